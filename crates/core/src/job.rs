@@ -1,0 +1,52 @@
+use std::{fmt, num::ParseIntError, str::FromStr};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::Kind;
+
+/// A type whose values are the payloads of one kind of job. Derive it with `#[derive(Job)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a job",
+    label = "not a job",
+    note = "add `#[derive(Serialize, Deserialize, Job)]` and `#[job(kind = \"..\")]` to the type"
+)]
+pub trait Job: Serialize + DeserializeOwned + Send + 'static {
+    /// The kind's name, queue and settings.
+    const KIND: Kind;
+
+    /// The key of the group whose limit and turn this job shares, if any.
+    fn group(&self) -> Option<String> {
+        None
+    }
+}
+
+/// The identity of a stored job, which it keeps through retries. A `bigint` in SQL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct JobId(pub(crate) i64);
+
+impl From<i64> for JobId {
+    fn from(id: i64) -> Self {
+        Self(id)
+    }
+}
+
+impl From<JobId> for i64 {
+    fn from(id: JobId) -> Self {
+        id.0
+    }
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for JobId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim().parse().map(Self)
+    }
+}

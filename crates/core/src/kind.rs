@@ -1,0 +1,128 @@
+use std::time::Duration;
+
+use crate::{Error, validate};
+
+/// What code declares about one kind of job: its name, its queue and how it is run.
+///
+/// `#[derive(Job)]` builds this from the `#[job(..)]` attribute. Build one yourself to implement
+/// [`Job`](crate::Job) or a handler by hand.
+///
+/// ```
+/// # use evenkeel_core::Kind;
+/// const EXPORT: Kind = Kind::new("export").with_queue("exports").with_max_attempts(5);
+/// assert_eq!(EXPORT.queue(), "exports");
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct Kind {
+    name: &'static str,
+    queue: &'static str,
+    aliases: &'static [&'static str],
+    max_attempts: u32,
+    timeout: Option<Duration>,
+    priority: i16,
+    keep_running: bool,
+}
+
+impl Kind {
+    pub(crate) const DEFAULT_MAX_ATTEMPTS: u32 = 20;
+
+    /// A kind on the queue `default`, with 20 attempts of at most 15 minutes each.
+    pub const fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            queue: "default",
+            aliases: &[],
+            max_attempts: Self::DEFAULT_MAX_ATTEMPTS,
+            timeout: Some(Duration::from_secs(15 * 60)),
+            priority: 0,
+            keep_running: false,
+        }
+    }
+
+    /// Puts jobs of this kind on `queue`.
+    pub const fn with_queue(mut self, queue: &'static str) -> Self {
+        self.queue = queue;
+        self
+    }
+
+    /// Also serves jobs that were stored under these earlier names.
+    pub const fn with_aliases(mut self, aliases: &'static [&'static str]) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    /// Lets a job die once this many attempts have failed.
+    pub const fn with_max_attempts(mut self, max_attempts: u32) -> Self {
+        self.max_attempts = max_attempts;
+        self
+    }
+
+    /// Stops a handler after this long, or never.
+    pub const fn with_timeout(mut self, timeout: Option<Duration>) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Gives jobs that are enqueued from Rust this priority within their group. Larger goes first.
+    pub const fn with_priority(mut self, priority: i16) -> Self {
+        self.priority = priority;
+        self
+    }
+
+    /// Lets handlers go on when their worker cannot renew its lease.
+    ///
+    /// This gives up the strict limit: another worker may start the same job meanwhile.
+    pub const fn with_keep_running(mut self, keep_running: bool) -> Self {
+        self.keep_running = keep_running;
+        self
+    }
+
+    /// The name that is stored with each job.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The queue that jobs of this kind wait in.
+    pub const fn queue(&self) -> &'static str {
+        self.queue
+    }
+
+    /// Earlier names of this kind.
+    pub const fn aliases(&self) -> &'static [&'static str] {
+        self.aliases
+    }
+
+    /// How many attempts a job gets, unless it has a number of its own.
+    pub const fn max_attempts(&self) -> u32 {
+        self.max_attempts
+    }
+
+    /// How long one attempt may take, unless the job has a timeout of its own.
+    pub const fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
+    /// The priority of new jobs.
+    pub const fn priority(&self) -> i16 {
+        self.priority
+    }
+
+    /// Whether handlers go on when their worker cannot renew its lease.
+    pub const fn keeps_running(&self) -> bool {
+        self.keep_running
+    }
+
+    /// The name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.aliases.iter().copied())
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        validate::name("queue", self.queue)?;
+        validate::max_attempts(self.max_attempts)?;
+        self.timeout.map(validate::timeout).transpose()?;
+        self.names()
+            .try_for_each(|name| validate::name("kind", name))
+    }
+}

@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::{BoxError, error, validate};
+
+/// How an attempt ended, and so what becomes of its job.
+///
+/// A handler that returns `Ok` succeeds and one that returns `Err` fails. It returns an `Outcome`
+/// to say anything else.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Outcome(pub(crate) Ending);
+
+/// The cases of an [`Outcome`], with those that only a worker can report.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    /// The job is done.
+    Succeeded {
+        /// What the handler returned, as JSON.
+        output: Option<String>,
+    },
+    /// The attempt is used up, and the job is retried if it has more.
+    Failed {
+        /// Why.
+        error: String,
+        /// The wait before the retry, in place of the backoff.
+        delay: Option<Duration>,
+    },
+    /// The job is dead, whatever attempts it has left.
+    GaveUp {
+        /// Why.
+        error: String,
+    },
+    /// The job waits, and its attempt is not used.
+    Snoozed {
+        /// For how long.
+        delay: Duration,
+    },
+    /// The worker stopped the handler, or never started it. The attempt is not used.
+    Interrupted,
+}
+
+impl Outcome {
+    /// The job succeeded.
+    pub fn success() -> Self {
+        Self(Ending::Succeeded { output: None })
+    }
+
+    /// The job succeeded, and `output` is stored with it.
+    ///
+    /// The work is done, so an output that cannot be stored does not fail the job: it is replaced
+    /// by `{"omitted": "<why>"}`.
+    pub fn output<T: Serialize + ?Sized>(output: &T) -> Self {
+        let json = validate::output(output);
+        Self(Ending::Succeeded {
+            output: (json != "null").then_some(json),
+        })
+    }
+
+    /// The attempt failed. The job is retried after a backoff, or dies if this was its last attempt.
+    pub fn fail(error: impl Into<BoxError>) -> Self {
+        Self(Ending::Failed {
+            error: storable(error),
+            delay: None,
+        })
+    }
+
+    /// As [`fail`](Self::fail), with `delay` in place of the backoff.
+    pub fn retry_after(delay: Duration, error: impl Into<BoxError>) -> Self {
+        Self(Ending::Failed {
+            error: storable(error),
+            delay: Some(delay),
+        })
+    }
+
+    /// The attempt failed and no other could succeed: the job is dead.
+    pub fn give_up(error: impl Into<BoxError>) -> Self {
+        Self(Ending::GaveUp {
+            error: storable(error),
+        })
+    }
+
+    /// Nothing failed, but the job should run again after `delay`. This uses no attempt.
+    pub fn snooze(delay: Duration) -> Self {
+        Self(Ending::Snoozed { delay })
+    }
+}
+
+impl From<Outcome> for Ending {
+    fn from(outcome: Outcome) -> Self {
+        outcome.0
+    }
+}
+
+fn storable(error: impl Into<BoxError>) -> String {
+    validate::error_text(&error::with_causes(&*error.into()))
+}
