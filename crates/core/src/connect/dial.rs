@@ -1,0 +1,163 @@
+//! Tries each host, each of its addresses, and each encryption that `sslmode` permits.
+//!
+//! tokio-postgres has such a loop, but it lets a later "connection refused" hide a wrong password,
+//! never falls back between TLS and plain text, and waits for ever on a server that accepts the
+//! socket and then says nothing.
+
+use std::io;
+use std::time::Duration;
+
+use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Config, Connection, Error, Socket};
+
+use super::endpoint::Endpoint;
+use super::tls::{self, Mode, Tls};
+use super::{InvalidTarget, Settings, failure, is_refusal, session};
+
+type Connected = (Client, Connection<Socket, tls::Stream>);
+
+pub(super) struct Dialer {
+    pub(super) endpoints: Vec<Endpoint>,
+    pub(super) session: Config,
+    pub(super) tls: Tls,
+    /// For each lookup and each address.
+    pub(super) timeout: Option<Duration>,
+    /// What to look for in each pass over the hosts.
+    passes: &'static [TargetSessionAttrs],
+    shuffles: bool,
+}
+
+impl Dialer {
+    pub(super) fn new(settings: &Settings) -> Result<Self, InvalidTarget> {
+        use TargetSessionAttrs::{Any, ReadOnly, ReadWrite};
+        let passes: [(_, &'static [_]); 6] = [
+            ("any", &[Any]),
+            ("read-write", &[ReadWrite]),
+            ("read-only", &[ReadOnly]),
+            ("primary", &[ReadWrite]),
+            ("standby", &[ReadOnly]),
+            ("prefer-standby", &[ReadOnly, Any]),
+        ];
+        let passes = settings.choice("target_session_attrs", &passes)?;
+        let orders = [("disable", false), ("random", true)];
+        let endpoints = Endpoint::list(settings)?;
+        Ok(Self {
+            session: session::config(settings)?,
+            timeout: session::connect_timeout(settings)?,
+            passes: passes.unwrap_or(&[Any]),
+            shuffles: settings.choice("load_balance_hosts", &orders)? == Some(true),
+            tls: Tls::new(settings, !endpoints.iter().all(Endpoint::is_socket))?,
+            endpoints,
+        })
+    }
+
+    /// As in libpq, a server that refuses the login ends the search.
+    pub(super) async fn dial(&self) -> Result<Connected, Error> {
+        let mut last_error = None;
+        for &wanted in self.passes {
+            for endpoint in self.in_order(self.endpoints.iter().collect()) {
+                match self.dial_endpoint(endpoint, wanted).await {
+                    Err(error) if !is_refusal(&error) => last_error = Some(error),
+                    outcome => return outcome,
+                }
+            }
+        }
+        Err(or_no_address(last_error).await)
+    }
+
+    async fn dial_endpoint(
+        &self,
+        endpoint: &Endpoint,
+        wanted: TargetSessionAttrs,
+    ) -> Result<Connected, Error> {
+        let lookup = async {
+            match endpoint.resolve().await {
+                Ok(addresses) => Ok(addresses),
+                Err(error) => Err(failure::from_io(error).await),
+            }
+        };
+        let mut last_error = None;
+        for address in self.in_order(self.in_time(lookup).await?) {
+            let mut config = self.session.clone();
+            config.host(&endpoint.host).port(endpoint.port);
+            config.target_session_attrs(wanted);
+            let mut mode = Mode::Disable;
+            // PostgreSQL offers no TLS on a Unix socket, and libpq ignores `sslmode` there.
+            if let Some(address) = address {
+                config
+                    .hostaddr(address)
+                    .ssl_negotiation(self.tls.negotiation);
+                mode = self.tls.mode;
+            }
+            match self.in_time(self.negotiate(config, mode)).await {
+                Err(error) if !is_refusal(&error) => last_error = Some(error),
+                outcome => return outcome,
+            }
+        }
+        Err(or_no_address(last_error).await)
+    }
+
+    async fn negotiate(&self, mut config: Config, mode: Mode) -> Result<Connected, Error> {
+        let needs_tls = config.get_channel_binding() == ChannelBinding::Require;
+        let (first, second) = match mode {
+            Mode::Disable => (SslMode::Disable, None),
+            Mode::Allow | Mode::Prefer if needs_tls => (SslMode::Prefer, None),
+            Mode::Allow => (SslMode::Disable, Some(SslMode::Prefer)),
+            Mode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
+            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => (SslMode::Require, None),
+        };
+        let connector = self.tls.connector();
+        let error = match config.ssl_mode(first).connect(connector.clone()).await {
+            Ok(connected) => return Ok(connected),
+            Err(error) => error,
+        };
+        let would_differ = first == SslMode::Disable || connector.began_handshake();
+        let Some(second) = second.filter(|_| would_differ && may_depend_on_tls(&error)) else {
+            return Err(error);
+        };
+        match config.ssl_mode(second).connect(connector).await {
+            // "No pg_hba.conf entry" for the second choice would hide why the first one failed.
+            Err(later) if later.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => {
+                Err(error)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn in_order<T>(&self, mut items: Vec<T>) -> Vec<T> {
+        if self.shuffles {
+            fastrand::shuffle(&mut items);
+        }
+        items
+    }
+
+    async fn in_time<T>(&self, step: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let Some(limit) = self.timeout else {
+            return step.await;
+        };
+        match tokio::time::timeout(limit, step).await {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                let message = format!("timed out after {limit:?} (connect_timeout)");
+                Err(failure::from_io(io::Error::new(io::ErrorKind::TimedOut, message)).await)
+            }
+        }
+    }
+}
+
+/// The server turned the login down, or the encryption itself failed.
+fn may_depend_on_tls(error: &Error) -> bool {
+    match error.code() {
+        // PgBouncer reports every refusal as a protocol violation.
+        Some(code) => code.code().starts_with("28") || *code == SqlState::PROTOCOL_VIOLATION,
+        None => failure::is_in_handshake(error) || failure::tls_cause(error).is_some(),
+    }
+}
+
+async fn or_no_address(error: Option<Error>) -> Error {
+    match error {
+        Some(error) => error,
+        None => failure::from_io(io::Error::other("the host has no address")).await,
+    }
+}

@@ -1,0 +1,115 @@
+//! From a connection string to a connection, with the meaning that libpq gives the string.
+
+mod dial;
+mod endpoint;
+mod failure;
+mod invalid;
+mod parse;
+mod refusal;
+mod session;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+use std::fmt;
+use std::sync::Arc;
+
+use deadpool_postgres::{Connect, Manager, ManagerConfig, RecyclingMethod};
+use futures::future::{self, BoxFuture};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use tokio::task::JoinHandle;
+use tokio_postgres::{AsyncMessage, Client, Config, Error, Notification};
+
+use self::dial::Dialer;
+pub(crate) use self::invalid::InvalidTarget;
+use self::parse::{Environment, Settings};
+pub(crate) use self::refusal::is_refusal;
+
+/// Drives a connection while it is polled, and ends when the connection closes.
+pub(crate) type Notifications = BoxStream<'static, Result<Notification, Error>>;
+
+/// A database, and how to reach it. Neither `Debug` nor `Display` shows the password.
+#[derive(Clone)]
+pub(crate) struct Target(Arc<Dialer>);
+
+impl Target {
+    /// Reads a URL or a `key=value` string, the `PG*` variables that fill its gaps, and the
+    /// certificate files that they name.
+    pub(crate) fn parse(text: &str) -> Result<Self, InvalidTarget> {
+        Self::parse_in(text, &|name| std::env::var(name).ok())
+    }
+
+    fn parse_in(text: &str, environment: Environment<'_>) -> Result<Self, InvalidTarget> {
+        let settings = Settings::read(text, environment)?;
+        Ok(Self(Arc::new(Dialer::new(&settings)?)))
+    }
+
+    pub(crate) fn manager(&self) -> Manager {
+        let recycling_method = RecyclingMethod::Fast;
+        Manager::from_connect(
+            Config::new(),
+            self.clone(),
+            ManagerConfig { recycling_method },
+        )
+    }
+
+    /// Opens a connection outside the pool. Its client works only while the stream is polled.
+    pub(crate) async fn connect(&self) -> Result<(Client, Notifications), Error> {
+        let (client, mut connection) = self.0.dial().await?;
+        let mut failed = false;
+        let messages = stream::poll_fn(move |context| {
+            // A connection must not be polled again after its error.
+            if failed {
+                return None.into();
+            }
+            let message = std::task::ready!(connection.poll_message(context));
+            failed = matches!(message, Some(Err(_)));
+            message.into()
+        });
+        let notifications = messages.try_filter_map(|message| {
+            future::ok(match message {
+                AsyncMessage::Notification(notification) => Some(notification),
+                _ => None,
+            })
+        });
+        Ok((client, notifications.fuse().boxed()))
+    }
+}
+
+impl Connect for Target {
+    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
+        Box::pin(async {
+            let (client, connection) = self.0.dial().await?;
+            let driver = tokio::spawn(async {
+                // Whoever uses the connection gets an error of their own, so this stays quiet.
+                if let Err(error) = connection.await {
+                    tracing::debug!(?error, "a pooled connection ended");
+                }
+            });
+            Ok((client, driver))
+        })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(user) = self.0.session.get_user() {
+            write!(f, "{user}@")?;
+        }
+        for (index, endpoint) in self.0.endpoints.iter().enumerate() {
+            let separator = if index == 0 { "" } else { "," };
+            write!(f, "{separator}{endpoint}")?;
+        }
+        match self.0.session.get_dbname() {
+            Some(database) => write!(f, "/{database}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Target({self})")
+    }
+}

@@ -1,0 +1,1 @@
+//! Connection strings, read without connecting.
