@@ -1,0 +1,59 @@
+use std::any::type_name;
+
+use super::{Handler, function::HandlerFunction, registration::Registration};
+
+/// What a worker can be given by hand: a [`Handler`], or an async function or closure.
+///
+/// A function takes its job, then up to 8 of [`Context`](crate::Context) and
+/// [`Shared<T>`](crate::Shared) in any order. It returns one of these:
+///
+/// - `()`;
+/// - `Outcome`;
+/// - `Result<T, E>`, where `T` is `Serialize` or `Outcome`, and `E` converts to a boxed error.
+///
+/// A closure names the types of its arguments, as in `|job: Export| async move { .. }`.
+///
+/// `Marker` is inferred, and only keeps the impls apart. Do not implement this trait: implement
+/// [`Handler`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a handler",
+    label = "not a handler",
+    note = "a handler implements `Handler`, or is an async function that takes its job and then up to 8 of `Context` and `Shared<T>`, and returns `()`, `Outcome` or a `Result`",
+    note = "put `#[handler]` on a function to see which part is wrong"
+)]
+pub trait IntoHandler<Marker> {
+    #[doc(hidden)]
+    fn into_registration(self) -> Registration;
+}
+
+pub enum Implemented {}
+pub enum Boxed {}
+
+#[diagnostic::do_not_recommend]
+impl<H: Handler> IntoHandler<Implemented> for H {
+    fn into_registration(self) -> Registration {
+        Registration {
+            handler: Box::new(self),
+            name: type_name::<H>(),
+            needs: Vec::new(),
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl IntoHandler<Boxed> for Box<dyn Handler> {
+    fn into_registration(self) -> Registration {
+        Registration {
+            handler: self,
+            name: "Box<dyn Handler>",
+            needs: Vec::new(),
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: HandlerFunction<Signature>, Signature> IntoHandler<(Signature,)> for F {
+    fn into_registration(self) -> Registration {
+        self.register()
+    }
+}
