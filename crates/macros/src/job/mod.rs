@@ -1,0 +1,17 @@
+//! `#[derive(Job)]`.
+
+mod expand;
+mod parse;
+mod timeout;
+mod validate;
+mod value;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    match parse::attributes(input).and_then(|attributes| validate::job(input, &attributes)) {
+        Ok(job) => expand::job(&input.ident, &job),
+        Err(mistake) => expand::mistake(input, mistake),
+    }
+}

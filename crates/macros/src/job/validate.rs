@@ -1,0 +1,185 @@
+//! Turns settings into a job's declaration, or finds the first mistake.
+
+use std::time::Duration;
+
+use syn::{DeriveInput, Error, ExprPath, Ident, LitStr, Member, Result, Type};
+
+use super::{
+    parse::{Attributes, FieldSetting, Setting},
+    value,
+};
+
+const TYPE_SETTINGS: [&str; 8] = [
+    "kind",
+    "queue",
+    "aliases",
+    "max_attempts",
+    "timeout",
+    "priority",
+    "keep_running",
+    "handler",
+];
+
+pub(super) struct Job<'a> {
+    pub(super) kind: LitStr,
+    pub(super) options: Vec<KindOption>,
+    pub(super) group: Option<(Member, &'a Type)>,
+    pub(super) handler: Option<ExprPath>,
+}
+
+/// A departure from the defaults, which only `Kind` knows.
+pub(super) enum KindOption {
+    Queue(LitStr),
+    Aliases(Vec<LitStr>),
+    MaxAttempts(u32),
+    Timeout(Option<Duration>),
+    Priority(i16),
+    KeepRunning,
+}
+
+pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
+    if let Some(parameter) = input.generics.params.first() {
+        let message = "a job cannot be generic or borrow: its kind names one type to decode into";
+        return Err(Error::new_spanned(parameter, message));
+    }
+
+    let (mut kind, mut handler, mut options) = (None, None, Vec::new());
+    for (index, setting) in attributes.on_type.iter().enumerate() {
+        let name = &setting.name;
+        if attributes.on_type[..index]
+            .iter()
+            .any(|earlier| earlier.name == *name)
+        {
+            return Err(at(name, format!("`{name}` is set twice: remove one")));
+        }
+        match name.to_string().as_str() {
+            "kind" => kind = Some(value::name(setting, "a kind", "export")?),
+            "queue" => options.push(KindOption::Queue(value::name(
+                setting, "a queue", "exports",
+            )?)),
+            "aliases" => options.push(KindOption::Aliases(value::aliases(setting)?)),
+            "max_attempts" => options.push(KindOption::MaxAttempts(value::max_attempts(setting)?)),
+            "timeout" => options.push(KindOption::Timeout(value::timeout(setting)?)),
+            "priority" => options.push(KindOption::Priority(value::priority(setting)?)),
+            "keep_running" => options.push(value::flag(setting).map(|()| KindOption::KeepRunning)?),
+            "handler" => handler = Some(value::function(setting)?),
+            _ => return Err(unknown_on_type(name)),
+        }
+    }
+    let group = group(&attributes.on_fields)?;
+    if let Some(Setting { name, .. }) = attributes.in_variants.first() {
+        return Err(in_variant(name));
+    }
+
+    // Last, because a kind that is misspelt or misplaced has a better message above.
+    let kind = kind.ok_or_else(|| missing_kind(&input.ident))?;
+    for option in &options {
+        if let KindOption::Aliases(aliases) = option {
+            distinct_names(&kind, aliases)?;
+        }
+    }
+    Ok(Job {
+        kind,
+        options,
+        group,
+        handler,
+    })
+}
+
+fn group<'a>(settings: &[FieldSetting<'a>]) -> Result<Option<(Member, &'a Type)>> {
+    let mut group = None;
+    for FieldSetting {
+        member,
+        ty,
+        setting,
+    } in settings
+    {
+        let name = &setting.name;
+        if name != "group" {
+            return Err(unknown_on_field(name));
+        }
+        value::flag(setting)?;
+        if let Some((earlier, _)) = group.replace((member.clone(), *ty)) {
+            let earlier = quote::quote!(#earlier);
+            let message = format!(
+                "a job has one group, and the field `{earlier}` already names it: \
+                 to combine fields, put them in one type that implements `GroupKey`"
+            );
+            return Err(at(name, message));
+        }
+    }
+    Ok(group)
+}
+
+fn distinct_names(kind: &LitStr, aliases: &[LitStr]) -> Result<()> {
+    let mut names = vec![kind.value()];
+    for alias in aliases {
+        let name = alias.value();
+        if names.contains(&name) {
+            let message = format!("{name:?} is already a name of this kind: remove the alias");
+            return Err(Error::new(alias.span(), message));
+        }
+        names.push(name);
+    }
+    Ok(())
+}
+
+fn missing_kind(job: &Ident) -> Error {
+    let message = format!(
+        "`{job}` needs a kind, the name that its jobs are stored under: add `#[job(kind = \"..\")]`"
+    );
+    at(job, message)
+}
+
+fn unknown_on_type(name: &Ident) -> Error {
+    if name == "group" {
+        return at(
+            name,
+            "`group` goes on a field: put `#[job(group)]` on the one that names the group",
+        );
+    }
+    let all = TYPE_SETTINGS.join("`, `");
+    let advice = did_you_mean(name, &TYPE_SETTINGS).unwrap_or(format!("expected one of `{all}`"));
+    at(name, format!("unknown setting `{name}`: {advice}"))
+}
+
+fn unknown_on_field(name: &Ident) -> Error {
+    if TYPE_SETTINGS.iter().any(|setting| name == setting) {
+        return at(name, format!("`{name}` goes on the type, not on a field"));
+    }
+    let advice = did_you_mean(name, &["group"]).unwrap_or("a field takes only `group`".into());
+    at(name, format!("unknown setting `{name}`: {advice}"))
+}
+
+fn in_variant(name: &Ident) -> Error {
+    if name == "group" {
+        return at(
+            name,
+            "an enum cannot have a group field: wrap it in a struct that has one",
+        );
+    }
+    at(
+        name,
+        "an enum is one kind of job: its settings go on the enum itself",
+    )
+}
+
+fn did_you_mean(name: &Ident, known: &[&str]) -> Option<String> {
+    const SIMILAR: f64 = 0.75;
+    let name = match name.to_string().to_lowercase().as_str() {
+        // What other job libraries call them.
+        "name" | "type" => "kind".to_owned(),
+        "attempts" | "retry" | "retries" | "max_retries" => "max_attempts".to_owned(),
+        other => other.to_owned(),
+    };
+    let (_, closest) = known
+        .iter()
+        .map(|known| (strsim::jaro_winkler(&name, known), known))
+        .filter(|(similarity, _)| *similarity > SIMILAR)
+        .max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+    Some(format!("did you mean `{closest}`?"))
+}
+
+fn at(name: &Ident, message: impl std::fmt::Display) -> Error {
+    Error::new(name.span(), message)
+}

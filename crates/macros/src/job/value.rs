@@ -1,0 +1,138 @@
+//! Reads the value of each setting. The bounds are those that `Kind` is held to at run time.
+
+use std::{ops::RangeInclusive, time::Duration};
+
+use syn::{Error, Expr, ExprLit, ExprPath, ExprUnary, Lit, LitStr, Result, UnOp};
+
+use super::{parse::Setting, timeout};
+
+const MAX_NAME_BYTES: usize = 128;
+const ATTEMPTS: RangeInclusive<u32> = 1..=1_000_000;
+
+pub(super) fn name(setting: &Setting, what: &str, example: &str) -> Result<LitStr> {
+    let name = read(setting, "a string", &format!("{example:?}"), string)?;
+    check_name(&name, what)?;
+    Ok(name)
+}
+
+pub(super) fn aliases(setting: &Setting) -> Result<Vec<LitStr>> {
+    let aliases: Vec<_> =
+        read(
+            setting,
+            "a list of strings",
+            "[\"old_name\"]",
+            |value| match ungrouped(value) {
+                Expr::Array(array) => array.elems.iter().map(string).collect(),
+                _ => None,
+            },
+        )?;
+    aliases
+        .iter()
+        .try_for_each(|alias| check_name(alias, "an alias"))?;
+    Ok(aliases)
+}
+
+pub(super) fn max_attempts(setting: &Setting) -> Result<u32> {
+    read(setting, "a number from 1 to 1,000,000", "5", |value| {
+        integer(value).filter(|attempts| ATTEMPTS.contains(attempts))
+    })
+}
+
+pub(super) fn priority(setting: &Setting) -> Result<i16> {
+    read(setting, "a number from -32,768 to 32,767", "5", integer)
+}
+
+pub(super) fn timeout(setting: &Setting) -> Result<Option<Duration>> {
+    let text = read(setting, "a duration in quotes", "\"10m\"", string)?;
+    timeout::parse(&text.value()).map_err(|message| Error::new(text.span(), message))
+}
+
+pub(super) fn function(setting: &Setting) -> Result<ExprPath> {
+    read(
+        setting,
+        "the path of an async function, without quotes",
+        "export",
+        |value| match ungrouped(value) {
+            Expr::Path(path) => Some(path.clone()),
+            _ => None,
+        },
+    )
+}
+
+pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
+    match value {
+        None => Ok(()),
+        Some(value) => {
+            let message = format!("`{name}` takes no value: write it alone, or leave it out");
+            Err(Error::new_spanned(value, message))
+        }
+    }
+}
+
+fn read<T>(
+    Setting { name, value }: &Setting,
+    expected: &str,
+    example: &str,
+    convert: impl FnOnce(&Expr) -> Option<T>,
+) -> Result<T> {
+    value.as_ref().and_then(convert).ok_or_else(|| {
+        let message = format!("`{name}` takes {expected}, as in `{name} = {example}`");
+        match value {
+            Some(value) => Error::new_spanned(value, message),
+            None => Error::new(name.span(), message),
+        }
+    })
+}
+
+fn check_name(literal: &LitStr, what: &str) -> Result<()> {
+    let name = literal.value();
+    let fault = if name.is_empty() {
+        "be empty".into()
+    } else if name.len() > MAX_NAME_BYTES {
+        format!(
+            "be longer than {MAX_NAME_BYTES} bytes, and this one has {}",
+            name.len()
+        )
+    } else if name.contains(char::is_control) {
+        "contain control characters".into()
+    } else if name.trim() != name {
+        "begin or end with white space".into()
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(literal.span(), format!("{what} cannot {fault}")))
+}
+
+fn string(value: &Expr) -> Option<LitStr> {
+    match ungrouped(value) {
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
+    let number: i64 = match ungrouped(value) {
+        Expr::Lit(ExprLit {
+            lit: Lit::Int(number),
+            ..
+        }) => number.base10_parse().ok()?,
+        Expr::Unary(ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => integer::<i64>(expr)?.checked_neg()?,
+        _ => return None,
+    };
+    number.try_into().ok()
+}
+
+/// Looks through the invisible group around a value that came from a `macro_rules!` argument.
+fn ungrouped(value: &Expr) -> &Expr {
+    match value {
+        Expr::Group(group) => ungrouped(&group.expr),
+        _ => value,
+    }
+}

@@ -1,0 +1,210 @@
+//! What `derive(Job)` and `#[handler]` accept. Their refusals are in `ui.rs`.
+#![cfg(feature = "worker")]
+#![forbid(unsafe_code)]
+
+use std::{sync::Arc, time::Duration};
+
+use evenkeel::{
+    Context, GroupKey, Handler, IntoHandler, Job, Kind, Outcome, Shared, async_trait, handler,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "ping")]
+struct Ping;
+
+#[test]
+fn a_kind_alone_keeps_the_defaults() {
+    assert_eq!(Ping::KIND, Kind::new("ping"));
+    assert_eq!(Ping.group(), None);
+}
+
+#[test]
+fn every_setting_reaches_the_kind() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "export", queue = "exports", aliases = ["report", "dump"])]
+    #[job(max_attempts = 1_000_000, timeout = "1H 30m 500ms", priority = -32768, keep_running)]
+    struct Export;
+
+    let kind = Export::KIND;
+    assert_eq!((kind.name(), kind.queue()), ("export", "exports"));
+    assert_eq!(kind.aliases(), ["report", "dump"]);
+    assert_eq!(kind.max_attempts(), 1_000_000);
+    assert_eq!(kind.timeout(), Some(Duration::from_millis(5_400_500)));
+    assert_eq!(kind.priority(), i16::MIN);
+    assert!(kind.keeps_running());
+}
+
+#[test]
+fn an_enum_is_one_kind() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "notify", timeout = "none")]
+    enum Notify {
+        Everyone,
+        User { id: u64 },
+    }
+
+    assert_eq!(Notify::KIND, Kind::new("notify").with_timeout(None));
+    assert_eq!(Notify::User { id: 7 }.group(), None);
+}
+
+#[test]
+fn a_named_field_gives_the_group_and_stays_in_the_payload() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "export")]
+    struct Export {
+        report: u64,
+        #[job(group)]
+        r#type: Option<i32>,
+    }
+
+    let grouped = Export {
+        report: 7,
+        r#type: Some(-4),
+    };
+    assert_eq!(grouped.group().as_deref(), Some("-4"));
+    assert_eq!(
+        serde_json::to_string(&grouped).unwrap(),
+        r#"{"report":7,"type":-4}"#
+    );
+    assert_eq!(
+        Export {
+            report: 7,
+            r#type: None
+        }
+        .group(),
+        None
+    );
+}
+
+#[test]
+fn a_tuple_field_of_your_own_type_gives_the_group() {
+    #[derive(Serialize, Deserialize)]
+    struct Account(u64);
+
+    impl GroupKey for Account {
+        fn group_key(&self) -> Option<String> {
+            Some(format!("account-{}", self.0))
+        }
+    }
+
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "bill")]
+    struct Bill(u32, #[job(group)] Account);
+
+    assert_eq!(Bill(1, Account(2)).group().as_deref(), Some("account-2"));
+}
+
+#[test]
+fn both_macros_work_inside_macro_rules() {
+    macro_rules! declare {
+        ($job:ident, $kind:literal, $priority:expr, $aliases:expr, $argument:ty) => {
+            #[derive(Serialize, Deserialize, Job)]
+            #[job(kind = $kind, priority = $priority, aliases = $aliases)]
+            struct $job;
+
+            #[handler]
+            async fn run(_: $job, _: $argument) {}
+        };
+    }
+    declare!(Tidy, "tidy", -3, ["sweep"], Context);
+
+    assert_eq!(
+        Tidy::KIND,
+        Kind::new("tidy").with_priority(-3).with_aliases(&["sweep"])
+    );
+}
+
+#[tokio::test]
+async fn a_handler_stays_callable() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "add")]
+    struct Add(u32);
+
+    #[handler]
+    async fn add(Add(amount): Add, Shared(base): Shared<u32>) -> anyhow::Result<u32> {
+        Ok(*base + amount)
+    }
+
+    assert_eq!(add(Add(2), Shared::new(40)).await.unwrap(), 42);
+}
+
+/// Named like the locals of the generated code, which must not hide them.
+mod signatures {
+    use super::*;
+
+    #[handler]
+    pub(super) async fn job(_: Ping) {}
+
+    #[handler]
+    pub(super) async fn context(_: Ping, _: Shared<u8>, _: Context, _: Shared<u16>) -> Outcome {
+        Outcome::success()
+    }
+
+    #[handler]
+    pub(super) async fn inputs(_: Ping) -> Result<impl Serialize, String> {
+        Ok([1, 2, 3])
+    }
+
+    #[handler]
+    pub(super) async fn argument_0(
+        _: Ping,
+        #[cfg(not(test))] _: Missing,
+        #[cfg(test)] _: Context,
+    ) -> std::io::Result<Outcome> {
+        Ok(Outcome::snooze(Duration::from_secs(1)))
+    }
+}
+
+fn accept<Marker>(_: impl IntoHandler<Marker>) {}
+
+#[test]
+fn functions_and_closures_are_handlers() {
+    accept(signatures::job);
+    accept(signatures::context);
+    accept(signatures::inputs);
+    accept(signatures::argument_0);
+
+    let captured = Arc::new(7);
+    accept(move |_: Ping, _: Context| {
+        let captured = Arc::clone(&captured);
+        async move { anyhow::Ok(*captured) }
+    });
+    accept(async |_: Ping| Outcome::give_up("no such report"));
+    accept(|_: Ping| async { panic!("never returns") });
+
+    type S = Shared<u8>;
+    accept(|_: Ping, _: S, _: S, _: S, _: S, _: S, _: S, _: S, _: Context| async {});
+}
+
+#[test]
+fn your_own_type_is_a_handler_also_when_boxed() {
+    struct Pong;
+
+    #[async_trait]
+    impl Handler for Pong {
+        fn kind(&self) -> Kind {
+            Ping::KIND
+        }
+
+        async fn handle(&self, _: Context) -> Outcome {
+            Outcome::success()
+        }
+    }
+
+    accept(Pong);
+    accept(Box::new(Pong) as Box<dyn Handler>);
+}
+
+mod without_the_prelude {
+    #![no_implicit_prelude]
+
+    #[derive(::serde::Serialize, ::serde::Deserialize, ::evenkeel::Job)]
+    #[job(kind = "derived", timeout = "1s", handler = self::derived)]
+    struct Derived(#[job(group)] u8);
+
+    async fn derived(_: Derived) {}
+
+    #[::evenkeel::handler]
+    async fn annotated(_: super::Ping, _: ::evenkeel::Context) {}
+}

@@ -1,0 +1,11 @@
+use evenkeel::{Context, Job, handler};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export")]
+struct Export;
+
+#[handler]
+async fn export(_: Context, _: Export) {}
+
+fn main() {}

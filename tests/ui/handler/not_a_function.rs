@@ -1,0 +1,11 @@
+use evenkeel::{Job, handler};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export")]
+struct Export;
+
+#[handler]
+struct Exporter;
+
+fn main() {}
