@@ -60,6 +60,8 @@ fn is_refused_in_tls(error: &rustls::Error) -> bool {
     matches!(
         error,
         rustls::Error::InvalidCertificate(_)
+            // Only our own verifier makes this one.
+            | rustls::Error::Other(_)
             | rustls::Error::NoCertificatesPresented
             | rustls::Error::PeerIncompatible(_)
             | rustls::Error::AlertReceived(

@@ -87,6 +87,10 @@ impl Tls {
 
 impl Recipe {
     fn load(&self) -> Result<MakeRustlsConnect, InvalidTarget> {
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum algorithms, but is far lighter to build than aws-lc"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = Verifier {
             roots: match &self.trust {

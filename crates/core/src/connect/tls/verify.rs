@@ -1,11 +1,15 @@
 //! Checks the server's certificate as far as `sslmode` asks.
 
+use std::sync::Arc;
+
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
+};
 
 use super::legacy;
 
@@ -25,6 +29,61 @@ pub(super) struct Roots {
     pub(super) named: Vec<CertificateDer<'static>>,
 }
 
+/// The two common failures, for which rustls has only the name of a variant to show.
+#[derive(Debug, thiserror::Error)]
+enum Untrusted {
+    #[error(
+        "the server's certificate is not from a trusted authority (name its root certificate in `sslrootcert`)"
+    )]
+    Issuer,
+    #[error(
+        "the server's certificate is not for the host {0} (use a name that it has, or sslmode=verify-ca)"
+    )]
+    Name(String),
+}
+
+impl From<Untrusted> for Error {
+    fn from(untrusted: Untrusted) -> Self {
+        Self::Other(OtherError(Arc::new(untrusted)))
+    }
+}
+
+fn explain(error: Error) -> Error {
+    match error {
+        // A root with the issuer's name but another key gives a bad signature.
+        Error::InvalidCertificate(
+            CertificateError::UnknownIssuer | CertificateError::BadSignature,
+        ) => Untrusted::Issuer.into(),
+        other => other,
+    }
+}
+
+impl Verifier {
+    fn check_issuer(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        roots: &Roots,
+        now: UnixTime,
+    ) -> Result<(), Error> {
+        let algorithms = self.algorithms.all;
+        if legacy::is_vouched_for(leaf, &roots.named, algorithms) {
+            return Ok(legacy::check_dates(leaf, now)?);
+        }
+        if legacy::needs_vouching(leaf) {
+            return Err(Untrusted::Issuer.into());
+        }
+        let leaf = ParsedCertificate::try_from(leaf)?;
+        verify_server_cert_signed_by_trust_anchor(
+            &leaf,
+            &roots.store,
+            intermediates,
+            now,
+            algorithms,
+        )
+    }
+}
+
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -34,28 +93,14 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(Roots { store, named }) = &self.roots else {
-            return Ok(ServerCertVerified::assertion());
-        };
-        let algorithms = self.algorithms.all;
-        if legacy::is_vouched_for(leaf, named, algorithms) {
-            legacy::check_dates(leaf, now)?;
-        } else if legacy::needs_vouching(leaf) {
-            return Err(CertificateError::UnknownIssuer.into());
-        } else {
-            let leaf = ParsedCertificate::try_from(leaf)?;
-            verify_server_cert_signed_by_trust_anchor(
-                &leaf,
-                store,
-                intermediates,
-                now,
-                algorithms,
-            )?;
-        }
-
-        if self.checks_name && !legacy::names_host(leaf, intermediates, named, host) {
-            let leaf = ParsedCertificate::try_from(leaf);
-            verify_server_name(&leaf.map_err(|_| CertificateError::NotValidForName)?, host)?;
+        if let Some(roots) = &self.roots {
+            self.check_issuer(leaf, intermediates, roots, now)
+                .map_err(explain)?;
+            if self.checks_name && !legacy::names_host(leaf, intermediates, &roots.named, host) {
+                ParsedCertificate::try_from(leaf)
+                    .and_then(|leaf| verify_server_name(&leaf, host))
+                    .map_err(|_| Untrusted::Name(host.to_str().into_owned()))?;
+            }
         }
         Ok(ServerCertVerified::assertion())
     }

@@ -1,1 +1,0 @@
-//! Connection strings, read without connecting.

@@ -1,0 +1,9 @@
+//! Connection strings mean what they mean to libpq, against real servers.
+//!
+//! The certificates come from the `openssl` command, as most people's do.
+
+mod certificates;
+mod hosts;
+mod login;
+mod server;
+mod tls;
