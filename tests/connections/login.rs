@@ -1,7 +1,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use evenkeel::Client;
+use evenkeel::{Client, ErrorKind};
 use tempfile::NamedTempFile;
 
 use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, ask, assert_fails, connect, is_encrypted};
@@ -63,6 +63,28 @@ async fn a_client_certificate_logs_in() {
     server.certificates.self_signed("client", "by_certificate");
     let untrusted = format!("{IDENTITY}&ssl_max_protocol_version=TLSv1.2");
     assert_fails(&server.url("by_certificate", &untrusted), "TLS handshake").await;
+}
+
+#[tokio::test]
+async fn a_failed_verification_is_a_refusal_but_an_outage_is_not() {
+    let server = Server::start().await;
+    server.certificates.self_signed("client", "by_certificate");
+    let kind = async |query: &str| {
+        Client::connect(&server.url("postgres", query))
+            .await
+            .unwrap_err()
+            .kind()
+    };
+    let verified = "sslmode=verify-full&sslrootcert=$ca.crt";
+    for query in [
+        "sslmode=verify-ca&sslrootcert=$client.crt",
+        &format!("{verified}&host=wrong.test"),
+        &format!("{IDENTITY}&ssl_max_protocol_version=TLSv1.2"),
+    ] {
+        assert_eq!(kind(query).await, ErrorKind::Refused, "{query}");
+    }
+    server.postgres.stop();
+    assert_eq!(kind(verified).await, ErrorKind::Unavailable);
 }
 
 #[tokio::test]
