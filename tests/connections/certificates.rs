@@ -17,16 +17,12 @@ impl Certificates {
 
     /// `openssl req -x509` marks its certificate as an authority's.
     pub(crate) fn self_signed(&self, name: &str, common_name: &str) {
-        self.openssl(&format!(
-            "req -x509 {NEW_KEY} -subj /CN={common_name} -keyout {name}.key -out {name}.crt"
-        ));
+        self.openssl(&format!("req -x509 {NEW_KEY} -subj /CN={common_name} -keyout {name}.key -out {name}.crt"));
     }
 
     /// Without extensions, OpenSSL before 3.2 writes a version 1 certificate.
     pub(crate) fn issue(&self, name: &str, common_name: &str, issuer: &str, extensions: &str) {
-        self.openssl(&format!(
-            "req -new {NEW_KEY} -subj /CN={common_name} -keyout {name}.key -out {name}.csr"
-        ));
+        self.openssl(&format!("req -new {NEW_KEY} -subj /CN={common_name} -keyout {name}.key -out {name}.csr"));
         let mut options = if issuer == name {
             format!("-signkey {name}.key")
         } else {
@@ -36,9 +32,7 @@ impl Certificates {
             fs::write(self.path("extensions"), extensions).unwrap();
             options += " -extfile extensions";
         }
-        self.openssl(&format!(
-            "x509 -req -in {name}.csr -out {name}.crt {options}"
-        ));
+        self.openssl(&format!("x509 -req -in {name}.csr -out {name}.crt {options}"));
     }
 
     pub(crate) fn path(&self, file: &str) -> String {
@@ -55,10 +49,6 @@ impl Certificates {
             .current_dir(&self.0)
             .output()
             .expect("these tests need the openssl command");
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 }

@@ -5,18 +5,12 @@ use evenkeel_testing::Postgres;
 use crate::server::{ask, assert_fails, connect};
 
 fn url(ports: &[u16], query: &str) -> String {
-    let hosts: Vec<_> = ports
-        .iter()
-        .map(|port| format!("127.0.0.1:{port}"))
-        .collect();
+    let hosts: Vec<_> = ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();
     format!("postgres://postgres@{}/postgres?{query}", hosts.join(","))
 }
 
 async fn port_reached(url: &str) -> u16 {
-    ask(&connect(url).await, "inet_server_port()")
-        .await
-        .parse()
-        .unwrap()
+    ask(&connect(url).await, "inet_server_port()").await.parse().unwrap()
 }
 
 #[tokio::test]
@@ -24,17 +18,11 @@ async fn a_unix_socket_ignores_sslmode() {
     let postgres = Postgres::start();
     let (directory, port) = (postgres.socket_dir().display().to_string(), postgres.port());
     for text in [
-        format!(
-            "postgres://postgres@{}:{port}/postgres",
-            directory.replace('/', "%2F")
-        ),
+        format!("postgres://postgres@{}:{port}/postgres", directory.replace('/', "%2F")),
         format!("postgres://postgres@/postgres?host={directory}&port={port}&sslmode=verify-full"),
         format!("host={directory} port={port} user=postgres dbname=postgres sslmode=require"),
     ] {
-        assert_eq!(
-            ask(&connect(&text).await, "inet_client_addr() is null").await,
-            "true"
-        );
+        assert_eq!(ask(&connect(&text).await, "inet_client_addr() is null").await, "true");
     }
 }
 
@@ -54,18 +42,12 @@ async fn a_host_that_is_down_or_silent_is_passed_over() {
 async fn a_later_host_that_is_down_does_not_hide_a_refusal() {
     let (up, down) = (Postgres::start(), Postgres::start());
     down.stop();
-    assert_fails(
-        &url(&[up.port(), down.port()], "dbname=missing"),
-        "does not exist",
-    )
-    .await;
+    assert_fails(&url(&[up.port(), down.port()], "dbname=missing"), "does not exist").await;
 }
 
 #[tokio::test]
 async fn target_session_attrs_chooses_among_hosts() {
-    let reader = Postgres::builder()
-        .setting("default_transaction_read_only", "on")
-        .start();
+    let reader = Postgres::builder().setting("default_transaction_read_only", "on").start();
     let writer = Postgres::start();
     let (reader, writer) = (reader.port(), writer.port());
     for (wanted, ports, expected) in [
@@ -85,8 +67,5 @@ async fn options_and_the_application_name_reach_the_server() {
     let postgres = Postgres::start();
     let client = connect(&url(&[postgres.port()], "options=-c%20work_mem%3D7MB")).await;
     assert_eq!(ask(&client, "current_setting('work_mem')").await, "7MB");
-    assert_eq!(
-        ask(&client, "current_setting('application_name')").await,
-        "evenkeel"
-    );
+    assert_eq!(ask(&client, "current_setting('application_name')").await, "evenkeel");
 }

@@ -13,15 +13,8 @@ async fn an_escaped_password_logs_in() {
     let server = Server::start().await;
     connect(&server.url(&format!("by_password:{ESCAPED_PASSWORD}"), "")).await;
     let (port, quoted) = (server.postgres.port(), PASSWORD.replace('\'', r"\'"));
-    connect(&format!(
-        "host=127.0.0.1 port={port} dbname=postgres user=by_password password='{quoted}'"
-    ))
-    .await;
-    assert_fails(
-        &server.url("by_password:wrong", ""),
-        "password authentication failed",
-    )
-    .await;
+    connect(&format!("host=127.0.0.1 port={port} dbname=postgres user=by_password password='{quoted}'")).await;
+    assert_fails(&server.url("by_password:wrong", ""), "password authentication failed").await;
     assert_fails(&server.url("by_password", "password="), "password missing").await;
 }
 
@@ -30,10 +23,7 @@ async fn required_channel_binding_needs_scram_over_tls() {
     let server = Server::start().await;
     let url = |user: &str, mode: &str| {
         let credentials = format!("{user}:{ESCAPED_PASSWORD}");
-        server.url(
-            &credentials,
-            &format!("channel_binding=require&sslmode={mode}"),
-        )
+        server.url(&credentials, &format!("channel_binding=require&sslmode={mode}"))
     };
     for mode in ["allow", "prefer", "require"] {
         assert!(is_encrypted(&url("by_password", mode)).await);
@@ -46,17 +36,11 @@ async fn required_channel_binding_needs_scram_over_tls() {
 async fn a_client_certificate_logs_in() {
     let server = Server::start().await;
     for extensions in ["", "extendedKeyUsage=clientAuth"] {
-        server
-            .certificates
-            .issue("client", "by_certificate", "ca", extensions);
+        server.certificates.issue("client", "by_certificate", "ca", extensions);
         let client = connect(&server.url("by_certificate", IDENTITY)).await;
         assert_eq!(ask(&client, "client_dn").await, "/CN=by_certificate");
     }
-    assert_fails(
-        &server.url("by_certificate", "sslmode=require"),
-        "client certificate",
-    )
-    .await;
+    assert_fails(&server.url("by_certificate", "sslmode=require"), "client certificate").await;
     let mismatched = server.url("by_certificate", &format!("{IDENTITY}&sslkey=$ca.key"));
     assert_fails(&mismatched, "matching pair").await;
 
@@ -69,12 +53,7 @@ async fn a_client_certificate_logs_in() {
 async fn a_failed_verification_is_a_refusal_but_an_outage_is_not() {
     let server = Server::start().await;
     server.certificates.self_signed("client", "by_certificate");
-    let kind = async |query: &str| {
-        Client::connect(&server.url("postgres", query))
-            .await
-            .unwrap_err()
-            .kind()
-    };
+    let kind = async |query: &str| Client::connect(&server.url("postgres", query)).await.unwrap_err().kind();
     let verified = "sslmode=verify-full&sslrootcert=$ca.crt";
     for query in [
         "sslmode=verify-ca&sslrootcert=$client.crt",
@@ -105,10 +84,7 @@ async fn new_connections_use_a_renewed_certificate() {
 #[tokio::test]
 async fn no_error_debug_output_or_event_shows_the_password() {
     let log = NamedTempFile::new().unwrap();
-    tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::TRACE)
-        .with_writer(Arc::new(log.reopen().unwrap()))
-        .init();
+    tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(Arc::new(log.reopen().unwrap())).init();
     let server = Server::start().await;
     let credentials = format!("by_password:{ESCAPED_PASSWORD}");
     let client = connect(&server.url(&credentials, "")).await;
@@ -127,8 +103,5 @@ async fn no_error_debug_output_or_event_shows_the_password() {
     let error = client.migrate().await.unwrap_err();
     shown += &format!("{error} {error:?} {}", fs::read_to_string(&log).unwrap());
     let as_bytes = format!("{:?}", b"zq9").replace(['[', ']'], "");
-    assert!(
-        !shown.contains("zq9") && !shown.contains(&as_bytes),
-        "{shown}"
-    );
+    assert!(!shown.contains("zq9") && !shown.contains(&as_bytes), "{shown}");
 }

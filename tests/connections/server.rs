@@ -16,12 +16,7 @@ impl Server {
     /// Its certificate is from `ca`, for `db.test` and 127.0.0.1.
     pub(crate) async fn start() -> Self {
         let certificates = Certificates::new();
-        certificates.issue(
-            "server",
-            "common.test",
-            "ca",
-            "subjectAltName=DNS:db.test,IP:127.0.0.1",
-        );
+        certificates.issue("server", "common.test", "ca", "subjectAltName=DNS:db.test,IP:127.0.0.1");
         Self::with(certificates).await
     }
 
@@ -35,10 +30,7 @@ impl Server {
         let client = Client::connect(postgres.url()).await.unwrap();
         let connection = client.pool().get().await.unwrap();
         connection.batch_execute(&roles).await.unwrap();
-        Self {
-            postgres,
-            certificates,
-        }
+        Self { postgres, certificates }
     }
 
     /// A URL for the host `db.test`, in whose query `$` stands for the certificates' directory.
@@ -69,15 +61,12 @@ fn builder(certificates: &Certificates) -> PostgresBuilder {
 /// The value of an SQL expression, on a connection from the client's pool.
 pub(crate) async fn ask(client: &Client, expression: &str) -> String {
     let connection = client.pool().get().await.unwrap();
-    let query =
-        format!("select ({expression})::text from pg_stat_ssl where pid = pg_backend_pid()");
+    let query = format!("select ({expression})::text from pg_stat_ssl where pid = pg_backend_pid()");
     connection.query_one(&query, &[]).await.unwrap().get(0)
 }
 
 pub(crate) async fn connect(url: &str) -> Client {
-    Client::connect(url)
-        .await
-        .unwrap_or_else(|error| panic!("{url}: {error}"))
+    Client::connect(url).await.unwrap_or_else(|error| panic!("{url}: {error}"))
 }
 
 pub(crate) async fn is_encrypted(url: &str) -> bool {

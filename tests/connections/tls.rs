@@ -8,43 +8,25 @@ use crate::server::{Server, ask, assert_fails, connect, is_encrypted};
 
 const VERIFY_CA: &str = "sslmode=verify-ca&sslrootcert=$ca.crt";
 const VERIFY_FULL: &str = "sslmode=verify-full&sslrootcert=$ca.crt";
-const VERSIONS: [&str; 2] = [
-    "ssl_max_protocol_version=TLSv1.2",
-    "ssl_min_protocol_version=TLSv1.3",
-];
+const VERSIONS: [&str; 2] = ["ssl_max_protocol_version=TLSv1.2", "ssl_min_protocol_version=TLSv1.3"];
 
 #[tokio::test]
 async fn each_sslmode_does_what_it_does_in_psql() {
     let server = Server::start().await;
     server.certificates.self_signed("other", "authority");
-    for mode in [
-        "disable",
-        "allow",
-        "prefer",
-        "require",
-        "verify-ca",
-        "verify-full",
-    ] {
+    for mode in ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] {
         for user in ["postgres", "tls_only", "plain_only"] {
             for root in ["", "&sslrootcert=$ca.crt", "&sslrootcert=$other.crt"] {
                 let url = server.url(user, &format!("sslmode={mode}{root}"));
                 let psql = Command::new("psql")
-                    .args([
-                        "-XAtwc",
-                        "select ssl::text from pg_stat_ssl where pid = pg_backend_pid()",
-                        &url,
-                    ])
+                    .args(["-XAtwc", "select ssl::text from pg_stat_ssl where pid = pg_backend_pid()", &url])
                     .output()
                     .expect("this test needs psql");
                 let encrypted = match Client::connect(&url).await {
                     Ok(client) => ask(&client, "ssl").await,
                     Err(_) => String::new(),
                 };
-                assert_eq!(
-                    encrypted,
-                    String::from_utf8_lossy(&psql.stdout).trim(),
-                    "{url}"
-                );
+                assert_eq!(encrypted, String::from_utf8_lossy(&psql.stdout).trim(), "{url}");
             }
         }
     }
@@ -64,11 +46,7 @@ async fn prefer_and_allow_fall_back_when_their_first_choice_is_refused() {
 async fn require_fails_on_a_server_without_tls() {
     let postgres = Postgres::start();
     assert!(!is_encrypted(&format!("{}?sslmode=prefer", postgres.url())).await);
-    assert_fails(
-        &format!("{}?sslmode=require", postgres.url()),
-        "does not support TLS",
-    )
-    .await;
+    assert_fails(&format!("{}?sslmode=require", postgres.url()), "does not support TLS").await;
 }
 
 #[tokio::test]
@@ -84,18 +62,11 @@ async fn a_wrong_authority_fails_verification() {
     let server = Server::start().await;
     server.certificates.self_signed("other", "stranger");
     for mode in ["require", "verify-ca", "verify-full"] {
-        let url = server.url(
-            "postgres",
-            &format!("sslmode={mode}&sslrootcert=$other.crt"),
-        );
+        let url = server.url("postgres", &format!("sslmode={mode}&sslrootcert=$other.crt"));
         assert_fails(&url, "not from a trusted authority").await;
     }
     assert_fails(&server.url("postgres", "sslrootcert=system"), "certificate").await;
-    assert_fails(
-        &server.url("postgres", "sslmode=verify-full"),
-        "certificate",
-    )
-    .await;
+    assert_fails(&server.url("postgres", "sslmode=verify-full"), "certificate").await;
 }
 
 #[tokio::test]
@@ -127,11 +98,7 @@ async fn assert_verifies_by_common_name(certificates: Certificates, root: &str, 
         let verify = format!("sslmode=verify-full&sslrootcert=${root}");
         assert!(is_encrypted(&url("sslmode=require")).await);
         assert!(is_encrypted(&url(&verify)).await);
-        assert_fails(
-            &url(&format!("{verify}&host=wrong.test")),
-            "not for the host",
-        )
-        .await;
+        assert_fails(&url(&format!("{verify}&host=wrong.test")), "not for the host").await;
         let namesake = url("sslmode=verify-ca&sslrootcert=$namesake.crt");
         assert_fails(&namesake, "not from a trusted authority").await;
     }
@@ -147,9 +114,7 @@ async fn a_self_signed_version_1_certificate_is_its_own_root() {
 #[tokio::test]
 async fn a_self_signed_authority_is_its_own_root() {
     let certificates = Certificates::new();
-    certificates.openssl(
-        "req -x509 -nodes -newkey rsa:2048 -subj /CN=db.test -keyout server.key -out server.crt",
-    );
+    certificates.openssl("req -x509 -nodes -newkey rsa:2048 -subj /CN=db.test -keyout server.key -out server.crt");
     assert_verifies_by_common_name(certificates, "server.crt", "db.test").await;
 }
 
@@ -165,8 +130,7 @@ async fn an_expired_certificate_fails_verification() {
     let certificates = Certificates::new();
     certificates.issue("server", "db.test", "ca", "");
     // Only `openssl ca` takes explicit dates in every version.
-    let config =
-        "[ca]\ndefault_ca=a\n[a]\ndatabase=index\nserial=ca.srl\npolicy=p\n[p]\nCN=supplied";
+    let config = "[ca]\ndefault_ca=a\n[a]\ndatabase=index\nserial=ca.srl\npolicy=p\n[p]\nCN=supplied";
     std::fs::write(certificates.path("config"), config).unwrap();
     std::fs::write(certificates.path("index"), "").unwrap();
     certificates.openssl(
@@ -182,11 +146,7 @@ async fn an_expired_certificate_fails_verification() {
 async fn direct_negotiation_works_from_postgresql_17() {
     let server = Server::start().await;
     let client = connect(server.postgres.url()).await;
-    let supported = ask(
-        &client,
-        "current_setting('server_version_num')::int >= 170000",
-    )
-    .await;
+    let supported = ask(&client, "current_setting('server_version_num')::int >= 170000").await;
     let url = server.url("postgres", &format!("{VERIFY_FULL}&sslnegotiation=direct"));
     if supported == "true" {
         assert!(is_encrypted(&url).await);

@@ -66,11 +66,7 @@ impl Dialer {
         Err(or_no_address(last_error).await)
     }
 
-    async fn dial_endpoint(
-        &self,
-        endpoint: &Endpoint,
-        wanted: TargetSessionAttrs,
-    ) -> Result<Connected, Error> {
+    async fn dial_endpoint(&self, endpoint: &Endpoint, wanted: TargetSessionAttrs) -> Result<Connected, Error> {
         let lookup = async {
             match endpoint.resolve().await {
                 Ok(addresses) => Ok(addresses),
@@ -85,9 +81,7 @@ impl Dialer {
             let mut mode = Mode::Disable;
             // PostgreSQL offers no TLS on a Unix socket, and libpq ignores `sslmode` there.
             if let Some(address) = address {
-                config
-                    .hostaddr(address)
-                    .ssl_negotiation(self.tls.negotiation);
+                config.hostaddr(address).ssl_negotiation(self.tls.negotiation);
                 mode = self.tls.mode;
             }
             match self.in_time(self.negotiate(config, mode)).await {
@@ -118,9 +112,7 @@ impl Dialer {
         };
         match config.ssl_mode(second).connect(connector).await {
             // "No pg_hba.conf entry" for the second choice would hide why the first one failed.
-            Err(later) if later.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => {
-                Err(error)
-            }
+            Err(later) if later.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => Err(error),
             outcome => outcome,
         }
     }

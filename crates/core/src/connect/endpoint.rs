@@ -20,10 +20,7 @@ impl Endpoint {
     pub(super) fn list(settings: &Settings) -> Result<Vec<Self>, InvalidTarget> {
         let list = |key| -> Vec<&str> {
             let items = settings.get(key).into_iter();
-            items
-                .flat_map(|text| text.split(','))
-                .map(str::trim)
-                .collect()
+            items.flat_map(|text| text.split(',')).map(str::trim).collect()
         };
         let (hosts, addresses, mut ports) = (list("host"), list("hostaddr"), list("port"));
         if !hosts.is_empty() && !addresses.is_empty() && hosts.len() != addresses.len() {
@@ -37,8 +34,8 @@ impl Endpoint {
         }
         (0..count)
             .map(|index| {
-                let [host, address, port] = [&hosts, &addresses, &ports]
-                    .map(|list| list.get(index).copied().filter(|item| !item.is_empty()));
+                let [host, address, port] =
+                    [&hosts, &addresses, &ports].map(|list| list.get(index).copied().filter(|item| !item.is_empty()));
                 Self::new(settings, host, address, port)
             })
             .collect()
@@ -51,24 +48,20 @@ impl Endpoint {
         port: Option<&str>,
     ) -> Result<Self, InvalidTarget> {
         let host = host.or(address).unwrap_or_else(|| default_host());
-        let address = address.map(str::parse).transpose().map_err(|_| {
-            settings.invalid("hostaddr", "must be an IP address; put names in `host`")
-        })?;
+        let address = address
+            .map(str::parse)
+            .transpose()
+            .map_err(|_| settings.invalid("hostaddr", "must be an IP address; put names in `host`"))?;
         if !is_directory(host) && !is_name_or_address(host) {
-            return Err(settings.invalid(
-                "host",
-                "must be a name, an IP address or the absolute path of a socket's directory",
-            ));
+            return Err(
+                settings.invalid("host", "must be a name, an IP address or the absolute path of a socket's directory")
+            );
         }
         let port = port
             .map_or(Some(DEFAULT_PORT), |port| port.parse().ok())
             .filter(|&port| port != 0)
             .ok_or_else(|| settings.invalid("port", "must be a number from 1 to 65535"))?;
-        Ok(Self {
-            host: host.to_owned(),
-            address,
-            port,
-        })
+        Ok(Self { host: host.to_owned(), address, port })
     }
 
     pub(super) fn is_socket(&self) -> bool {
@@ -88,11 +81,7 @@ impl Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { host, port, .. } = self;
-        if host.parse::<Ipv6Addr>().is_ok() {
-            write!(f, "[{host}]:{port}")
-        } else {
-            write!(f, "{host}:{port}")
-        }
+        if host.parse::<Ipv6Addr>().is_ok() { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
     }
 }
 

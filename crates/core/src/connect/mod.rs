@@ -47,11 +47,7 @@ impl Target {
 
     pub(crate) fn manager(&self) -> Manager {
         let recycling_method = RecyclingMethod::Fast;
-        Manager::from_connect(
-            Config::new(),
-            self.clone(),
-            ManagerConfig { recycling_method },
-        )
+        Manager::from_connect(Config::new(), self.clone(), ManagerConfig { recycling_method })
     }
 
     /// Opens a connection outside the pool. Its client works only while the stream is polled.

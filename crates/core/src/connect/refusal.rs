@@ -31,17 +31,16 @@ pub(crate) fn is_refusal(error: &Error) -> bool {
     }
     if failure::is_in_handshake(error) {
         // Either the server has no TLS or the host's name is unfit for it, unless the link broke.
-        return failure::io_cause(error)
-            .is_none_or(|cause| cause.kind() == io::ErrorKind::InvalidInput);
+        return failure::io_cause(error).is_none_or(|cause| cause.kind() == io::ErrorKind::InvalidInput);
     }
     failure::is_in_login(error)
 }
 
 fn is_refused_by_server(error: &DbError) -> bool {
     match *error.code() {
-        SqlState::INVALID_AUTHORIZATION_SPECIFICATION
-        | SqlState::INVALID_PASSWORD
-        | SqlState::INVALID_CATALOG_NAME => true,
+        SqlState::INVALID_AUTHORIZATION_SPECIFICATION | SqlState::INVALID_PASSWORD | SqlState::INVALID_CATALOG_NAME => {
+            true
+        }
         // No CONNECT privilege, or bad `options`. A statement that fails so is not fatal.
         SqlState::INSUFFICIENT_PRIVILEGE
         | SqlState::CANT_CHANGE_RUNTIME_PARAM

@@ -62,11 +62,7 @@ fn detect_dead_peers(settings: &Settings, config: &mut Config) -> Result<(), Inv
     }
     // This is what tokio-postgres calls `keepalives_count`.
     let retries = settings.number("keepalives_retries", 0..=MAX_KEEPALIVE_COUNT)?;
-    if let Some(count) = number(
-        "keepalives_count",
-        retries.unwrap_or(3),
-        MAX_KEEPALIVE_COUNT,
-    )? {
+    if let Some(count) = number("keepalives_count", retries.unwrap_or(3), MAX_KEEPALIVE_COUNT)? {
         config.keepalives_retries(count);
     }
     if let Some(milliseconds) = number("tcp_user_timeout", 60_000, i32::MAX)? {

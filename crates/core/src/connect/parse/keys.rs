@@ -75,14 +75,8 @@ const IGNORED: &[&str] = &[
 /// To ignore one of these would drop a check or a credential that someone asked for.
 const UNSUPPORTED: &[(&str, &str)] = &[
     ("passfile", "give the password in the string or PGPASSWORD"),
-    (
-        "require_auth",
-        "use channel_binding=require to insist on SCRAM",
-    ),
-    (
-        "requirepeer",
-        "restrict who may write to the socket's directory",
-    ),
+    ("require_auth", "use channel_binding=require to insist on SCRAM"),
+    ("requirepeer", "restrict who may write to the socket's directory"),
     ("service", "copy the service's settings into the string"),
     ("sslcrl", "do without revocation lists"),
     ("sslcrldir", "do without revocation lists"),
@@ -101,9 +95,7 @@ pub(super) fn find(name: &str) -> Option<&'static str> {
 
 /// Names the key, unless it may be a piece of a password that was not quoted or escaped.
 pub(super) fn unknown(name: &str, follows_password: bool) -> InvalidTarget {
-    let is_word = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
     let lower_case = name.to_ascii_lowercase();
     let similar = all()
         .map(|key| (strsim::osa_distance(key, &lower_case), key))
@@ -114,11 +106,8 @@ pub(super) fn unknown(name: &str, follows_password: bool) -> InvalidTarget {
         _ if follows_password => "the key after the password is unknown; remove it, or if it is \
                                   part of the password, quote or percent-encode the password"
             .to_owned(),
-        _ if is_word => format!(
-            "unknown key `{name}`; remove it, or if it is a server setting, pass it in `options`"
-        ),
-        _ => "a key has characters that no key has; give a postgres:// URL or key=value pairs"
-            .to_owned(),
+        _ if is_word => format!("unknown key `{name}`; remove it, or if it is a server setting, pass it in `options`"),
+        _ => "a key has characters that no key has; give a postgres:// URL or key=value pairs".to_owned(),
     })
 }
 

@@ -61,11 +61,7 @@ impl Settings {
         self.get(key).is_some() && self.variable(key).is_none()
     }
 
-    pub(super) fn choice<T: Copy>(
-        &self,
-        key: &str,
-        choices: &[(&str, T)],
-    ) -> Result<Option<T>, InvalidTarget> {
+    pub(super) fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, InvalidTarget> {
         let Some(text) = self.get(key) else {
             return Ok(None);
         };
@@ -77,11 +73,7 @@ impl Settings {
         Err(self.invalid(key, &format!("has an unknown value; use one of {names}")))
     }
 
-    pub(super) fn number(
-        &self,
-        key: &str,
-        range: RangeInclusive<i32>,
-    ) -> Result<Option<i32>, InvalidTarget> {
+    pub(super) fn number(&self, key: &str, range: RangeInclusive<i32>) -> Result<Option<i32>, InvalidTarget> {
         match self.get(key).map(|text| text.trim().parse()) {
             None => Ok(None),
             Some(Ok(number)) if range.contains(&number) => Ok(Some(number)),
@@ -136,28 +128,21 @@ impl Settings {
 /// Drops what a copy from a `.env` file leaves around the string.
 fn unquote(text: &str) -> &str {
     let text = text.trim();
-    ['"', '\'']
-        .into_iter()
-        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
-        .map_or(text, str::trim)
+    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).map_or(text, str::trim)
 }
 
 fn split(text: &str) -> Result<Pairs, InvalidTarget> {
     const EXAMPLE: &str = "postgres://user:password@host:5432/database";
     if text.is_empty() {
-        return Err(InvalidTarget::new(format!(
-            "the connection string is empty; give a URL such as {EXAMPLE}"
-        )));
+        return Err(InvalidTarget::new(format!("the connection string is empty; give a URL such as {EXAMPLE}")));
     }
     match text.split_once("://") {
-        Some((scheme, rest)) if !scheme.contains('=') => {
-            match scheme.to_ascii_lowercase().as_str() {
-                "postgres" | "postgresql" => url::split(rest),
-                _ => Err(InvalidTarget::new(format!(
-                    "the URL must start with postgres:// or postgresql://, as in {EXAMPLE}"
-                ))),
-            }
-        }
+        Some((scheme, rest)) if !scheme.contains('=') => match scheme.to_ascii_lowercase().as_str() {
+            "postgres" | "postgresql" => url::split(rest),
+            _ => Err(InvalidTarget::new(format!(
+                "the URL must start with postgres:// or postgresql://, as in {EXAMPLE}"
+            ))),
+        },
         _ => pairs::split(text),
     }
 }

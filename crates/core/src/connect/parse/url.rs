@@ -34,9 +34,8 @@ pub(super) fn split(text: &str) -> Result<Pairs, InvalidTarget> {
         }
     }
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-        let (key, value) = parameter
-            .split_once('=')
-            .ok_or_else(|| malformed("has a parameter that is not key=value"))?;
+        let (key, value) =
+            parameter.split_once('=').ok_or_else(|| malformed("has a parameter that is not key=value"))?;
         let key = decode(key)?;
         if query.contains('@') && keys::find(&key).is_none() {
             return Err(stray_at_sign());
@@ -54,11 +53,7 @@ fn authority_length(text: &str) -> usize {
         Some((before, after)) if before.contains(':') && !after.contains('=') => credentials.len(),
         _ => 0,
     };
-    before_path
-        .match_indices('?')
-        .map(|(index, _)| index)
-        .find(|&index| index >= skipped)
-        .unwrap_or(before_path.len())
+    before_path.match_indices('?').map(|(index, _)| index).find(|&index| index >= skipped).unwrap_or(before_path.len())
 }
 
 /// Turns `a:1,[::1]:2` into the lists `a,::1` and `1,2`.
@@ -73,9 +68,7 @@ fn split_servers(servers: &str) -> Result<(String, String), InvalidTarget> {
             None => server.split_once(':').unwrap_or((server, "")),
         };
         if !port.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(malformed(
-                "has a port that is not a number, or an IPv6 address without brackets",
-            ));
+            return Err(malformed("has a port that is not a number, or an IPv6 address without brackets"));
         }
         hosts.push(host);
         ports.push(port);

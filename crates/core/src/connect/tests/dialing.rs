@@ -9,24 +9,18 @@ use super::parse;
 use crate::connect::is_refusal;
 
 async fn is_refused(port: u16, keys: &str) -> bool {
-    let target = parse(&format!(
-        "host=127.0.0.1 port={port} user=postgres dbname=postgres {keys}"
-    ));
+    let target = parse(&format!("host=127.0.0.1 port={port} user=postgres dbname=postgres {keys}"));
     is_refusal(&target.connect().await.err().expect(keys))
 }
 
 #[tokio::test]
 async fn only_what_waiting_cannot_cure_is_a_refusal() {
     let postgres = Postgres::builder()
-        .hba([
-            "host all postgres,crowd 127.0.0.1/32 trust",
-            "host all app 127.0.0.1/32 scram-sha-256",
-        ])
+        .hba(["host all postgres,crowd 127.0.0.1/32 trust", "host all app 127.0.0.1/32 scram-sha-256"])
         .start();
     let admin = parse(postgres.url()).manager();
     let admin = deadpool::managed::Manager::create(&admin).await.unwrap();
-    let roles =
-        "create role app login password 'right'; create role crowd login connection limit 0";
+    let roles = "create role app login password 'right'; create role crowd login connection limit 0";
     admin.batch_execute(roles).await.unwrap();
     for keys in [
         "user=app",
@@ -42,9 +36,7 @@ async fn only_what_waiting_cannot_cure_is_a_refusal() {
     for keys in ["user=crowd", "target_session_attrs=read-only"] {
         assert!(!is_refused(postgres.port(), keys).await, "{keys}");
     }
-    assert!(!is_refusal(
-        &admin.batch_execute("selec").await.unwrap_err()
-    ));
+    assert!(!is_refusal(&admin.batch_execute("selec").await.unwrap_err()));
     postgres.stop();
     assert!(!is_refused(postgres.port(), "").await);
 }

@@ -24,16 +24,8 @@ fn urls_in_the_shapes_that_providers_print_are_read() {
             "postgres.ref@pooler.supabase.com:6543/postgres",
             Require,
         ),
-        (
-            "postgres://u:pw@ec2-1.compute-1.amazonaws.com:5432/d1",
-            "u@ec2-1.compute-1.amazonaws.com:5432/d1",
-            Prefer,
-        ),
-        (
-            "postgres://u:pw@a.rds.amazonaws.com/app?sslmode=no-verify",
-            "u@a.rds.amazonaws.com:5432/app",
-            Require,
-        ),
+        ("postgres://u:pw@ec2-1.compute-1.amazonaws.com:5432/d1", "u@ec2-1.compute-1.amazonaws.com:5432/d1", Prefer),
+        ("postgres://u:pw@a.rds.amazonaws.com/app?sslmode=no-verify", "u@a.rds.amazonaws.com:5432/app", Require),
         (
             "postgres://me@srv:pw@srv.postgres.database.azure.com/app?ssl=true",
             "me@srv@srv.postgres.database.azure.com:5432/app",
@@ -54,32 +46,17 @@ fn urls_in_the_shapes_that_providers_print_are_read() {
             "doadmin@a.db.ondigitalocean.com:25060/defaultdb",
             Require,
         ),
-        (
-            "postgresql://u:pw@dpg-abc-a/app",
-            "u@dpg-abc-a:5432/app",
-            Prefer,
-        ),
+        ("postgresql://u:pw@dpg-abc-a/app", "u@dpg-abc-a:5432/app", Prefer),
         (
             "postgres://avnadmin:pw@a.aivencloud.com:12691/defaultdb?sslmode=require",
             "avnadmin@a.aivencloud.com:12691/defaultdb",
             Require,
         ),
-        (
-            "postgres://u:pw@app-db.flycast:5432/app?sslmode=disable",
-            "u@app-db.flycast:5432/app",
-            Disable,
-        ),
-        (
-            "\"postgresql://u:pw@db/app?schema=public&connection_limit=5&pool_timeout=0\"\r\n",
-            "u@db:5432/app",
-            Prefer,
-        ),
+        ("postgres://u:pw@app-db.flycast:5432/app?sslmode=disable", "u@app-db.flycast:5432/app", Disable),
+        ("\"postgresql://u:pw@db/app?schema=public&connection_limit=5&pool_timeout=0\"\r\n", "u@db:5432/app", Prefer),
     ] {
         let target = parse(url);
-        assert_eq!(
-            (target.to_string().as_str(), target.0.tls.mode),
-            (shown, mode)
-        );
+        assert_eq!((target.to_string().as_str(), target.0.tls.mode), (shown, mode));
     }
 }
 
@@ -87,15 +64,9 @@ fn urls_in_the_shapes_that_providers_print_are_read() {
 fn hosts_are_read_in_every_form() {
     for (text, shown) in [
         ("  'PostgreSQL://db/app'\n", "db:5432/app"),
-        (
-            "postgres://[::1]:6000,[fe80::2],b:1/app",
-            "[::1]:6000,[fe80::2]:5432,b:1/app",
-        ),
+        ("postgres://[::1]:6000,[fe80::2],b:1/app", "[::1]:6000,[fe80::2]:5432,b:1/app"),
         ("postgres://%2Frun%2Fpg/my%20app", "/run/pg:5432/my app"),
-        (
-            "postgres://me@/app?host=/cloudsql/a:b:c&port=7",
-            "me@/cloudsql/a:b:c:7/app",
-        ),
+        ("postgres://me@/app?host=/cloudsql/a:b:c&port=7", "me@/cloudsql/a:b:c:7/app"),
         ("postgres://a/app?host=b&", "b:5432/app"),
         ("host = a,b port = 7", "a:7,b:7"),
         ("hostaddr=::1 dbname='my app'", "[::1]:5432/my app"),
@@ -135,8 +106,7 @@ fn defaults_notice_a_dead_peer_within_a_minute() {
 
 #[test]
 fn the_string_overrides_the_defaults() {
-    let target =
-        parse("host=db connect_timeout=0 keepalives=0 tcp_user_timeout=0 application_name=app");
+    let target = parse("host=db connect_timeout=0 keepalives=0 tcp_user_timeout=0 application_name=app");
     assert_eq!(target.0.timeout, None);
     assert!(!target.0.session.get_keepalives());
     assert_eq!(target.0.session.get_tcp_user_timeout(), None);
@@ -145,12 +115,7 @@ fn the_string_overrides_the_defaults() {
 
 #[test]
 fn variables_only_fill_gaps() {
-    let variables = [
-        ("PGHOST", "other"),
-        ("PGPORT", "7"),
-        ("PGPASSWORD", "pw"),
-        ("PGSSLMODE", "require"),
-    ];
+    let variables = [("PGHOST", "other"), ("PGPORT", "7"), ("PGPASSWORD", "pw"), ("PGSSLMODE", "require")];
     let target = parse_with("postgres://me@db/app", &variables).unwrap();
     assert_eq!(target.to_string(), "me@db:7/app");
     assert_eq!(target.0.session.get_password(), Some(&b"pw"[..]));
@@ -185,11 +150,7 @@ fn the_strongest_request_for_tls_wins() {
         ("sslrootcert=system", Mode::VerifyFull),
     ] {
         // On a Unix socket no roots are loaded, so the machine needs none.
-        assert_eq!(
-            parse(&format!("host=/run {keys}")).0.tls.mode,
-            mode,
-            "{keys}"
-        );
+        assert_eq!(parse(&format!("host=/run {keys}")).0.tls.mode, mode, "{keys}");
     }
 }
 
@@ -204,10 +165,7 @@ fn a_mistake_is_named_with_its_remedy() {
         ("DATABASE_URL=postgres://db", "`DATABASE_URL`"),
         ("sslmode=on", "verify-full"),
         ("host=db sslmode=verify-ca", "`sslrootcert`"),
-        (
-            "sslmode=require sslrootcert=system",
-            "use sslmode=verify-full",
-        ),
+        ("sslmode=require sslrootcert=system", "use sslmode=verify-full"),
         ("host=db sslnegotiation=direct", "sslmode=require"),
         ("host=db sslcert=ca.pem", "needs `sslkey`"),
         ("host=db sslkey=client.key", "`sslcert`"),

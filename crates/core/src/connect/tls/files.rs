@@ -44,15 +44,13 @@ pub(super) fn identity(
     provider: &CryptoProvider,
 ) -> Result<CertifiedKey, InvalidTarget> {
     let chain = certificates("sslcert", certificate_path)?;
-    let key = PrivateKeyDer::from_pem_file(key_path)
-        .map_err(|error| unreadable("sslkey", key_path, error, NO_KEY))?;
+    let key = PrivateKeyDer::from_pem_file(key_path).map_err(|error| unreadable("sslkey", key_path, error, NO_KEY))?;
     let key = provider.key_provider.load_private_key(key);
     let key = key.map_err(|_| unusable("sslkey", key_path, NO_KEY))?;
 
     // rustls makes this check too, but refuses a version 1 certificate on the way.
     let certified = chain.first().and_then(|leaf| public_key(leaf).ok());
-    let certified =
-        certified.ok_or_else(|| unusable("sslcert", certificate_path, NO_CERTIFICATE))?;
+    let certified = certified.ok_or_else(|| unusable("sslcert", certificate_path, NO_CERTIFICATE))?;
     if key.public_key().is_some_and(|own| own != certified) {
         let problem = "is not the key of the first certificate in `sslcert`; give a matching pair";
         return Err(unusable("sslkey", key_path, problem));

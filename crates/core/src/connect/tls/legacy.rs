@@ -34,19 +34,14 @@ pub(super) fn is_vouched_for(
         let may_sign = issuer.subject == leaf.tbs_certificate.issuer
             && (issuer.version == Version::V1 || is_authority(&issuer))
             && is_unconstrained(root);
-        let (message, signature) = (
-            leaf.tbs_certificate.to_der().ok()?,
-            leaf.signature.as_bytes()?,
-        );
+        let (message, signature) = (leaf.tbs_certificate.to_der().ok()?, leaf.signature.as_bytes()?);
         Some(may_sign && has_signed(&public_key(root)?, &message, signature, algorithms))
     };
     roots.contains(leaf)
         || Certificate::from_der(leaf).is_ok_and(|leaf| {
             leaf.tbs_certificate.version == Version::V1
                 && leaf.tbs_certificate.extensions.is_none()
-                && roots
-                    .iter()
-                    .any(|root| is_signed_by(&leaf, root) == Some(true))
+                && roots.iter().any(|root| is_signed_by(&leaf, root) == Some(true))
         })
 }
 

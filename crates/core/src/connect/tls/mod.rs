@@ -87,10 +87,7 @@ impl Tls {
 
 impl Recipe {
     fn load(&self) -> Result<MakeRustlsConnect, InvalidTarget> {
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum algorithms, but is far lighter to build than aws-lc"
-        )]
+        #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but is far lighter to build than aws-lc")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = Verifier {
             roots: match &self.trust {
@@ -130,14 +127,9 @@ impl Recipe {
             Trust::File(path) => Some(path),
             Trust::Anyone | Trust::System => None,
         };
-        let identity = self
-            .identity
-            .iter()
-            .flat_map(|(certificate, key)| [certificate, key]);
+        let identity = self.identity.iter().flat_map(|(certificate, key)| [certificate, key]);
         let paths = identity.chain(roots);
-        paths
-            .map(|path| path.metadata().ok()?.modified().ok())
-            .collect()
+        paths.map(|path| path.metadata().ok()?.modified().ok()).collect()
     }
 }
 

@@ -25,12 +25,8 @@ const MODES: &[(&str, Mode)] = &[
     ("no-verify", Mode::Require),
 ];
 
-const SWITCHES: &[(&str, Mode)] = &[
-    ("true", Mode::Require),
-    ("1", Mode::Require),
-    ("false", Mode::Disable),
-    ("0", Mode::Disable),
-];
+const SWITCHES: &[(&str, Mode)] =
+    &[("true", Mode::Require), ("1", Mode::Require), ("false", Mode::Disable), ("0", Mode::Disable)];
 
 impl Mode {
     /// Where several keys speak, the strongest wins.
@@ -42,10 +38,7 @@ impl Mode {
         if settings.is_in_string("requiressl") || mode.is_none() {
             mode = mode.max(obsolete.flatten());
         }
-        let prisma = [
-            ("accept_invalid_certs", None),
-            ("strict", Some(Self::VerifyFull)),
-        ];
+        let prisma = [("accept_invalid_certs", None), ("strict", Some(Self::VerifyFull))];
         mode = mode.max(settings.choice("sslaccept", &prisma)?.flatten());
 
         match (settings.get("sslrootcert"), mode) {
@@ -60,10 +53,7 @@ impl Mode {
     }
 
     pub(super) fn negotiation(self, settings: &Settings) -> Result<SslNegotiation, InvalidTarget> {
-        let choices = [
-            ("postgres", SslNegotiation::Postgres),
-            ("direct", SslNegotiation::Direct),
-        ];
+        let choices = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
         match settings.choice("sslnegotiation", &choices)? {
             Some(SslNegotiation::Direct) if self < Self::Require => Err(settings.invalid(
                 "sslnegotiation",

@@ -7,9 +7,7 @@ use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_na
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
-};
+use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme};
 
 use super::legacy;
 
@@ -32,13 +30,9 @@ pub(super) struct Roots {
 /// The two common failures, for which rustls has only the name of a variant to show.
 #[derive(Debug, thiserror::Error)]
 enum Untrusted {
-    #[error(
-        "the server's certificate is not from a trusted authority (name its root certificate in `sslrootcert`)"
-    )]
+    #[error("the server's certificate is not from a trusted authority (name its root certificate in `sslrootcert`)")]
     Issuer,
-    #[error(
-        "the server's certificate is not for the host {0} (use a name that it has, or sslmode=verify-ca)"
-    )]
+    #[error("the server's certificate is not for the host {0} (use a name that it has, or sslmode=verify-ca)")]
     Name(String),
 }
 
@@ -51,9 +45,9 @@ impl From<Untrusted> for Error {
 fn explain(error: Error) -> Error {
     match error {
         // A root with the issuer's name but another key gives a bad signature.
-        Error::InvalidCertificate(
-            CertificateError::UnknownIssuer | CertificateError::BadSignature,
-        ) => Untrusted::Issuer.into(),
+        Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
+            Untrusted::Issuer.into()
+        }
         other => other,
     }
 }
@@ -74,13 +68,7 @@ impl Verifier {
             return Err(Untrusted::Issuer.into());
         }
         let leaf = ParsedCertificate::try_from(leaf)?;
-        verify_server_cert_signed_by_trust_anchor(
-            &leaf,
-            &roots.store,
-            intermediates,
-            now,
-            algorithms,
-        )
+        verify_server_cert_signed_by_trust_anchor(&leaf, &roots.store, intermediates, now, algorithms)
     }
 }
 
@@ -94,8 +82,7 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if let Some(roots) = &self.roots {
-            self.check_issuer(leaf, intermediates, roots, now)
-                .map_err(explain)?;
+            self.check_issuer(leaf, intermediates, roots, now).map_err(explain)?;
             if self.checks_name && !legacy::names_host(leaf, intermediates, &roots.named, host) {
                 ParsedCertificate::try_from(leaf)
                     .and_then(|leaf| verify_server_name(&leaf, host))
@@ -118,9 +105,7 @@ impl ServerCertVerifier for Verifier {
         let mut schemes = self.algorithms.mapping.iter();
         schemes
             .find(|(scheme, _)| *scheme == signed.scheme)
-            .filter(|(_, algorithms)| {
-                legacy::has_signed(&key, message, signed.signature(), algorithms)
-            })
+            .filter(|(_, algorithms)| legacy::has_signed(&key, message, signed.signature(), algorithms))
             .map(|_| HandshakeSignatureValid::assertion())
             .ok_or(CertificateError::BadSignature.into())
     }
@@ -139,9 +124,7 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-pub(super) fn public_key(
-    certificate: &CertificateDer<'_>,
-) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+pub(super) fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
     ParsedCertificate::try_from(certificate)
         .map(|parsed| parsed.subject_public_key_info())
         .or_else(|error| legacy::public_key(certificate).ok_or(error))
