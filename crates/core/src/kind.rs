@@ -122,7 +122,6 @@ impl Kind {
         validate::name("queue", self.queue)?;
         validate::max_attempts(self.max_attempts)?;
         self.timeout.map(validate::timeout).transpose()?;
-        self.names()
-            .try_for_each(|name| validate::name("kind", name))
+        self.names().try_for_each(|name| validate::name("kind", name))
     }
 }

@@ -1,1 +1,34 @@
-//! Evenkeel.
+//! Evenkeel's schema, jobs and client. Applications use them through the `evenkeel` crate.
+
+mod claimed;
+mod client;
+mod connect;
+mod database;
+#[doc(hidden)]
+pub mod engine;
+mod enqueue;
+mod error;
+mod fetch;
+mod group_key;
+mod job;
+mod json;
+mod kind;
+mod limits;
+mod manage;
+mod migrate;
+mod outcome;
+mod schema;
+mod transaction;
+mod validate;
+
+pub use client::{Client, ClientBuilder};
+pub use enqueue::{Enqueue, EnqueueMany, NewJob};
+pub use error::{BoxError, Error, ErrorKind};
+pub use fetch::{Fetch, Fetched, FetchedJob, Finish};
+pub use group_key::GroupKey;
+pub use job::{Job, JobId};
+pub use kind::Kind;
+pub use limits::{GroupHandle, Limit, QueueHandle};
+pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
+pub use outcome::Outcome;
+pub use transaction::{Param, Transaction};

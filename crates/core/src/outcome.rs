@@ -53,37 +53,57 @@ impl Outcome {
     /// by `{"omitted": "<why>"}`.
     pub fn output<T: Serialize + ?Sized>(output: &T) -> Self {
         let json = validate::output(output);
-        Self(Ending::Succeeded {
-            output: (json != "null").then_some(json),
-        })
+        Self(Ending::Succeeded { output: (json != "null").then_some(json) })
     }
 
     /// The attempt failed. The job is retried after a backoff, or dies if this was its last attempt.
     pub fn fail(error: impl Into<BoxError>) -> Self {
-        Self(Ending::Failed {
-            error: storable(error),
-            delay: None,
-        })
+        Self(Ending::Failed { error: storable(error), delay: None })
     }
 
     /// As [`fail`](Self::fail), with `delay` in place of the backoff.
     pub fn retry_after(delay: Duration, error: impl Into<BoxError>) -> Self {
-        Self(Ending::Failed {
-            error: storable(error),
-            delay: Some(delay),
-        })
+        Self(Ending::Failed { error: storable(error), delay: Some(delay) })
     }
 
     /// The attempt failed and no other could succeed: the job is dead.
     pub fn give_up(error: impl Into<BoxError>) -> Self {
-        Self(Ending::GaveUp {
-            error: storable(error),
-        })
+        Self(Ending::GaveUp { error: storable(error) })
     }
 
     /// Nothing failed, but the job should run again after `delay`. This uses no attempt.
     pub fn snooze(delay: Duration) -> Self {
         Self(Ending::Snoozed { delay })
+    }
+}
+
+impl Ending {
+    /// The word for it in `_finish`.
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Succeeded { .. } => "succeeded",
+            Self::Failed { .. } => "failed",
+            Self::GaveUp { .. } => "gave_up",
+            Self::Snoozed { .. } => "snoozed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    /// The output or the error.
+    pub fn detail(&self) -> Option<&str> {
+        match self {
+            Self::Succeeded { output } => output.as_deref(),
+            Self::Failed { error, .. } | Self::GaveUp { error } => Some(error),
+            Self::Snoozed { .. } | Self::Interrupted => None,
+        }
+    }
+
+    pub(crate) fn delay_seconds(&self) -> Option<f64> {
+        match *self {
+            Self::Failed { delay, .. } => delay.map(validate::seconds),
+            Self::Snoozed { delay } => Some(validate::seconds(delay)),
+            _ => None,
+        }
     }
 }
 

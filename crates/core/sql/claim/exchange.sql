@@ -1,0 +1,54 @@
+-- A worker's one round trip: it reports the jobs that have ended, and claims new ones.
+--
+-- This is a procedure so that it can choose its isolation level and commit between steps: reports hold
+-- no row while they wait for the queue's lock, and the lock is free before the reply is sent.
+create or replace procedure evenkeel._exchange(
+    worker_id bigint, call_number bigint,
+    ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], announced_queues text[],
+    queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[],
+    out recorded int, out status text, out claim bigint, out blocked int,
+    out ids bigint[], out kinds text[], out group_keys text[], out priorities smallint[], out attempts int[],
+    out attempts_allowed int[], out timeouts_ms bigint[], out waits float8[], out payloads text[]
+)
+language plpgsql as $$
+#variable_conflict use_variable
+begin
+    commit;
+    set transaction isolation level read committed;
+
+    recorded := 0;
+    if cardinality(ended_ids) > 0 then
+        set local synchronous_commit = off;
+        recorded := evenkeel._finish(ended_ids, ended_claims, endings, details, delays);
+        if cardinality(announced_queues) > 0 then
+            perform evenkeel._announce(q.name, null) from unnest(announced_queues) q(name);
+        end if;
+        commit and chain;
+    end if;
+
+    if want > 0 then
+        set local synchronous_commit = off;
+        select * into status, claim, ids, blocked
+        from evenkeel._claim(
+            queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, only_groups,
+            worker_id, call_number, null);
+        commit and chain;
+    end if;
+
+    if ids is not null then
+        select * into ids, kinds, group_keys, priorities, attempts, attempts_allowed, timeouts_ms, waits, payloads
+        from evenkeel._claimed(claim, ids);
+    end if;
+
+    -- Neither commit above waited for the disk, so nobody waits for it under the queue's lock. This one
+    -- does, and covers them: no handler starts on a claim that a crash could forget. A commit waits
+    -- only if it wrote something, and a row lock is the least that it can write.
+    if ids is not null or cardinality(ended_ids) > 0 then
+        perform evenkeel._commit_durably() from evenkeel._worker w where w.id = worker_id for key share;
+        if not found then
+            ids := null;
+            status := 'unleased';
+        end if;
+    end if;
+    commit;
+end $$;

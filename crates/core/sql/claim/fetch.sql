@@ -1,0 +1,36 @@
+-- A claim without a worker, inside the caller's transaction. Null kinds mean all that are ready.
+create or replace function evenkeel._fetch(
+    queue text, kinds text[], attempts_allowed int[], default_attempts int, want int, lease_seconds float8,
+    out status text, out claim bigint, out ids bigint[]
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    queue_id int;
+    kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
+    unsettled boolean;
+begin
+    perform evenkeel._require_read_committed();
+    status := 'busy';
+    queue_id := evenkeel._try_queue_id(queue);
+    if queue_id is null or not evenkeel._lock_queue(queue_id) then
+        return;
+    end if;
+
+    -- There may be no worker to do this queue's upkeep.
+    unsettled := greatest(evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue])) > 0;
+
+    if kinds is null then
+        kinds := array(select s.kind from evenkeel._ready_streams() s where s.queue = queue);
+        attempts_allowed := array_fill(default_attempts, array[cardinality(kinds)]);
+    end if;
+    select c.status, c.claim, c.ids into status, claim, ids
+    from evenkeel._claim(
+        queue_id, kinds, kinds_hash, attempts_allowed, want, null, null, null, make_interval(secs => lease_seconds)) c;
+
+    -- Upkeep works in batches, and the next may free a job.
+    if status = 'empty' and unsettled then
+        status := 'busy';
+    end if;
+    perform evenkeel._commit_durably();
+end $$;

@@ -1,0 +1,20 @@
+-- Queue tables go from empty to millions of rows and back faster than statistics follow, and a plan
+-- made for an empty table scans a full one. These settings leave the planner one choice: the index
+-- that gives each query its order, in nested loops. What a listed function calls inherits them.
+-- The lock timeout ends a call that its client has given up on, so that such calls do not pile up.
+do $$
+declare
+    entry regproc;
+begin
+    foreach entry in array array[
+        'evenkeel._claim', 'evenkeel._claimed', 'evenkeel._fetch', 'evenkeel._finish', 'evenkeel._hand_back',
+        'evenkeel._promote', 'evenkeel._rescue_workers', 'evenkeel._rescue_fetched', 'evenkeel._purge',
+        'evenkeel._look', 'evenkeel._cancel', 'evenkeel._retry', 'evenkeel._census'
+    ]::regproc[] loop
+        execute format(
+            'alter function %s set plan_cache_mode = force_generic_plan set jit = off set lock_timeout = ''10s''
+                set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
+                set enable_hashjoin = off set enable_mergejoin = off set enable_memoize = off',
+            entry);
+    end loop;
+end $$;

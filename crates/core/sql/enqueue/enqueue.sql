@@ -1,0 +1,48 @@
+-- Adds a job and returns its id. The queue and the group have no default, so that no producer slips
+-- past a limit by leaving one out. The limits on size are those of validate.rs.
+create or replace function evenkeel.enqueue(
+    kind text,
+    payload jsonb,
+    queue text,
+    group_key text,
+    priority int default 0,
+    run_at timestamptz default null,
+    max_attempts int default null,
+    timeout interval default null,
+    notify boolean default true
+) returns bigint
+language plpgsql as $$
+declare
+    json_text text := payload::text;
+    fault text := coalesce(evenkeel._name_fault('kind', kind), evenkeel._name_fault('queue', queue), case
+        when group_key = '' then
+            'the group key is empty: pass null for a job without a group'
+        when octet_length(group_key) > 512 then
+            format('the group key has %s bytes, and the limit is 512', octet_length(group_key))
+        when payload is null then
+            'the payload is null: pass JSON, such as ''{}'''
+        when octet_length(json_text) > 1048576 then
+            format('the payload has %s bytes, and the limit is 1048576 (1 MiB): store large data elsewhere and pass its key',
+                octet_length(json_text))
+        when payload @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")' then
+            'the payload is nested deeper than the limit of 64 levels'
+        when priority not between -32768 and 32767 then
+            format('the priority is %s, and must be from -32768 to 32767', priority)
+        when run_at >= '10000-01-01 00:00+00' then
+            'run_at is after the year 9999'
+        when max_attempts not between 1 and 1000000 then
+            format('max_attempts is %s, and must be from 1 to 1000000', max_attempts)
+        when timeout < interval '1 millisecond' then
+            'the timeout must be at least 1 ms'
+    end);
+begin
+    if fault is not null then
+        raise invalid_parameter_value using message = 'cannot enqueue: ' || fault;
+    end if;
+    return (evenkeel._insert(
+        array[queue], array[kind], array[coalesce(group_key, '')], array[json_text], array[priority::smallint],
+        case when run_at is not null then array[run_at] end, null, array[max_attempts],
+        array[(extract(epoch from case when timeout > '100 years' then '100 years' else timeout end) * 1000)::bigint],
+        notify is not false
+    ))[1];
+end $$;

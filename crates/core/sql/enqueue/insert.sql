@@ -1,0 +1,54 @@
+-- Stores jobs that are already validated, and returns their ids in order. An array of options may be
+-- null when no job has that option. This only inserts, so it never waits for anyone.
+create or replace function evenkeel._insert(
+    queues text[], kinds text[], group_keys text[], payloads text[], priorities smallint[],
+    run_ats timestamptz[], delays float8[], max_attempts int[], timeouts_ms bigint[], notify boolean
+) returns bigint[]
+language plpgsql set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_variable
+declare
+    now timestamptz := clock_timestamp();
+    ids bigint[];
+begin
+    for i in 1 .. cardinality(payloads) loop
+        ids[i] := nextval('evenkeel._job_id');
+    end loop;
+
+    if delays is not null then
+        run_ats := array(
+            select coalesce(j.run_at, now + make_interval(secs => j.delay))
+            from unnest(run_ats, delays) j(run_at, delay));
+    end if;
+
+    insert into evenkeel._ready
+        (stream, id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
+    select evenkeel._stream(j.queue, j.kind), j.id, now, now, j.timeout_ms, j.max_attempts,
+        coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
+    from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, max_attempts, timeouts_ms)
+        j(id, queue, kind, group_key, payload, priority, run_at, max_attempts, timeout_ms)
+    where j.run_at is null or j.run_at <= now;
+
+    if found and notify then
+        if cardinality(ids) = 1 then
+            perform evenkeel._announce(queues[1], group_keys[1]);
+        else
+            perform evenkeel._announce(q.name, null) from (select distinct unnest(queues)) q(name);
+        end if;
+    end if;
+
+    if run_ats is not null then
+        insert into evenkeel._scheduled
+            (id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
+        select j.id, now, j.run_at, j.timeout_ms, j.max_attempts,
+            coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
+        from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, max_attempts, timeouts_ms)
+            j(id, queue, kind, group_key, payload, priority, run_at, max_attempts, timeout_ms)
+        where j.run_at > now;
+
+        perform evenkeel._announce_due(j.queue, min(j.run_at))
+        from unnest(queues, run_ats) j(queue, run_at)
+        where notify and j.run_at > now
+        group by j.queue;
+    end if;
+    return ids;
+end $$;

@@ -1,0 +1,61 @@
+-- Frees the slots of attempts that did not succeed, and decides what becomes of each job. The endings:
+--   failed, gave_up, lost   use the attempt and record the error; lost means that the lease ran out
+--   snoozed, interrupted    give the attempt back
+create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
+returns int
+language plpgsql as $$
+declare
+    now timestamptz := clock_timestamp();
+    released int;
+begin
+    with ended as (
+        delete from evenkeel._running r
+        using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
+        where e.ending <> 'succeeded' and r.id = e.id and r.claim = e.claim
+        returning r.*, e.ending, e.error, e.delay, e.ending in ('failed', 'gave_up', 'lost') as is_failure
+    ), judged as (
+        select j.*, j.attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
+            case
+                when j.cancelling then 'cancelled'
+                when j.ending = 'gave_up' or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
+            end::evenkeel._final_state as final_state,
+            now + make_interval(secs => coalesce(j.delay, case
+                when j.ending = 'failed' then evenkeel._backoff(j.attempt)
+                -- A job that keeps being lost may be what kills its process. The jitter parts it from its neighbours.
+                when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)
+                else 0
+            end)) as next_run_at
+        from ended j
+    ), failures as (
+        insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
+        select j.id, j.claim, now, j.attempt, j.error from judged j where j.is_failure
+    ), finished as (
+        insert into evenkeel._finished (
+            started_at, finished_at, state,
+            id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+        select j.started_at, now, j.final_state,
+            j.id, j.created_at, j.run_at, j.timeout_ms, j.max_attempts, j.attempt, j.rescued, j.priority,
+            j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is not null
+    ), ready as (
+        insert into evenkeel._ready (
+            stream, id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+        select evenkeel._stream(j.queue, j.kind),
+            j.id, j.created_at, now, j.timeout_ms, j.max_attempts, j.attempts_used, j.rescued, j.priority,
+            j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is null and j.next_run_at <= now
+    ), scheduled as (
+        insert into evenkeel._scheduled (
+            id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+        select j.id, j.created_at, j.next_run_at, j.timeout_ms, j.max_attempts, j.attempts_used, j.rescued, j.priority,
+            j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is null and j.next_run_at > now
+    ), announced as materialized (
+        select count(*) as jobs,
+            case when bool_or(j.next_run_at <= now or j.ending = 'lost') then evenkeel._announce(j.queue, null) end,
+            evenkeel._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
+        from judged j group by j.queue
+    )
+    select coalesce(sum(a.jobs), 0) into released from announced a;
+    return released;
+end $$;

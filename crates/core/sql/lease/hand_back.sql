@@ -1,0 +1,31 @@
+-- Takes back a batch of a worker's jobs with the given ending: those of the named calls, or all if that
+-- is null. Returns how many, and whether none can be left. The worker's row must already bar those calls
+-- from claiming.
+create or replace function evenkeel._hand_back(
+    worker_id bigint, calls bigint[], ending text, out released int, out done boolean
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
+begin
+    released := 0;
+    done := false;
+    if not evenkeel._try_lock_worker(worker_id, shared => false) then
+        return;
+    end if;
+
+    select evenkeel._release(
+        array_agg(held.id), array_agg(held.claim), array_agg(ending),
+        array_agg(format('worker %s stopped renewing its lease: it crashed, froze or lost the database', worker.name)), null)
+    into released
+    from (
+        select r.id, r.claim from evenkeel._running r
+        where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls))
+        limit 1000 for update skip locked
+    ) held;
+
+    done := not exists (
+        select from evenkeel._running r
+        where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls)));
+end $$;

@@ -1,0 +1,17 @@
+-- Gives a worker a new identity and a lease. Each kind comes with its queue.
+create or replace function evenkeel._join(name text, lease_seconds float8, queue_ids int[], kinds text[]) returns bigint
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    lease interval := make_interval(secs => lease_seconds);
+    worker_id bigint;
+begin
+    perform evenkeel._commit_durably();
+    insert into evenkeel._worker as w (name, queue_ids, streams, stream_queue_ids, lease, expires_at)
+    select name, array_agg(distinct q.id), array_agg(evenkeel._stream(q.name, k.kind)), array_agg(q.id),
+        lease, clock_timestamp() + lease
+    from unnest(queue_ids, kinds) k(queue_id, kind)
+    join evenkeel._queue q on q.id = k.queue_id
+    returning w.id into worker_id;
+    return worker_id;
+end $$;

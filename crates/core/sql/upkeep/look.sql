@@ -1,0 +1,33 @@
+-- A worker's poll, for all its queues at once. It stands in for every notification that may be missed.
+create or replace function evenkeel._look(
+    worker_id bigint, queues text[],
+    out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
+    out next_due_seconds float8
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
+begin
+    ready_queue_ids := array(
+        select distinct s.queue_id
+        from unnest(worker.streams, worker.stream_queue_ids) s(stream, queue_id), lateral (
+            select from evenkeel._ready j where j.stream = s.stream order by j.group_key limit 1
+        ) first);
+
+    -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
+    mixed_queue_ids := array(
+        select distinct s.queue_id
+        from evenkeel._worker other, unnest(other.streams, other.stream_queue_ids) s(stream, queue_id)
+        where not other.streams <@ worker.streams and s.queue_id = any(worker.queue_ids) and s.stream <> all(worker.streams));
+
+    select coalesce(array_agg(r.id), '{}'), coalesce(array_agg(r.claim), '{}') into cancelled_ids, cancelled_claims
+    from evenkeel._running r where r.cancelling and r.worker_id = worker_id;
+
+    next_due_seconds := date_part('epoch', least(
+        (select min(first.run_at) from unnest(queues) q(name), lateral (
+            select s.run_at from evenkeel._scheduled s where s.queue = q.name order by s.run_at limit 1
+        ) first),
+        (select min(w.expires_at) from evenkeel._worker w where w.id <> worker_id)
+    ) - clock_timestamp());
+end $$;

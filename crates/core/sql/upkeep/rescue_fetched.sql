@@ -1,0 +1,19 @@
+-- Takes back a batch of fetched jobs whose leases have run out, and returns how many.
+create or replace function evenkeel._rescue_fetched(queue_ids int[]) returns int
+language plpgsql as $$
+declare
+    now timestamptz := clock_timestamp();
+    rescued int;
+begin
+    select evenkeel._release(
+        array_agg(lost.id), array_agg(lost.claim), array_agg('lost'::text),
+        array_agg('the job was fetched, and its lease ran out before it was completed or failed'::text), null)
+    into rescued
+    from unnest(queue_ids) q(id), lateral (
+        select r.id, r.claim from evenkeel._running r
+        where r.queue_id = q.id and r.expires_at < now
+        order by r.expires_at limit 1000 for update skip locked
+    ) lost
+    having count(*) > 0;
+    return coalesce(rescued, 0);
+end $$;

@@ -1,0 +1,23 @@
+-- Takes back a batch of the jobs of each worker whose lease is committed as dead, and returns how many.
+create or replace function evenkeel._rescue_workers(worker_ids bigint[]) returns int
+language plpgsql as $$
+declare
+    worker_id bigint;
+    batch record;
+    rescued int := 0;
+begin
+    if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -2) then
+        return 0;
+    end if;
+    foreach worker_id in array worker_ids loop
+        batch := evenkeel._hand_back(worker_id, null, 'lost');
+        rescued := rescued + batch.released;
+        if batch.done then
+            -- Slots that it freed just before it died may be unknown to the others.
+            perform evenkeel._announce(q.name, null) from evenkeel._queue q
+            where q.id = any((select w.queue_ids from evenkeel._worker w where w.id = worker_id)::int[]);
+            delete from evenkeel._worker w where w.id = worker_id;
+        end if;
+    end loop;
+    return rescued;
+end $$;

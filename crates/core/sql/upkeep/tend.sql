@@ -1,0 +1,43 @@
+-- One turn of a worker's upkeep, and its poll. No step waits for another worker.
+create or replace procedure evenkeel._tend(
+    worker_id bigint, queues text[], queue_ids int[], may_rescue boolean, purge_batch int,
+    out rescued int, out promoted int, out purged int,
+    out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
+    out next_due_seconds float8
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    dead_ids bigint[];
+begin
+    commit;
+    set transaction isolation level read committed;
+
+    rescued := 0;
+    if may_rescue then
+        -- Death is committed first, so that no renewal can revive a lease whose jobs are being taken.
+        update evenkeel._worker w set dead = true
+        where w.id = any(array(
+            select expired.id from evenkeel._worker expired
+            where not expired.dead and expired.expires_at < clock_timestamp()
+            for no key update skip locked));
+        commit and chain;
+
+        dead_ids := array(select w.id from evenkeel._worker w where w.dead);
+        if cardinality(dead_ids) > 0 then
+            rescued := evenkeel._rescue_workers(dead_ids);
+        end if;
+        rescued := rescued + evenkeel._rescue_fetched(queue_ids);
+        commit and chain;
+    end if;
+
+    promoted := evenkeel._promote(queues);
+    commit and chain;
+
+    purged := case when purge_batch > 0 then evenkeel._purge(purge_batch) else 0 end;
+    commit and chain;
+
+    select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
+    from evenkeel._look(worker_id, queues);
+    commit;
+end $$;

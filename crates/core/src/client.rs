@@ -1,0 +1,150 @@
+use std::sync::Arc;
+
+use deadpool_postgres::Pool;
+
+use crate::{Error, connect::Target, database::Database, enqueue::Announcer, schema::Schema};
+
+/// A handle on one installation of Evenkeel. Clones are cheap, and share a pool.
+#[derive(Debug, Clone)]
+pub struct Client(pub(crate) Arc<Installation>);
+
+#[derive(Debug)]
+pub(crate) struct Installation {
+    pub(crate) database: Database,
+    pub(crate) schema: Schema,
+    pub(crate) listen_target: Option<Target>,
+    /// Absent when enqueues notify nobody.
+    pub(crate) announcer: Option<Announcer>,
+}
+
+impl Client {
+    /// Connects to the schema `evenkeel` of the database at `url`, or fails at once with the reason.
+    pub async fn connect(url: &str) -> Result<Self, Error> {
+        Self::builder().url(url).connect().await
+    }
+
+    /// For a pool of your own, another schema, or a client that does not connect yet.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    /// The pool that this client uses. Take connections from it for transactions of your own.
+    pub fn pool(&self) -> &Pool {
+        &self.0.database.pool
+    }
+
+    /// The name of the schema that holds the jobs.
+    pub fn schema(&self) -> &str {
+        self.0.schema.name()
+    }
+
+    pub(crate) fn database(&self) -> &Database {
+        &self.0.database
+    }
+
+    pub(crate) fn sql(&self, sql: &str) -> String {
+        self.0.schema.sql(sql)
+    }
+}
+
+/// The settings of a [`Client`]. It needs either a [`url`](Self::url) or a [`pool`](Self::pool).
+#[derive(Debug)]
+#[must_use]
+pub struct ClientBuilder {
+    source: Result<Source, Error>,
+    listen_target: Option<Result<Target, Error>>,
+    schema: String,
+    pool_size: usize,
+    notify: bool,
+}
+
+#[derive(Debug)]
+enum Source {
+    Target(Box<Target>),
+    Pool(Pool),
+}
+
+impl Default for ClientBuilder {
+    fn default() -> Self {
+        Self {
+            source: Err(Error::invalid("the client has no database: call `.url(..)` or `.pool(..)`")),
+            listen_target: None,
+            schema: Schema::DEFAULT.to_owned(),
+            pool_size: 10,
+            notify: true,
+        }
+    }
+}
+
+impl ClientBuilder {
+    /// Uses the database that this URL or `key=value` string names, with libpq's meaning.
+    pub fn url(mut self, url: &str) -> Self {
+        self.source = parse(url).map(|target| Source::Target(Box::new(target)));
+        self
+    }
+
+    /// Uses a pool of your own. Workers then only poll, unless there is a [`listen_url`](Self::listen_url).
+    pub fn pool(mut self, pool: Pool) -> Self {
+        self.source = Ok(Source::Pool(pool));
+        self
+    }
+
+    /// The most connections in the pool that is made for a [`url`](Self::url). The default is 10.
+    pub fn pool_size(mut self, connections: usize) -> Self {
+        self.pool_size = connections;
+        self
+    }
+
+    /// Where workers listen for new jobs, if not at the [`url`](Self::url). Listening needs a direct
+    /// connection, which PgBouncer in transaction mode is not.
+    pub fn listen_url(mut self, url: &str) -> Self {
+        self.listen_target = Some(parse(url));
+        self
+    }
+
+    /// Keeps the jobs in this schema, in place of `evenkeel`. The name is used exactly as given.
+    pub fn schema(mut self, name: impl Into<String>) -> Self {
+        self.schema = name.into();
+        self
+    }
+
+    /// Whether an enqueue wakes workers with `NOTIFY`, as it does by default.
+    ///
+    /// PostgreSQL commits notifying transactions one at a time. Without it a job waits for a worker's
+    /// next poll, or for its next free slot.
+    pub fn notify(mut self, notify: bool) -> Self {
+        self.notify = notify;
+        self
+    }
+
+    /// Makes the client without connecting. A worker on such a client waits for its database.
+    pub fn build(self) -> Result<Client, Error> {
+        let database = match self.source? {
+            Source::Pool(pool) => Database { pool, target: None },
+            Source::Target(_) if self.pool_size == 0 => {
+                return Err(Error::invalid("the pool size must be at least 1"));
+            }
+            Source::Target(target) => {
+                let pool = Pool::builder(target.manager()).max_size(self.pool_size).build();
+                Database { pool: pool.map_err(|error| Error::invalid(error.to_string()))?, target: Some(*target) }
+            }
+        };
+        Ok(Client(Arc::new(Installation {
+            schema: Schema::new(&self.schema)?,
+            listen_target: self.listen_target.transpose()?.or_else(|| database.target.clone()),
+            announcer: self.notify.then(Announcer::default),
+            database,
+        })))
+    }
+
+    /// Makes the client, and checks that its database answers and that its schema is not too new.
+    pub async fn connect(self) -> Result<Client, Error> {
+        let client = self.build()?;
+        client.schema_version().await?;
+        Ok(client)
+    }
+}
+
+fn parse(url: &str) -> Result<Target, Error> {
+    Target::parse(url).map_err(|error| Error::invalid(error.to_string()))
+}

@@ -1,0 +1,132 @@
+//! A worker's one round trip: reports go in, and jobs come out.
+
+use tokio_postgres::types::{ToSql, Type};
+
+use super::{Claimed, Ending, QueueId, Session, WorkerId, session::Reply};
+use crate::{Error, JobId, claimed::Columns};
+
+const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
+    null, null, null, null, null, null, null, null, null, null, null, null, null)";
+
+/// How one attempt ended.
+#[derive(Debug)]
+pub struct Report {
+    /// The job.
+    pub id: JobId,
+    /// The claim under which it ran.
+    pub claim: i64,
+    /// What happened.
+    pub ending: Ending,
+}
+
+/// One call.
+#[derive(Debug)]
+pub struct Exchange<'a> {
+    /// The caller's identity.
+    pub worker: WorkerId,
+    /// A number that the caller has not used before.
+    pub call: i64,
+    /// What is recorded first.
+    pub reports: Vec<&'a Report>,
+    /// Queues whose other workers should hear of the slots that the reports free.
+    pub announce: Vec<&'a str>,
+    /// What is claimed next.
+    pub claim: Option<Claim<'a>>,
+}
+
+/// The claim of an [`Exchange`].
+#[derive(Debug, Clone, Copy)]
+pub struct Claim<'a> {
+    /// The queue.
+    pub queue: QueueId,
+    /// The kinds that the caller serves there, sorted.
+    pub kinds: &'a [&'a str],
+    /// The attempts that each kind allows.
+    pub max_attempts: &'a [i32],
+    /// The most jobs to take.
+    pub want: i32,
+    /// The only groups to look at, in place of a sweep over all.
+    pub only_groups: Option<&'a [String]>,
+}
+
+/// What became of a claim.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ClaimStatus {
+    /// It took all that it could, which may be nothing.
+    Done,
+    /// Someone else held the queue or its jobs.
+    Busy,
+    /// The caller's lease has run out.
+    Unleased,
+}
+
+/// The reply to an [`Exchange`].
+#[derive(Debug)]
+pub struct Exchanged {
+    /// How many reports named a claim that still held.
+    pub recorded: usize,
+    /// What became of the claim.
+    pub status: ClaimStatus,
+    /// How many groups the claim passed over for want of room.
+    pub blocked_groups: u32,
+    /// What it took.
+    pub jobs: Vec<Claimed>,
+}
+
+impl Session {
+    /// Records the reports and makes the claim. After an error either may have happened, or may yet.
+    pub async fn exchange(&mut self, mut exchange: Exchange<'_>) -> Result<Exchanged, Error> {
+        // A repeated call may meet the first one, and must lock rows in the same order.
+        exchange.reports.sort_by_key(|report| report.id);
+        let Exchange { worker, call, reports, announce, claim } = &exchange;
+        let ids: Vec<_> = reports.iter().map(|report| report.id.0).collect();
+        let claims: Vec<_> = reports.iter().map(|report| report.claim).collect();
+        let endings: Vec<_> = reports.iter().map(|report| report.ending.name()).collect();
+        let details: Vec<_> = reports.iter().map(|report| report.ending.detail()).collect();
+        let delays: Vec<_> = reports.iter().map(|report| report.ending.delay_seconds()).collect();
+        let params: [(&(dyn ToSql + Sync), Type); _] = [
+            (worker, Type::INT8),
+            (call, Type::INT8),
+            (&ids, Type::INT8_ARRAY),
+            (&claims, Type::INT8_ARRAY),
+            (&endings, Type::TEXT_ARRAY),
+            (&details, Type::TEXT_ARRAY),
+            (&delays, Type::FLOAT8_ARRAY),
+            (announce, Type::TEXT_ARRAY),
+            (&claim.map(|claim| claim.queue), Type::INT4),
+            (&claim.map(|claim| claim.kinds), Type::TEXT_ARRAY),
+            (&claim.map(|claim| claim.max_attempts), Type::INT4_ARRAY),
+            (&claim.map_or(0, |claim| claim.want), Type::INT4),
+            (&claim.and_then(|claim| claim.only_groups), Type::TEXT_ARRAY),
+        ];
+        let reply = self.call(EXCHANGE, &params).await?;
+        Ok(Exchanged {
+            recorded: reply.get::<i32>("recorded")?.unsigned_abs() as usize,
+            status: match reply.get("status")? {
+                Some("busy") => ClaimStatus::Busy,
+                Some("unleased") => ClaimStatus::Unleased,
+                _ => ClaimStatus::Done,
+            },
+            blocked_groups: reply.get::<Option<i32>>("blocked")?.unwrap_or(0).unsigned_abs(),
+            jobs: jobs(&reply)?,
+        })
+    }
+}
+
+fn jobs(reply: &Reply) -> Result<Vec<Claimed>, Error> {
+    let Some(ids) = reply.get("ids")? else {
+        return Ok(Vec::new());
+    };
+    let columns = Columns {
+        ids,
+        kinds: reply.get("kinds")?,
+        group_keys: reply.get("group_keys")?,
+        priorities: reply.get("priorities")?,
+        attempts: reply.get("attempts")?,
+        attempts_allowed: reply.get("attempts_allowed")?,
+        timeouts_ms: reply.get("timeouts_ms")?,
+        waits: reply.get("waits")?,
+        payloads: reply.get("payloads")?,
+    };
+    Ok(columns.into_jobs(reply.get("claim")?))
+}

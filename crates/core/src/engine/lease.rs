@@ -1,0 +1,92 @@
+//! A worker's start, its lease and its end.
+
+use std::time::Duration;
+
+use tokio_postgres::types::Type;
+
+use super::Session;
+use crate::{Error, Limit, Param, migrate, validate};
+
+/// The id of a queue's row.
+pub type QueueId = i32;
+
+/// One lease, and the identity of the worker that holds it.
+pub type WorkerId = i64;
+
+/// All that code declares of a queue. `None` stands for the default.
+#[derive(Debug, Clone, Default)]
+pub struct Declaration {
+    /// The limit of each group.
+    pub group_concurrency: Option<Limit>,
+    /// How long succeeded jobs are kept.
+    pub keep_succeeded: Option<Duration>,
+    /// How long dead jobs are kept.
+    pub keep_dead: Option<Duration>,
+    /// How long cancelled jobs are kept.
+    pub keep_cancelled: Option<Duration>,
+}
+
+impl Declaration {
+    /// Checks the declaration without a database.
+    pub fn validate(&self, queue: &str) -> Result<(), Error> {
+        let limit = self.group_concurrency.map(Limit::validate).transpose();
+        limit.map(drop).map_err(|fault| fault.while_trying(format_args!("declare the queue {queue:?}")))
+    }
+}
+
+impl Session {
+    /// Fails unless a worker can run on the schema as it is.
+    pub async fn require_schema(&mut self) -> Result<(), Error> {
+        let client = self.client.clone();
+        migrate::require_current(self, &client.0.schema).await
+    }
+
+    /// Stores the queue's declaration if there is one, and otherwise only makes sure of its row.
+    pub async fn open_queue(&mut self, queue: &str, declaration: Option<&Declaration>) -> Result<QueueId, Error> {
+        let Some(declaration) = declaration else {
+            return self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await;
+        };
+        let seconds = |keep: Option<Duration>| keep.map(|keep| validate::seconds(keep).to_string());
+        let values = [
+            Some(queue.to_owned()),
+            declaration.group_concurrency.map(Limit::validate).transpose()?,
+            seconds(declaration.keep_succeeded),
+            seconds(declaration.keep_dead),
+            seconds(declaration.keep_cancelled),
+        ];
+        let sql = "select evenkeel._declare_queue($1, $2::int, $3::float8, $4::float8, $5::float8)::text";
+        self.ask(sql, &values.each_ref().map(|value| Param::Text(value.as_deref()))).await
+    }
+
+    /// Takes a new identity and its lease, for a worker that serves these kinds.
+    pub async fn join(&mut self, name: &str, lease: Duration, kinds: &[(QueueId, &str)]) -> Result<WorkerId, Error> {
+        let queue_ids: Vec<_> = kinds.iter().map(|(queue_id, _)| queue_id.to_string()).collect();
+        let queue_ids: Vec<_> = queue_ids.iter().map(|id| Some(id.as_str())).collect();
+        let kinds: Vec<_> = kinds.iter().map(|&(_, kind)| Some(kind)).collect();
+        let lease = validate::seconds(lease).to_string();
+        let params =
+            [name.into(), lease.as_str().into(), Param::TextArray(Some(&queue_ids)), Param::TextArray(Some(&kinds))];
+        self.ask("select evenkeel._join($1, $2::float8, $3::int[], $4)::text", &params).await
+    }
+
+    /// Extends the lease. `false` means that it is dead for good.
+    pub async fn renew(&mut self, worker: WorkerId) -> Result<bool, Error> {
+        self.ask("select evenkeel._renew($1::bigint)::text", &[worker.to_string().as_str().into()]).await
+    }
+
+    /// Hands back what these calls claimed, and bars them from claiming later. `false` means ask again.
+    pub async fn abandon(&mut self, worker: WorkerId, calls: &[i64]) -> Result<bool, Error> {
+        let sql = "call evenkeel._abandon($1, $2, null)";
+        self.call(sql, &[(&worker, Type::INT8), (&calls, Type::INT8_ARRAY)]).await?.get("done")
+    }
+
+    /// Ends the lease, and hands back what is still in its name. `false` means ask again.
+    pub async fn leave(&mut self, worker: WorkerId) -> Result<bool, Error> {
+        self.call("call evenkeel._leave($1, null)", &[(&worker, Type::INT8)]).await?.get("done")
+    }
+}
+
+/// Checks the name under which a worker is known.
+pub fn validate_worker_name(name: &str) -> Result<(), Error> {
+    validate::name("worker", name)
+}

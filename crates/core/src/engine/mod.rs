@@ -1,0 +1,20 @@
+//! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
+
+mod exchange;
+mod lease;
+mod listener;
+mod session;
+mod upkeep;
+
+pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
+pub use lease::{Declaration, QueueId, WorkerId, validate_worker_name};
+pub use listener::{Hint, Listener};
+pub use session::Session;
+pub use upkeep::{Census, Tend, Tended};
+
+pub use crate::{claimed::Claimed, enqueue::Tally, outcome::Ending};
+
+/// Checks a kind's names and settings.
+pub fn validate_kind(kind: &crate::Kind) -> Result<(), crate::Error> {
+    kind.validate()
+}

@@ -1,0 +1,99 @@
+//! A worker's poll and upkeep, and the figures for its gauges.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio_postgres::types::{ToSql, Type};
+
+use super::{QueueId, Session, WorkerId};
+use crate::{Error, JobId, Param, manage::PURGE_BATCH};
+
+/// One turn of upkeep.
+#[derive(Debug)]
+pub struct Tend<'a> {
+    /// The caller's identity.
+    pub worker: WorkerId,
+    /// The names of its queues.
+    pub queues: &'a [&'a str],
+    /// Their ids.
+    pub queue_ids: &'a [QueueId],
+    /// Whether to take back the jobs of leases that have run out.
+    pub rescue: bool,
+    /// Whether to delete old finished jobs.
+    pub purge: bool,
+}
+
+/// What a turn of upkeep did and saw. Work is done in batches, so any count above 0 may have left more.
+#[derive(Debug)]
+pub struct Tended {
+    /// Jobs taken back from lost leases.
+    pub rescued: u32,
+    /// Jobs that fell due.
+    pub promoted: u32,
+    /// Whether the purge deleted a whole batch.
+    pub more_to_purge: bool,
+    /// Queues that hold a ready job of a kind that the caller serves.
+    pub ready_queues: Vec<QueueId>,
+    /// Queues where other workers serve kinds that the caller does not.
+    pub mixed_queues: Vec<QueueId>,
+    /// The caller's running jobs that should stop, each with its claim.
+    pub cancelled: Vec<(JobId, i64)>,
+    /// The time until a job falls due or a lease runs out.
+    pub next_due: Option<Duration>,
+}
+
+/// A queue's jobs, counted up to [`Census::CAP`] in every state but running.
+#[derive(Debug, Deserialize)]
+#[expect(missing_docs, reason = "each field is named for what it counts")]
+pub struct Census {
+    pub queue: String,
+    pub scheduled: f64,
+    pub ready: f64,
+    pub running: f64,
+    pub succeeded: f64,
+    pub dead: f64,
+    pub cancelled: f64,
+    pub oldest_ready_seconds: f64,
+    pub groups_at_limit: f64,
+}
+
+impl Census {
+    /// Where counting stops.
+    pub const CAP: u32 = 10_000;
+}
+
+impl Session {
+    /// Does a turn of upkeep, then polls.
+    pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
+        let sql = "call evenkeel._tend($1, $2, $3, $4, $5, null, null, null, null, null, null, null, null)";
+        let params: [(&(dyn ToSql + Sync), Type); _] = [
+            (&tend.worker, Type::INT8),
+            (&tend.queues, Type::TEXT_ARRAY),
+            (&tend.queue_ids, Type::INT4_ARRAY),
+            (&tend.rescue, Type::BOOL),
+            (&if tend.purge { PURGE_BATCH.cast_signed() } else { 0 }, Type::INT4),
+        ];
+        let reply = self.call(sql, &params).await?;
+        let count = |name| reply.get(name).map(i32::unsigned_abs);
+        let cancelled_ids: Vec<i64> = reply.get("cancelled_ids")?;
+        let cancelled_claims: Vec<i64> = reply.get("cancelled_claims")?;
+        let next_due: Option<f64> = reply.get("next_due_seconds")?;
+        Ok(Tended {
+            rescued: count("rescued")?,
+            promoted: count("promoted")?,
+            more_to_purge: count("purged")? == PURGE_BATCH,
+            ready_queues: reply.get("ready_queue_ids")?,
+            mixed_queues: reply.get("mixed_queue_ids")?,
+            cancelled: cancelled_ids.into_iter().map(JobId).zip(cancelled_claims).collect(),
+            next_due: next_due.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+        })
+    }
+
+    /// Counts the jobs of these queues.
+    pub async fn census(&mut self, queues: &[&str]) -> Result<Vec<Census>, Error> {
+        let sql = "select coalesce(json_agg(c), '[]')::text from evenkeel._census($1, $2::int) c";
+        let queues: Vec<_> = queues.iter().copied().map(Some).collect();
+        let cap = Census::CAP.to_string();
+        self.ask(sql, &[Param::TextArray(Some(&queues)), cap.as_str().into()]).await
+    }
+}

@@ -1,0 +1,109 @@
+use std::error::Error as StdError;
+
+use tokio_postgres::error::SqlState;
+
+/// Any error that a handler may return.
+pub type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// What went wrong in a call to Evenkeel. Its message includes the cause.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    sqlstate: Option<String>,
+}
+
+/// The sorts of [`Error`] that a program may want to tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or a setting was refused. Nothing was changed.
+    Invalid,
+    /// The database could not be reached, or did not answer in time. A write may still have happened.
+    Unavailable,
+    /// The database turned the connection down, as for a wrong password. Waiting will not help.
+    Refused,
+    /// The schema is missing, too old or too new.
+    Schema,
+    /// The database answered with an error.
+    Database,
+    /// A payload or an output does not fit the type that was asked for.
+    Decode,
+    /// The job's claim no longer holds, so nothing was recorded.
+    StaleClaim,
+    /// A worker could not start, or could not go on.
+    Worker,
+}
+
+impl Error {
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), sqlstate: None }
+    }
+
+    /// What sort of error this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// PostgreSQL's five-character code, if the error came from there.
+    pub fn sqlstate(&self) -> Option<&str> {
+        self.sqlstate.as_deref()
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    /// Puts what was being done in front of the message.
+    pub(crate) fn while_trying(mut self, to: impl std::fmt::Display) -> Self {
+        self.message = format!("cannot {to}: {}", self.message);
+        self
+    }
+
+    pub(crate) fn from_postgres(error: tokio_postgres::Error) -> Self {
+        let Some(reported) = error.as_db_error() else {
+            let message = format!("the database connection failed: {}", with_causes(&error));
+            return Self::new(ErrorKind::Unavailable, message);
+        };
+        let cause = reported.message();
+        let (kind, message) = match *reported.code() {
+            SqlState::INVALID_SCHEMA_NAME | SqlState::UNDEFINED_FUNCTION | SqlState::UNDEFINED_TABLE => (
+                ErrorKind::Schema,
+                format!("Evenkeel's schema is missing or out of date ({cause}): run `client.migrate()`"),
+            ),
+            _ => (ErrorKind::Database, format!("the database reported: {cause}")),
+        };
+        Self { kind, message, sqlstate: Some(reported.code().code().to_owned()) }
+    }
+
+    /// For what a [`Transaction`](crate::Transaction) returns, whichever driver is behind it.
+    pub(crate) fn from_driver(error: BoxError) -> Self {
+        match error.downcast::<Self>() {
+            Ok(ours) => *ours,
+            Err(other) => match other.downcast::<tokio_postgres::Error>() {
+                Ok(postgres) => Self::from_postgres(*postgres),
+                Err(other) => Self::new(ErrorKind::Database, with_causes(&*other)),
+            },
+        }
+    }
+
+    pub(crate) fn unreadable_reply(cause: impl std::fmt::Display) -> Self {
+        let message = format!("the database's reply is not what this version of Evenkeel expects: {cause}");
+        Self::new(ErrorKind::Schema, message)
+    }
+}
+
+/// An error's message, followed by those of its sources that it does not already include.
+pub(crate) fn with_causes(error: &(dyn StdError + 'static)) -> String {
+    const MOST_CAUSES: usize = 32;
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()).take(MOST_CAUSES) {
+        let cause = cause.to_string();
+        if !text.ends_with(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}

@@ -1,0 +1,138 @@
+//! Claiming jobs without a worker.
+
+mod job;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures::{FutureExt, future::BoxFuture};
+use serde::Deserialize;
+
+pub use job::{FetchedJob, Finish};
+
+use crate::{Error, Job, Kind, Param, QueueHandle, Transaction, claimed::Columns, transaction::query_json, validate};
+
+const MOST_JOBS: u32 = 1000;
+
+impl QueueHandle {
+    /// Claims up to `jobs` jobs, at most 1,000, under the same limits and turns as a worker does.
+    ///
+    /// Each holds its group's slot until you complete or fail it, or until its lease runs out. Nothing
+    /// can stop you from working on after that, so here a limit bounds leases and not handlers.
+    pub fn fetch(&self, jobs: u32) -> Fetch {
+        Fetch { queue: self.clone(), jobs, kinds: Vec::new(), lease: Duration::from_secs(15 * 60) }
+    }
+}
+
+/// A claim that is made once this is awaited.
+#[derive(Debug)]
+#[must_use = "jobs are fetched only when this is awaited"]
+pub struct Fetch {
+    queue: QueueHandle,
+    jobs: u32,
+    kinds: Vec<Kind>,
+    lease: Duration,
+}
+
+/// The answer to a [`Fetch`].
+#[derive(Debug)]
+#[must_use]
+pub enum Fetched {
+    /// At least one job, by priority and then by age.
+    Jobs(Vec<FetchedJob>),
+    /// Nothing may start now: no job is ready, or limits hold back all that are.
+    Empty,
+    /// Someone else holds the queue or its jobs, so there may be work. Ask again.
+    Busy,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    status: String,
+    claim: Option<i64>,
+    ids: Option<Vec<i64>>,
+}
+
+impl Fetch {
+    /// Takes jobs of this kind, with the attempts that it declares. Call it once for each kind.
+    ///
+    /// Without it, jobs of all kinds are taken, with 20 attempts unless they have a number of their own.
+    pub fn kind<J: Job>(mut self) -> Self {
+        self.kinds.push(J::KIND);
+        self
+    }
+
+    /// How long you have to finish the jobs, 15 minutes by default. After that each counts as a failed attempt.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.lease = lease;
+        self
+    }
+
+    /// Fetches inside your transaction, which must be READ COMMITTED. A rollback undoes the claim.
+    ///
+    /// **The whole queue is busy until that transaction ends**: no worker claims from it, and its
+    /// limits cannot be changed.
+    pub async fn on(self, mut transaction: impl Transaction) -> Result<Fetched, Error> {
+        let client = &self.queue.client;
+        let answer = self.claim(&mut transaction).await?;
+        let (Some(claim), Some(ids)) = (answer.claim, answer.ids) else {
+            return Ok(if answer.status == "empty" { Fetched::Empty } else { Fetched::Busy });
+        };
+
+        let read = client
+            .sql("select to_json(c)::text from evenkeel._claimed($1::bigint, $2::bigint[]) c where c.ids is not null");
+        let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
+        let ids: Vec<_> = ids.iter().map(|id| Some(id.as_str())).collect();
+        let token = claim.to_string();
+        let params = [token.as_str().into(), Param::TextArray(Some(&ids))];
+        // A very short lease may have run out already.
+        let Some(columns): Option<Columns> = query_json(&mut transaction, &read, &params).await? else {
+            return Ok(Fetched::Busy);
+        };
+        let jobs = columns.into_jobs(claim).into_iter();
+        Ok(Fetched::Jobs(jobs.map(|job| FetchedJob::new(self.queue.clone(), job)).collect()))
+    }
+
+    async fn claim(&self, transaction: &mut impl Transaction) -> Result<Answer, Error> {
+        self.validate()?;
+        let served: BTreeMap<_, _> = (self.kinds.iter())
+            .flat_map(|kind| kind.names().map(|name| (name, kind.max_attempts().to_string())))
+            .collect();
+        let (kinds, attempts): (Vec<_>, Vec<_>) =
+            served.iter().map(|(&name, attempts)| (Some(name), Some(attempts.as_str()))).unzip();
+        let default_attempts = Kind::DEFAULT_MAX_ATTEMPTS.to_string();
+        let (jobs, lease) = (self.jobs.to_string(), validate::seconds(self.lease).to_string());
+        let params = [
+            self.queue.name.as_str().into(),
+            Param::TextArray((!kinds.is_empty()).then_some(&kinds)),
+            Param::TextArray(Some(&attempts)),
+            default_attempts.as_str().into(),
+            jobs.as_str().into(),
+            lease.as_str().into(),
+        ];
+        let sql = "select to_json(f)::text from evenkeel._fetch($1, $2, $3::int[], $4::int, $5::int, $6::float8) f";
+        query_json(transaction, &self.queue.client.sql(sql), &params).await
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        validate::name("queue", &self.queue.name)?;
+        self.kinds.iter().try_for_each(Kind::validate)?;
+        if !(1..=MOST_JOBS).contains(&self.jobs) {
+            let jobs = self.jobs;
+            return Err(Error::invalid(format!("a fetch takes 1 to {MOST_JOBS} jobs, not {jobs}")));
+        }
+        if self.lease.is_zero() {
+            return Err(Error::invalid("the lease of a fetch must be longer than zero"));
+        }
+        Ok(())
+    }
+}
+
+impl IntoFuture for Fetch {
+    type Output = Result<Fetched, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let client = self.queue.client.clone();
+        async move { self.on(client.database()).await }.boxed()
+    }
+}

@@ -1,0 +1,110 @@
+//! JSON that PostgreSQL can store, and that a handler can read back.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind};
+
+const MOST_BYTES: usize = 1024 * 1024;
+const MOST_LEVELS: usize = 64;
+
+/// The error completes a sentence that begins with what was encoded.
+pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<String, String> {
+    let mut checked = Checked::default();
+    match serde_json::to_writer(&mut checked, value) {
+        Ok(()) => String::from_utf8(checked.text).map_err(|fault| fault.to_string()),
+        Err(fault) if fault.is_io() => Err(io::Error::from(fault).to_string()),
+        Err(fault) => Err(format!("cannot be written as JSON: {fault}")),
+    }
+}
+
+/// The error names `what`, and the field that does not fit.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(what: &str, text: &'a str) -> Result<T, Error> {
+    serde_json::from_str(text).or_else(|_| {
+        // Tracking the path costs allocations, so only a failure pays for it.
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|fault| {
+            let message = format!("the {what} does not fit `{}`: {fault}", std::any::type_name::<T>());
+            Error::new(ErrorKind::Decode, message)
+        })
+    })
+}
+
+/// Checks JSON as it is written, so that a huge or endlessly nested value is refused early.
+#[derive(Default)]
+struct Checked {
+    text: Vec<u8>,
+    levels: usize,
+    in_string: bool,
+    after_backslash: bool,
+    /// Where the latest escape sequence began.
+    escape_at: usize,
+}
+
+impl Checked {
+    fn check(&mut self, at: usize) -> Result<(), String> {
+        match self.text[at] {
+            _ if self.after_backslash => self.after_backslash = false,
+            b'\\' => (self.after_backslash, self.escape_at) = (true, at),
+            b'"' => self.in_string = !self.in_string,
+            b'0' if &self.text[self.escape_at..=at] == br"\u0000" => {
+                return Err("has a NUL character, which PostgreSQL cannot store: remove or encode it".to_owned());
+            }
+            b'[' | b'{' if !self.in_string => {
+                self.levels += 1;
+                if self.levels > MOST_LEVELS {
+                    return Err(format!("is nested deeper than the limit of {MOST_LEVELS} levels"));
+                }
+            }
+            b']' | b'}' if !self.in_string => self.levels = self.levels.saturating_sub(1),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl io::Write for Checked {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let start = self.text.len();
+        if start + bytes.len() > MOST_BYTES {
+            return Err(io::Error::other(format!(
+                "is larger than the limit of {MOST_BYTES} bytes (1 MiB): store large data elsewhere and pass its key"
+            )));
+        }
+        self.text.extend_from_slice(bytes);
+        (start..self.text.len()).try_for_each(|at| self.check(at)).map_err(io::Error::other)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn only_nul_and_depth_refuse_a_small_value(
+            text in r#"(\\|u0000|\x00|"|\[|\{|\]|0|é){0,12}"#,
+            levels in 60..70usize,
+        ) {
+            let value = (0..levels).fold(json!(text), |inner, _| json!({ &text: inner }));
+            match encode(&value) {
+                Ok(encoded) => {
+                    prop_assert!(levels <= 64 && !text.contains('\0'));
+                    prop_assert_eq!(decode::<Value>("payload", &encoded).unwrap(), value);
+                }
+                Err(fault) if text.contains('\0') => prop_assert!(fault.contains("NUL")),
+                Err(fault) => prop_assert!(levels > 64 && fault.contains("64 levels")),
+            }
+        }
+    }
+}

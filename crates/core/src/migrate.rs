@@ -1,0 +1,149 @@
+//! Creating and upgrading the schema.
+
+use crate::{
+    Client, Error, ErrorKind, Transaction,
+    schema::{Schema, quoted},
+    transaction::query_json,
+};
+
+/// Changes to tables. The first is version 1. Each ends by recording itself in `_migration`.
+const MIGRATIONS: &[&str] = &[include_str!("../sql/migrations/001.sql")];
+
+macro_rules! sql_files {
+    ($($name:literal,)*) => { &[$(include_str!(concat!("../sql/", $name, ".sql"))),*] };
+}
+
+/// Functions and views as they are today, each after those that it is built from. All are replaced
+/// after any migration, so a change to one needs a new version, if only an empty one.
+const DEFINITIONS: &[&str] = sql_files![
+    "common/lock_class",
+    "common/stream",
+    "common/ready_streams",
+    "common/channel",
+    "common/announce",
+    "common/announce_due",
+    "common/queue_id",
+    "common/commit_durably",
+    "observe/jobs",
+    "observe/failures",
+    "observe/census",
+    "enqueue/name_fault",
+    "enqueue/insert",
+    "enqueue/enqueue",
+    "finish/backoff",
+    "finish/release",
+    "finish/finish",
+    "finish/finish_fetched",
+    "lease/try_lock_worker",
+    "lease/join",
+    "lease/renew",
+    "lease/hand_back",
+    "lease/abandon",
+    "lease/leave",
+    "claim/require_read_committed",
+    "claim/try_queue_id",
+    "claim/lock_queue",
+    "claim/room",
+    "claim/sweep",
+    "claim/visit",
+    "claim/pick",
+    "claim/claim",
+    "claim/claimed",
+    "claim/exchange",
+    "claim/fetch",
+    "limits/lock_limits",
+    "limits/declare_queue",
+    "limits/set_concurrency",
+    "upkeep/promote",
+    "upkeep/rescue_fetched",
+    "upkeep/rescue_workers",
+    "upkeep/purge",
+    "upkeep/look",
+    "upkeep/tend",
+    "manage/cancel",
+    "manage/retry",
+    "common/plans",
+];
+
+impl Client {
+    /// Creates the schema, or brings it up to date, in one transaction.
+    ///
+    /// Any number of processes may call this at once. On a schema that is current, or newer and
+    /// compatible, it only reads.
+    pub async fn migrate(&self) -> Result<(), Error> {
+        if self.schema_version().await? >= MIGRATIONS.len() {
+            return Ok(());
+        }
+        let upgrade = self.upgrade().await;
+        upgrade.map_err(|error| error.while_trying(format_args!("migrate the schema {:?}", self.schema())))
+    }
+
+    pub(crate) async fn schema_version(&self) -> Result<usize, Error> {
+        version(&mut self.database(), &self.0.schema).await
+    }
+
+    async fn upgrade(&self) -> Result<(), Error> {
+        let schema = &self.0.schema;
+        let mut borrowed = self.database().borrow().await?;
+        let begun = borrowed.connection().batch_execute("begin isolation level read committed").await;
+        begun.map_err(Error::from_postgres)?;
+
+        let prepare = "select json_build_array(
+                current_setting('server_encoding'), current_setting('server_version_num')::int / 10000)::text
+            from pg_advisory_xact_lock(hashtextextended('evenkeel migration of ' || $1, 0))";
+        let (encoding, major): (String, u32) = query_json(&mut borrowed, prepare, &[schema.name().into()]).await?;
+        if encoding != "UTF8" || major < 14 {
+            return Err(Error::new(
+                ErrorKind::Schema,
+                format!(
+                    "this is PostgreSQL {major} with the encoding {encoding}, and Evenkeel needs 14 or later with UTF8"
+                ),
+            ));
+        }
+
+        let mut script = String::new();
+        let applied = version(&mut borrowed, schema).await?;
+        if applied < MIGRATIONS.len() {
+            // `if not exists` would need the right to create schemas even when this one exists.
+            let exists = "select exists (select from pg_catalog.pg_namespace where nspname = $1)::text";
+            if !query_json::<bool>(&mut borrowed, exists, &[schema.name().into()]).await? {
+                script += &format!("create schema {};\n", quoted(schema.name()));
+            }
+            script.extend(MIGRATIONS[applied..].iter().chain(DEFINITIONS).map(|sql| schema.sql(sql)));
+        }
+        let committed = borrowed.connection().batch_execute(&(script + "commit")).await;
+        borrowed.settle(committed.map_err(Error::from_postgres))
+    }
+}
+
+/// Fails unless this program can work on the schema as it is.
+pub(crate) async fn require_current(connection: &mut impl Transaction, schema: &Schema) -> Result<(), Error> {
+    let fault = match version(connection, schema).await? {
+        0 => "does not exist in this database".to_owned(),
+        old if old < MIGRATIONS.len() => format!("is at version {old}, and this program needs {}", MIGRATIONS.len()),
+        _ => return Ok(()),
+    };
+    let message = format!("Evenkeel's schema {:?} {fault}: run `client.migrate()` first", schema.name());
+    Err(Error::new(ErrorKind::Schema, message))
+}
+
+/// The version of the schema, 0 if there is none, or an error if it is too new for this program.
+async fn version(connection: &mut impl Transaction, schema: &Schema) -> Result<usize, Error> {
+    let exists =
+        "select exists (select from pg_catalog.pg_tables where schemaname = $1 and tablename = '_migration')::text";
+    if !query_json::<bool>(connection, exists, &[schema.name().into()]).await? {
+        return Ok(0);
+    }
+    let history =
+        schema.sql("select json_build_array(max(version), max(compatible_from))::text from evenkeel._migration");
+    let (version, compatible_from): (usize, usize) = query_json(connection, &history, &[]).await?;
+    if compatible_from > MIGRATIONS.len() {
+        let message = format!(
+            "Evenkeel's schema {:?} is at version {version}, which is too new for this program, made for version {}: upgrade the `evenkeel` crate",
+            schema.name(),
+            MIGRATIONS.len(),
+        );
+        return Err(Error::new(ErrorKind::Schema, message));
+    }
+    Ok(version)
+}
