@@ -1,1 +1,29 @@
-//! Evenkeel.
+//! Evenkeel's worker. Applications use it through the `evenkeel` crate.
+
+mod attempt;
+mod builder;
+mod catalog;
+mod context;
+mod dispatch;
+mod handler;
+mod lease;
+mod listen;
+mod node;
+mod outage;
+mod queue;
+mod signals;
+mod startup;
+mod supervise;
+mod telemetry;
+mod upkeep;
+mod worker;
+
+pub use async_trait::async_trait;
+pub use attempt::StopReason;
+pub use builder::WorkerBuilder;
+pub use context::Context;
+#[doc(hidden)]
+pub use handler::__private;
+pub use handler::{Handler, IntoHandler, Shared};
+pub use queue::Queue;
+pub use worker::Worker;

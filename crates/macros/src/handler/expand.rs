@@ -13,8 +13,7 @@ pub(super) fn registration(handler: &Handler) -> TokenStream {
     let private = private(function.span());
 
     // These spans keep the locals from shadowing a function of the same name.
-    let [inputs, job, context] =
-        ["inputs", "job", "context"].map(|name| Ident::new(name, Span::mixed_site()));
+    let [inputs, job, context] = ["inputs", "job", "context"].map(|name| Ident::new(name, Span::mixed_site()));
     let arguments: Vec<_> = (0..handler.arguments.len())
         .map(|index| format_ident!("argument_{index}", span = Span::mixed_site()))
         .collect();
@@ -45,9 +44,6 @@ pub(super) fn registration(handler: &Handler) -> TokenStream {
 
 /// An attribute macro sees arguments that `#[cfg]` will remove.
 fn condition(argument: &PatType) -> TokenStream {
-    let conditions = argument
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions = argument.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote!(#(#conditions)*)
 }

@@ -17,9 +17,7 @@ fn function(input: ParseStream) -> Result<Signature> {
     Attribute::parse_outer(input)?;
     input.parse::<Visibility>()?;
     let start = input.span();
-    let signature = input
-        .parse()
-        .map_err(|_| Error::new(start, "`#[handler]` goes on an async function"))?;
+    let signature = input.parse().map_err(|_| Error::new(start, "`#[handler]` goes on an async function"))?;
     input.parse::<TokenStream>()?;
     Ok(signature)
 }

@@ -29,13 +29,10 @@ pub(super) fn handler(signature: Signature) -> Result<Handler> {
         return Err(Error::new_spanned(parameter, GENERIC));
     }
 
-    let mut inputs = signature
-        .inputs
-        .into_iter()
-        .filter_map(|input| match input {
-            FnArg::Typed(argument) => Some(argument),
-            FnArg::Receiver(_) => None,
-        });
+    let mut inputs = signature.inputs.into_iter().filter_map(|input| match input {
+        FnArg::Typed(argument) => Some(argument),
+        FnArg::Receiver(_) => None,
+    });
     let Some(job) = inputs.next() else {
         let message = "a handler takes its job as the first argument, as in `(job: Export)`";
         return Err(Error::new(signature.paren_token.span.join(), message));
@@ -44,18 +41,10 @@ pub(super) fn handler(signature: Signature) -> Result<Handler> {
 
     owned(&job.ty, "a handler takes its job by value: remove the `&`")?;
     for argument in &arguments {
-        owned(
-            &argument.ty,
-            "a handler cannot take a reference: take `Context` or `Shared<T>` by value",
-        )?;
+        owned(&argument.ty, "a handler cannot take a reference: take `Context` or `Shared<T>` by value")?;
     }
     job_comes_first(&job, &arguments)?;
-    Ok(Handler {
-        function: signature.ident,
-        job,
-        arguments,
-        output: signature.output,
-    })
+    Ok(Handler { function: signature.ident, job, arguments, output: signature.output })
 }
 
 fn owned(ty: &Type, if_reference: &str) -> Result<()> {
@@ -68,10 +57,7 @@ fn owned(ty: &Type, if_reference: &str) -> Result<()> {
 
 /// The compiler would report swapped arguments as two mistakes, one for each.
 fn job_comes_first(first: &PatType, rest: &[PatType]) -> Result<()> {
-    match rest
-        .iter()
-        .find(|argument| !is_context_or_shared(&argument.ty))
-    {
+    match rest.iter().find(|argument| !is_context_or_shared(&argument.ty)) {
         Some(job) if is_context_or_shared(&first.ty) => {
             let message = "a handler takes its job first, before `Context` and `Shared<T>`";
             Err(Error::new_spanned(&job.ty, message))

@@ -17,8 +17,7 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
     });
     let handler = job.handler.as_ref().map(|function| {
         let private = private(function.span());
-        let registration =
-            quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
+        let registration = quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
         submit(function, registration)
     });
     quote! {

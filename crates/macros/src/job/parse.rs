@@ -27,21 +27,14 @@ pub(super) struct FieldSetting<'a> {
 }
 
 pub(super) fn attributes(input: &DeriveInput) -> Result<Attributes<'_>> {
-    let mut attributes = Attributes {
-        on_type: settings(&input.attrs)?,
-        on_fields: Vec::new(),
-        in_variants: Vec::new(),
-    };
+    let mut attributes =
+        Attributes { on_type: settings(&input.attrs)?, on_fields: Vec::new(), in_variants: Vec::new() };
     match &input.data {
         Data::Struct(data) => {
             for (member, Field { attrs, ty, .. }) in data.fields.members().zip(&data.fields) {
                 for setting in settings(attrs)? {
                     let member = member.clone();
-                    attributes.on_fields.push(FieldSetting {
-                        member,
-                        ty,
-                        setting,
-                    });
+                    attributes.on_fields.push(FieldSetting { member, ty, setting });
                 }
             }
         }
@@ -63,10 +56,7 @@ pub(super) fn attributes(input: &DeriveInput) -> Result<Attributes<'_>> {
 
 fn settings(attributes: &[Attribute]) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
-    for attribute in attributes
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("job"))
-    {
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("job")) {
         let Meta::List(list) = &attribute.meta else {
             let message = "settings go in parentheses: write `#[job(kind = \"..\")]` on the type, \
                            or `#[job(group)]` on a field";

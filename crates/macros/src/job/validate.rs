@@ -9,16 +9,8 @@ use super::{
     value,
 };
 
-const TYPE_SETTINGS: [&str; 8] = [
-    "kind",
-    "queue",
-    "aliases",
-    "max_attempts",
-    "timeout",
-    "priority",
-    "keep_running",
-    "handler",
-];
+const TYPE_SETTINGS: [&str; 8] =
+    ["kind", "queue", "aliases", "max_attempts", "timeout", "priority", "keep_running", "handler"];
 
 pub(super) struct Job<'a> {
     pub(super) kind: LitStr,
@@ -46,17 +38,12 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
     let (mut kind, mut handler, mut options) = (None, None, Vec::new());
     for (index, setting) in attributes.on_type.iter().enumerate() {
         let name = &setting.name;
-        if attributes.on_type[..index]
-            .iter()
-            .any(|earlier| earlier.name == *name)
-        {
+        if attributes.on_type[..index].iter().any(|earlier| earlier.name == *name) {
             return Err(at(name, format!("`{name}` is set twice: remove one")));
         }
         match name.to_string().as_str() {
             "kind" => kind = Some(value::name(setting, "a kind", "export")?),
-            "queue" => options.push(KindOption::Queue(value::name(
-                setting, "a queue", "exports",
-            )?)),
+            "queue" => options.push(KindOption::Queue(value::name(setting, "a queue", "exports")?)),
             "aliases" => options.push(KindOption::Aliases(value::aliases(setting)?)),
             "max_attempts" => options.push(KindOption::MaxAttempts(value::max_attempts(setting)?)),
             "timeout" => options.push(KindOption::Timeout(value::timeout(setting)?)),
@@ -78,22 +65,12 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             distinct_names(&kind, aliases)?;
         }
     }
-    Ok(Job {
-        kind,
-        options,
-        group,
-        handler,
-    })
+    Ok(Job { kind, options, group, handler })
 }
 
 fn group<'a>(settings: &[FieldSetting<'a>]) -> Result<Option<(Member, &'a Type)>> {
     let mut group = None;
-    for FieldSetting {
-        member,
-        ty,
-        setting,
-    } in settings
-    {
+    for FieldSetting { member, ty, setting } in settings {
         let name = &setting.name;
         if name != "group" {
             return Err(unknown_on_field(name));
@@ -125,18 +102,13 @@ fn distinct_names(kind: &LitStr, aliases: &[LitStr]) -> Result<()> {
 }
 
 fn missing_kind(job: &Ident) -> Error {
-    let message = format!(
-        "`{job}` needs a kind, the name that its jobs are stored under: add `#[job(kind = \"..\")]`"
-    );
+    let message = format!("`{job}` needs a kind, the name that its jobs are stored under: add `#[job(kind = \"..\")]`");
     at(job, message)
 }
 
 fn unknown_on_type(name: &Ident) -> Error {
     if name == "group" {
-        return at(
-            name,
-            "`group` goes on a field: put `#[job(group)]` on the one that names the group",
-        );
+        return at(name, "`group` goes on a field: put `#[job(group)]` on the one that names the group");
     }
     let all = TYPE_SETTINGS.join("`, `");
     let advice = did_you_mean(name, &TYPE_SETTINGS).unwrap_or(format!("expected one of `{all}`"));
@@ -153,15 +125,9 @@ fn unknown_on_field(name: &Ident) -> Error {
 
 fn in_variant(name: &Ident) -> Error {
     if name == "group" {
-        return at(
-            name,
-            "an enum cannot have a group field: wrap it in a struct that has one",
-        );
+        return at(name, "an enum cannot have a group field: wrap it in a struct that has one");
     }
-    at(
-        name,
-        "an enum is one kind of job: its settings go on the enum itself",
-    )
+    at(name, "an enum is one kind of job: its settings go on the enum itself")
 }
 
 fn did_you_mean(name: &Ident, known: &[&str]) -> Option<String> {

@@ -16,19 +16,11 @@ pub(super) fn name(setting: &Setting, what: &str, example: &str) -> Result<LitSt
 }
 
 pub(super) fn aliases(setting: &Setting) -> Result<Vec<LitStr>> {
-    let aliases: Vec<_> =
-        read(
-            setting,
-            "a list of strings",
-            "[\"old_name\"]",
-            |value| match ungrouped(value) {
-                Expr::Array(array) => array.elems.iter().map(string).collect(),
-                _ => None,
-            },
-        )?;
-    aliases
-        .iter()
-        .try_for_each(|alias| check_name(alias, "an alias"))?;
+    let aliases: Vec<_> = read(setting, "a list of strings", "[\"old_name\"]", |value| match ungrouped(value) {
+        Expr::Array(array) => array.elems.iter().map(string).collect(),
+        _ => None,
+    })?;
+    aliases.iter().try_for_each(|alias| check_name(alias, "an alias"))?;
     Ok(aliases)
 }
 
@@ -48,15 +40,10 @@ pub(super) fn timeout(setting: &Setting) -> Result<Option<Duration>> {
 }
 
 pub(super) fn function(setting: &Setting) -> Result<ExprPath> {
-    read(
-        setting,
-        "the path of an async function, without quotes",
-        "export",
-        |value| match ungrouped(value) {
-            Expr::Path(path) => Some(path.clone()),
-            _ => None,
-        },
-    )
+    read(setting, "the path of an async function, without quotes", "export", |value| match ungrouped(value) {
+        Expr::Path(path) => Some(path.clone()),
+        _ => None,
+    })
 }
 
 pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
@@ -89,10 +76,7 @@ fn check_name(literal: &LitStr, what: &str) -> Result<()> {
     let fault = if name.is_empty() {
         "be empty".into()
     } else if name.len() > MAX_NAME_BYTES {
-        format!(
-            "be longer than {MAX_NAME_BYTES} bytes, and this one has {}",
-            name.len()
-        )
+        format!("be longer than {MAX_NAME_BYTES} bytes, and this one has {}", name.len())
     } else if name.contains(char::is_control) {
         "contain control characters".into()
     } else if name.trim() != name {
@@ -105,25 +89,15 @@ fn check_name(literal: &LitStr, what: &str) -> Result<()> {
 
 fn string(value: &Expr) -> Option<LitStr> {
     match ungrouped(value) {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => Some(text.clone()),
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.clone()),
         _ => None,
     }
 }
 
 fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
     let number: i64 = match ungrouped(value) {
-        Expr::Lit(ExprLit {
-            lit: Lit::Int(number),
-            ..
-        }) => number.base10_parse().ok()?,
-        Expr::Unary(ExprUnary {
-            op: UnOp::Neg(_),
-            expr,
-            ..
-        }) => integer::<i64>(expr)?.checked_neg()?,
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok()?,
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => integer::<i64>(expr)?.checked_neg()?,
         _ => return None,
     };
     number.try_into().ok()

@@ -51,16 +51,8 @@ where
     Run: Future + Send + 'static,
 {
     let Inputs { kind, needs } = inputs;
-    let handler = Box::new(Function {
-        kind,
-        start,
-        finish,
-    });
-    Registration {
-        handler,
-        name,
-        needs,
-    }
+    let handler = Box::new(Function { kind, start, finish });
+    Registration { handler, name, needs }
 }
 
 /// Registers the function that `#[job(handler = ..)]` names on `J`.

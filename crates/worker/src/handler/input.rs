@@ -18,10 +18,7 @@ type Extract<T> = fn(&Context) -> Result<T, BoxError>;
 
 /// Begins the inputs of a function whose first argument is a `J`.
 pub fn job<J: Job>() -> (Inputs, Extract<J>) {
-    let inputs = Inputs {
-        kind: J::KIND,
-        needs: Vec::new(),
-    };
+    let inputs = Inputs { kind: J::KIND, needs: Vec::new() };
     (inputs, decode)
 }
 

@@ -24,10 +24,7 @@ pub struct Entry {
 impl Entry {
     /// Has workers call `register` for the handler of this function.
     pub const fn new<F: Any>(_function: &F, register: fn() -> Registration) -> Self {
-        Self {
-            function: TypeId::of::<F>,
-            register,
-        }
+        Self { function: TypeId::of::<F>, register }
     }
 }
 

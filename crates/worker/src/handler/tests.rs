@@ -27,10 +27,7 @@ fn a_function_declares_its_kind_name_and_needs() {
 
     assert_eq!(registration.handler.kind(), Export::KIND);
     assert_eq!(registration.name, type_name_of_val(&export));
-    assert_eq!(
-        registration.needs,
-        [(TypeId::of::<u8>(), "u8"), (TypeId::of::<bool>(), "bool")]
-    );
+    assert_eq!(registration.needs, [(TypeId::of::<u8>(), "u8"), (TypeId::of::<bool>(), "bool")]);
 }
 
 #[test]
@@ -38,15 +35,8 @@ fn a_function_registered_twice_is_one_handler() {
     submit!(Entry::new(&export, || handler_of::<Export, _, _>(export)));
     submit!(Entry::new(&export, || export.into_registration()));
 
-    let names = registered()
-        .into_iter()
-        .map(|registration| registration.name);
-    assert_eq!(
-        names
-            .filter(|name| *name == type_name_of_val(&export))
-            .count(),
-        1
-    );
+    let names = registered().into_iter().map(|registration| registration.name);
+    assert_eq!(names.filter(|name| *name == type_name_of_val(&export)).count(), 1);
 }
 
 #[test]
@@ -59,10 +49,7 @@ fn each_return_type_has_its_outcome() {
     assert_eq!(into_outcome(Ok::<_, &str>(7)), Outcome::output(&7));
     assert_eq!(into_outcome(Ok::<_, &str>(snooze.clone())), snooze);
     assert_eq!(into_outcome(Err::<u8, _>("full")), Outcome::fail("full"));
-    assert_eq!(
-        into_outcome(Err::<Outcome, _>("full")),
-        Outcome::fail("full")
-    );
+    assert_eq!(into_outcome(Err::<Outcome, _>("full")), Outcome::fail("full"));
 }
 
 #[test]

@@ -1,0 +1,158 @@
+//! One attempt at a job, from its claim until its handler has really stopped.
+
+mod control;
+mod running;
+
+use std::{
+    any::Any,
+    future::poll_fn,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::Arc,
+    task::Poll,
+    time::{Duration, Instant},
+};
+
+pub(crate) use control::Control;
+pub use control::StopReason;
+use evenkeel_core::{
+    Outcome,
+    engine::{Claimed, Ending, Report},
+};
+use futures::FutureExt;
+pub(crate) use running::Running;
+use tracing::Instrument;
+
+use crate::{
+    Context,
+    catalog::ServedKind,
+    lease::{Tenure, Timing},
+    node::Node,
+    telemetry::Verdict,
+};
+
+pub(crate) struct Attempt {
+    pub(crate) node: Arc<Node>,
+    pub(crate) served: Arc<ServedKind>,
+    pub(crate) job: Claimed,
+    pub(crate) control: Arc<Control>,
+}
+
+impl Attempt {
+    /// Enters the attempt among the worker's running ones, so that it can be stopped before it starts.
+    pub(crate) fn new(node: &Arc<Node>, served: &Arc<ServedKind>, job: Claimed, tenure: &Arc<Tenure>) -> Arc<Self> {
+        let control = Arc::new(Control::new((!served.kind.keeps_running()).then(|| Arc::clone(tenure))));
+        node.running.insert(job.id, job.claim, &control);
+        Arc::new(Self { node: Arc::clone(node), served: Arc::clone(served), job, control })
+    }
+
+    pub(crate) async fn run(self: &Arc<Self>) -> Report {
+        let Self { node, served, job, control } = &**self;
+        let span = tracing::info_span!(
+            "job",
+            id = i64::from(job.id),
+            kind = served.kind.name(),
+            queue = served.kind.queue(),
+            group = job.group.as_deref(),
+            attempt = job.attempt,
+        );
+        let started_at = Instant::now();
+        served.metrics.waited.record(job.waited);
+        node.metrics.slots_in_use.increment(1.0);
+
+        let handled = AssertUnwindSafe(self.drive()).catch_unwind().instrument(span.clone()).await;
+        control.close().await;
+        node.running.remove(job.id, job.claim);
+        node.metrics.slots_in_use.increment(-1.0);
+
+        let ending = match handled {
+            Ok(Ok(outcome)) => outcome.into(),
+            Ok(Err(StopReason::TimedOut)) => {
+                Outcome::fail(format!("timed out after {:?}", self.timeout().unwrap_or_default())).into()
+            }
+            // The database knows of a cancel, and ends the job.
+            Ok(Err(_)) => Ending::Interrupted,
+            Err(panic) => Outcome::fail(format!("the handler panicked: {}", panic_message(&*panic))).into(),
+        };
+        span.in_scope(|| self.record(&ending, started_at.elapsed()));
+        Report { id: job.id, claim: job.claim, ending }
+    }
+
+    /// Polls the handler until it returns or must stop. Its future is dropped before this returns.
+    async fn drive(self: &Arc<Self>) -> Result<Outcome, StopReason> {
+        let control = &self.control;
+        let mut handler = pin!(async { self.served.handler.handle(Context(Arc::clone(self))).await });
+        let started_at = Instant::now();
+        let mut stopped = pin!(async {
+            if let Some(timeout) = self.timeout() {
+                let left = timeout.saturating_sub(started_at.elapsed());
+                if tokio::time::timeout(left, control.stopped()).await.is_err() {
+                    control.stop(StopReason::TimedOut);
+                }
+            }
+            control.stopped().await
+        });
+
+        let reason = poll_fn(|cx| {
+            if let Some(reason) = control.stop_reason() {
+                return Poll::Ready(Err(reason));
+            }
+            match handler.poll_unpin(cx) {
+                Poll::Ready(outcome) => Poll::Ready(Ok(outcome)),
+                // A handler that uses up the task's budget at every poll must still time out.
+                Poll::Pending => pin!(tokio::task::unconstrained(&mut stopped)).poll(cx).map(Err),
+            }
+        });
+        let reason = match reason.await {
+            // A handler that knew of a stop may have returned without doing its work.
+            Ok(outcome) if control.is_watched() => return control.stop_reason().map_or(Ok(outcome), Err),
+            Ok(outcome) => return Ok(outcome),
+            Err(reason) => reason,
+        };
+
+        if control.is_watched() {
+            let now = Instant::now();
+            let grace_from = control.tenure.as_ref().map_or(now, |tenure| tenure.lapses_at().min(now));
+            let grace_until = grace_from + Timing(self.node.settings.lease).grace();
+            let tidied =
+                poll_fn(
+                    |cx| {
+                        if Instant::now() < grace_until { handler.poll_unpin(cx).map(drop) } else { Poll::Ready(()) }
+                    },
+                );
+            let _ = tokio::time::timeout_at(grace_until.into(), tidied).await;
+        }
+        Err(reason)
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.job.timeout.or(self.served.kind.timeout())
+    }
+
+    fn record(&self, ending: &Ending, ran: Duration) {
+        let reason = self.control.stop_reason();
+        let verdict = match ending {
+            Ending::Succeeded { .. } => Verdict::Succeeded,
+            _ if reason == Some(StopReason::Cancelled) => Verdict::Cancelled,
+            Ending::Failed { .. } if self.job.attempt < self.job.max_attempts => Verdict::Failed,
+            Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
+            Ending::Snoozed { .. } => Verdict::Snoozed,
+            Ending::Interrupted => Verdict::Interrupted,
+        };
+        self.served.metrics.record_end(verdict, ran);
+        match verdict {
+            Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
+            Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
+            Verdict::Failed => {
+                tracing::warn!(?ran, error = ending.detail(), "the attempt failed, and the job will be retried")
+            }
+            Verdict::Dead => tracing::error!(?ran, error = ending.detail(), "the job is dead"),
+            Verdict::Cancelled | Verdict::Interrupted => tracing::info!(?ran, ?reason, "the handler was stopped"),
+        }
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("its payload is not text")
+}

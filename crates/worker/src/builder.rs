@@ -1,0 +1,129 @@
+use std::{fmt, net::SocketAddr, time::Duration};
+
+use evenkeel_core::{Client, Error};
+
+use crate::{IntoHandler, Queue, Worker, catalog::Selection, handler::SharedValues, node::Settings, signals::Signals};
+
+/// The settings of a [`Worker`].
+#[must_use = "the worker starts only with `run` or `start`"]
+pub struct WorkerBuilder {
+    pub(crate) client: Client,
+    pub(crate) settings: Settings,
+    pub(crate) selection: Selection,
+    pub(crate) shared: SharedValues,
+}
+
+impl WorkerBuilder {
+    /// How many handlers this worker runs at once, for all its queues together. The default is 16.
+    pub fn slots(mut self, slots: usize) -> Self {
+        self.settings.slots = slots;
+        self
+    }
+
+    /// Declares a queue's limits and retention. This does not keep the worker from serving other queues.
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.selection.declared.push(queue);
+        self
+    }
+
+    /// Serves only the handlers of these queues.
+    pub fn only_queues(mut self, queues: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.selection.only_queues = Some(queues.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Serves this handler: an async function, a closure or a [`Handler`](crate::Handler).
+    ///
+    /// A worker that is given any handler this way serves only those, and not the registered ones.
+    pub fn handler<Marker>(mut self, handler: impl IntoHandler<Marker>) -> Self {
+        self.selection.by_hand.push(handler.into_registration());
+        self
+    }
+
+    /// Gives `value` to the handlers that take a [`Shared<T>`](crate::Shared). There is one for each type.
+    pub fn share<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.shared.insert(value);
+        self
+    }
+
+    /// Serves `/metrics`, `/healthz` and `/readyz` at this address.
+    pub fn metrics_addr(mut self, addr: impl Into<SocketAddr>) -> Self {
+        self.settings.metrics_addr = Some(addr.into());
+        self
+    }
+
+    /// The name by which logs and errors know this worker. The default is the host's name and the process id.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.settings.name = name.into();
+        self
+    }
+
+    /// How long this worker may be silent before others rescue its jobs: from 1 second to 1 hour, and
+    /// 30 seconds by default.
+    ///
+    /// It does not limit how long a job runs. A worker that cannot renew its lease stops its own
+    /// handlers before the lease runs out, so a longer one rides out longer outages of the database.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.settings.lease = lease;
+        self
+    }
+
+    /// How often the worker looks for jobs that no notification told it of. The default is 1 second.
+    pub fn poll_interval(mut self, interval: Duration) -> Self {
+        self.settings.poll_interval = interval;
+        self
+    }
+
+    /// Whether the worker listens for notifications, as it does by default. Turn this off behind
+    /// PgBouncer in transaction mode, unless the client has a `listen_url`.
+    pub fn listen(mut self, listen: bool) -> Self {
+        self.settings.listen = listen;
+        self
+    }
+
+    /// How long running jobs have to finish at shutdown. The default is 25 seconds.
+    ///
+    /// The rest are then stopped and made ready again, without using an attempt.
+    pub fn shutdown_deadline(mut self, deadline: Duration) -> Self {
+        self.settings.shutdown_deadline = deadline;
+        self
+    }
+
+    /// Ends the whole process, with exit code 1, if the lease is about to run out and a handler has not
+    /// stopped. This keeps limits strict for blocking work, which nothing else can stop. Off by default.
+    pub fn exit_when_cut_off(mut self, exit: bool) -> Self {
+        self.settings.exit_when_cut_off = exit;
+        self
+    }
+
+    /// Starts the worker in the background, and leaves signals to you.
+    ///
+    /// If the database cannot be reached, this returns all the same, and the worker waits for it.
+    pub async fn start(self) -> Result<Worker, Error> {
+        Worker::start(self).await
+    }
+
+    /// Runs the worker until SIGTERM or Ctrl-C, then shuts it down. A second signal ends the wait for
+    /// running jobs.
+    pub async fn run(self) -> Result<(), Error> {
+        let mut signals = Signals::new()?;
+        let worker = tokio::select! {
+            started = self.start() => started?,
+            () = signals.next() => return Ok(()),
+        };
+        tokio::select! {
+            result = worker.stopped() => return result,
+            () = signals.next() => {}
+        }
+        tokio::select! {
+            result = worker.shutdown() => result,
+            () = signals.next() => worker.shutdown_now().await,
+        }
+    }
+}
+
+impl fmt::Debug for WorkerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WorkerBuilder").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

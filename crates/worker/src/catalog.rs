@@ -1,0 +1,138 @@
+//! Which handlers a worker serves, and the mistakes in choosing them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use evenkeel_core::{
+    Error, Kind,
+    engine::{self, Declaration},
+};
+
+use crate::{
+    Handler, Queue,
+    handler::{self, __private::Registration, SharedValues},
+    node::invalid,
+    telemetry::{KindMetrics, QueueMetrics, Recorders},
+};
+
+/// What the builder was told.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub(crate) by_hand: Vec<Registration>,
+    pub(crate) only_queues: Option<Vec<String>>,
+    pub(crate) declared: Vec<Queue>,
+}
+
+pub(crate) struct ServedQueue {
+    pub(crate) name: &'static str,
+    pub(crate) declaration: Option<Declaration>,
+    /// Kinds and their aliases, sorted. The next two lists follow this one.
+    pub(crate) kind_names: Vec<&'static str>,
+    pub(crate) max_attempts: Vec<i32>,
+    kinds: Vec<Arc<ServedKind>>,
+    pub(crate) metrics: QueueMetrics,
+}
+
+pub(crate) struct ServedKind {
+    pub(crate) kind: Kind,
+    pub(crate) handler: Box<dyn Handler>,
+    pub(crate) metrics: KindMetrics,
+}
+
+impl ServedQueue {
+    pub(crate) fn kind(&self, name: &str) -> Option<&Arc<ServedKind>> {
+        self.kinds.get(self.kind_names.binary_search(&name).ok()?)
+    }
+}
+
+impl Selection {
+    pub(crate) fn into_queues(
+        mut self,
+        shared: &SharedValues,
+        recorders: &Recorders,
+    ) -> Result<Vec<ServedQueue>, Error> {
+        let handlers = self.handlers()?;
+        check_kinds(&handlers, shared)?;
+
+        let mut kinds_by_queue: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        for Registration { handler, .. } in handlers {
+            let kind = handler.kind();
+            let metrics = KindMetrics::new(recorders, &kind);
+            let served = Arc::new(ServedKind { kind, handler, metrics });
+            let names = kind.names().map(|name| (name, Arc::clone(&served)));
+            kinds_by_queue.entry(kind.queue()).or_default().extend(names);
+        }
+
+        let mut declarations = BTreeMap::new();
+        for Queue { name, declaration } in self.declared {
+            declaration.validate(&name)?;
+            if declarations.contains_key(&name) {
+                return Err(invalid(format!("the queue {name:?} is declared twice: put its settings in one `Queue`")));
+            }
+            declarations.insert(name, declaration);
+        }
+
+        let queues = kinds_by_queue.into_iter().map(|(name, kinds)| ServedQueue {
+            name,
+            declaration: declarations.remove(name),
+            kind_names: kinds.keys().copied().collect(),
+            max_attempts: kinds.values().map(|served| served.kind.max_attempts().cast_signed()).collect(),
+            kinds: kinds.into_values().collect(),
+            metrics: QueueMetrics::new(recorders, name),
+        });
+        Ok(queues.collect())
+    }
+
+    fn handlers(&mut self) -> Result<Vec<Registration>, Error> {
+        let mut handlers = std::mem::take(&mut self.by_hand);
+        if handlers.is_empty() {
+            handlers = handler::registered();
+        }
+        if handlers.is_empty() {
+            return Err(invalid(
+                "the worker has no handlers: put `#[handler]` on an async function, or call `.handler(..)`. \
+                 If they are in a crate that nothing else refers to, link it with `use that_crate as _;`",
+            ));
+        }
+
+        let mut queues: Vec<_> = handlers.iter().map(|each| each.handler.kind().queue()).collect();
+        queues.sort_unstable();
+        queues.dedup();
+        let declared = self.declared.iter().map(|queue| &queue.name);
+        let mut named = declared.chain(self.only_queues.iter().flatten());
+        if let Some(name) = named.find(|name| !queues.contains(&name.as_str())) {
+            return Err(invalid(format!(
+                "no handler serves the queue {name:?}: the handlers' queues are {queues:?}. Check `#[job(queue = ..)]`"
+            )));
+        }
+
+        if let Some(only) = &self.only_queues {
+            if only.is_empty() {
+                return Err(invalid("`only_queues` names no queue, so the worker would have nothing to do"));
+            }
+            handlers.retain(|each| only.iter().any(|name| name == each.handler.kind().queue()));
+        }
+        Ok(handlers)
+    }
+}
+
+fn check_kinds(handlers: &[Registration], shared: &SharedValues) -> Result<(), Error> {
+    let mut handler_of = BTreeMap::new();
+    for Registration { handler, name, needs } in handlers {
+        let kind = handler.kind();
+        engine::validate_kind(&kind)
+            .map_err(|fault| invalid(format!("the handler `{name}` cannot be served: {fault}")))?;
+        for kind in kind.names() {
+            if let Some(other) = handler_of.insert(kind, name) {
+                return Err(invalid(format!(
+                    "the kind {kind:?} has two handlers, `{other}` and `{name}`: remove one, or give its job another kind"
+                )));
+            }
+        }
+        if let Some((_, missing)) = needs.iter().find(|(id, _)| !shared.contains(*id)) {
+            return Err(invalid(format!(
+                "the handler `{name}` takes a `Shared<{missing}>`, and the worker has none: call `.share(..)` with a `{missing}`"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+use std::{fmt, sync::Arc};
+
+use evenkeel_core::{Client, Error, JobId};
+use serde::Deserialize;
+
+use crate::{Shared, StopReason, attempt::Attempt};
+
+/// What a handler can know of its attempt, and ask of its worker. Clones are cheap.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Attempt>);
+
+impl Context {
+    /// The job's id, which is the same at every attempt and so makes a good idempotency key.
+    pub fn id(&self) -> JobId {
+        self.0.job.id
+    }
+
+    /// The name of the job's kind as it is stored, which may be an alias.
+    pub fn kind(&self) -> &str {
+        &self.0.job.kind
+    }
+
+    /// The name of the job's queue.
+    pub fn queue(&self) -> &str {
+        self.0.served.kind.queue()
+    }
+
+    /// The key of the job's group.
+    pub fn group(&self) -> Option<&str> {
+        self.0.job.group.as_deref()
+    }
+
+    /// The number of this attempt, from 1.
+    pub fn attempt(&self) -> u32 {
+        self.0.job.attempt
+    }
+
+    /// The number of the attempt after which the job is dead.
+    pub fn max_attempts(&self) -> u32 {
+        self.0.job.max_attempts
+    }
+
+    /// A number that is larger with each later claim in this queue.
+    ///
+    /// Send it with your writes to another system, and have that system refuse a number lower than one
+    /// that it has seen for this job. Then even a process that was frozen past its lease does no harm.
+    pub fn claim_token(&self) -> i64 {
+        self.0.job.claim
+    }
+
+    /// The payload as `T`, or an error that names the field that does not fit.
+    pub fn payload<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        self.0.job.decode()
+    }
+
+    /// The worker's client, with which to enqueue further jobs.
+    pub fn client(&self) -> &Client {
+        &self.0.node.client
+    }
+
+    /// The value of this type that the worker was given with `.share(..)`.
+    pub fn shared<T: Send + Sync + 'static>(&self) -> Option<Shared<T>> {
+        self.0.node.shared.get()
+    }
+
+    /// Waits until the handler should stop, and tells why.
+    ///
+    /// A handler that has never called this or [`stop_reason`](Self::stop_reason) is dropped at that
+    /// moment. One that has gets a second to tidy up, or a tenth of the lease if that is less. Either
+    /// way the reason decides what becomes of the job, and what the handler then returns is ignored.
+    pub async fn cancelled(&self) -> StopReason {
+        self.0.control.watch();
+        self.0.control.stopped().await
+    }
+
+    /// Why the handler should stop, if it should. This is [`cancelled`](Self::cancelled) for blocking work.
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.0.control.watch();
+        self.0.control.stop_reason()
+    }
+
+    /// Runs blocking work on a thread meant for it, and keeps the job's slot until that work returns,
+    /// even after a timeout or a cancel. Work that tokio's own `spawn_blocking` runs would outlive its slot.
+    ///
+    /// Long work should check [`stop_reason`](Self::stop_reason) now and then. If the handler should
+    /// already stop, the work does not begin, and the error is the reason. A panic in it is the handler's.
+    pub async fn spawn_blocking<T, F>(&self, work: F) -> Result<T, StopReason>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        let slot = self.0.control.begin_blocking()?;
+        let (attempt, span) = (Arc::clone(&self.0), tracing::Span::current());
+        let thread = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            attempt.control.stop_reason().map_or_else(|| Ok(span.in_scope(work)), Err)
+        });
+        thread.await.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(_) => Err(StopReason::Shutdown),
+        })
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("id", &self.id())
+            .field("kind", &self.kind())
+            .field("attempt", &self.attempt())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! One call of the dispatcher, while it is in flight.
+
+use std::{sync::Arc, time::Instant};
+
+use evenkeel_core::{
+    Error,
+    engine::{Claim, Exchange, Exchanged, QueueId, Report, Session},
+};
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::{lease::Tenure, node::Node};
+
+pub(super) struct Call {
+    pub(super) number: i64,
+    pub(super) tenure: Arc<Tenure>,
+    /// Each with its queue.
+    pub(super) reports: Vec<(usize, Report)>,
+    pub(super) announce: Vec<&'static str>,
+    pub(super) ask: Option<Ask>,
+    /// At least one for each report, and at least one for each job that is asked for. The reports are
+    /// recorded first, so a permit can serve both.
+    pub(super) permits: OwnedSemaphorePermit,
+    pub(super) sent_at: Instant,
+}
+
+pub(super) struct Ask {
+    pub(super) queue: usize,
+    pub(super) queue_id: QueueId,
+    pub(super) want: usize,
+    pub(super) only_groups: Option<Vec<String>>,
+}
+
+impl Call {
+    pub(super) async fn send(&self, node: &Node, session: &mut Session) -> Result<Exchanged, Error> {
+        let claim = self.ask.as_ref().map(|ask| Claim {
+            queue: ask.queue_id,
+            kinds: &node.queues[ask.queue].kind_names,
+            max_attempts: &node.queues[ask.queue].max_attempts,
+            want: i32::try_from(ask.want).unwrap_or(i32::MAX),
+            only_groups: ask.only_groups.as_deref(),
+        });
+        let exchange = Exchange {
+            worker: self.tenure.worker,
+            call: self.number,
+            reports: self.reports.iter().map(|(_, report)| report).collect(),
+            announce: self.announce.clone(),
+            claim,
+        };
+        session.exchange(exchange).await
+    }
+}

@@ -1,0 +1,133 @@
+//! Deciding which calls to make now.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use evenkeel_core::engine::Session;
+use futures::FutureExt;
+
+use super::{
+    Answer, Dispatcher,
+    call::{Ask, Call},
+    interest::REPLY_BYTES,
+};
+use crate::lease::Tenure;
+
+/// Bounds how long one claim holds a queue's lock.
+const MOST_JOBS_IN_A_CALL: usize = 512;
+/// With this many slots, two calls that overlap beat one of twice the size.
+const SLOTS_TO_OVERLAP: usize = 128;
+/// While one call is in flight, a second waits this long to fill up.
+const LINGER: Duration = Duration::from_millis(3);
+
+impl Dispatcher {
+    /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
+    pub(super) fn launch(&mut self) -> Option<Instant> {
+        let tenure = self.node.lease.tenure()?;
+        loop {
+            let now = Instant::now();
+            let due_at = self.due_at(now).filter(|_| !self.idle_sessions.is_empty());
+            if due_at.is_none_or(|at| at > now) {
+                self.lingering_since = None;
+                return due_at;
+            }
+            if !self.in_flight.is_empty() && self.unreported.len() < self.most_jobs() {
+                let until = *self.lingering_since.get_or_insert(now) + LINGER;
+                if now < until {
+                    return Some(until);
+                }
+            }
+            self.lingering_since = None;
+
+            let session = self.idle_sessions.pop()?;
+            match self.abandoned.pop() {
+                Some(call) => self.abandon(session, call),
+                None => self.exchange(session, &tenure, now)?,
+            }
+        }
+    }
+
+    fn due_at(&self, now: Instant) -> Option<Instant> {
+        let due_at = if !self.unreported.is_empty() || !self.abandoned.is_empty() {
+            now
+        } else if self.semaphore.available_permits() > 0 && !self.node.draining.is_cancelled() {
+            self.interests.iter().filter_map(|interest| interest.due_at(now)).min()?
+        } else {
+            return None;
+        };
+        Some(due_at.max(self.paused_until))
+    }
+
+    fn most_jobs(&self) -> usize {
+        let slots = self.node.settings.slots;
+        if slots < SLOTS_TO_OVERLAP { slots } else { slots.div_ceil(2).min(MOST_JOBS_IN_A_CALL) }
+    }
+
+    fn abandon(&mut self, mut session: Session, (worker, number): (i64, i64)) {
+        let call = async move {
+            let done = session.abandon(worker, &[number]).await;
+            (session, Answer::Abandoned((worker, number), done))
+        };
+        self.in_flight.push(call.boxed());
+    }
+
+    fn exchange(&mut self, mut session: Session, tenure: &Arc<Tenure>, now: Instant) -> Option<()> {
+        // Only the dispatcher takes permits, so all that are free can be had.
+        let free = u32::try_from(self.semaphore.available_permits()).ok()?;
+        let mut permits = Arc::clone(&self.semaphore).try_acquire_many_owned(free).ok()?;
+        let (mut reports, mut bytes) = (Vec::new(), 0);
+        while reports.len() < self.most_jobs()
+            && bytes < REPLY_BYTES
+            && let Some(ended) = self.unreported.pop_front()
+        {
+            bytes += ended.report.ending.detail().map_or(0, str::len);
+            permits.merge(ended.permit);
+            reports.push((ended.queue, ended.report));
+        }
+
+        let ask = self.ask(permits.num_permits(), now);
+        let needed = reports.len().max(ask.as_ref().map_or(0, |ask| ask.want));
+        drop(permits.split(permits.num_permits() - needed));
+
+        // Others must hear of a freed slot that this worker may not fill again.
+        let mut announce: Vec<_> = (reports.iter().map(|&(queue, _)| queue))
+            .filter(|&queue| self.interests[queue].is_mixed || ask.as_ref().is_none_or(|ask| ask.queue != queue))
+            .map(|queue| self.node.queues[queue].name)
+            .collect();
+        announce.sort_unstable();
+        announce.dedup();
+
+        self.last_call += 1;
+        let call =
+            Call { number: self.last_call, tenure: Arc::clone(tenure), reports, announce, ask, permits, sent_at: now };
+        let node = Arc::clone(&self.node);
+        let call = async move {
+            let reply = call.send(&node, &mut session).await;
+            (session, Answer::Exchanged(call, reply))
+        };
+        self.in_flight.push(call.boxed());
+        Some(())
+    }
+
+    /// Queues that want to claim take turns, and each gets an equal part of the permits.
+    fn ask(&mut self, permits: usize, now: Instant) -> Option<Ask> {
+        if self.node.draining.is_cancelled() {
+            return None;
+        }
+        let queues = self.interests.len();
+        let mut due = (0..queues)
+            .map(|offset| (self.next_queue + offset) % queues)
+            .filter(|&queue| self.interests[queue].due_at(now).is_some_and(|at| at <= now));
+        let queue = due.next()?;
+        let part = permits.div_ceil(1 + due.count());
+        self.next_queue = queue + 1;
+        Some(Ask {
+            queue,
+            queue_id: self.queue_ids[queue],
+            want: part.min(self.most_jobs()).min(self.interests[queue].most_jobs),
+            only_groups: self.interests[queue].begin_claim(now),
+        })
+    }
+}

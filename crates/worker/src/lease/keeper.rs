@@ -1,0 +1,166 @@
+//! Renews the lease, on a thread and a connection that no handler can starve.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
+
+use evenkeel_core::{
+    Error,
+    engine::{QueueId, Session, WorkerId},
+};
+use metrics::Counter;
+use tokio::{
+    sync::oneshot,
+    time::{sleep, sleep_until},
+};
+
+use super::{Lease, Tenure, Timing};
+use crate::{
+    attempt::Running,
+    node::{Node, Settings, worker_error},
+    outage::Outage,
+    telemetry::Metric,
+};
+
+pub(crate) struct Keeper {
+    settings: Settings,
+    timing: Timing,
+    kinds: Vec<(QueueId, &'static str)>,
+    lease: Arc<Lease>,
+    running: Arc<Running>,
+    lapses: Metric<Counter>,
+}
+
+pub(crate) struct KeeperThread {
+    lease: Arc<Lease>,
+    gone: oneshot::Receiver<()>,
+}
+
+impl KeeperThread {
+    /// Returns if the thread ends before it was told to.
+    pub(crate) async fn ended(self) -> Error {
+        let _ = self.gone.await;
+        if self.lease.released.is_cancelled() {
+            std::future::pending().await
+        }
+        worker_error("the thread that renews the worker's lease died")
+    }
+}
+
+impl Keeper {
+    /// Takes the first lease through `session`, and keeps it from then on.
+    pub(crate) async fn start(
+        node: &Node,
+        queue_ids: &[QueueId],
+        session: &mut Session,
+    ) -> Result<KeeperThread, Error> {
+        let kinds = (node.queues.iter().zip(queue_ids))
+            .flat_map(|(queue, &id)| queue.kind_names.iter().map(move |&kind| (id, kind)));
+        let keeper = Self {
+            settings: node.settings.clone(),
+            timing: Timing(node.settings.lease),
+            kinds: kinds.collect(),
+            lease: Arc::clone(&node.lease),
+            running: Arc::clone(&node.running),
+            lapses: node.metrics.lease_lapses.clone(),
+        };
+        let sent_at = Instant::now();
+        let worker = keeper.join(session).await?;
+        let tenure = keeper.begin(worker, sent_at, Duration::ZERO);
+
+        let session = Session::new(node.client.clone(), keeper.timing.renewal_timeout());
+        let outage = node.outage("lease");
+        let (alive, gone) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("evenkeel-lease".to_owned()).spawn(move || {
+            let _alive: oneshot::Sender<()> = alive;
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    () = keeper.lease.released.cancelled() => {}
+                    () = keeper.watch() => {}
+                    () = keeper.renew(tenure, sent_at, session, outage) => {}
+                }
+            });
+            std::io::Result::Ok(())
+        });
+        thread.map_err(|error| worker_error(format!("cannot start the thread that renews the lease: {error}")))?;
+        Ok(KeeperThread { lease: Arc::clone(&node.lease), gone })
+    }
+
+    async fn renew(&self, mut tenure: Arc<Tenure>, mut sent_at: Instant, mut session: Session, mut outage: Outage) {
+        let mut is_dead = false;
+        sleep_until((sent_at + self.timing.renew_after()).into()).await;
+        loop {
+            sent_at = Instant::now();
+            let renewed = if is_dead {
+                self.join(&mut session).await.map(Some)
+            } else {
+                session.renew(tenure.worker).await.map(|alive| alive.then_some(tenure.worker))
+            };
+            self.lease.is_failing.store(renewed.is_err(), Ordering::Relaxed);
+            match renewed {
+                Ok(Some(worker)) => {
+                    outage.succeeded();
+                    if std::mem::take(&mut is_dead) || !tenure.move_end(sent_at + self.timing.lapse_after()) {
+                        tracing::info!(worker = self.settings.name, "the worker holds a lease again");
+                        tenure = self.begin(worker, sent_at, self.timing.renew_after());
+                    }
+                    sleep_until((sent_at + self.timing.renew_after()).into()).await;
+                }
+                Ok(None) => {
+                    is_dead = true;
+                    tenure.move_end(Instant::now());
+                    self.lease.latest.send_modify(|_| {});
+                }
+                Err(error) => sleep(outage.failed(&error)).await,
+            }
+        }
+    }
+
+    /// Stops the handlers of each tenure as it lapses, whatever renewal is waiting for.
+    async fn watch(&self) {
+        loop {
+            let mut changes = self.lease.changes();
+            let Some(tenure) = changes.borrow_and_update().clone() else { return };
+            while !tenure.has_lapsed() {
+                let _ = tokio::time::timeout_at(tenure.lapses_at().into(), changes.changed()).await;
+            }
+            self.running.stop_lapsed();
+            self.lapses.increment(1);
+            tracing::warn!(
+                worker = self.settings.name,
+                "the lease was not renewed in time: stopping the running handlers"
+            );
+            if self.settings.exit_when_cut_off {
+                let at = tenure.lapses_at() + self.timing.exit_after_lapse();
+                tokio::spawn(exit_unless_stopped(Arc::clone(&self.running), at));
+            }
+            let is_replaced = |latest: &Option<_>| latest.as_ref().is_some_and(|latest| !Arc::ptr_eq(latest, &tenure));
+            let _ = changes.wait_for(is_replaced).await;
+        }
+    }
+
+    async fn join(&self, session: &mut Session) -> Result<WorkerId, Error> {
+        session.join(&self.settings.name, self.settings.lease, &self.kinds).await
+    }
+
+    fn begin(&self, worker: WorkerId, sent_at: Instant, before_rescue: Duration) -> Arc<Tenure> {
+        let tenure = Arc::new(Tenure {
+            worker,
+            lapses_at: (sent_at + self.timing.lapse_after()).into(),
+            rescues_from: Instant::now() + before_rescue,
+        });
+        self.lease.latest.send_replace(Some(Arc::clone(&tenure)));
+        tenure
+    }
+}
+
+async fn exit_unless_stopped(running: Arc<Running>, at: Instant) {
+    sleep_until(at.into()).await;
+    if running.any_lapsed() {
+        tracing::error!("a handler has not stopped, and its lease is about to run out: ending the process");
+        std::process::exit(1);
+    }
+}

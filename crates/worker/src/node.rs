@@ -1,0 +1,133 @@
+//! What all the parts of one worker share.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use evenkeel_core::{
+    Client, Error, ErrorKind,
+    engine::{self, Session},
+};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{
+    WorkerBuilder,
+    attempt::Running,
+    catalog::ServedQueue,
+    handler::SharedValues,
+    lease::Lease,
+    outage::Outage,
+    telemetry::{Recorders, WorkerMetrics},
+};
+
+pub(crate) struct Node {
+    pub(crate) client: Client,
+    pub(crate) settings: Settings,
+    /// Sorted by name. The worker's parts know a queue by its place here.
+    pub(crate) queues: Vec<ServedQueue>,
+    pub(crate) shared: SharedValues,
+    pub(crate) recorders: Recorders,
+    pub(crate) metrics: WorkerMetrics,
+    pub(crate) lease: Arc<Lease>,
+    pub(crate) running: Arc<Running>,
+    /// Claiming has stopped for good.
+    pub(crate) draining: CancellationToken,
+    /// The wait for running jobs is over.
+    pub(crate) out_of_patience: CancellationToken,
+    /// Blocking work holds on to the node. So the lease lasts as long as that work, even if the
+    /// application drops its runtime.
+    _renewing: DropGuard,
+}
+
+impl Node {
+    pub(crate) fn new(builder: WorkerBuilder) -> Result<Self, Error> {
+        let WorkerBuilder { client, settings, selection, shared } = builder;
+        settings.validate()?;
+        let recorders = Recorders::new(settings.metrics_addr.is_some())?;
+        let lease = Arc::new(Lease::default());
+        Ok(Self {
+            queues: selection.into_queues(&shared, &recorders)?,
+            metrics: WorkerMetrics::new(&recorders, settings.slots),
+            _renewing: lease.released.clone().drop_guard(),
+            running: Arc::default(),
+            draining: CancellationToken::new(),
+            out_of_patience: CancellationToken::new(),
+            client,
+            settings,
+            shared,
+            recorders,
+            lease,
+        })
+    }
+
+    pub(crate) fn queue_index(&self, name: &str) -> Option<usize> {
+        self.queues.binary_search_by_key(&name, |queue| queue.name).ok()
+    }
+
+    pub(crate) fn session(&self) -> Session {
+        Session::new(self.client.clone(), self.settings.call_timeout())
+    }
+
+    pub(crate) fn outage(&self, task: &'static str) -> Outage {
+        Outage::new(task, &self.recorders, self.settings.lease)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Settings {
+    pub(crate) name: String,
+    pub(crate) slots: usize,
+    pub(crate) lease: Duration,
+    pub(crate) poll_interval: Duration,
+    pub(crate) shutdown_deadline: Duration,
+    pub(crate) listen: bool,
+    pub(crate) exit_when_cut_off: bool,
+    pub(crate) metrics_addr: Option<SocketAddr>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            name: format!("{:.100}-{}", gethostname::gethostname().to_string_lossy(), std::process::id()),
+            slots: 16,
+            lease: Duration::from_secs(30),
+            poll_interval: Duration::from_secs(1),
+            shutdown_deadline: Duration::from_secs(25),
+            listen: true,
+            exit_when_cut_off: false,
+            metrics_addr: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Short enough that the jobs of a call which gets no answer are handed back within a lease.
+    pub(crate) fn call_timeout(&self) -> Duration {
+        self.lease / 2
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        const HOUR: Duration = Duration::from_secs(60 * 60);
+        engine::validate_worker_name(&self.name)?;
+        require("the number of slots", self.slots, 1..=1_000_000)?;
+        require("the lease", self.lease, Duration::from_secs(1)..=HOUR)?;
+        require("the poll interval", self.poll_interval, Duration::from_millis(10)..=HOUR)
+    }
+}
+
+fn require<T: PartialOrd + std::fmt::Debug>(
+    what: &str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<(), Error> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(invalid(format!("{what} is {value:?}, and must be from {:?} to {:?}", range.start(), range.end())))
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+pub(crate) fn worker_error(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Worker, message)
+}

@@ -1,0 +1,80 @@
+//! A worker's first contact with its database.
+
+use std::{sync::Arc, time::Duration};
+
+use evenkeel_core::{
+    Error, ErrorKind,
+    engine::{QueueId, Session},
+};
+
+use crate::{
+    lease::{Keeper, KeeperThread},
+    node::Node,
+    outage::Outage,
+};
+
+/// A change of declared limits may wait 20 s for its queue's lock.
+const TIMEOUT: Duration = Duration::from_secs(25);
+
+pub(crate) struct Startup {
+    node: Arc<Node>,
+    outage: Outage,
+    pause: Duration,
+    joined: Option<Joined>,
+}
+
+/// A worker that holds its first lease.
+pub(crate) struct Joined {
+    /// In the order of the node's queues.
+    pub(crate) queue_ids: Arc<[QueueId]>,
+    pub(crate) keeper: KeeperThread,
+}
+
+impl Startup {
+    pub(crate) fn new(node: &Arc<Node>) -> Self {
+        Self { node: Arc::clone(node), outage: node.outage("start"), pause: Duration::ZERO, joined: None }
+    }
+
+    /// Tries once. Only what waiting cannot cure is an error.
+    pub(crate) async fn attempt(&mut self) -> Result<(), Error> {
+        match join(&self.node).await {
+            Ok(joined) => {
+                self.outage.succeeded();
+                self.joined = Some(joined);
+            }
+            Err(error) if may_pass(&error) => self.pause = self.outage.failed(&error),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn finish(mut self) -> Result<Joined, Error> {
+        loop {
+            if let Some(joined) = self.joined.take() {
+                return Ok(joined);
+            }
+            tokio::time::sleep(self.pause).await;
+            self.attempt().await?;
+        }
+    }
+}
+
+async fn join(node: &Node) -> Result<Joined, Error> {
+    let mut session = Session::new(node.client.clone(), TIMEOUT);
+    session.require_schema().await?;
+    let mut queue_ids = Vec::new();
+    for queue in &node.queues {
+        queue_ids.push(session.open_queue(queue.name, queue.declaration.as_ref()).await?);
+    }
+    let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
+    Ok(Joined { queue_ids: queue_ids.into(), keeper })
+}
+
+fn may_pass(error: &Error) -> bool {
+    const INSUFFICIENT_PRIVILEGE: &str = "42501";
+    match error.kind() {
+        ErrorKind::Unavailable => true,
+        ErrorKind::Database => error.sqlstate() != Some(INSUFFICIENT_PRIVILEGE),
+        _ => false,
+    }
+}

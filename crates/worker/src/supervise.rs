@@ -1,0 +1,108 @@
+//! A worker's life from its first lease to its end. If any loop dies, the whole worker stops.
+
+use std::{sync::Arc, time::Duration};
+
+use evenkeel_core::Error;
+use tokio::{
+    sync::mpsc,
+    task::{JoinError, JoinSet},
+    time::{sleep, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    StopReason,
+    dispatch::Dispatcher,
+    listen,
+    node::{Node, worker_error},
+    startup::{Joined, Startup},
+    telemetry::Server,
+    upkeep::{Alarm, Upkeep},
+};
+
+/// How long a worker whose handlers have all stopped goes on trying to tell the database.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+
+pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server>) -> Result<(), Error> {
+    let _release = node.lease.released.clone().drop_guard();
+    let Joined { queue_ids, keeper } = tokio::select! {
+        biased;
+        joined = startup.finish() => joined?,
+        () = node.draining.cancelled() => return Ok(()),
+    };
+    let queues: Vec<_> = node.queues.iter().map(|queue| queue.name).collect();
+    tracing::info!(worker = node.settings.name, slots = node.settings.slots, ?queues, "the worker has started");
+
+    let (events, inbox) = mpsc::unbounded_channel();
+    let alarm = Arc::new(Alarm::default());
+    let mut loops = JoinSet::new();
+    loops.spawn(keeper.ended());
+    loops.spawn(listen::run(Arc::clone(&node), events.clone(), Arc::clone(&alarm)));
+    loops.spawn(Upkeep::new(&node, &queue_ids, events.clone(), alarm).run());
+    if let Some(server) = server {
+        loops.spawn(server.ended());
+    }
+    let mut dispatcher = AbortOnDropHandle::new(tokio::spawn(Dispatcher::new(&node, queue_ids, events).run(inbox)));
+
+    let mut dispatched = None;
+    let mut failure = None;
+    tokio::select! {
+        ended = &mut dispatcher => dispatched = Some(ended),
+        Some(ended) = loops.join_next() => failure = Some(ended.unwrap_or_else(died)),
+        () = deadline(&node) => {}
+    }
+
+    node.draining.cancel();
+    node.running.stop_all(StopReason::Shutdown);
+    node.running.none_left().await;
+    if dispatched.is_none() {
+        dispatched = timeout(LAST_WORDS, dispatcher).await.ok();
+    }
+    let reported = match dispatched {
+        Some(Ok(())) => {
+            leave(&node).await;
+            Ok(())
+        }
+        Some(Err(error)) => Err(died(error)),
+        None => Err(worker_error(
+            "the worker stopped before it could tell the database of its last jobs. They will be rescued and run again",
+        )),
+    };
+    loops.shutdown().await;
+
+    let result = failure.map_or(reported, Err);
+    match &result {
+        Ok(()) => tracing::info!(worker = node.settings.name, "the worker has stopped"),
+        Err(error) => tracing::error!(worker = node.settings.name, %error, "the worker has stopped"),
+    }
+    result
+}
+
+async fn deadline(node: &Node) {
+    node.draining.cancelled().await;
+    let patience = node.settings.shutdown_deadline;
+    tracing::info!(worker = node.settings.name, deadline = ?patience, "shutting down once running jobs have finished");
+    tokio::select! {
+        () = sleep(patience) => {}
+        () = node.out_of_patience.cancelled() => {}
+    }
+}
+
+/// If this fails, the lease runs out by itself.
+async fn leave(node: &Node) {
+    let Some(worker) = node.lease.give_up() else { return };
+    let mut session = node.session();
+    let left = async {
+        while !session.leave(worker).await? {
+            sleep(Duration::from_millis(20)).await;
+        }
+        Ok::<(), Error>(())
+    };
+    if !matches!(timeout(LAST_WORDS, left).await, Ok(Ok(()))) {
+        tracing::warn!(worker = node.settings.name, "cannot end the lease, which will run out by itself");
+    }
+}
+
+fn died(error: JoinError) -> Error {
+    worker_error(format!("one of the worker's loops died: {error}"))
+}

@@ -1,0 +1,131 @@
+//! The worker's metrics, and the HTTP server for them.
+
+mod recorders;
+mod server;
+
+use std::time::Duration;
+
+use evenkeel_core::{Kind, engine::Census};
+use metrics::{Counter, Gauge, Histogram};
+pub(crate) use recorders::{Metric, Recorders};
+pub(crate) use server::Server;
+
+/// What became of an attempt.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict {
+    Succeeded,
+    Failed,
+    Dead,
+    Snoozed,
+    Cancelled,
+    Interrupted,
+}
+
+/// In the order of [`Verdict`].
+const OUTCOMES: [&str; 6] = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted"];
+const STATES: [&str; 6] = ["scheduled", "ready", "running", "succeeded", "dead", "cancelled"];
+
+pub(crate) struct WorkerMetrics {
+    pub(crate) slots_in_use: Metric<Gauge>,
+    pub(crate) rescued: Metric<Counter>,
+    pub(crate) lease_lapses: Metric<Counter>,
+}
+
+impl WorkerMetrics {
+    pub(crate) fn new(recorders: &Recorders, slots: usize) -> Self {
+        recorders.gauge("evenkeel_slots", "Handlers that this worker may run at once.", &[]).set(slots as f64);
+        Self {
+            slots_in_use: recorders.gauge("evenkeel_slots_in_use", "Handlers that this worker is running.", &[]),
+            rescued: recorders.counter(
+                "evenkeel_jobs_rescued_total",
+                "Jobs that this worker took back from leases that ran out.",
+                &[],
+            ),
+            lease_lapses: recorders.counter(
+                "evenkeel_lease_lapses_total",
+                "Times that this worker could not renew its lease, and stopped its handlers.",
+                &[],
+            ),
+        }
+    }
+}
+
+pub(crate) struct QueueMetrics {
+    pub(crate) claim_time: Metric<Histogram>,
+    pub(crate) busy_claims: Metric<Counter>,
+    jobs: [Metric<Gauge>; 6],
+    oldest_ready: Metric<Gauge>,
+    groups_at_limit: Metric<Gauge>,
+}
+
+impl QueueMetrics {
+    pub(crate) fn new(recorders: &Recorders, queue: &'static str) -> Self {
+        let labels = &[("queue", queue)];
+        Self {
+            claim_time: recorders.histogram(
+                "evenkeel_claim_duration_seconds",
+                "Round trip of a claim, with the reports that it carries.",
+                labels,
+            ),
+            busy_claims: recorders.counter(
+                "evenkeel_claims_busy_total",
+                "Claims that found the queue or its jobs locked by someone else.",
+                labels,
+            ),
+            jobs: STATES.map(|state| {
+                let help = "Jobs in the whole cluster. Every state but running is capped at 10000.";
+                recorders.gauge("evenkeel_jobs", help, &[("queue", queue), ("state", state)])
+            }),
+            oldest_ready: recorders.gauge(
+                "evenkeel_oldest_ready_job_age_seconds",
+                "Time that the oldest ready job in the whole cluster has waited. Estimated above 10000 ready jobs.",
+                labels,
+            ),
+            groups_at_limit: recorders.gauge(
+                "evenkeel_groups_at_limit",
+                "Groups in the whole cluster whose running jobs fill their limit.",
+                labels,
+            ),
+        }
+    }
+
+    pub(crate) fn record_census(&self, census: &Census) {
+        let counts = [census.scheduled, census.ready, census.running, census.succeeded, census.dead, census.cancelled];
+        self.jobs.iter().zip(counts).for_each(|(gauge, jobs)| gauge.set(jobs));
+        self.oldest_ready.set(census.oldest_ready_seconds);
+        self.groups_at_limit.set(census.groups_at_limit);
+    }
+}
+
+pub(crate) struct KindMetrics {
+    pub(crate) waited: Metric<Histogram>,
+    ran: Metric<Histogram>,
+    finished: [Metric<Counter>; 6],
+}
+
+impl KindMetrics {
+    pub(crate) fn new(recorders: &Recorders, kind: &Kind) -> Self {
+        let labels @ [queue, kind] = [("queue", kind.queue()), ("kind", kind.name())];
+        Self {
+            waited: recorders.histogram(
+                "evenkeel_job_wait_duration_seconds",
+                "Time from when a job was due until it was claimed.",
+                &labels,
+            ),
+            ran: recorders.histogram(
+                "evenkeel_job_run_duration_seconds",
+                "Time from the start of a handler until it had stopped.",
+                &labels,
+            ),
+            finished: OUTCOMES.map(|outcome| {
+                let help = "Attempts that ended on this worker.";
+                recorders.counter("evenkeel_jobs_finished_total", help, &[queue, kind, ("outcome", outcome)])
+            }),
+        }
+    }
+
+    pub(crate) fn record_end(&self, verdict: Verdict, ran: Duration) {
+        self.finished[verdict as usize].increment(1);
+        self.ran.record(ran);
+    }
+}

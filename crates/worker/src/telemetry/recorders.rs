@@ -1,0 +1,108 @@
+//! Every metric goes to the application's recorder, if it has one, and to the worker's own, if it serves
+//! `/metrics`. The worker installs nothing globally, so neither gets in the other's way.
+
+use std::time::Duration;
+
+use evenkeel_core::{Error, engine::Tally};
+use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
+
+use crate::node::worker_error;
+
+const METADATA: Metadata<'static> = Metadata::new("evenkeel", Level::INFO, None);
+const ENQUEUED_HELP: &str = "Jobs that this process enqueued, including those whose transaction then rolled back.";
+const BUCKETS: &[f64] =
+    &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 900.0, 3600.0];
+
+type Labels<'a> = &'a [(&'static str, &'static str)];
+
+pub(crate) struct Recorders(Option<PrometheusRecorder>);
+
+impl Recorders {
+    pub(crate) fn new(has_server: bool) -> Result<Self, Error> {
+        let builder = PrometheusBuilder::new().set_buckets(BUCKETS);
+        let builder = builder.map_err(|error| worker_error(format!("cannot set up metrics: {error}")))?;
+        let recorders = Self(has_server.then(|| builder.build_recorder()));
+        recorders.each(|recorder| recorder.describe_counter(Tally::METRIC.into(), None, ENQUEUED_HELP.into()));
+        Ok(recorders)
+    }
+
+    pub(super) fn counter(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Counter> {
+        self.each(|recorder| {
+            recorder.describe_counter(name.into(), None, help.into());
+            recorder.register_counter(&key(name, labels), &METADATA)
+        })
+    }
+
+    pub(super) fn gauge(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Gauge> {
+        self.each(|recorder| {
+            recorder.describe_gauge(name.into(), None, help.into());
+            recorder.register_gauge(&key(name, labels), &METADATA)
+        })
+    }
+
+    pub(super) fn histogram(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Histogram> {
+        self.each(|recorder| {
+            recorder.describe_histogram(name.into(), None, help.into());
+            recorder.register_histogram(&key(name, labels), &METADATA)
+        })
+    }
+
+    pub(crate) fn database_errors(&self, task: &'static str) -> Metric<Counter> {
+        let help = "Database calls of this worker that failed or timed out.";
+        self.counter("evenkeel_database_errors_total", help, &[("task", task)])
+    }
+
+    /// The worker's own metrics, in Prometheus's text format.
+    pub(super) fn render(&self) -> String {
+        let Some(own) = &self.0 else { return String::new() };
+        for (queue, kind, jobs) in Tally::enqueued().iter() {
+            let key = key(Tally::METRIC, &[("queue", queue), ("kind", kind)]);
+            own.register_counter(&key, &METADATA).absolute(jobs);
+        }
+        own.handle().render()
+    }
+
+    /// Sorts samples into their buckets, which frees their memory when nobody scrapes.
+    pub(super) fn tidy(&self) {
+        if let Some(own) = &self.0 {
+            own.handle().run_upkeep();
+        }
+    }
+
+    fn each<T>(&self, register: impl Fn(&dyn Recorder) -> T) -> Metric<T> {
+        let own = self.0.as_ref().map(|own| register(own));
+        Metric(own.into_iter().chain([metrics::with_recorder(&register)]).collect())
+    }
+}
+
+fn key(name: &'static str, labels: Labels<'_>) -> Key {
+    let labels: Vec<_> = labels.iter().map(|&(name, value)| Label::new(name, value)).collect();
+    Key::from_parts(name, labels)
+}
+
+/// One series, in each recorder.
+#[derive(Clone)]
+pub(crate) struct Metric<T>(Vec<T>);
+
+impl Metric<Counter> {
+    pub(crate) fn increment(&self, by: u64) {
+        self.0.iter().for_each(|counter| counter.increment(by));
+    }
+}
+
+impl Metric<Gauge> {
+    pub(crate) fn increment(&self, by: f64) {
+        self.0.iter().for_each(|gauge| gauge.increment(by));
+    }
+
+    pub(super) fn set(&self, value: f64) {
+        self.0.iter().for_each(|gauge| gauge.set(value));
+    }
+}
+
+impl Metric<Histogram> {
+    pub(crate) fn record(&self, time: Duration) {
+        self.0.iter().for_each(|histogram| histogram.record(time));
+    }
+}

@@ -1,0 +1,71 @@
+//! `/metrics`, `/healthz` and `/readyz`. None of them asks the database.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+    routing::get,
+};
+use evenkeel_core::Error;
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::node::{Node, worker_error};
+
+const TIDY_EVERY: Duration = Duration::from_secs(5);
+
+pub(crate) struct Server {
+    addr: SocketAddr,
+    task: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+impl Server {
+    pub(crate) async fn start(node: &Arc<Node>, addr: SocketAddr) -> Result<Self, Error> {
+        let unbound =
+            |error| worker_error(format!("cannot serve metrics at {addr}: {error}. Choose another `metrics_addr`"));
+        let listener = TcpListener::bind(addr).await.map_err(unbound)?;
+        let addr = listener.local_addr().map_err(unbound)?;
+        let router = Router::new()
+            .route("/metrics", get(metrics))
+            .route("/healthz", get("alive\n"))
+            .route("/readyz", get(readiness))
+            .with_state(Arc::clone(node));
+
+        let node = Arc::clone(node);
+        let task = tokio::spawn(async move {
+            let mut served = std::pin::pin!(axum::serve(listener, router).into_future());
+            loop {
+                match tokio::time::timeout(TIDY_EVERY, &mut served).await {
+                    Ok(ended) => return ended,
+                    Err(_) => node.recorders.tidy(),
+                }
+            }
+        });
+        Ok(Self { addr, task: AbortOnDropHandle::new(task) })
+    }
+
+    pub(crate) fn addr(&self) -> SocketAddr {
+        self.addr
+    }
+
+    pub(crate) async fn ended(self) -> Error {
+        worker_error(format!("the metrics server stopped: {:?}", self.task.await))
+    }
+}
+
+async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], node.recorders.render())
+}
+
+async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
+    if node.draining.is_cancelled() {
+        (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
+    } else if node.lease.is_healthy() {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")
+    }
+}

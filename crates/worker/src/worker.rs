@@ -1,0 +1,88 @@
+use std::{fmt, net::SocketAddr, sync::Arc};
+
+use evenkeel_core::{Client, Error};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+
+use crate::{
+    WorkerBuilder,
+    node::{Node, worker_error},
+    startup::Startup,
+    supervise, telemetry,
+};
+
+/// A worker that runs in the background. Dropping this begins its shutdown.
+///
+/// It uses up to five connections of its own, which the client's pool does not count: one for its
+/// lease, one to listen, one for upkeep, and one or two for claims.
+#[must_use = "dropping a worker shuts it down"]
+pub struct Worker {
+    node: Arc<Node>,
+    metrics_addr: Option<SocketAddr>,
+    result: Shared<BoxFuture<'static, Result<(), Error>>>,
+}
+
+impl Worker {
+    /// A worker that serves every registered handler, unless it is told otherwise.
+    pub fn builder(client: Client) -> WorkerBuilder {
+        WorkerBuilder {
+            client,
+            settings: Default::default(),
+            selection: Default::default(),
+            shared: Default::default(),
+        }
+    }
+
+    pub(crate) async fn start(builder: WorkerBuilder) -> Result<Self, Error> {
+        let node = Arc::new(Node::new(builder)?);
+        let server = match node.settings.metrics_addr {
+            Some(addr) => Some(telemetry::Server::start(&node, addr).await?),
+            None => None,
+        };
+        let metrics_addr = server.as_ref().map(telemetry::Server::addr);
+
+        let mut startup = Startup::new(&node);
+        startup.attempt().await?;
+        let supervisor = tokio::spawn(supervise::run(Arc::clone(&node), startup, server));
+        let result =
+            supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
+        Ok(Self { node, metrics_addr, result: result.boxed().shared() })
+    }
+
+    /// Where the metrics are served. This tells the port when the builder was given port 0.
+    pub fn metrics_addr(&self) -> Option<SocketAddr> {
+        self.metrics_addr
+    }
+
+    /// Waits until the worker has stopped: after a shutdown, or with the error that ended it.
+    pub async fn stopped(&self) -> Result<(), Error> {
+        self.result.clone().await
+    }
+
+    /// Stops claiming, lets running jobs finish until the shutdown deadline, and waits until the worker
+    /// has stopped.
+    pub async fn shutdown(&self) -> Result<(), Error> {
+        self.node.draining.cancel();
+        self.stopped().await
+    }
+
+    /// As [`shutdown`](Self::shutdown), but the deadline is now.
+    pub async fn shutdown_now(&self) -> Result<(), Error> {
+        self.node.out_of_patience.cancel();
+        self.shutdown().await
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.node.draining.cancel();
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").field("settings", &self.node.settings).finish_non_exhaustive()
+    }
+}
