@@ -5,5 +5,5 @@
 
 #[test]
 fn each_mistake_gives_one_message() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*/*.rs");
+    trybuild::TestCases::new().compile_fail("ui/*/*.rs");
 }
