@@ -1,0 +1,8 @@
+//! What stands between an application and its database in production: a network that fails, and
+//! a connection pooler.
+
+mod link;
+mod pgbouncer;
+
+pub use link::{Link, Trap};
+pub use pgbouncer::PgBouncer;

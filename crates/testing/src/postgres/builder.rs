@@ -1,0 +1,148 @@
+use std::path::Path;
+use std::process::Command;
+use std::{fmt, fs};
+
+use super::{Cluster, Postgres, binaries};
+use crate::error::{Error, Result, or_panic};
+use crate::scratch::Scratch;
+
+const DEFAULT_SETTINGS: [(&str, &str); 4] = [
+    ("listen_addresses", "127.0.0.1"),
+    ("max_connections", "400"),
+    // Only processes crash in a test, never the machine, so what the kernel has is safe.
+    ("fsync", "off"),
+    ("full_page_writes", "off"),
+];
+
+/// Configures a [`Postgres`] before it starts.
+///
+/// ```
+/// let postgres = evenkeel_testing::Postgres::builder()
+///     .setting("synchronous_commit", "off")
+///     .hba(["host all postgres 127.0.0.1/32 trust"])
+///     .start();
+/// ```
+#[derive(Clone, Default)]
+#[must_use = "nothing starts until `start` is called"]
+pub struct PostgresBuilder {
+    settings: Vec<(String, String)>,
+    hba: Option<String>,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+impl PostgresBuilder {
+    /// Adds a line to `postgresql.conf`. The value needs no quotes, and the last one given wins.
+    pub fn setting(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.push((name.into(), value.into()));
+        self
+    }
+
+    /// Makes these lines the whole of `pg_hba.conf`, which otherwise trusts every local connection.
+    pub fn hba(mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.hba = Some(
+            lines
+                .into_iter()
+                .map(|line| format!("{}\n", line.as_ref()))
+                .collect(),
+        );
+        self
+    }
+
+    /// Puts a file in the data directory, with the owner and mode that a TLS key needs.
+    pub fn file(mut self, name: impl Into<String>, contents: impl AsRef<[u8]>) -> Self {
+        self.files.push((name.into(), contents.as_ref().to_vec()));
+        self
+    }
+
+    /// Starts the server and waits until it accepts connections.
+    ///
+    /// # Panics
+    /// Where [`try_start`](Self::try_start) returns an error.
+    #[track_caller]
+    pub fn start(self) -> Postgres {
+        or_panic(self.try_start())
+    }
+
+    /// Like [`start`](Self::start), for programs that report errors themselves.
+    ///
+    /// # Errors
+    /// If PostgreSQL is not installed, or refuses the configuration.
+    pub fn try_start(self) -> std::result::Result<Postgres, Error> {
+        let cluster = Cluster {
+            bin_dir: binaries::find()?,
+            scratch: Scratch::new("QUIT")?,
+        };
+        initdb(&cluster)?;
+        self.configure(&cluster)?;
+        Postgres::launch(cluster)
+    }
+
+    fn configure(&self, cluster: &Cluster) -> Result<()> {
+        let data_dir = cluster.data_dir();
+        let write = |name: &str, bytes: &[u8]| cluster.scratch.write(&data_dir.join(name), bytes);
+
+        // What initdb wrote holds the choices that suit this machine.
+        let mut conf = fs::read_to_string(data_dir.join("postgresql.conf")).unwrap_or_default();
+        let socket_dir = format!("\"{}\"", cluster.scratch.path().display());
+        let given = self
+            .settings
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let sockets = [("unix_socket_directories", socket_dir.as_str())];
+        for (name, value) in DEFAULT_SETTINGS.into_iter().chain(sockets).chain(given) {
+            let value = value
+                .replace('\\', r"\\")
+                .replace('\'', "''")
+                .replace('\n', r"\n");
+            conf += &format!("{name} = '{value}'\n");
+        }
+        write("postgresql.conf", conf.as_bytes())?;
+
+        if let Some(hba) = &self.hba {
+            write("pg_hba.conf", hba.as_bytes())?;
+        }
+        for (name, contents) in &self.files {
+            if Path::new(name).file_name() != Some(name.as_ref()) {
+                return Err(Error::new(format!(
+                    "cannot put {name:?} in the data directory. Give a plain file name, such as \
+                     \"server.key\"."
+                )));
+            }
+            write(name, contents)?;
+        }
+        Ok(())
+    }
+}
+
+// The files may be private keys, so their contents stay out.
+impl fmt::Debug for PostgresBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("PostgresBuilder")
+            .field("settings", &self.settings)
+            .field("hba", &self.hba)
+            .finish_non_exhaustive()
+    }
+}
+
+fn initdb(cluster: &Cluster) -> Result<()> {
+    let mut command = Command::new(cluster.bin_dir.join("initdb"));
+    command
+        .args([
+            "--username=postgres",
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--locale=C",
+        ])
+        .args(["--no-sync", "--no-instructions", "--pgdata"])
+        .arg(cluster.data_dir());
+    match cluster.scratch.spawn(&mut command)?.wait() {
+        Ok(status) if status.success() => Ok(()),
+        _ => Err(Error::new(format!(
+            "{} failed. Correct what it reports, or set PG_BIN to another installation of \
+             PostgreSQL 14 or later:\n{}",
+            command.get_program().display(),
+            cluster.scratch.log()
+        ))),
+    }
+}
