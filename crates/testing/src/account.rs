@@ -32,10 +32,6 @@ impl Account {
             let id: i64 = str::from_utf8(&output.stdout).ok()?.trim().parse().ok()?;
             Some(id as u32)
         };
-        Some(Self {
-            name,
-            uid: id("-u")?,
-            gid: id("-g")?,
-        })
+        Some(Self { name, uid: id("-u")?, gid: id("-g")? })
     }
 }

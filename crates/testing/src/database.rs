@@ -34,15 +34,8 @@ impl TestDatabase {
     pub async fn new() -> Self {
         let (sender, receiver) = oneshot::channel();
         thread::spawn(move || sender.send(working_url()));
-        let url = or_panic(
-            receiver
-                .await
-                .expect("the thread that finds the database panicked"),
-        );
-        Self {
-            url,
-            schema: format!("evenkeel_test_{:016x}", random()),
-        }
+        let url = or_panic(receiver.await.expect("the thread that finds the database panicked"));
+        Self { url, schema: format!("evenkeel_test_{:016x}", random()) }
     }
 
     /// The URL of the database.
@@ -73,10 +66,7 @@ impl Drop for TestDatabase {
 // The URL may hold a password.
 impl fmt::Debug for TestDatabase {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("TestDatabase")
-            .field("schema", &self.schema)
-            .finish_non_exhaustive()
+        formatter.debug_struct("TestDatabase").field("schema", &self.schema).finish_non_exhaustive()
     }
 }
 
@@ -96,22 +86,14 @@ fn working_url() -> Result<String> {
     }
 }
 
-async fn drop_schema(
-    client: &Client,
-    schema: &str,
-) -> std::result::Result<(), tokio_postgres::Error> {
-    const BLOCKED: [SqlState; 2] = [
-        SqlState::LOCK_NOT_AVAILABLE,
-        SqlState::T_R_DEADLOCK_DETECTED,
-    ];
+async fn drop_schema(client: &Client, schema: &str) -> std::result::Result<(), tokio_postgres::Error> {
+    const BLOCKED: [SqlState; 2] = [SqlState::LOCK_NOT_AVAILABLE, SqlState::T_R_DEADLOCK_DETECTED];
     let drop = format!("SET LOCAL lock_timeout = '200ms'; DROP SCHEMA IF EXISTS {schema} CASCADE");
     loop {
         match client.batch_execute(&drop).await {
             // Waiting is no use: the holder may be a task of the runtime that this drop blocks.
             Err(error) if error.code().is_some_and(|code| BLOCKED.contains(code)) => {
-                client
-                    .query_typed(include_str!("end_blockers.sql"), &[(&schema, Type::TEXT)])
-                    .await?;
+                client.query_typed(include_str!("end_blockers.sql"), &[(&schema, Type::TEXT)]).await?;
             }
             outcome => return outcome,
         }
@@ -143,8 +125,6 @@ fn with_client(
             Some(cause) => Error::new(format!("{error}: {cause}")),
             None => Error::new(error.to_string()),
         }),
-        Err(_) => Err(Error::new(format!(
-            "the database took more than {TIMEOUT:?}"
-        ))),
+        Err(_) => Err(Error::new(format!("the database took more than {TIMEOUT:?}"))),
     }
 }

@@ -43,10 +43,7 @@ impl Port {
     fn reserve(number: u16) -> std::io::Result<Self> {
         let reservation = UdpSocket::bind((Ipv4Addr::LOCALHOST, number))?;
         TcpListener::bind((Ipv4Addr::LOCALHOST, number))?;
-        Ok(Self {
-            number,
-            _reservation: reservation,
-        })
+        Ok(Self { number, _reservation: reservation })
     }
 }
 
@@ -58,14 +55,8 @@ fn is_port_taken(error: &Error) -> bool {
 
 fn candidates() -> Vec<u16> {
     let ephemeral = linux_ephemeral_range().unwrap_or(32_768..=u16::MAX);
-    let outside: Vec<u16> = CANDIDATES
-        .filter(|port| !ephemeral.contains(port))
-        .collect();
-    if outside.len() >= TRIES {
-        outside
-    } else {
-        CANDIDATES.collect()
-    }
+    let outside: Vec<u16> = CANDIDATES.filter(|port| !ephemeral.contains(port)).collect();
+    if outside.len() >= TRIES { outside } else { CANDIDATES.collect() }
 }
 
 fn linux_ephemeral_range() -> Option<RangeInclusive<u16>> {

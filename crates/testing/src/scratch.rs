@@ -52,11 +52,7 @@ impl Scratch {
             .stderr(Stdio::null())
             .spawn()?;
         let mut ready = watchdog.stdout.take().expect("stdout is piped");
-        let scratch = Self {
-            path: directory.keep(),
-            account,
-            watchdog,
-        };
+        let scratch = Self { path: directory.keep(), account, watchdog };
         ready.read_exact(&mut [0; b"ready\n".len()])?;
         scratch.hand_over(&scratch.path)?;
         Ok(scratch)
@@ -70,16 +66,14 @@ impl Scratch {
     pub(crate) fn write(&self, path: &Path, contents: &[u8]) -> Result<()> {
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true).mode(0o600);
-        options
-            .open(path)
-            .and_then(|mut file| file.write_all(contents))
-            .and_then(|()| self.hand_over(path))
-            .map_err(|error| {
+        options.open(path).and_then(|mut file| file.write_all(contents)).and_then(|()| self.hand_over(path)).map_err(
+            |error| {
                 Error::new(format!(
                     "could not write {}: {error}. Check the name, and the space on that disk.",
                     path.display()
                 ))
-            })
+            },
+        )
     }
 
     /// Runs a program as the server's user, under the watchdog, with its output in the log.
@@ -106,18 +100,13 @@ impl Scratch {
                 Error::new(format!(
                     "could not run {}: {error}. Check that {} may reach and execute it.",
                     command.get_program().display(),
-                    self.account
-                        .map_or("this user".into(), |it| format!("the user `{}`", it.name)),
+                    self.account.map_or("this user".into(), |it| format!("the user `{}`", it.name)),
                 ))
             })
     }
 
     /// Spawns a server and waits until `is_ready`, which is given the server's process id.
-    pub(crate) fn start(
-        &self,
-        command: &mut Command,
-        is_ready: impl Fn(u32) -> bool,
-    ) -> Result<Child> {
+    pub(crate) fn start(&self, command: &mut Command, is_ready: impl Fn(u32) -> bool) -> Result<Child> {
         let earlier_log = self.log().len();
         let deadline = Instant::now() + START_TIMEOUT;
         let mut server = self.spawn(command)?;
@@ -151,9 +140,7 @@ impl Scratch {
     }
 
     fn hand_over(&self, path: &Path) -> io::Result<()> {
-        self.account.map_or(Ok(()), |account| {
-            chown(path, Some(account.uid), Some(account.gid))
-        })
+        self.account.map_or(Ok(()), |account| chown(path, Some(account.uid), Some(account.gid)))
     }
 }
 
@@ -168,8 +155,7 @@ impl Drop for Scratch {
 fn parent_directory(account: Option<Account>) -> PathBuf {
     // A socket's path may have 103 bytes, of which our directory and the file's name take 31.
     const LONGEST: usize = 70;
-    let is_private =
-        |path: &Path| fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o001 == 0);
+    let is_private = |path: &Path| fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o001 == 0);
     let preferred = env::temp_dir();
     let is_usable = preferred.is_absolute()
         && preferred.as_os_str().len() <= LONGEST

@@ -35,17 +35,10 @@ impl PgBouncer {
         scratch.write(&scratch.path().join("users"), b"\"postgres\" \"\"\n")?;
         let (port, process) = Port::start_server(|port| {
             scratch.write(&ini, configuration(postgres.port(), port).as_bytes())?;
-            scratch.start(Command::new(&program).arg(&ini), |_| {
-                scratch.log().contains("process up")
-            })
+            scratch.start(Command::new(&program).arg(&ini), |_| scratch.log().contains("process up"))
         })?;
         let url = format!("postgres://postgres@127.0.0.1:{}/postgres", port.number);
-        Ok(Self {
-            process,
-            scratch,
-            port,
-            url,
-        })
+        Ok(Self { process, scratch, port, url })
     }
 
     /// The server's URL, with PgBouncer's port.

@@ -35,7 +35,9 @@ fn chosen(directory: &Path) -> Result<PathBuf> {
 fn newest() -> Result<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .chain(packaged())
-        .filter(|directory| directory.is_absolute() && has_server(directory))
+        // A directory on PATH may link to the server alone, without the tools that lie beside it.
+        .filter_map(|it| Some(it.join("postgres").canonicalize().ok()?.parent()?.to_owned()))
+        .filter(|directory| has_server(directory))
         .filter_map(|directory| Some((major_version(&directory)?, directory)))
         .min_by_key(|(version, _)| std::cmp::Reverse(*version))
         .map(|(_, directory)| directory)
@@ -63,11 +65,7 @@ fn has_server(directory: &Path) -> bool {
 
 /// Reads `postgres (PostgreSQL) 15.18 (Debian ...)` or `postgres (PostgreSQL) 19beta1`.
 fn major_version(directory: &Path) -> Option<u32> {
-    let output = Command::new(directory.join("postgres"))
-        .arg("--version")
-        .output()
-        .ok()?;
+    let output = Command::new(directory.join("postgres")).arg("--version").output().ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
-    text.split(|it: char| !it.is_ascii_digit())
-        .find_map(|digits| digits.parse().ok())
+    text.split(|it: char| !it.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }

@@ -39,12 +39,7 @@ impl PostgresBuilder {
 
     /// Makes these lines the whole of `pg_hba.conf`, which otherwise trusts every local connection.
     pub fn hba(mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.hba = Some(
-            lines
-                .into_iter()
-                .map(|line| format!("{}\n", line.as_ref()))
-                .collect(),
-        );
+        self.hba = Some(lines.into_iter().map(|line| format!("{}\n", line.as_ref())).collect());
         self
     }
 
@@ -68,10 +63,7 @@ impl PostgresBuilder {
     /// # Errors
     /// If PostgreSQL is not installed, or refuses the configuration.
     pub fn try_start(self) -> std::result::Result<Postgres, Error> {
-        let cluster = Cluster {
-            bin_dir: binaries::find()?,
-            scratch: Scratch::new("QUIT")?,
-        };
+        let cluster = Cluster { bin_dir: binaries::find()?, scratch: Scratch::new("QUIT")? };
         initdb(&cluster)?;
         self.configure(&cluster)?;
         Postgres::launch(cluster)
@@ -84,16 +76,10 @@ impl PostgresBuilder {
         // What initdb wrote holds the choices that suit this machine.
         let mut conf = fs::read_to_string(data_dir.join("postgresql.conf")).unwrap_or_default();
         let socket_dir = format!("\"{}\"", cluster.scratch.path().display());
-        let given = self
-            .settings
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let given = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let sockets = [("unix_socket_directories", socket_dir.as_str())];
         for (name, value) in DEFAULT_SETTINGS.into_iter().chain(sockets).chain(given) {
-            let value = value
-                .replace('\\', r"\\")
-                .replace('\'', "''")
-                .replace('\n', r"\n");
+            let value = value.replace('\\', r"\\").replace('\'', "''").replace('\n', r"\n");
             conf += &format!("{name} = '{value}'\n");
         }
         write("postgresql.conf", conf.as_bytes())?;
@@ -128,12 +114,7 @@ impl fmt::Debug for PostgresBuilder {
 fn initdb(cluster: &Cluster) -> Result<()> {
     let mut command = Command::new(cluster.bin_dir.join("initdb"));
     command
-        .args([
-            "--username=postgres",
-            "--auth=trust",
-            "--encoding=UTF8",
-            "--locale=C",
-        ])
+        .args(["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"])
         .args(["--no-sync", "--no-instructions", "--pgdata"])
         .arg(cluster.data_dir());
     match cluster.scratch.spawn(&mut command)?.wait() {

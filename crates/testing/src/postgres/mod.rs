@@ -57,12 +57,7 @@ impl Postgres {
     fn launch(cluster: Cluster) -> Result<Self> {
         let (port, postmaster) = Port::start_server(|port| cluster.start(port))?;
         let url = format!("postgres://postgres@127.0.0.1:{}/postgres", port.number);
-        Ok(Self {
-            postmaster: Mutex::new(Some(postmaster)),
-            cluster,
-            port,
-            url,
-        })
+        Ok(Self { postmaster: Mutex::new(Some(postmaster)), cluster, port, url })
     }
 
     /// `postgres://postgres@127.0.0.1:PORT/postgres`: the superuser, who has no password.
@@ -114,9 +109,7 @@ impl Postgres {
     }
 
     fn postmaster(&self) -> MutexGuard<'_, Option<Child>> {
-        self.postmaster
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.postmaster.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -150,10 +143,7 @@ impl Cluster {
 
     fn start(&self, port: u16) -> Result<Child> {
         let mut command = Command::new(self.bin_dir.join("postgres"));
-        command
-            .arg("-D")
-            .arg(self.data_dir())
-            .args(["-p", &port.to_string()]);
+        command.arg("-D").arg(self.data_dir()).args(["-p", &port.to_string()]);
         self.scratch.start(&mut command, |pid| self.is_ready(pid))
     }
 

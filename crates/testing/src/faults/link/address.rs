@@ -11,40 +11,25 @@ pub(super) struct ServerUrl<'a> {
 
 impl<'a> ServerUrl<'a> {
     pub(super) fn parse(url: &'a str) -> Result<Self> {
-        Self::cut(url)
-            .filter(Self::has_one_tcp_host)
-            .ok_or_else(|| {
-                Error::new(
-                    "a link needs a URL with one TCP host. Write it as \
+        Self::cut(url).filter(Self::has_one_tcp_host).ok_or_else(|| {
+            Error::new(
+                "a link needs a URL with one TCP host. Write it as \
                  postgres://user@host:port/database, with no host or port after the `?`.",
-                )
-            })
+            )
+        })
     }
 
     fn cut(url: &'a str) -> Option<Self> {
         let authority = url.find("://")? + "://".len();
-        let end = url[authority..]
-            .find(['/', '?'])
-            .map_or(url.len(), |at| authority + at);
+        let end = url[authority..].find(['/', '?']).map_or(url.len(), |at| authority + at);
         let start = url[..end].rfind('@').map_or(authority, |at| at + 1);
-        Some(Self {
-            before: &url[..start],
-            address: url.get(start..end)?,
-            after: &url[end..],
-        })
+        Some(Self { before: &url[..start], address: url.get(start..end)?, after: &url[end..] })
     }
 
     fn has_one_tcp_host(&self) -> bool {
         // These parameters would lead a client around the relay.
-        let is_address = |part: &str| {
-            matches!(
-                part.split_once('='),
-                Some(("host" | "hostaddr" | "port", _))
-            )
-        };
-        !self.address.is_empty()
-            && !self.address.contains([',', '%'])
-            && !self.after.split(['?', '&']).any(is_address)
+        let is_address = |part: &str| matches!(part.split_once('='), Some(("host" | "hostaddr" | "port", _)));
+        !self.address.is_empty() && !self.address.contains([',', '%']) && !self.after.split(['?', '&']).any(is_address)
     }
 
     pub(super) fn resolve(&self) -> Result<Vec<SocketAddr>> {
@@ -54,11 +39,7 @@ impl<'a> ServerUrl<'a> {
         address
             .to_socket_addrs()
             .map(Iterator::collect)
-            .map_err(|error| {
-                Error::new(format!(
-                    "a link could not resolve its server: {error}. Check the URL."
-                ))
-            })
+            .map_err(|error| Error::new(format!("a link could not resolve its server: {error}. Check the URL.")))
     }
 
     pub(super) fn with_address(&self, address: SocketAddr) -> String {
@@ -82,13 +63,9 @@ mod tests {
 
     #[test]
     fn urls_that_one_relay_cannot_serve_are_refused() {
-        for url in [
-            "host=a user=b",
-            "postgres:///db",
-            "postgres://a,b/db",
-            "postgres://%2Ftmp/db",
-            "postgres://a/db?port=1",
-        ] {
+        for url in
+            ["host=a user=b", "postgres:///db", "postgres://a,b/db", "postgres://%2Ftmp/db", "postgres://a/db?port=1"]
+        {
             assert!(ServerUrl::parse(url).is_err(), "{url}");
         }
     }

@@ -58,10 +58,7 @@ impl Connection {
 
     pub(super) fn close(&self) {
         self.controls.change(|_| self.is_closed.store(true, SeqCst));
-        for socket in [Some(&self.client), self.server.get()]
-            .into_iter()
-            .flatten()
-        {
+        for socket in [Some(&self.client), self.server.get()].into_iter().flatten() {
             let _ = socket.shutdown(Shutdown::Both);
         }
     }
@@ -84,10 +81,7 @@ impl Connection {
         self.wait_for_passage()?;
         let server = TcpStream::connect(addresses).ok()?;
         let server = self.server.get_or_init(|| server);
-        server
-            .set_nodelay(true)
-            .and(self.client.set_nodelay(true))
-            .ok()?;
+        server.set_nodelay(true).and(self.client.set_nodelay(true)).ok()?;
         set_socket_recv_buffer_size(server, REPLY_BUFFER_SIZE).ok()?;
         // A `close` during the connect had no socket to shut down.
         (!self.is_closed.load(SeqCst)).then_some(server)
@@ -106,14 +100,7 @@ impl Connection {
                 if let Some(snare) = hold.take_if(|snare| snare.fault != Fault::HoldRequest) {
                     self.reply_snares().insert(request.earlier_replies, snare);
                 }
-                parcels
-                    .send(Parcel {
-                        bytes: request.bytes,
-                        received,
-                        delay,
-                        hold,
-                    })
-                    .ok()?;
+                parcels.send(Parcel { bytes: request.bytes, received, delay, hold }).ok()?;
             }
         }
     }
@@ -142,10 +129,7 @@ impl Connection {
                 continue;
             }
             while let Some(piece) = replies.next_piece(&mut bytes) {
-                match piece
-                    .earlier_replies
-                    .and_then(|count| self.snare_for_reply(count))
-                {
+                match piece.earlier_replies.and_then(|count| self.snare_for_reply(count)) {
                     None => self.send_to_client(piece.bytes)?,
                     Some(snare) if snare.fault == Fault::HoldReply => {
                         self.hold(&snare);
@@ -172,14 +156,12 @@ impl Connection {
 
     fn hold(&self, snare: &Snare) {
         snare.report();
-        self.controls
-            .wait_until(|_| snare.is_released() || self.is_closed.load(SeqCst));
+        self.controls.wait_until(|_| snare.is_released() || self.is_closed.load(SeqCst));
     }
 
     /// Waits out a silence. `None` if the connection has been closed.
     fn wait_for_passage(&self) -> Option<()> {
-        self.controls
-            .wait_until(|state| !state.is_silent || self.is_closed.load(SeqCst));
+        self.controls.wait_until(|state| !state.is_silent || self.is_closed.load(SeqCst));
         (!self.is_closed.load(SeqCst)).then_some(())
     }
 
@@ -188,9 +170,7 @@ impl Connection {
     }
 
     fn reply_snares(&self) -> MutexGuard<'_, HashMap<u64, Arc<Snare>>> {
-        self.reply_snares
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.reply_snares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

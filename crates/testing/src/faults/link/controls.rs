@@ -34,10 +34,7 @@ impl Controls {
     }
 
     pub(super) fn wait_until(&self, is_over: impl Fn(&State) -> bool) {
-        drop(
-            self.changed
-                .wait_while(self.state(), |state| !is_over(state)),
-        );
+        drop(self.changed.wait_while(self.state(), |state| !is_over(state)));
     }
 
     /// Takes the oldest snare that was set for this request.

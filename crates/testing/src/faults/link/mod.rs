@@ -77,12 +77,7 @@ impl Link {
             let controls = controls.clone();
             move || accept(&listener, &server, &controls)
         });
-        Ok(Self {
-            url: url.with_address(address),
-            address,
-            controls,
-            acceptor: Some(acceptor),
-        })
+        Ok(Self { url: url.with_address(address), address, controls, acceptor: Some(acceptor) })
     }
 
     /// The server's URL, with the relay's address.
@@ -103,9 +98,7 @@ impl Link {
 
     /// Closes every current connection at both ends, with whatever it was holding. New ones work.
     pub fn sever(&self) {
-        let connections = self
-            .controls
-            .change(|state| std::mem::take(&mut state.connections));
+        let connections = self.controls.change(|state| std::mem::take(&mut state.connections));
         for connection in connections.iter().filter_map(|it| it.upgrade()) {
             connection.close();
         }
@@ -157,10 +150,7 @@ impl Drop for Link {
 // The URL may hold a password.
 impl fmt::Debug for Link {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Link")
-            .field("address", &self.address)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Link").field("address", &self.address).finish_non_exhaustive()
     }
 }
 

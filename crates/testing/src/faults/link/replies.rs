@@ -34,25 +34,18 @@ impl Replies {
         }
         self.finished += u64::from(ends_reply);
         let bytes = bytes.split_off(..bytes.len() - rest.len())?;
-        Some(Piece {
-            bytes,
-            earlier_replies,
-            ends_reply,
-        })
+        Some(Piece { bytes, earlier_replies, ends_reply })
     }
 
     /// The tag of the message that `bytes` begin or continue.
     fn tag(&self, bytes: &[u8]) -> Option<u8> {
-        bytes
-            .first()
-            .map(|first| *self.header.first().unwrap_or(first))
+        bytes.first().map(|first| *self.header.first().unwrap_or(first))
     }
 
     /// Skips as much of one message as `bytes` hold, and says whether that was the last of it.
     fn skip_message(&mut self, bytes: &mut &[u8]) -> bool {
         if self.header.len() < HEADER_LENGTH {
-            self.header
-                .extend_from_slice(take(bytes, HEADER_LENGTH - self.header.len()));
+            self.header.extend_from_slice(take(bytes, HEADER_LENGTH - self.header.len()));
             let [_tag, a, b, c, d] = self.header[..] else {
                 return false;
             };
@@ -67,9 +60,7 @@ impl Replies {
 }
 
 fn take<'a>(bytes: &mut &'a [u8], at_most: usize) -> &'a [u8] {
-    bytes
-        .split_off(..at_most.min(bytes.len()))
-        .unwrap_or_default()
+    bytes.split_off(..at_most.min(bytes.len())).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -89,11 +80,7 @@ mod tests {
                     }
                 }
             }
-            assert_eq!(
-                (lengths, replies.finished),
-                ([13, 11], 2),
-                "in chunks of {size}"
-            );
+            assert_eq!((lengths, replies.finished), ([13, 11], 2), "in chunks of {size}");
         }
     }
 }

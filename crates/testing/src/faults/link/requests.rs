@@ -20,9 +20,7 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) fn runs(&self, text: &str) -> bool {
-        let contains = |bytes: &[u8]| {
-            text.is_empty() || bytes.windows(text.len()).any(|it| it == text.as_bytes())
-        };
+        let contains = |bytes: &[u8]| text.is_empty() || bytes.windows(text.len()).any(|it| it == text.as_bytes());
         self.executes && (contains(&self.bytes) || self.prepared_sql.iter().any(|it| contains(it)))
     }
 }
@@ -61,10 +59,7 @@ impl Requests {
             rest = &rest[message.len()..];
             self.current.bytes.extend_from_slice(message);
             if self.ends_request(message) {
-                let next = Request {
-                    earlier_replies: self.replies,
-                    ..Request::default()
-                };
+                let next = Request { earlier_replies: self.replies, ..Request::default() };
                 requests.push(mem::replace(&mut self.current, next));
             }
         }
@@ -109,16 +104,10 @@ impl Requests {
             // Bind: a portal's name and a statement's.
             b'B' => {
                 let (_portal, statement) = (string(), string());
-                self.current
-                    .prepared_sql
-                    .extend(self.statements.get(statement).cloned());
+                self.current.prepared_sql.extend(self.statements.get(statement).cloned());
             }
             // Close: `S` and a statement's name, or `P` and a portal's.
-            b'C' => drop(
-                string()
-                    .strip_prefix(b"S")
-                    .map(|name| self.statements.remove(name)),
-            ),
+            b'C' => drop(string().strip_prefix(b"S").map(|name| self.statements.remove(name))),
             // Sync, Query and FunctionCall each get a ReadyForQuery.
             b'S' | b'Q' | b'F' => {
                 self.replies += 1;

@@ -16,27 +16,15 @@ pub struct Trap {
 
 impl Trap {
     pub(super) fn set(controls: &Arc<Controls>, fault: Fault, text: String) -> Self {
-        let snare = Arc::new(Snare {
-            fault,
-            text,
-            happened: watch::Sender::new(false),
-            is_released: AtomicBool::new(false),
-        });
+        let snare =
+            Arc::new(Snare { fault, text, happened: watch::Sender::new(false), is_released: AtomicBool::new(false) });
         controls.state().snares.push(snare.clone());
-        Self {
-            snare,
-            controls: controls.clone(),
-        }
+        Self { snare, controls: controls.clone() }
     }
 
     /// Waits until the fault has happened.
     pub async fn happened(&self) {
-        let _ = self
-            .snare
-            .happened
-            .subscribe()
-            .wait_for(|happened| *happened)
-            .await;
+        let _ = self.snare.happened.subscribe().wait_for(|happened| *happened).await;
     }
 
     /// Whether the fault has happened yet.
@@ -49,9 +37,7 @@ impl Trap {
         self.controls.change(|state| {
             self.snare.is_released.store(true, SeqCst);
             if self.snare.fault != Fault::LoseReply {
-                state
-                    .snares
-                    .retain(|snare| !Arc::ptr_eq(snare, &self.snare));
+                state.snares.retain(|snare| !Arc::ptr_eq(snare, &self.snare));
             }
         });
     }
