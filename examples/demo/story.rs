@@ -1,0 +1,64 @@
+//! What the tenants and the operator do, and when.
+
+use std::time::{Duration, SystemTime};
+
+use evenkeel::{Client, Job};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::journal::{Entry, Journal};
+
+pub(crate) const FLOODER: &str = "megacorp";
+pub(crate) const SMALL_TENANTS: [&str; 4] = ["acme", "birch", "cobalt", "dune"];
+pub(crate) const DECLARED_LIMIT: usize = 2;
+pub(crate) const RAISED_LIMIT: usize = 8;
+pub(crate) const FLOOD: usize = 10_000;
+pub(crate) const LENGTH: Duration = Duration::from_secs(24);
+const FLOOD_AT: Duration = Duration::from_secs(2);
+const RAISE_AT: Duration = Duration::from_secs(12);
+/// Leaves the small tenants' last jobs time to finish.
+const LAST_JOB_AT: Duration = Duration::from_secs(23);
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export", queue = "exports")]
+pub(crate) struct Export {
+    #[job(group)]
+    pub(crate) tenant: String,
+    pub(crate) takes: Duration,
+    pub(crate) enqueued_at: SystemTime,
+}
+
+pub(crate) async fn play(client: &Client, journal: Journal) -> anyhow::Result<()> {
+    let began = Instant::now();
+    let enqueue = async |tenant: &str, jobs: usize| {
+        journal.write(Entry::Enqueued { tenant: tenant.into(), jobs })?;
+        let exports = (0..jobs).map(|_| Export {
+            tenant: tenant.into(),
+            takes: Duration::from_millis(fastrand::u64(300..600)),
+            enqueued_at: SystemTime::now(),
+        });
+        client.enqueue_many(exports).await?;
+        anyhow::Ok(())
+    };
+
+    let trickle = async {
+        for tenant in SMALL_TENANTS.iter().cycle().take_while(|_| began.elapsed() < LAST_JOB_AT) {
+            enqueue(tenant, fastrand::usize(1..=DECLARED_LIMIT)).await?;
+            sleep(Duration::from_millis(fastrand::u64(150..300))).await;
+        }
+        anyhow::Ok(())
+    };
+    let flood = async {
+        sleep_until(began + FLOOD_AT).await;
+        enqueue(FLOODER, FLOOD).await?;
+
+        sleep_until(began + RAISE_AT).await;
+        // Written first, because handlers may start under the new limit before the call returns.
+        journal.write(Entry::Raised { tenant: FLOODER.into(), limit: RAISED_LIMIT })?;
+        client.queue(Export::KIND.queue()).group(FLOODER).set_concurrency(RAISED_LIMIT).await?;
+
+        sleep_until(began + LENGTH).await;
+        Ok(())
+    };
+    tokio::try_join!(trickle, flood).map(drop)
+}
