@@ -1,0 +1,165 @@
+//! The promises about each job: its handlers' records and its stored state must explain each other.
+
+use std::collections::BTreeMap;
+
+use evenkeel::Cancellation;
+
+use super::{Promise, Violation};
+use crate::{
+    history::{Cancel, History, MAX_ATTEMPTS, Run, StoredJob},
+    protocol::Ending,
+    schedule::Fault,
+};
+
+pub(super) fn check(history: &History) -> Vec<Violation> {
+    let known = history.acknowledged.iter().chain(history.stored.keys());
+    let mut jobs: BTreeMap<i64, Vec<&Run>> = known.map(|&job| (job, Vec::new())).collect();
+    for run in &history.runs {
+        jobs.entry(run.job).or_default().push(run);
+    }
+
+    let mut violations = Vec::new();
+    for (job, mut runs) in jobs {
+        runs.sort_by_key(|run| run.claim);
+        let at = runs.last().map_or(history.began_at, |run| run.until);
+        let mut require = |holds: bool, promise, what: &str| {
+            if !holds {
+                violations.push(Violation { promise, at, what: format!("job {job} {what}"), jobs: vec![job] });
+            }
+        };
+        let Some(stored) = history.stored.get(&job) else {
+            require(false, Promise::NothingLost, "is not in the database");
+            continue;
+        };
+        let cancels = history.cancels.iter().filter(|cancel| cancel.job == job).collect();
+        let ledger = Ledger { history, stored, runs, cancels };
+        ledger.check_state(&mut require);
+        ledger.check_runs(&mut require);
+        ledger.check_attempts(&mut require);
+        ledger.check_cancels(&mut require);
+    }
+    violations
+}
+
+struct Ledger<'a> {
+    history: &'a History,
+    stored: &'a StoredJob,
+    /// By claim.
+    runs: Vec<&'a Run>,
+    cancels: Vec<&'a Cancel>,
+}
+
+impl Ledger<'_> {
+    fn check_state(&self, require: &mut impl FnMut(bool, Promise, &str)) {
+        let (last_run, last_failure) = (self.runs.last(), self.stored.failures.last());
+        match self.stored.state.as_str() {
+            "succeeded" => {
+                let latest = last_run.map(|run| run.claim).max(last_failure.map(|failure| failure.claim));
+                let output = self.stored.output;
+                let what = format!("has the output of claim {output:?}, and its latest is {latest:?}");
+                require(output == latest, Promise::SuccessOfLatestClaim, &what);
+                let has_succeeded = self.runs.iter().any(|run| self.is_stored_success(run));
+                require(has_succeeded, Promise::NothingLost, "is stored as succeeded, but by no handler");
+            }
+            "dead" => {
+                let gave_up = last_run.is_some_and(|run| run.ending == Ending::GaveUp && self.has_own_failure(run));
+                let is_spent = last_failure.is_some_and(|failure| failure.attempt == MAX_ATTEMPTS);
+                require(gave_up || is_spent, Promise::NothingLost, "is dead with attempts left");
+            }
+            "cancelled" => require(!self.cancels.is_empty(), Promise::NothingLost, "is cancelled, but by nobody"),
+            state => require(false, Promise::Progress, &format!("is still {state}")),
+        }
+    }
+
+    fn check_runs(&self, require: &mut impl FnMut(bool, Promise, &str)) {
+        for pair in self.runs.windows(2) {
+            let [run, next] = [pair[0], pair[1]];
+            let has_reason = self.was_rescued(run)
+                || match run.ending {
+                    Ending::Failed | Ending::Panicked | Ending::TimedOut | Ending::Snoozed | Ending::LeaseLost => true,
+                    Ending::Shutdown => {
+                        self.history.faults.iter().any(|inflicted| {
+                            inflicted.fault == Fault::Terminate && inflicted.process == Some(run.process)
+                        })
+                    }
+                    Ending::Succeeded | Ending::GaveUp | Ending::Cancelled | Ending::Dropped | Ending::Vanished => {
+                        false
+                    }
+                };
+            let what = format!("ran under claim {} after claim {} ended as {:?}", next.claim, run.claim, run.ending);
+            require(has_reason && run.claim < next.claim, Promise::RunsAgainForAReason, &what);
+        }
+        for run in self.runs.iter().filter(|run| run.ending == Ending::Succeeded) {
+            let what = format!("succeeded under claim {}, which was neither stored nor rescued", run.claim);
+            require(self.is_stored_success(run) != self.was_rescued(run), Promise::NothingLost, &what);
+        }
+    }
+
+    fn check_attempts(&self, require: &mut impl FnMut(bool, Promise, &str)) {
+        let mut require = |holds, what: String| require(holds, Promise::AttemptsAddUp, &what);
+        let failures = &self.stored.failures;
+        for (number, failure) in (1..).zip(failures) {
+            let (claim, attempt) = (failure.claim, failure.attempt);
+            require(attempt == number, format!("has its failure {number} stored as attempt {attempt}"));
+            let has_failed = self.runs.iter().any(|run| run.claim == claim && is_failure(run.ending));
+            require(has_failed || failure.is_rescue, format!("has a failure that claim {claim} never had"));
+        }
+        for run in &self.runs {
+            let (claim, attempt) = (run.claim, run.attempt);
+            let earlier = failures.iter().filter(|failure| failure.claim < claim).count();
+            let is_next = attempt as usize == earlier + 1 && attempt <= MAX_ATTEMPTS;
+            require(is_next, format!("ran attempt {attempt} after {earlier} failures"));
+            let is_recorded = !is_failure(run.ending) || self.stored.failure(claim).is_some();
+            require(is_recorded, format!("has no failure stored for claim {claim}"));
+        }
+
+        // A job that is cancelled while it runs keeps that attempt, which is no failure.
+        let without_failure = match self.stored.state.as_str() {
+            "succeeded" | "running" => 1..=1,
+            "cancelled" => 0..=1,
+            _ => 0..=0,
+        };
+        let (attempt, failures) = (self.stored.attempt, failures.len());
+        let adds_up = (attempt as usize).checked_sub(failures).is_some_and(|rest| without_failure.contains(&rest));
+        require(adds_up, format!("is {} with {attempt} attempts and {failures} failures", self.stored.state));
+    }
+
+    fn check_cancels(&self, require: &mut impl FnMut(bool, Promise, &str)) {
+        let state = self.stored.state.as_str();
+        for cancel in &self.cancels {
+            let Some(answer) = cancel.answer else { continue };
+            let fits = match answer {
+                Cancellation::Cancelled => state == "cancelled",
+                Cancellation::Stopping => state == "cancelled" || state == "succeeded",
+                Cancellation::AlreadyFinished => true,
+                _ => false,
+            };
+            require(fits, Promise::CancelHolds, &format!("is {state} after a cancel that said {answer:?}"));
+            for run in self.runs.iter().filter(|run| run.claim > cancel.last_claim) {
+                require(false, Promise::CancelHolds, &format!("started under claim {} after its cancel", run.claim));
+            }
+        }
+        let was_stopped = self.runs.iter().any(|run| run.ending == Ending::Cancelled);
+        require(
+            !was_stopped || state == "cancelled",
+            Promise::CancelHolds,
+            "was stopped for a cancel that is not stored",
+        );
+    }
+
+    fn is_stored_success(&self, run: &Run) -> bool {
+        run.ending == Ending::Succeeded && self.stored.output == Some(run.claim)
+    }
+
+    fn was_rescued(&self, run: &Run) -> bool {
+        self.stored.failure(run.claim).is_some_and(|failure| failure.is_rescue)
+    }
+
+    fn has_own_failure(&self, run: &Run) -> bool {
+        self.stored.failure(run.claim).is_some_and(|failure| !failure.is_rescue)
+    }
+}
+
+fn is_failure(ending: Ending) -> bool {
+    matches!(ending, Ending::Failed | Ending::Panicked | Ending::TimedOut | Ending::GaveUp)
+}

@@ -1,0 +1,120 @@
+//! One worker after another behind one link, and the faults that befall them.
+
+use std::{fs::File, path::Path, sync::Mutex, time::Duration};
+
+use evenkeel_testing::faults::{Link, Trap};
+use evenkeel_tests::{Node, PATIENCE, monotonic};
+use futures::FutureExt;
+use rustix::process::Signal;
+use tokio::{
+    process::Command,
+    time::{sleep, timeout},
+};
+
+use crate::{
+    history::{History, Inflicted, Process},
+    protocol::{LEASE, NodeSettings},
+    schedule::{Fault, Step},
+    workload::CROWD,
+};
+
+pub(crate) struct Host<'a> {
+    history: &'a Mutex<History>,
+    journals: &'a Path,
+    link: Link,
+    slots: usize,
+    serves_rare: bool,
+    worker: Option<(usize, Node)>,
+}
+
+impl<'a> Host<'a> {
+    pub(crate) fn start(
+        history: &'a Mutex<History>,
+        journals: &'a Path,
+        url: &str,
+        (slots, serves_rare): (usize, bool),
+    ) -> Self {
+        let mut host = Self { history, journals, link: Link::to(url), slots, serves_rare, worker: None };
+        host.start_worker();
+        host
+    }
+
+    fn start_worker(&mut self) {
+        let processes = &mut self.history.lock().unwrap().processes;
+        let process = processes.len();
+        processes.push(Process { slots: self.slots, beats: Vec::new() });
+
+        let journal = self.journals.join(process.to_string());
+        File::create(&journal).unwrap();
+        let settings =
+            NodeSettings { url: self.link.url().to_owned(), journal, slots: self.slots, serves_rare: self.serves_rare };
+        let mut command = Command::new(env!("CARGO_BIN_EXE_chaos-node"));
+        command.arg(serde_json::to_string(&settings).unwrap());
+        self.worker = Some((process, Node::spawn(command)));
+    }
+
+    pub(crate) async fn suffer(&mut self, steps: &[Step]) {
+        for step in steps {
+            sleep(step.after).await;
+            if let Err(standstill) = self.inflict(step).await {
+                return self.history.lock().unwrap().standstills.push((monotonic(), standstill));
+            }
+        }
+    }
+
+    pub(crate) async fn stop(&mut self) {
+        if let Some((_, mut node)) = self.worker.take() {
+            node.kill().await;
+        }
+    }
+
+    async fn inflict(&mut self, &Step { fault, lasts, .. }: &Step) -> Result<(), String> {
+        let (process, node) = self.worker.as_mut().unwrap();
+        let process = *process;
+        if let Some(status) = node.exited().now_or_never() {
+            self.worker = None;
+            return Err(format!("process {process} ended by itself: {status}"));
+        }
+        let mut from = monotonic();
+        match fault {
+            Fault::Kill | Fault::Terminate => {
+                node.signal(if fault == Fault::Kill { Signal::KILL } else { Signal::TERM });
+                node.exited().await;
+                sleep(lasts).await;
+                self.start_worker();
+            }
+            Fault::ShortFreeze | Fault::LongFreeze => {
+                node.signal(Signal::STOP);
+                sleep(lasts).await;
+                node.signal(Signal::CONT);
+            }
+            Fault::ShortSilence | Fault::LongSilence => {
+                self.link.silence();
+                sleep(lasts).await;
+                self.link.resume();
+            }
+            Fault::Sever => self.link.sever(),
+            Fault::LostReply(text) | Fault::LateReply(text) | Fault::LateRequest(text) => {
+                let trap = match fault {
+                    Fault::LostReply(_) => self.link.lose_reply_to(text),
+                    Fault::LateReply(_) => self.link.hold_reply_to(text),
+                    _ => self.link.hold_request(text),
+                };
+                // A worker whose slots are all in use has no reason to make a targeted claim.
+                if !springs(&trap, if text == CROWD { LEASE } else { PATIENCE / 6 }).await {
+                    return Ok(());
+                }
+                from = monotonic();
+                sleep(lasts).await;
+            }
+            Fault::DatabaseCrash => unreachable!("the database has steps of its own"),
+        }
+        self.history.lock().unwrap().faults.push(Inflicted { fault, process: Some(process), from, until: monotonic() });
+        Ok(())
+    }
+}
+
+/// A trap stays silent if a crash closes the connection of the request that it caught.
+async fn springs(trap: &Trap, within: Duration) -> bool {
+    timeout(within, trap.happened()).await.is_ok()
+}

@@ -1,0 +1,143 @@
+//! A worker process for the chaos suite. Its one argument is `NodeSettings` as JSON.
+
+mod protocol;
+
+use std::{
+    fs::File,
+    io::Write,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use evenkeel::{Client, Context, Outcome, Shared, StopReason, Worker};
+use evenkeel_tests::monotonic;
+use protocol::{BEAT, Common, Ending, LEASE, NodeSettings, Plot, Rare, Record, Script};
+use tokio::time::sleep;
+
+const RETRY_DELAY: Duration = Duration::from_millis(60);
+
+// Handlers share one thread with the beat, so the journal shows whenever the machine kept them waiting.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    std::thread::spawn(|| {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        std::process::exit(2);
+    });
+    let settings: NodeSettings = serde_json::from_str(&std::env::args().nth(1).unwrap_or_default())?;
+    let journal = Journal(Arc::new(File::options().append(true).open(&settings.journal)?));
+    tokio::spawn(journal.clone().beat());
+
+    let mut worker = Worker::builder(Client::builder().url(&settings.url).build()?)
+        .slots(settings.slots)
+        .lease(LEASE)
+        .shutdown_deadline(Duration::from_millis(300))
+        .share(journal)
+        .handler(common);
+    if settings.serves_rare {
+        worker = worker.handler(rare);
+    }
+    Ok(worker.run().await?)
+}
+
+async fn common(job: Common, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    perform(job.1, ctx, Journal::clone(&journal)).await
+}
+
+async fn rare(job: Rare, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    perform(job.1, ctx, Journal::clone(&journal)).await
+}
+
+async fn perform(script: Script, ctx: Context, journal: Journal) -> Outcome {
+    let handler = Handler(Arc::new(Stay::begin(journal, ctx.clone(), script.blocks)));
+    if script.blocks {
+        let stay = Arc::clone(&handler.0);
+        let work = move || {
+            std::thread::sleep(script.takes);
+            drop(stay);
+        };
+        if let Err(reason) = ctx.spawn_blocking(work).await {
+            return handler.end(Ending::Failed, Outcome::fail(reason));
+        }
+    } else {
+        let until = monotonic() + script.takes;
+        while let Some(left) = until.checked_sub(monotonic()) {
+            sleep(left.min(BEAT)).await;
+        }
+    }
+
+    match script.plot {
+        Plot::FailTimes(times) if ctx.attempt() <= times => {
+            handler.end(Ending::Failed, Outcome::retry_after(RETRY_DELAY, "told to fail"))
+        }
+        Plot::PanicOnce if ctx.attempt() == 1 => {
+            handler.0.ending.get_or_init(|| Ending::Panicked);
+            // Unlike `panic!`, this prints nothing.
+            std::panic::resume_unwind(Box::new("told to panic"))
+        }
+        Plot::GiveUp => handler.end(Ending::GaveUp, Outcome::give_up("told to give up")),
+        Plot::SnoozeUntil(time) if monotonic() < time => handler.end(Ending::Snoozed, Outcome::snooze(RETRY_DELAY)),
+        _ => handler.end(Ending::Succeeded, Outcome::output(&ctx.claim_token())),
+    }
+}
+
+#[derive(Clone)]
+struct Journal(Arc<File>);
+
+impl Journal {
+    fn write(&self, record: &Record) {
+        let line = serde_json::to_string(&(monotonic(), record)).unwrap() + "\n";
+        (&*self.0).write_all(line.as_bytes()).unwrap();
+    }
+
+    async fn beat(self) {
+        loop {
+            self.write(&Record::Beat);
+            sleep(BEAT).await;
+        }
+    }
+}
+
+/// Lasts until both the handler's future and its blocking work are gone.
+struct Stay {
+    journal: Journal,
+    ctx: Context,
+    ending: OnceLock<Ending>,
+}
+
+impl Stay {
+    fn begin(journal: Journal, ctx: Context, blocks: bool) -> Self {
+        let (job, claim, group) = (ctx.id().into(), ctx.claim_token(), ctx.group().map(str::to_owned));
+        journal.write(&Record::Started { job, claim, attempt: ctx.attempt(), group, blocks });
+        Self { journal, ctx, ending: OnceLock::new() }
+    }
+}
+
+impl Drop for Stay {
+    fn drop(&mut self) {
+        let ending = *self.ending.get_or_init(|| Ending::Dropped);
+        self.journal.write(&Record::Ended { job: self.ctx.id().into(), claim: self.ctx.claim_token(), ending });
+    }
+}
+
+/// The future's part in a stay, which decides the ending.
+struct Handler(Arc<Stay>);
+
+impl Handler {
+    fn end(self, ending: Ending, outcome: Outcome) -> Outcome {
+        self.0.ending.get_or_init(|| ending);
+        outcome
+    }
+}
+
+impl Drop for Handler {
+    // Only a dropped handler asks for the reason: asking would let the worker overrule what it returns.
+    fn drop(&mut self) {
+        self.0.ending.get_or_init(|| match self.0.ctx.stop_reason() {
+            Some(StopReason::TimedOut) => Ending::TimedOut,
+            Some(StopReason::Cancelled) => Ending::Cancelled,
+            Some(StopReason::Shutdown) => Ending::Shutdown,
+            Some(StopReason::LeaseLost) => Ending::LeaseLost,
+            _ => Ending::Dropped,
+        });
+    }
+}

@@ -1,0 +1,93 @@
+//! What a run prints.
+
+use std::{collections::BTreeMap, fmt, time::Duration};
+
+use crate::{
+    check::{Violation, excused_from},
+    history::History,
+    protocol::LEASE,
+};
+
+/// How many there were of each thing, under a few headings.
+#[derive(Default)]
+pub(crate) struct Counts(BTreeMap<&'static str, BTreeMap<String, usize>>);
+
+impl Counts {
+    pub(crate) fn add(&mut self, history: &History) {
+        let mut count = |heading, name: String| *self.0.entry(heading).or_default().entry(name).or_default() += 1;
+        for job in history.stored.values() {
+            count("jobs", job.state.clone());
+            for failure in &job.failures {
+                count("failures", if failure.is_rescue { "rescues" } else { "reported" }.to_owned());
+            }
+        }
+        for run in &history.runs {
+            count("attempts", format!("{:?}{}", run.ending, if run.blocks { " (blocking)" } else { "" }));
+            if excused_from(history, run).is_some() {
+                count("handlers that outlived a lease", if run.blocks { "blocking" } else { "frozen" }.to_owned());
+            }
+        }
+        history.faults.iter().for_each(|inflicted| count("faults", format!("{:?}", inflicted.fault)));
+        history.cancels.iter().for_each(|_| count("operations", "cancels".to_owned()));
+        history.limit_changes.iter().for_each(|_| count("operations", "limit changes".to_owned()));
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (heading, counts) in &self.0 {
+            let parts: Vec<_> = counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
+            writeln!(f, "  {} {heading}: {}", counts.values().sum::<usize>(), parts.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+/// The first violation of each promise, with the history around it.
+pub(crate) fn explain(history: &History, violations: &[Violation]) -> String {
+    let mut by_promise: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for violation in violations {
+        by_promise.entry(violation.promise).or_default().push(violation);
+    }
+    let mut text = String::new();
+    for (promise, violations) in by_promise {
+        let (first, times) = (violations[0], violations.len());
+        text += &format!("\n{promise:?} is broken ({times} in all): {}\n", first.what);
+        for (at, event) in events_around(history, first) {
+            text += &format!("  {:8.3} {event}\n", at.saturating_sub(history.began_at).as_secs_f64());
+        }
+    }
+    text
+}
+
+fn events_around(history: &History, violation: &Violation) -> Vec<(Duration, String)> {
+    let is_near = |from, until| from < violation.at + LEASE / 2 && violation.at < until + LEASE * 2;
+    let mut events = vec![(violation.at, "<-- here".to_owned())];
+    for inflicted in history.faults.iter().filter(|inflicted| is_near(inflicted.from, inflicted.until)) {
+        let victim = inflicted.process.map(|process| format!(" of process {process}")).unwrap_or_default();
+        events.push((inflicted.from, format!("{:?}{victim} begins", inflicted.fault)));
+        events.push((inflicted.until, format!("{:?}{victim} is over", inflicted.fault)));
+    }
+    for change in history.limit_changes.iter().rev().filter(|change| change.sent_at <= violation.at).take(3) {
+        events.push((change.sent_at, format!("{:?} after claim {}", change.limits, change.last_claim)));
+    }
+    for cancel in history.cancels.iter().filter(|cancel| violation.jobs.contains(&cancel.job)) {
+        let event = format!("job {} is cancelled after claim {}: {:?}", cancel.job, cancel.last_claim, cancel.answer);
+        events.push((cancel.sent_at, event));
+    }
+    for run in history.runs.iter().filter(|run| violation.jobs.contains(&run.job)) {
+        let name = format!("job {} claim {} on process {}", run.job, run.claim, run.process);
+        let (group, blocking) =
+            (run.group.as_deref().unwrap_or("no group"), if run.blocks { ", blocking" } else { "" });
+        events.push((run.from, format!("{name} starts attempt {} ({group}{blocking})", run.attempt)));
+        events.push((run.until, format!("{name} ends: {:?}", run.ending)));
+    }
+    for (id, job) in history.stored.iter().filter(|(id, _)| violation.jobs.contains(id)) {
+        for failure in &job.failures {
+            let verb = if failure.is_rescue { "is rescued" } else { "is stored as failed" };
+            events.push((failure.at, format!("job {id} claim {} {verb}, attempt {}", failure.claim, failure.attempt)));
+        }
+    }
+    events.sort_by_key(|&(at, _)| at);
+    events
+}

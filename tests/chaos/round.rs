@@ -1,0 +1,122 @@
+//! One seed, from an empty database to a drained one.
+
+use std::{
+    cell::Cell,
+    fs,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use evenkeel::Client;
+use evenkeel_testing::Postgres;
+use evenkeel_tests::{PATIENCE, monotonic};
+use fastrand::Rng;
+use futures::future::join_all;
+use tempfile::TempDir;
+use tokio::{task::spawn_blocking, time::sleep};
+
+use crate::{
+    database::{first_column, stored_jobs},
+    history::{History, Inflicted},
+    host::Host,
+    schedule::{Schedule, Step},
+    workload::{Application, endless_job},
+};
+
+/// The slots of each worker, and whether it serves the rare kind. Together they have more than the
+/// limits let them use, but the small ones are often full.
+const WORKERS: [(usize, bool); 5] = [(3, true), (12, false), (24, true), (32, false), (40, true)];
+const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
+
+pub(crate) async fn run(seed: u64) -> History {
+    let mut rng = Rng::with_seed(seed);
+    let schedule = Schedule::new(&mut rng, WORKERS.len());
+    let synchronous_commit = if seed.is_multiple_of(2) { "on" } else { "off" };
+    let postgres = Arc::new(Postgres::builder().setting("synchronous_commit", synchronous_commit).start());
+    let journals = TempDir::new().unwrap();
+
+    let history = Mutex::new(History { began_at: monotonic(), ..History::default() });
+    let durable_url = format!("{}?options=-c%20synchronous_commit%3Don", postgres.url());
+    let application = Application {
+        history: &history,
+        client: Client::connect(postgres.url()).await.unwrap(),
+        producer: Client::connect(&durable_url).await.unwrap(),
+    };
+    application.producer.migrate().await.unwrap();
+    application.set_limit(None, Some(1)).await;
+    let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
+
+    let is_stormy = Cell::new(true);
+    let faults = async {
+        let workers = hosts.iter_mut().zip(&schedule.workers).map(|(host, steps)| host.suffer(steps));
+        tokio::join!(join_all(workers), crash(&postgres, &schedule.database, &history));
+        is_stormy.set(false);
+    };
+    tokio::join!(
+        faults,
+        application.keep_enqueueing(rng.fork(), || is_stormy.get()),
+        application.keep_cancelling(rng.fork(), || is_stormy.get()),
+        application.keep_changing_limits(rng.fork(), || is_stormy.get()),
+    );
+
+    if let Err(standstill) = recover(&application).await {
+        history.lock().unwrap().standstills.push((monotonic(), standstill));
+    }
+    join_all(hosts.iter_mut().map(Host::stop)).await;
+    drop(hosts);
+
+    let stored = stored_jobs(&application.client).await;
+    let mut history = History { stored, ..history.into_inner().unwrap() };
+    for process in 0..history.processes.len() {
+        history.read_journal(process, &fs::read_to_string(journals.path().join(process.to_string())).unwrap());
+    }
+    history
+}
+
+async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History>) {
+    for &Step { after, fault, lasts } in steps {
+        sleep(after).await;
+        let (from, postgres) = (monotonic(), Arc::clone(postgres));
+        let outage = spawn_blocking(move || {
+            postgres.crash();
+            std::thread::sleep(lasts);
+            postgres.restart();
+        });
+        outage.await.unwrap();
+        history.lock().unwrap().faults.push(Inflicted { fault, process: None, from, until: monotonic() });
+    }
+}
+
+/// The queue must drain. Then every slot must fill, since the others would hide a worker that is stuck
+/// or has leaked a permit.
+async fn recover(application: &Application<'_>) -> Result<(), String> {
+    let client = &application.client;
+    let unfinished = format!("select count(*) {UNFINISHED}");
+    application.raise_limits().await;
+    falls_to_zero(client, "unfinished jobs", &unfinished).await?;
+
+    let slots: usize = WORKERS.iter().map(|(slots, _)| slots).sum();
+    application.enqueue((0..slots + slots / 4).map(|_| endless_job()).collect()).await;
+    let unused = format!("select {slots} - count(*) from evenkeel.jobs where state = 'running'");
+    falls_to_zero(client, "unused slots", &unused).await?;
+
+    for job in first_column(client, &format!("select id {UNFINISHED} order by id desc")).await {
+        application.cancel(job).await;
+    }
+    falls_to_zero(client, "cancelled jobs that still run", &unfinished).await
+}
+
+/// However slow the machine, only a count that stops falling is a failure.
+async fn falls_to_zero(client: &Client, what: &str, count: &str) -> Result<(), String> {
+    let (mut lowest, mut since) = (i64::MAX, monotonic());
+    while lowest > 0 {
+        sleep(Duration::from_millis(100)).await;
+        let now = first_column(client, count).await[0];
+        if now < lowest {
+            (lowest, since) = (now, monotonic());
+        } else if monotonic() - since > PATIENCE {
+            return Err(format!("{lowest} {what}, and no fewer for {PATIENCE:?} without faults"));
+        }
+    }
+    Ok(())
+}

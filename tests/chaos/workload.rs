@@ -1,0 +1,154 @@
+//! What the application does meanwhile: it enqueues, cancels and changes limits.
+
+use std::{ops::Range, sync::Mutex, time::Duration};
+
+use evenkeel::{Client, Job, NewJob};
+use evenkeel_tests::{monotonic, within_patience};
+use fastrand::Rng;
+use tokio::time::sleep;
+
+use crate::{
+    database::{first_column, last_claim},
+    history::{Cancel, History, LimitChange, Limits, MAX_ATTEMPTS},
+    protocol::{Common, Plot, Rare, Script},
+};
+
+/// Workers race for the slots of these groups, whose jobs are short.
+const HOT_GROUPS: [&str; 4] = ["hot-0", "hot-1", "hot-2", "hot-3"];
+/// Begins the keys of groups that long jobs keep full.
+pub(crate) const CROWD: &str = "crowd-";
+/// A sweep that passes 32 full groups makes a worker turn to targeted claims.
+const CROWD_GROUPS: usize = 44;
+const TICK: Duration = Duration::from_millis(50);
+
+pub(crate) struct Application<'a> {
+    pub(crate) history: &'a Mutex<History>,
+    pub(crate) client: Client,
+    /// Commits synchronously, as a producer must if an acknowledged job is to survive a crash.
+    pub(crate) producer: Client,
+}
+
+impl Application<'_> {
+    pub(crate) async fn enqueue(&self, jobs: Vec<NewJob>) {
+        // A call that fails may have added its jobs all the same. The checker finds those in the database.
+        if let Ok(ids) = self.producer.enqueue_many(jobs).await {
+            self.history.lock().unwrap().acknowledged.extend(ids.into_iter().map(i64::from));
+        }
+    }
+
+    pub(crate) async fn keep_enqueueing(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
+        let mut crowd = (0..CROWD_GROUPS).cycle();
+        self.enqueue(crowd.by_ref().take(2 * CROWD_GROUPS).map(|group| long_job(&mut rng, group)).collect()).await;
+        while goes_on() {
+            self.enqueue((0..rng.usize(1..8)).map(|_| short_job(&mut rng)).collect()).await;
+            self.enqueue(crowd.by_ref().take(1).map(|group| long_job(&mut rng, group)).collect()).await;
+            sleep(TICK).await;
+        }
+    }
+
+    pub(crate) async fn keep_cancelling(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
+        while goes_on() {
+            sleep(millis(&mut rng, 50..300)).await;
+            let state = rng.choice(["running", "running", "ready", "scheduled"]).unwrap();
+            let newest = format!("select id from evenkeel.jobs where state = '{state}' order by id desc limit 30");
+            if let Some(job) = rng.choice(first_column(&self.client, &newest).await) {
+                self.cancel(job).await;
+            }
+        }
+    }
+
+    pub(crate) async fn cancel(&self, job: i64) {
+        let sent_at = monotonic();
+        let answer = self.client.job(job).cancel().await.ok();
+        let last_claim = last_claim(&self.client).await;
+        self.history.lock().unwrap().cancels.push(Cancel { job, sent_at, answer, last_claim });
+    }
+
+    pub(crate) async fn keep_changing_limits(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
+        while goes_on() {
+            sleep(millis(&mut rng, 100..500)).await;
+            if rng.u8(..12) == 0 {
+                self.set_limit(None, Some(2)).await;
+                sleep(millis(&mut rng, 0..50)).await;
+                self.set_limit(None, Some(1)).await;
+            } else {
+                let limit = rng.choice([None, Some(0), Some(1), Some(2), Some(2), Some(3), Some(5)]).unwrap();
+                self.set_limit(rng.choice(HOT_GROUPS), limit).await;
+            }
+        }
+    }
+
+    /// Lets the backlog drain soon.
+    pub(crate) async fn raise_limits(&self) {
+        self.set_limit(None, Some(4)).await;
+        for group in HOT_GROUPS {
+            self.set_limit(Some(group), Some(8)).await;
+        }
+    }
+
+    /// Sets or clears the limit of a group or of the queue, and tries until that is acknowledged.
+    pub(crate) async fn set_limit(&self, group: Option<&str>, limit: Option<usize>) {
+        let latest = self.history.lock().unwrap().limit_changes.last().map(|change| change.limits.clone());
+        let mut limits = latest.unwrap_or(Limits { of_queue: usize::MAX, of_groups: Default::default() });
+        match (group, limit) {
+            (Some(group), Some(limit)) => drop(limits.of_groups.insert(group.to_owned(), limit)),
+            (Some(group), None) => drop(limits.of_groups.remove(group)),
+            (None, limit) => limits.of_queue = limit.unwrap_or(usize::MAX),
+        }
+
+        let queue = self.client.queue(Common::KIND.queue());
+        let set = async || match (group, limit) {
+            (Some(group), Some(limit)) => queue.group(group).set_concurrency(limit).await,
+            (Some(group), None) => queue.group(group).clear_concurrency().await,
+            (None, Some(limit)) => queue.set_group_concurrency(limit).await,
+            (None, None) => queue.clear_group_concurrency().await,
+        };
+        let sent_at = monotonic();
+        within_patience("a change of a limit", async {
+            while set().await.is_err() {
+                sleep(TICK).await;
+            }
+        })
+        .await;
+        let last_claim = last_claim(&self.client).await;
+        self.history.lock().unwrap().limit_changes.push(LimitChange { sent_at, last_claim, limits });
+    }
+}
+
+/// Runs until it is cancelled.
+pub(crate) fn endless_job() -> NewJob {
+    let script = Script { takes: Duration::from_secs(3600), blocks: false, plot: Plot::Succeed };
+    NewJob::new(&Common(None, script)).max_attempts(MAX_ATTEMPTS)
+}
+
+/// About half of these outlast a lease.
+fn long_job(rng: &mut Rng, group: usize) -> NewJob {
+    let script = Script { takes: millis(rng, 500..3500), blocks: rng.u8(..8) == 0, plot: Plot::Succeed };
+    NewJob::new(&Common(Some(format!("{CROWD}{group}")), script)).max_attempts(MAX_ATTEMPTS)
+}
+
+fn short_job(rng: &mut Rng) -> NewJob {
+    let plot = match rng.u8(..100) {
+        0..8 => Plot::FailTimes(rng.u32(1..=MAX_ATTEMPTS)),
+        8..12 => Plot::PanicOnce,
+        12..14 => Plot::GiveUp,
+        14..20 => Plot::SnoozeUntil(monotonic() + millis(rng, 100..800)),
+        _ => Plot::Succeed,
+    };
+    let times_out = rng.u8(..40) == 0;
+    let takes = millis(rng, if times_out { 80..200 } else { 0..40 });
+    let script = Script { takes, blocks: rng.u8(..if times_out { 2 } else { 10 }) == 0, plot };
+    let group = rng.choice(HOT_GROUPS).filter(|_| rng.u8(..10) > 0).map(str::to_owned);
+
+    let job = if rng.u8(..3) == 0 { NewJob::new(&Rare(group, script)) } else { NewJob::new(&Common(group, script)) };
+    let job = job.priority(rng.i16(-1..=1)).max_attempts(MAX_ATTEMPTS);
+    match rng.u8(..10) {
+        _ if times_out => job.timeout(Duration::from_millis(40)),
+        0 => job.delay(millis(rng, 1..500)),
+        _ => job,
+    }
+}
+
+fn millis(rng: &mut Rng, range: Range<u64>) -> Duration {
+    Duration::from_millis(rng.u64(range))
+}
