@@ -1,4 +1,62 @@
 //! Background jobs on PostgreSQL, with strict and fair limits for each tenant.
+//!
+//! A *job* waits in a *queue*, and may belong to a *group*, which is usually a tenant. A group never has more
+//! handlers running than its *limit*, on all workers together. Groups take turns, so one tenant's flood holds up no other.
+//!
+//! ```no_run
+//! use evenkeel::{Client, Context, Job, Queue, Worker, handler};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Serialize, Deserialize, Job)]
+//! #[job(kind = "export", queue = "exports", max_attempts = 5, timeout = "10m")]
+//! struct Export {
+//!     #[job(group)]
+//!     tenant: String,
+//!     report: u64,
+//! }
+//!
+//! #[handler]
+//! async fn export(job: Export, ctx: Context) -> anyhow::Result<()> {
+//!     println!("report {} for {}, attempt {}", job.report, job.tenant, ctx.attempt());
+//!     Ok(())
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> anyhow::Result<()> {
+//!     let client = Client::connect(&std::env::var("DATABASE_URL")?).await?;
+//!     client.migrate().await?;
+//!     client.enqueue(&Export { tenant: "acme".into(), report: 7 }).await?;
+//!
+//!     // Each tenant may run two exports at once, except this one.
+//!     client.queue("exports").group("acme").set_concurrency(10).await?;
+//!     Worker::builder(client).queue(Queue::new("exports").group_concurrency(2)).run().await?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! A job runs again after a failure, a lost lease or a shutdown deadline, so **handlers must be idempotent**.
+//!
+//! # Where to look
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Connect, and create the schema | [`Client`], [`ClientBuilder`], [`Client::migrate`] |
+//! | Declare a job | [`derive(Job)`](macro@Job), [`GroupKey`] |
+//! | Enqueue, also in your own transaction | [`Client::enqueue`], [`Client::enqueue_many`], [`Enqueue::on`] |
+//! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
+//! | Run handlers | [`WorkerBuilder`], [`Worker`] |
+//! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
+//! | Look up, cancel or retry a job | [`JobHandle`] |
+//! | Take jobs without a worker | [`QueueHandle::fetch`] |
+//!
+//! The manual, in the repository's `docs` directory, covers guarantees, metrics, deployment and the SQL interface.
+//!
+//! # Features
+//!
+//! | Feature | Default | What it adds |
+//! | --- | --- | --- |
+//! | `worker` | on | Handlers, workers and their metrics. A program that only enqueues and manages jobs can do without. |
+//! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
     BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch, Fetched,
@@ -15,3 +73,25 @@ pub use evenkeel_worker::__private;
 pub use evenkeel_worker::{
     Context, Handler, IntoHandler, Queue, Shared, StopReason, Worker, WorkerBuilder, async_trait,
 };
+
+/// Has the tests compile the Rust in the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+
+    #[doc = include_str!("../docs/connection-strings.md")]
+    mod connection_strings {}
+
+    #[doc = include_str!("../docs/deployment.md")]
+    mod deployment {}
+
+    #[doc = include_str!("../docs/jobs.md")]
+    mod jobs {}
+
+    #[doc = include_str!("../docs/limits.md")]
+    mod limits {}
+
+    #[doc = include_str!("../docs/metrics.md")]
+    mod metrics {}
+}
