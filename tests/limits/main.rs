@@ -1,1 +1,17 @@
-//! Tests.
+//! Group limits are strict, groups take turns, and a claim's cost does not grow with the backlog.
+
+mod changes;
+mod common;
+mod contention;
+mod crowd;
+mod fairness;
+mod fetch;
+mod flat_cost;
+mod precedence;
+mod priority;
+mod producers;
+mod purge;
+mod slots;
+mod strict;
+mod turns;
+mod waking;

@@ -1,0 +1,84 @@
+//! A worker claims only what it can start.
+
+use evenkeel::{JobState, NewJob};
+use evenkeel_tests::{Act, Elsewhere, Event, Fixture, NodeSpec, Work};
+
+use crate::common::{add, add_held, finish, held, hold_queue, unpolled};
+
+fn on_two_queues(fixture: &Fixture, slots: usize) -> NodeSpec {
+    NodeSpec { kinds: vec!["work".into(), "elsewhere".into()], slots, ..unpolled(fixture) }
+}
+
+/// Ends the jobs one by one, and looks at the rows while each runs.
+async fn assert_one_row_runs_at_a_time(fixture: &Fixture, jobs: u8) {
+    for done in 0..jobs {
+        let id = fixture.journal.wait_for(usize::from(done) + 1, Event::Started).await[usize::from(done)].id;
+        assert_eq!(fixture.count(JobState::Running).await, 1);
+        assert_eq!(fixture.count(JobState::Ready).await, i64::from(jobs - done - 1));
+        finish(fixture, id).await;
+    }
+}
+
+#[tokio::test]
+async fn with_one_slot_one_row_runs_and_the_rest_are_ready() {
+    let fixture = Fixture::new().await;
+    add_held(&fixture, "acme", 3).await;
+    add_held(&fixture, "zeta", 3).await;
+    let _node = NodeSpec { slots: 1, ..fixture.node() }.spawn();
+    assert_one_row_runs_at_a_time(&fixture, 6).await;
+}
+
+#[tokio::test]
+async fn queues_share_one_slot_and_take_turns_at_it() {
+    let fixture = Fixture::new().await;
+    let jobs = (0..4).flat_map(|_| [NewJob::from(Work(None, held())), Elsewhere(None, held()).into()]);
+    fixture.client.enqueue_many(jobs).await.unwrap();
+    let _node = on_two_queues(&fixture, 1).spawn();
+
+    assert_one_row_runs_at_a_time(&fixture, 8).await;
+    let kinds: Vec<_> = fixture.journal.all(Event::Started).into_iter().map(|record| record.kind).collect();
+    assert!(kinds.windows(2).all(|pair| pair[0] != pair[1]), "{kinds:?}");
+}
+
+#[tokio::test]
+async fn one_queue_fills_the_slots_that_another_does_not_use() {
+    let fixture = Fixture::new().await;
+    add_held(&fixture, "acme", 10).await;
+    let _node = on_two_queues(&fixture, 7).spawn();
+
+    fixture.journal.wait_for(7, Event::Started).await;
+    assert_eq!(fixture.count(JobState::Running).await, 7);
+}
+
+#[tokio::test]
+async fn a_queue_whose_claim_is_stuck_does_not_keep_the_permits() {
+    for slots in [1, 4] {
+        let fixture = Fixture::new().await;
+        add(&fixture, "acme", 2).await;
+        let mut connection = fixture.connection().await;
+        let transaction = hold_queue(&fixture, &mut connection).await;
+        let _node = on_two_queues(&fixture, slots).spawn();
+        fixture.queue_lock_is_awaited().await;
+
+        let jobs = vec![Elsewhere(None, Act::Await("all".into())); 10];
+        fixture.client.enqueue_many(jobs).await.unwrap();
+        fixture.journal.wait_for(slots, Event::Started).await;
+        fixture.journal.open("all");
+        fixture.count_becomes(10, JobState::Succeeded).await;
+
+        transaction.rollback().await.unwrap();
+        fixture.count_becomes(12, JobState::Succeeded).await;
+    }
+}
+
+#[tokio::test]
+async fn jobs_that_wait_for_their_group_use_no_slot_and_no_attempt() {
+    let fixture = Fixture::new().await;
+    add_held(&fixture, "acme", 10).await;
+    add(&fixture, "zeta", 10).await;
+    let _node = NodeSpec { slots: 2, limit: Some(1), ..unpolled(&fixture) }.spawn();
+
+    fixture.count_becomes(10, JobState::Succeeded).await;
+    let untouched = "select count(*) from evenkeel.jobs where state = 'ready' and attempt = 0";
+    assert_eq!(fixture.value::<i64>(untouched).await, 9);
+}
