@@ -1,1 +1,18 @@
-//! Tests.
+//! Whatever breaks, limits bound running handlers, no job is lost, and the worker goes on or says why not.
+
+mod cancel;
+mod clock;
+mod crashes;
+mod cut_off;
+mod database;
+mod dropped_calls;
+mod durability;
+mod dying_loops;
+mod hung_connections;
+mod kit;
+mod lost_calls;
+mod races;
+mod shutdown;
+mod startup;
+mod starvation;
+mod stopping;
