@@ -7,62 +7,17 @@
 //! contestant work URL LOG SLOTS LIMIT   runs a worker until SIGTERM; LIMIT 0 is unlimited
 //! ```
 
-use std::{fs::File, io::Write, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use evenkeel::{Client, Job, Kind, Limit, Queue, Shared, Worker, handler};
-use rustix::time::{ClockId, clock_gettime};
-use serde::{Deserialize, Serialize};
+use evenkeel::{Client, Limit, Queue, Shared, Worker, handler};
+use evenkeel_bench::{Log, QUEUE, Work};
 
 const JOBS_IN_A_CALL: usize = 10_000;
 
-#[derive(Serialize, Deserialize)]
-struct Work {
-    n: i64,
-    g: String,
-    ms: u64,
-}
-
-impl Job for Work {
-    const KIND: Kind = Kind::new("work").with_queue("arena");
-
-    fn group(&self) -> Option<String> {
-        (self.g != "-").then(|| self.g.clone())
-    }
-}
-
-/// One line for each event: `WHAT n group CLOCK_MONOTONIC-nanoseconds pid`.
-struct Log {
-    file: File,
-    pid: u32,
-}
-
-impl Log {
-    fn mark(&self, what: char, job: &Work) {
-        let now = clock_gettime(ClockId::Monotonic);
-        let nanoseconds = now.tv_sec * 1_000_000_000 + now.tv_nsec;
-        let line = format!("{what} {} {} {nanoseconds} {}\n", job.n, job.g, self.pid);
-        (&self.file).write_all(line.as_bytes()).expect("the log is writable");
-    }
-}
-
-/// Marks the end of a handler, also when its future is dropped.
-struct End<'a>(&'a Log, char, &'a Work);
-
-impl Drop for End<'_> {
-    fn drop(&mut self) {
-        self.0.mark(self.1, self.2);
-    }
-}
-
 #[handler]
 async fn work(job: Work, Shared(log): Shared<Log>) {
-    log.mark('S', &job);
-    if job.ms > 0 {
-        let mut end = End(&log, 'X', &job);
-        tokio::time::sleep(Duration::from_millis(job.ms)).await;
-        end.1 = 'E';
-    }
+    job.perform(&log).await;
 }
 
 #[tokio::main]
@@ -71,7 +26,7 @@ async fn main() -> Result<()> {
     let [verb, url, log, rest @ ..] = &args[..] else {
         bail!("usage: contestant load|trickle|work URL LOG [SLOTS LIMIT]");
     };
-    let log = Log { file: File::options().create(true).append(true).open(log)?, pid: std::process::id() };
+    let log = Log::open(log)?;
     let client = Client::builder().url(url).build()?;
     match (verb.as_str(), rest) {
         ("load", []) => load(&client).await,
@@ -105,8 +60,7 @@ async fn trickle(client: &Client, log: &Log) -> Result<()> {
 
 async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()> {
     let limit = if limit == 0 { Limit::UNLIMITED } else { limit.into() };
-    let mut worker =
-        Worker::builder(client).slots(slots).queue(Queue::new("arena").group_concurrency(limit)).share(log);
+    let mut worker = Worker::builder(client).slots(slots).queue(Queue::new(QUEUE).group_concurrency(limit)).share(log);
     if let Ok(ms) = std::env::var("LEASE_MS") {
         worker = worker.lease(Duration::from_millis(ms.parse()?));
     }

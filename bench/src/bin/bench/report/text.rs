@@ -1,0 +1,37 @@
+//! Numbers and tables, for reading.
+
+/// At least three significant digits, with commas between the thousands. Whole numbers stay whole.
+pub(crate) fn number(value: f64) -> String {
+    let decimals = match value.abs() {
+        size if size >= 100.0 || size.fract() == 0.0 => 0,
+        10.0.. => 1,
+        1.0.. => 2,
+        _ => 3,
+    };
+    let mut text = format!("{:.decimals$}", value.abs());
+    let whole_digits = text.find('.').unwrap_or(text.len());
+    for position in (1..whole_digits).rev().skip(2).step_by(3) {
+        text.insert(position, ',');
+    }
+    if value < 0.0 { format!("-{text}") } else { text }
+}
+
+pub(crate) fn table(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rule = vec!["---".to_owned(); header.len()];
+    let line = |cells: Vec<String>| {
+        let cells: Vec<_> = cells.iter().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).collect();
+        format!("| {} |\n", cells.join(" | "))
+    };
+    [header, rule].into_iter().chain(rows).map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_and_group_their_thousands() {
+        let shown = [0.0, 0.2468, 3.456, 21.04, 32.0, 999.6, -123.4, 15_800.4, 1_234_567.0].map(number);
+        assert_eq!(shown, ["0", "0.247", "3.46", "21.0", "32", "1,000", "-123", "15,800", "1,234,567"]);
+    }
+}

@@ -1,0 +1,152 @@
+//! The workloads, in the order in which they run.
+
+mod distance;
+mod footprint;
+mod shared;
+mod size;
+mod steady;
+mod wakeups;
+
+use anyhow::Result;
+
+use crate::{contestant::Contestant, rig::Rig};
+
+pub(crate) const ALL: &[Workload] = &[
+    main("drain", "100,000 empty jobs, no groups, 256 slots", shared::drain),
+    main("tenants", "100,000 empty jobs over 1,000 groups, limit 1, 256 slots", |turn| {
+        shared::tenants(turn, 1, 256, 1)
+    }),
+    Workload {
+        needs_limit_above_one: true,
+        ..main("tenants4", "as tenants, limit 4", |turn| shared::tenants(turn, 1, 256, 4))
+    },
+    main("fleet", "as tenants, on 4 processes of 64 slots", |turn| shared::tenants(turn, 4, 64, 1)),
+    main("singles", "100,000 empty jobs, each in a group of its own, limit 1", shared::singles),
+    main("pinned", "as tenants, while a transaction holds an old snapshot", shared::pinned),
+    main("unanalyzed", "as tenants, with no statistics gathered after the load", shared::unanalyzed).against("tenants"),
+    main("hot", "5,000 empty jobs in one group, limit 1", shared::hot).batch(32),
+    main("crowd", "as hot, beside 2,000 full groups with more waiting", shared::crowd).batch(32).against("hot"),
+    main("nowhale", "20,000 empty jobs of 100 groups, behind one long job", |turn| shared::behind(turn, 1)).batch(32),
+    main("whale", "as nowhale, behind 500,000 jobs of a full group", |turn| shared::behind(turn, turn.count(500_000)))
+        .batch(32)
+        .against("nowhale"),
+    main("bulk", "enqueueing 300,000 jobs in calls of 10,000, process start included", shared::bulk),
+    main("latency", "enqueue call to handler, median of 200 jobs on an idle worker", shared::latency).batch(16),
+    size("size-waiting", "10 million jobs waiting in a million groups", size::waiting),
+    size("size-scheduled", "as tenants, with a million jobs scheduled", size::scheduled),
+    size("size-history", "as tenants, with 10 million jobs in the history", size::history),
+    size("size-unserved", "as tenants, behind a million jobs of a kind that nobody serves", size::unserved),
+    own("many-workers", "many-workers-64", "as tenants, on 32 processes of 64 slots", |turn| {
+        shared::tenants(turn, 32, 64, 1)
+    })
+    .against("fleet"),
+    own("many-workers", "many-workers-8", "as tenants, on 32 processes of 8 slots", |turn| {
+        shared::tenants(turn, 32, 8, 1)
+    })
+    .against("fleet"),
+    own("many-workers", "many-workers-wakeups", "single jobs for 32 idle workers", wakeups::run).counting(),
+    own("distance", "distance", "the queue's lock, with and without 2 ms on each round trip", distance::run),
+    own("footprint", "footprint-backlog", "a worker with 256 slots on a million jobs", footprint::backlog),
+    own("footprint", "footprint-sleepers", "a worker with 10,000 slots and sleeping jobs", footprint::sleepers),
+    own("footprint", "footprint-idle", "an idle worker with 20 queues, for 30 s", footprint::idle).counting(),
+    own("footprint", "footprint-enqueue", "enqueue_many of a million jobs from an iterator", footprint::enqueue),
+    own("steady", "steady", "half of the highest rate, then a held snapshot, then recovery", steady::run).once(),
+];
+
+type Run = fn(&Turn) -> Result<Vec<Figure>>;
+
+pub(crate) struct Workload {
+    pub(crate) name: &'static str,
+    family: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) run: Run,
+    /// The workload to which Evenkeel's rate is given as a ratio.
+    pub(crate) baseline: Option<&'static str>,
+    /// How many jobs pg-boss fetches at a time: what is fastest here.
+    pub(crate) pg_boss_batch: usize,
+    pub(crate) needs_limit_above_one: bool,
+    /// It needs pg_stat_statements.
+    pub(crate) counts_statements: bool,
+    /// It has one turn, in which it may take its own rounds.
+    pub(crate) runs_once: bool,
+}
+
+const fn own(family: &'static str, name: &'static str, about: &'static str, run: Run) -> Workload {
+    Workload {
+        name,
+        family,
+        about,
+        run,
+        baseline: None,
+        pg_boss_batch: 128,
+        needs_limit_above_one: false,
+        counts_statements: false,
+        runs_once: false,
+    }
+}
+
+const fn main(name: &'static str, about: &'static str, run: Run) -> Workload {
+    own("main", name, about, run)
+}
+
+const fn size(name: &'static str, about: &'static str, run: Run) -> Workload {
+    own("size", name, about, run).against("tenants").once()
+}
+
+impl Workload {
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        name == self.name || name == self.family
+    }
+
+    pub(crate) fn has_peers(&self) -> bool {
+        self.family == "main"
+    }
+
+    const fn against(self, baseline: &'static str) -> Self {
+        Self { baseline: Some(baseline), ..self }
+    }
+
+    const fn batch(self, pg_boss_batch: usize) -> Self {
+        Self { pg_boss_batch, ..self }
+    }
+
+    const fn counting(self) -> Self {
+        Self { counts_statements: true, ..self }
+    }
+
+    const fn once(self) -> Self {
+        Self { runs_once: true, ..self }
+    }
+}
+
+/// One contestant's go at one workload.
+pub(crate) struct Turn<'a> {
+    pub(crate) rig: &'a Rig,
+    pub(crate) workload: &'static Workload,
+    pub(crate) contestant: Contestant,
+}
+
+impl Turn<'_> {
+    fn count(&self, full: usize) -> usize {
+        self.rig.options.count(full)
+    }
+}
+
+/// One measured value. Those of the same label are the rounds of one figure.
+#[derive(Debug)]
+pub(crate) struct Figure {
+    pub(crate) label: &'static str,
+    pub(crate) value: f64,
+}
+
+impl Figure {
+    pub(crate) const RATE: &str = "jobs/s";
+
+    pub(crate) fn new(label: &'static str, value: f64) -> Self {
+        Self { label, value }
+    }
+
+    fn rate(value: f64) -> Self {
+        Self::new(Self::RATE, value)
+    }
+}

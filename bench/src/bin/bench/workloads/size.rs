@@ -1,0 +1,89 @@
+//! Evenkeel's rate beside millions of other jobs. Those are loaded once, for all rounds.
+
+use anyhow::{Result, ensure};
+use evenkeel_bench::QUEUE;
+
+use super::{
+    Figure, Turn,
+    shared::{TIME_LIMIT, in_group, tenant_jobs},
+};
+use crate::{
+    bout::{Bout, PATIENCE},
+    events::What,
+};
+
+const JOBS_IN_A_GROUP: i64 = 10;
+/// The group that `multiply.sql` begins with.
+const FIRST_GROUP: &str = "t0000000";
+
+pub(super) fn waiting(turn: &Turn) -> Result<Vec<Figure>> {
+    let mut bout = Bout::new(turn)?;
+    fill_ready(&mut bout, turn.count(10_000_000))?;
+    rounds(turn, || {
+        bout.settle()?;
+        bout.work(256, 1)?;
+        let rate = bout.rate(0..usize::MAX, turn.count(100_000), TIME_LIMIT)?;
+        bout.stop()?;
+        Ok(rate)
+    })
+}
+
+pub(super) fn scheduled(turn: &Turn) -> Result<Vec<Figure>> {
+    let mut bout = Bout::new(turn)?;
+    enqueue_one(&mut bout, "work", 30)?;
+    multiply(&bout, "evenkeel._scheduled", turn.count(1_000_000), Some("run_at"))?;
+    tenants_on(turn, bout)
+}
+
+pub(super) fn history(turn: &Turn) -> Result<Vec<Figure>> {
+    let mut bout = Bout::new(turn)?;
+    bout.send("load", in_group(FIRST_GROUP, 1, 0))?;
+    bout.work(1, 1)?;
+    bout.require(What::Started, 1, PATIENCE)?;
+    bout.stop()?;
+    multiply(&bout, "evenkeel._finished", turn.count(10_000_000), Some("finished_at"))?;
+    tenants_on(turn, bout)
+}
+
+pub(super) fn unserved(turn: &Turn) -> Result<Vec<Figure>> {
+    let mut bout = Bout::new(turn)?;
+    enqueue_one(&mut bout, "unserved", 0)?;
+    multiply(&bout, "evenkeel._ready", turn.count(1_000_000), None)?;
+    tenants_on(turn, bout)
+}
+
+/// Makes this many empty jobs ready, on a fresh database.
+pub(super) fn fill_ready(bout: &mut Bout, jobs: usize) -> Result<()> {
+    bout.send("load", in_group(FIRST_GROUP, 1, 0))?;
+    multiply(bout, "evenkeel._ready", jobs, None)
+}
+
+fn enqueue_one(bout: &mut Bout, kind: &str, in_days: i32) -> Result<()> {
+    bout.send("load", [])?;
+    let enqueue = "select evenkeel.enqueue($1, '{}', $2, $3, run_at => now() + make_interval(days => $4))";
+    bout.database.value::<i64>(enqueue, &[&kind, &QUEUE, &FIRST_GROUP, &in_days]).map(drop)
+}
+
+fn multiply(bout: &Bout, table: &str, jobs: usize, spread: Option<&str>) -> Result<()> {
+    let jobs = jobs as i64;
+    bout.database.run(include_str!("multiply.sql"))?;
+    let call = "select pg_temp.multiply($1::text::regclass, $2, $3, $4)";
+    let rows: i64 = bout.database.value(call, &[&table, &jobs, &JOBS_IN_A_GROUP, &spread])?;
+    ensure!(rows == jobs, "{table} was filled with {rows} jobs in place of {jobs}");
+    Ok(())
+}
+
+fn tenants_on(turn: &Turn, mut bout: Bout) -> Result<Vec<Figure>> {
+    rounds(turn, || {
+        let jobs = bout.load(tenant_jobs(turn))?;
+        bout.work(256, 1)?;
+        // What a slow round leaves behind is worked off in the next, and counts there.
+        let rate = bout.rate(0..jobs.end, jobs.len(), TIME_LIMIT)?;
+        bout.stop()?;
+        Ok(rate)
+    })
+}
+
+fn rounds(turn: &Turn, mut rate: impl FnMut() -> Result<f64>) -> Result<Vec<Figure>> {
+    (0..turn.rig.options.rounds).map(|_| rate().map(Figure::rate)).collect()
+}

@@ -1,0 +1,110 @@
+//! The measured processes that the contestants' protocol has no call for. Like `contestant`, they use the
+//! public API, and the defaults but for what their arguments name. Each runs until it is stopped.
+//!
+//! ```text
+//! subject produce URL LOG CONNECTIONS RATE     one job a transaction, logging Q; RATE 0 is flat out
+//! subject retain URL LOG SLOTS RETENTION_MS    a worker with a group limit of 1 and a short history
+//! subject idle URL LOG QUEUES                  a worker that serves this many queues
+//! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
+//! ```
+
+use std::{
+    future::pending,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Result, bail, ensure};
+use evenkeel::{Client, Context, Handler, Kind, Outcome, Queue, Shared, Worker, async_trait};
+use evenkeel_bench::{Log, QUEUE, Work};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
+
+const GROUPS: i64 = 1000;
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let [verb, url, log, rest @ ..] = &args[..] else {
+        bail!("usage: subject produce|retain|idle|enqueue-many URL LOG NUMBER...");
+    };
+    let log = Log::open(log)?;
+    let client = Client::connect(url).await?;
+    match (verb.as_str(), rest) {
+        ("produce", [connections, rate]) => produce(client, log, connections.parse()?, rate.parse()?).await,
+        ("retain", [slots, ms]) => retain(client, log, slots.parse()?, Duration::from_millis(ms.parse()?)).await,
+        ("idle", [queues]) => idle(client, queues.parse()?).await,
+        ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
+        _ => bail!("unknown call: {verb} with {} more arguments", rest.len()),
+    }
+}
+
+fn job(n: i64) -> Work {
+    Work { n, g: format!("t{}", n % GROUPS), ms: 0 }
+}
+
+/// Each job has its time from the start, so producers that fall behind catch up.
+async fn produce(client: Client, log: Log, connections: usize, rate: f64) -> Result<()> {
+    let began = Instant::now();
+    let shared = Arc::new((client, log, AtomicI64::new(0)));
+    let mut producers = JoinSet::<Result<()>>::new();
+    for _ in 0..connections {
+        let shared = Arc::clone(&shared);
+        producers.spawn(async move {
+            let (client, log, next) = &*shared;
+            loop {
+                let job = job(next.fetch_add(1, Ordering::Relaxed));
+                if rate > 0.0 {
+                    sleep_until(began + Duration::from_secs_f64(job.n as f64 / rate)).await;
+                }
+                log.mark('Q', &job);
+                client.enqueue(&job).await?;
+            }
+        });
+    }
+    match producers.join_next().await {
+        Some(ended) => ended?,
+        None => bail!("producing needs at least one connection"),
+    }
+}
+
+async fn retain(client: Client, log: Log, slots: usize, retention: Duration) -> Result<()> {
+    let worker = Worker::builder(client)
+        .slots(slots)
+        .queue(Queue::new(QUEUE).group_concurrency(1).keep_succeeded(retention))
+        .handler(|job: Work, Shared(log): Shared<Log>| async move { job.perform(&log).await })
+        .share(log);
+    Ok(worker.run().await?)
+}
+
+struct Idler(Kind);
+
+#[async_trait]
+impl Handler for Idler {
+    fn kind(&self) -> Kind {
+        self.0
+    }
+
+    async fn handle(&self, _: Context) -> Outcome {
+        Outcome::output(&())
+    }
+}
+
+async fn idle(client: Client, queues: usize) -> Result<()> {
+    let names = (0..queues).map(|number| &*format!("idle{number}").leak());
+    let handlers = names.map(|name| Idler(Kind::new(name).with_queue(name)));
+    Ok(handlers.fold(Worker::builder(client), |worker, handler| worker.handler(handler)).run().await?)
+}
+
+async fn enqueue_many(client: &Client, log: &Log, jobs: i64) -> Result<()> {
+    let ids = client.enqueue_many((0..jobs).map(job)).await?;
+    ensure!(ids.len() as i64 == jobs, "{jobs} jobs were given {} ids", ids.len());
+    log.mark('Q', &job(jobs));
+    // The peak of memory can be read only while the process lives.
+    pending().await
+}
