@@ -116,7 +116,7 @@ impl Table {
 
     fn lines(&self, ledger: &Ledger, second: usize) -> Vec<String> {
         let clock = format!("running, {second} of {SECONDS} s");
-        let heading = format!("  tenant    handlers  limit  {clock:<SECONDS$}  backlog   done     wait");
+        let heading = format!("  tenant    handlers  limit  {clock:<SECONDS$}  backlog   done  p50 wait");
         let mut lines =
             vec![String::new(), self.paint(BOLD, &caption(ledger)), String::new(), self.paint(DIM, &heading)];
         lines.extend(ledger.tenants.iter().enumerate().map(|(place, tenant)| self.tenant(place, tenant)));
@@ -132,7 +132,7 @@ impl Table {
     fn tenant(&self, place: usize, tenant: &Tenant) -> String {
         let history: String = self.history[place].iter().map(|&most| BARS[most.min(RAISED_LIMIT)]).collect();
         format!(
-            "  {}{}  {:>5}  {}{:>9}{:>7}{:>9}",
+            "  {}{}  {:>5}  {}{:>9}{:>7}{:>10}",
             self.paint(COLORS[place], &format!("{:<10}", tenant.name)),
             self.dots(&vec![place; tenant.running], tenant.limit),
             format!("{}/{}", tenant.running, tenant.limit),

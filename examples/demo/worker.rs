@@ -7,6 +7,7 @@ use std::{
     pin::pin,
     process::{self, ExitStatus, Stdio},
     task::Poll,
+    time::Duration,
 };
 
 use anyhow::{Context as _, ensure};
@@ -37,6 +38,7 @@ pub(crate) async fn work(url: &str) -> anyhow::Result<()> {
     let worker = Worker::builder(Client::connect(url).await?)
         .slots(SLOTS)
         .queue(Queue::new(Export::KIND.queue()).group_concurrency(DECLARED_LIMIT))
+        .shutdown_deadline(Duration::from_secs(2))
         .metrics_addr((Ipv4Addr::LOCALHOST, 0))
         .start()
         .await?;
@@ -51,7 +53,7 @@ pub(crate) async fn work(url: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Dropping this kills the processes.
+/// Dropping this kills the processes, and waits until they are gone.
 pub(crate) struct Workers {
     children: Vec<Child>,
     /// Kept apart, because waiting for a child closes the input that it still holds.
@@ -91,5 +93,17 @@ impl Workers {
             ensure!(status.success(), "a worker did not shut down cleanly ({status})");
         }
         Ok(())
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        for child in &mut self.children {
+            if child.start_kill().is_ok() {
+                while let Ok(None) = child.try_wait() {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+            }
+        }
     }
 }
