@@ -1,1 +1,12 @@
-//! Tests.
+//! Evenkeel among migrations, other versions, unusual databases, poolers and monitoring.
+
+mod health;
+mod logs;
+mod metric_values;
+mod migration;
+mod pools;
+mod prometheus;
+mod routine;
+mod scrape;
+mod settings;
+mod versions;

@@ -1,0 +1,77 @@
+//! `/healthz` and `/readyz`.
+
+use std::time::Duration;
+
+use evenkeel::Worker;
+use evenkeel_testing::{Postgres, faults::Link};
+use evenkeel_tests::{Act, Event, Fixture, Work, eventually};
+use tokio::net::TcpListener;
+
+use crate::{
+    routine::{client, worker},
+    scrape::{get, start_serving},
+};
+
+const SHORT_LEASE: Duration = Duration::from_secs(2);
+
+/// Meanwhile the worker must be alive, and must serve its metrics.
+async fn readiness_becomes(worker: &Worker, status: u16, body: &str) {
+    eventually(&format!("/readyz says {body}"), async || {
+        assert_eq!((get(worker, "/healthz").await.status, get(worker, "/metrics").await.status), (200, 200));
+        let response = get(worker, "/readyz").await;
+        (response.status, response.body.trim()) == (status, body)
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_worker_is_alive_without_its_database_and_ready_only_with_it() {
+    let postgres = Postgres::start();
+    let fixture = Fixture::on(postgres.url(), "evenkeel").await;
+    postgres.stop();
+    let worker = start_serving(worker(&fixture).lease(SHORT_LEASE)).await;
+    assert_eq!(get(&worker, "/readyz").await.status, 503);
+    for _ in 0..2 {
+        readiness_becomes(&worker, 503, "waiting for the database").await;
+        postgres.restart();
+        readiness_becomes(&worker, 200, "ready").await;
+        postgres.stop();
+    }
+}
+
+#[tokio::test]
+async fn a_worker_whose_link_is_silent_is_alive_but_not_ready() {
+    let mut fixture = Fixture::new().await;
+    let link = Link::to(&fixture.url);
+    fixture.client = client(link.url(), fixture.client.schema());
+    let worker = start_serving(worker(&fixture).lease(SHORT_LEASE)).await;
+    readiness_becomes(&worker, 200, "ready").await;
+    link.silence();
+    readiness_becomes(&worker, 503, "waiting for the database").await;
+    link.resume();
+    readiness_becomes(&worker, 200, "ready").await;
+}
+
+#[tokio::test]
+async fn a_full_worker_is_ready_and_a_draining_one_is_only_alive() {
+    let fixture = Fixture::new().await;
+    let worker = start_serving(worker(&fixture).slots(1)).await;
+    fixture.client.enqueue(&Work(None, Act::Await("go".into()))).await.unwrap();
+    fixture.journal.wait_for(1, Event::Started).await;
+    assert_eq!((get(&worker, "/readyz").await.status, get(&worker, "/other").await.status), (200, 404));
+
+    let (stopped, ()) = futures::join!(worker.shutdown(), async {
+        readiness_becomes(&worker, 503, "shutting down").await;
+        fixture.journal.open("go");
+    });
+    stopped.unwrap();
+}
+
+#[tokio::test]
+async fn a_worker_that_has_stopped_frees_its_port() {
+    let fixture = Fixture::new().await;
+    let worker = start_serving(worker(&fixture)).await;
+    readiness_becomes(&worker, 200, "ready").await;
+    worker.shutdown().await.unwrap();
+    TcpListener::bind(worker.metrics_addr().unwrap()).await.unwrap();
+}

@@ -1,0 +1,53 @@
+//! The span and the events of a job.
+
+use std::{fs, time::Duration};
+
+use evenkeel::{Context, Job, JobState::Dead, Outcome};
+use evenkeel_tests::Fixture;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::routine::worker;
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "logged", queue = "logs", max_attempts = 2)]
+struct Logged {
+    #[job(group)]
+    tenant: String,
+    card: String,
+}
+
+async fn logged(_: Logged, ctx: Context) -> Outcome {
+    tracing::info!("charging");
+    ctx.spawn_blocking(|| tracing::info!("signing")).await.unwrap();
+    Outcome::retry_after(Duration::ZERO, "declined")
+}
+
+/// A process has one global subscriber, so this is the only test that may install it.
+#[tokio::test]
+async fn a_failed_job_logs_each_attempt_in_a_span_that_names_it_and_never_its_payload() {
+    let file = NamedTempFile::new().unwrap();
+    tracing_subscriber::fmt().without_time().with_ansi(false).with_writer(file.reopen().unwrap()).init();
+    let fixture = Fixture::new().await;
+    let _worker = worker(&fixture).handler(logged).start().await.unwrap();
+    let id = fixture.client.enqueue(&Logged { tenant: "acme".into(), card: "top secret".into() }).await.unwrap();
+    fixture.job_becomes(id, Dead).await;
+
+    let log = fs::read_to_string(file.path()).unwrap();
+    let lines: Vec<_> = log.lines().filter(|line| line.contains("kind=\"logged\"")).map(str::trim).collect();
+    let expected = [
+        ("INFO", 1, "charging"),
+        ("INFO", 1, "signing"),
+        ("WARN", 1, "the job will be retried"),
+        ("INFO", 2, "charging"),
+        ("INFO", 2, "signing"),
+        ("ERROR", 2, "the job is dead"),
+    ];
+    assert_eq!(lines.len(), expected.len(), "{lines:#?}");
+    for (line, (level, attempt, message)) in lines.into_iter().zip(expected) {
+        let span = format!("{level} job{{id={id} kind=\"logged\" queue=\"logs\" group=\"acme\" attempt={attempt}}}");
+        assert!(line.starts_with(&span) && line.contains(message), "{line}");
+        assert_eq!(line.contains("error=\"declined\""), level != "INFO", "{line}");
+    }
+    assert!(!log.contains("top secret"));
+}

@@ -1,0 +1,131 @@
+//! Migrating at once, without rights, and beside a dump.
+
+use std::process::Stdio;
+
+use evenkeel::{Client, ErrorKind, JobState::Succeeded};
+use evenkeel_testing::Postgres;
+use evenkeel_tests::{Act, Fixture, Other, Work, eventually, other};
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use crate::routine::{client, everything_works, worker};
+
+fn url(postgres: &Postgres, user: &str, database: &str) -> String {
+    format!("postgres://{user}@127.0.0.1:{}/{database}", postgres.port())
+}
+
+#[tokio::test]
+async fn ten_migrations_at_once_all_succeed_whatever_the_default_isolation() {
+    let postgres = Postgres::start();
+    let observer = Fixture::on(postgres.url(), "observer").await;
+    for isolation in ["read committed", "repeatable read", "serializable"] {
+        observer.execute(&format!("alter database postgres set default_transaction_isolation = '{isolation}'")).await;
+        // Whoever comes first waits for this schema, so all ten have seen that there is none.
+        let mut connection = observer.connection().await;
+        let obstacle = connection.transaction().await.unwrap();
+        obstacle.batch_execute(&format!("create schema \"{isolation}\"")).await.unwrap();
+
+        let clients = (0..10).map(|_| client(postgres.url(), isolation));
+        let migrations: Vec<_> = clients.map(|client| tokio::spawn(async move { client.migrate().await })).collect();
+        let waiting = "select count(*) from pg_locks where not granted";
+        eventually("all ten wait", async || observer.value::<i64>(waiting).await == 10).await;
+        obstacle.rollback().await.unwrap();
+
+        for migration in migrations {
+            migration.await.unwrap().unwrap();
+        }
+        client(postgres.url(), isolation).enqueue(&Work(None, Act::Nothing)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_role_that_may_only_use_the_tables_can_do_everything_on_a_current_schema() {
+    let postgres = Postgres::start();
+    let mut fixture = Fixture::on(postgres.url(), "evenkeel").await;
+    let rights = "create role app login;
+        revoke temporary on database postgres from public;
+        grant usage on schema evenkeel to app;
+        grant select, insert, update, delete on all tables in schema evenkeel to app;
+        grant usage, select on all sequences in schema evenkeel to app;
+        revoke insert, update, delete on evenkeel._migration from app";
+    fixture.execute(rights).await;
+    fixture.client = client(&url(&postgres, "app", "postgres"), "evenkeel");
+    everything_works(&fixture, worker).await;
+}
+
+#[tokio::test]
+async fn a_role_without_rights_is_told_so_and_can_migrate_a_schema_that_it_is_given() {
+    let postgres = Postgres::start();
+    let mut fixture = Fixture::on(postgres.url(), "theirs").await;
+    fixture.execute("create role app login").await;
+    let as_app = |schema| client(&url(&postgres, "app", "postgres"), schema);
+
+    let error = as_app("ours").migrate().await.unwrap_err().to_string();
+    assert!(error.contains("migrate the schema \"ours\"") && error.contains("permission denied"), "{error}");
+    fixture.execute("create schema ours authorization app").await;
+    fixture.client = as_app("theirs");
+    let error = worker(&fixture).start().await.unwrap_err().to_string();
+    assert!(error.contains("permission denied for schema theirs"), "{error}");
+
+    fixture.client = as_app("ours");
+    everything_works(&fixture, worker).await;
+}
+
+#[tokio::test]
+async fn a_migration_that_fails_leaves_nothing_and_can_be_run_again() {
+    let postgres = Postgres::start();
+    let observer = Fixture::on(postgres.url(), "observer").await;
+    observer.execute("create schema shared; create table shared.jobs ()").await;
+    let client = client(postgres.url(), "shared");
+    let error = client.migrate().await.unwrap_err().to_string();
+    assert!(error.contains("migrate the schema \"shared\"") && error.contains("\"jobs\""), "{error}");
+    assert_eq!(observer.value::<i64>("select count(*) from pg_tables where schemaname = 'shared'").await, 1);
+
+    observer.execute("drop table shared.jobs").await;
+    client.migrate().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_database_in_another_encoding_is_refused() {
+    let postgres = Postgres::start();
+    let observer = Fixture::on(postgres.url(), "observer").await;
+    observer.execute("create database old encoding 'LATIN1' template template0").await;
+    let error = Client::connect(&url(&postgres, "postgres", "old")).await.unwrap().migrate().await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Schema);
+    assert!(error.to_string().contains("LATIN1") && error.to_string().contains("UTF8"), "{error}");
+}
+
+#[tokio::test]
+async fn everything_works_during_a_dump_and_the_dumped_jobs_run_once_restored() {
+    let postgres = Postgres::start();
+    let fixture = Fixture::on(postgres.url(), "evenkeel").await;
+    let large = Other(None, Act::Await("x".repeat(500_000)));
+    let cancelled = fixture.client.enqueue(&large).await.unwrap();
+    fixture.client.job(cancelled).cancel().await.unwrap();
+    let dumped = fixture.client.enqueue(&Other(Some("acme".into()), Act::Nothing)).await.unwrap();
+
+    // Nothing reads its output yet, so it stays at the large job with all its locks.
+    let mut dump = Command::new(postgres.bin_dir().join("pg_dump"));
+    let mut dump = dump.arg(postgres.url()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let has_locks = "select exists (
+        select from pg_locks join pg_stat_activity using (pid)
+        where application_name = 'pg_dump' and relation = 'evenkeel._failure'::regclass)";
+    eventually("the dump has its locks", async || fixture.value(has_locks).await).await;
+    everything_works(&fixture, worker).await;
+    assert!(dump.try_wait().unwrap().is_none() && fixture.value::<bool>(has_locks).await);
+    let dump = dump.wait_with_output().await.unwrap();
+    assert!(dump.status.success());
+
+    fixture.execute("create database restored").await;
+    let restored_url = url(&postgres, "postgres", "restored");
+    let mut restore = Command::new(postgres.bin_dir().join("psql"));
+    restore.args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", &restored_url]).stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut restore = restore.spawn().unwrap();
+    restore.stdin.take().unwrap().write_all(&dump.stdout).await.unwrap();
+    assert!(restore.wait().await.unwrap().success());
+
+    let restored = Fixture::on(&restored_url, "evenkeel").await;
+    let _worker = worker(&restored).handler(other).start().await.unwrap();
+    restored.job_becomes(dumped, Succeeded).await;
+    let later = restored.client.enqueue(&Work(None, Act::Nothing)).await.unwrap();
+    assert!(restored.job_becomes(later, Succeeded).await.id() > dumped);
+}

@@ -1,0 +1,122 @@
+//! The form of `/metrics`, the number of its series, and an application's own recorder.
+
+use std::collections::BTreeSet;
+
+use evenkeel::{Context, Handler, Job, JobState::Succeeded, Kind, Outcome, Worker, async_trait};
+use evenkeel_tests::{Act, Fixture, QUEUE, Work};
+use metrics_exporter_prometheus::PrometheusBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    routine::worker,
+    scrape::{Scrape, Series, assert_promtool_accepts, get, start_serving},
+};
+
+struct OfKind(Kind);
+
+#[async_trait]
+impl Handler for OfKind {
+    fn kind(&self) -> Kind {
+        self.0
+    }
+
+    async fn handle(&self, _: Context) -> Outcome {
+        Outcome::success()
+    }
+}
+
+#[tokio::test]
+async fn an_idle_worker_serves_valid_metrics_with_its_counters_at_zero() {
+    let fixture = Fixture::new().await;
+    let worker = start_serving(worker(&fixture)).await;
+    let response = get(&worker, "/metrics").await;
+    assert!(response.status == 200 && response.head.contains("text/plain; version=0.0.4"), "{}", response.head);
+    assert!(!response.body.contains(" summary\n"));
+    assert_eq!(Scrape::parse(&response.body).sum("evenkeel_jobs_finished_total", &[]), 0.0);
+    assert_promtool_accepts(&worker).await;
+}
+
+async fn assert_names_stay_text(names: &[&'static str]) {
+    let fixture = Fixture::new().await;
+    let handlers = names.iter().map(|name| OfKind(Kind::new(name).with_queue(name)));
+    let worker = start_serving(handlers.fold(worker(&fixture), |worker, handler| worker.handler(handler))).await;
+    for name in names {
+        let enqueue = format!("select evenkeel.enqueue($n${name}$n$, '1', $n${name}$n$, null)");
+        fixture.job_becomes(fixture.value::<i64>(&enqueue).await.into(), Succeeded).await;
+    }
+    assert_promtool_accepts(&worker).await;
+    let scrape = Scrape::of(&worker).await;
+    for name in names {
+        assert_eq!(scrape.sum("evenkeel_jobs_finished_total", &[("queue", name), ("kind", name)]), 1.0, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn odd_names_stay_text_in_labels() {
+    assert_names_stay_text(&["say \"hi\"", "a\",b=\"c", "x} 1 # {y", "é 🦀", "it's", "1.0"]).await;
+}
+
+#[tokio::test]
+async fn names_with_backslashes_stay_text_and_distinct_in_labels() {
+    assert_names_stay_text(&[r"App\Mail", r"App\\Mail", r"a\n", r"ends\", r#"a\"b"#, r#"a"b"#]).await;
+}
+
+/// Leaves out what other tests of this process enqueue.
+async fn series(worker: &Worker) -> BTreeSet<Series> {
+    let all = Scrape::of(worker).await.0.into_keys();
+    all.filter(|(_, labels)| labels.get("kind").is_none_or(|kind| kind == "work")).collect()
+}
+
+#[tokio::test]
+async fn a_hundred_thousand_groups_add_no_series() {
+    let fixture = Fixture::new().await;
+    let first = start_serving(worker(&fixture).slots(2)).await;
+    fixture.job_becomes(fixture.client.enqueue(&Work::of("tenant", Act::Nothing)).await.unwrap(), Succeeded).await;
+    let before = series(&first).await;
+    first.shutdown().await.unwrap();
+
+    // The first groups run to their end, and the next hold both slots.
+    let act = |number| if number < 200 { Act::Nothing } else { Act::Await("never".into()) };
+    let jobs = (0..100_000).map(|number| Work::of(format!("tenant-{number:06}"), act(number)));
+    fixture.client.enqueue_many(jobs).await.unwrap();
+    fixture.client.queue(QUEUE).group("tenant-000007").set_concurrency(3).await.unwrap();
+    let second = start_serving(worker(&fixture).slots(2)).await;
+    fixture.journal.wait_for(200, evenkeel_tests::Event::Started).await;
+    Scrape::once_positive(&second, "evenkeel_jobs", &[("state", "ready")]).await;
+    assert_eq!(series(&second).await, before);
+    assert!(!get(&second, "/metrics").await.body.contains("tenant"));
+}
+
+/// A process has one global recorder, so this is the only test that may install it.
+#[tokio::test]
+async fn an_applications_own_recorder_keeps_working_and_sees_the_workers_metrics() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "recorded", queue = "records")]
+    struct Recorded;
+
+    let fixture = Fixture::new().await;
+    // Installing fails if this worker has taken the place.
+    start_serving(worker(&fixture)).await.shutdown().await.unwrap();
+    let recorder = PrometheusBuilder::new().install_recorder().unwrap();
+
+    let count = |_: Recorded| async { metrics::counter!("app_reports_total").increment(1) };
+    for (runs, has_server) in [(1.0, false), (2.0, true)] {
+        let worker = Worker::builder(fixture.client.clone()).handler(count);
+        let worker = if has_server { start_serving(worker).await } else { worker.start().await.unwrap() };
+        fixture.job_becomes(fixture.client.enqueue(&Recorded).await.unwrap(), Succeeded).await;
+
+        let (theirs, labels) = (Scrape::parse(&recorder.render()), [("kind", "recorded")]);
+        assert_eq!(theirs.sum("app_reports_total", &[]), runs);
+        for name in ["jobs_enqueued_total", "jobs_finished_total", "job_run_duration_seconds_count"] {
+            assert_eq!(theirs.sum(&format!("evenkeel_{name}"), &labels), runs, "{name}");
+        }
+        assert_eq!(worker.metrics_addr().is_some(), has_server);
+        if has_server {
+            let ours = Scrape::of(&worker).await;
+            assert_eq!(ours.sum("evenkeel_jobs_finished_total", &labels), 1.0);
+            assert_eq!(ours.sum("evenkeel_jobs_enqueued_total", &labels), 2.0);
+        }
+        worker.shutdown().await.unwrap();
+    }
+    assert!(recorder.render().contains("# HELP evenkeel_jobs_finished_total "));
+}
