@@ -64,7 +64,10 @@ impl Error {
 
     pub(crate) fn from_postgres(error: tokio_postgres::Error) -> Self {
         let Some(reported) = error.as_db_error() else {
-            let message = format!("the database connection failed: {}", with_causes(&error));
+            let message = format!(
+                "the database connection failed: {}. Check that the database is running. A write may or may not have happened",
+                with_causes(&error)
+            );
             return Self::new(ErrorKind::Unavailable, message);
         };
         let cause = reported.message();

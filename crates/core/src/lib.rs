@@ -22,6 +22,7 @@ mod transaction;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
+pub use deadpool_postgres;
 pub use enqueue::{Enqueue, EnqueueMany, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
 pub use fetch::{Fetch, Fetched, FetchedJob, Finish};

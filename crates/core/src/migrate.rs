@@ -44,6 +44,7 @@ const DEFINITIONS: &[&str] = sql_files![
     "claim/try_queue_id",
     "claim/lock_queue",
     "claim/room",
+    "claim/predates",
     "claim/sweep",
     "claim/visit",
     "claim/pick",

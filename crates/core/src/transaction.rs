@@ -7,6 +7,11 @@ use crate::{BoxError, Error};
 ///
 /// It is implemented for references to the transactions of tokio-postgres and deadpool-postgres.
 /// Implement it to use another driver: every statement takes only text and returns only text.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a transaction that Evenkeel can join",
+    note = "pass `&transaction` from tokio-postgres or deadpool-postgres, or await the call without `.on(..)`",
+    note = "for another driver, implement `Transaction`"
+)]
 pub trait Transaction: Send {
     /// Runs one statement, with `params` bound to `$1`, `$2` and so on. Returns the first column of
     /// its first row, or `None` if there is no row or that value is null.

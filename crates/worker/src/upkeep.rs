@@ -8,22 +8,21 @@ use evenkeel_core::{
 };
 use tokio::{
     sync::watch,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, sleep_until, timeout_at},
 };
 
 use crate::{
     dispatch::{Event, Events},
-    lease::Tenure,
     node::Node,
     outage::{Outage, backoff},
 };
 
-const PURGE_EVERY: Duration = Duration::from_secs(5);
-const CENSUS_EVERY: Duration = Duration::from_secs(10);
+/// How often the gauges are refreshed, and old jobs purged.
+const CHORES_EVERY: Duration = Duration::from_secs(10);
 const SHORTEST_REST: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_millis(250);
 
-/// When the next turn of upkeep is due. Anyone may bring that forward.
+/// When the next turn of upkeep is due. Anyone may bring that forward. Unset, it is due now.
 #[derive(Default)]
 pub(crate) struct Alarm(watch::Sender<Option<Instant>>);
 
@@ -39,10 +38,10 @@ impl Alarm {
         });
     }
 
-    async fn rung(&self) {
+    async fn rung(&self, not_before: Instant) {
         let mut changes = self.0.subscribe();
         loop {
-            let Some(due) = *changes.borrow_and_update() else { return };
+            let due = changes.borrow_and_update().unwrap_or(not_before).max(not_before);
             if timeout_at(due, changes.changed()).await.is_err() {
                 self.0.send_replace(None);
                 return;
@@ -63,6 +62,7 @@ pub(crate) struct Upkeep {
     next_census: Instant,
     /// Turns in a row that found nothing to do.
     idle_turns: u32,
+    rests_until: Instant,
 }
 
 impl Upkeep {
@@ -78,61 +78,61 @@ impl Upkeep {
             next_purge: Instant::now(),
             next_census: Instant::now(),
             idle_turns: 0,
+            rests_until: Instant::now(),
         }
     }
 
     pub(crate) async fn run(mut self) -> Error {
         loop {
-            let tenure = self.node.lease.held().await;
-            match self.turn(&tenure).await {
-                Ok(()) => {
-                    self.outage.succeeded();
-                    // Of many workers that wake for the same jobs, those that come too late wake less often.
-                    if self.idle_turns > 0 {
-                        sleep(backoff(SHORTEST_REST, self.idle_turns, LONGEST_REST)).await;
-                    }
-                    self.alarm.rung().await;
-                }
+            let done = tokio::select! {
+                () = self.alarm.rung(self.rests_until) => self.turn().await,
+                () = sleep_until(self.next_purge) => self.purge().await,
+                () = sleep_until(self.next_census) => self.census().await,
+            };
+            match done {
+                Ok(()) => self.outage.succeeded(),
                 Err(error) => sleep(self.outage.failed(&error)).await,
             }
         }
     }
 
-    async fn turn(&mut self, tenure: &Tenure) -> Result<(), Error> {
-        let now = Instant::now();
+    async fn turn(&mut self) -> Result<(), Error> {
+        let tenure = self.node.lease.held().await;
         let tend = Tend {
             worker: tenure.worker,
             queues: &self.queue_names,
             queue_ids: &self.queue_ids,
             rescue: tenure.may_rescue(),
-            purge: now >= self.next_purge,
         };
-        let has_purged = tend.purge;
         let tended = self.session.tend(tend).await?;
-        if has_purged && !tended.more_to_purge {
-            self.next_purge = now + PURGE_EVERY;
-        }
-        self.act_on(&tended);
+        self.act_on(tended);
+        Ok(())
+    }
 
-        if now >= self.next_census {
-            self.next_census = now + CENSUS_EVERY;
-            for census in self.session.census(&self.queue_names).await? {
-                if let Some(queue) = self.node.queue_index(&census.queue) {
-                    self.node.queues[queue].metrics.record_census(&census);
-                }
+    async fn purge(&mut self) -> Result<(), Error> {
+        self.next_purge = Instant::now() + CHORES_EVERY;
+        if self.session.purge().await? {
+            self.next_purge = Instant::now();
+        }
+        Ok(())
+    }
+
+    async fn census(&mut self) -> Result<(), Error> {
+        self.next_census = Instant::now() + CHORES_EVERY;
+        for census in self.session.census(&self.queue_names).await? {
+            if let Some(queue) = self.node.queue_index(&census.queue) {
+                self.node.queues[queue].metrics.record_census(&census);
             }
         }
         Ok(())
     }
 
-    fn act_on(&mut self, tended: &Tended) {
+    fn act_on(&mut self, tended: Tended) {
         if tended.rescued > 0 {
             self.node.metrics.rescued.increment(tended.rescued.into());
             tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
         }
-        for &(id, claim) in &tended.cancelled {
-            self.node.running.cancel(id, claim);
-        }
+        self.node.running.cancel(tended.cancelled);
         for (queue, id) in self.queue_ids.iter().enumerate() {
             let _ = self.events.send(Event::Polled {
                 queue,
@@ -141,14 +141,15 @@ impl Upkeep {
             });
         }
 
-        let has_worked = tended.rescued + tended.promoted > 0 || tended.more_to_purge;
-        self.idle_turns = if has_worked { 0 } else { self.idle_turns.saturating_add(1) };
-        let poll_interval = self.node.settings.poll_interval;
-        self.alarm.ring_in(match tended.next_due {
-            _ if tended.more_to_purge => Duration::ZERO,
-            Some(due) if due.is_zero() => Duration::ZERO,
-            Some(due) => due.max(SHORTEST_REST).min(poll_interval),
-            None => poll_interval,
-        });
+        // Of many workers that wake for the same jobs, those that come too late wake less often.
+        if tended.rescued + tended.promoted > 0 {
+            self.idle_turns = 0;
+        } else {
+            self.idle_turns = self.idle_turns.saturating_add(1);
+            let longest = LONGEST_REST.min(self.node.settings.poll_interval);
+            self.rests_until = Instant::now() + backoff(SHORTEST_REST, self.idle_turns, longest);
+        }
+        let next_due = tended.next_due.map(|due| if due.is_zero() { due } else { due.max(SHORTEST_REST) });
+        self.alarm.ring_in(next_due.unwrap_or(Duration::MAX).min(self.node.settings.poll_interval));
     }
 }

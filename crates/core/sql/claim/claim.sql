@@ -2,7 +2,7 @@
 --
 -- The claimer is a worker with a numbered call, or a fetch with a lease of its own. `only_groups`
 -- narrows the claim to those groups. The status is 'jobs', 'empty', 'busy' or 'unleased', and
--- `blocked` counts the probes that found a group without room. The caller ensures READ COMMITTED.
+-- `blocked` counts the groups that a sweep found without room. The caller ensures READ COMMITTED.
 create or replace function evenkeel._claim(
     queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, only_groups text[],
     worker_id bigint, call_number bigint, lease interval,
@@ -70,24 +70,29 @@ begin
             horizon := null;
         end if;
 
-        select (array_agg(t.group_key) filter (where t.room > 0))[:want],
-            (array_agg(t.room) filter (where t.room > 0))[:want],
-            (array_agg(t.head) filter (where t.room > 0))[:want],
-            count(*) filter (where t.room <= 0)
-        into group_keys, rooms, heads, passed
-        from (
-            select distinct on (probed.group_key collate "C") probed.*
+        -- Two statements, because a union would set up both plans at every claim.
+        if among is null then
+            select (array_agg(t.group_key) filter (where t.room > 0))[:want],
+                (array_agg(t.room) filter (where t.room > 0))[:want],
+                (array_agg(t.head) filter (where t.room > 0))[:want],
+                count(*) filter (where t.room <= 0)
+            into group_keys, rooms, heads, passed
             from (
-                select * from evenkeel._sweep(
-                    queue_id, streams, queue_limit, has_groups, next_key, coalesce(horizon, 9223372036854775807), want)
-                where among is null
-                union all
-                select * from evenkeel._visit(queue_id, streams, queue_limit, has_groups, next_key, among)
-                where among is not null
-            ) probed
-            order by probed.group_key collate "C", probed.priority desc, probed.id
-        ) t;
-        blocked := blocked + passed;
+                select distinct on (s.group_key collate "C") s.*
+                from evenkeel._sweep(queue_id, streams, queue_limit, has_groups, next_key, horizon, want) s
+                order by s.group_key collate "C", s.priority desc, s.id
+            ) t;
+            blocked := blocked + passed;
+        else
+            select (array_agg(t.group_key))[:want], (array_agg(t.room))[:want], (array_agg(t.head))[:want]
+            into group_keys, rooms, heads
+            from (
+                select distinct on (v.group_key collate "C") v.*
+                from evenkeel._visit(queue_id, streams, queue_limit, has_groups, next_key, among) v
+                order by v.group_key collate "C", v.priority desc, v.id
+            ) t
+            where t.room > 0;
+        end if;
         turns := coalesce(cardinality(group_keys), 0);
 
         picks := '{}';

@@ -1,7 +1,7 @@
 -- One turn of a worker's upkeep, and its poll. No step waits for another worker.
 create or replace procedure evenkeel._tend(
-    worker_id bigint, queues text[], queue_ids int[], may_rescue boolean, purge_batch int,
-    out rescued int, out promoted int, out purged int,
+    worker_id bigint, queues text[], queue_ids int[], may_rescue boolean,
+    out rescued int, out promoted int,
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
     out next_due_seconds float8
 )
@@ -14,7 +14,10 @@ begin
     set transaction isolation level read committed;
 
     rescued := 0;
-    if may_rescue then
+    -- A call that an outage held up comes from a worker whose own lease has run out, and must not rescue.
+    if may_rescue and exists (
+        select from evenkeel._worker w where w.id = worker_id and not w.dead and w.expires_at > clock_timestamp()
+    ) then
         -- Death is committed first, so that no renewal can revive a lease whose jobs are being taken.
         update evenkeel._worker w set dead = true
         where w.id = any(array(
@@ -32,9 +35,6 @@ begin
     end if;
 
     promoted := evenkeel._promote(queues);
-    commit and chain;
-
-    purged := case when purge_batch > 0 then evenkeel._purge(purge_batch) else 0 end;
     commit and chain;
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds

@@ -71,7 +71,7 @@ impl Session {
 
     /// Extends the lease. `false` means that it is dead for good.
     pub async fn renew(&mut self, worker: WorkerId) -> Result<bool, Error> {
-        self.ask("select evenkeel._renew($1::bigint)::text", &[worker.to_string().as_str().into()]).await
+        self.call("call evenkeel._renew($1, null)", &[(&worker, Type::INT8)]).await?.get("alive")
     }
 
     /// Hands back what these calls claimed, and bars them from claiming later. `false` means ask again.

@@ -19,8 +19,6 @@ pub struct Tend<'a> {
     pub queue_ids: &'a [QueueId],
     /// Whether to take back the jobs of leases that have run out.
     pub rescue: bool,
-    /// Whether to delete old finished jobs.
-    pub purge: bool,
 }
 
 /// What a turn of upkeep did and saw. Work is done in batches, so any count above 0 may have left more.
@@ -30,8 +28,6 @@ pub struct Tended {
     pub rescued: u32,
     /// Jobs that fell due.
     pub promoted: u32,
-    /// Whether the purge deleted a whole batch.
-    pub more_to_purge: bool,
     /// Queues that hold a ready job of a kind that the caller serves.
     pub ready_queues: Vec<QueueId>,
     /// Queues where other workers serve kinds that the caller does not.
@@ -65,13 +61,12 @@ impl Census {
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
-        let sql = "call evenkeel._tend($1, $2, $3, $4, $5, null, null, null, null, null, null, null, null)";
+        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null)";
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (&tend.worker, Type::INT8),
             (&tend.queues, Type::TEXT_ARRAY),
             (&tend.queue_ids, Type::INT4_ARRAY),
             (&tend.rescue, Type::BOOL),
-            (&if tend.purge { PURGE_BATCH.cast_signed() } else { 0 }, Type::INT4),
         ];
         let reply = self.call(sql, &params).await?;
         let count = |name| reply.get(name).map(i32::unsigned_abs);
@@ -81,12 +76,16 @@ impl Session {
         Ok(Tended {
             rescued: count("rescued")?,
             promoted: count("promoted")?,
-            more_to_purge: count("purged")? == PURGE_BATCH,
             ready_queues: reply.get("ready_queue_ids")?,
             mixed_queues: reply.get("mixed_queue_ids")?,
             cancelled: cancelled_ids.into_iter().map(JobId).zip(cancelled_claims).collect(),
             next_due: next_due.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
         })
+    }
+
+    /// Deletes a batch of old finished jobs, and returns whether there may be more.
+    pub async fn purge(&mut self) -> Result<bool, Error> {
+        Ok(self.client.clone().purge_batch(self).await? == PURGE_BATCH)
     }
 
     /// Counts the jobs of these queues.

@@ -14,7 +14,8 @@ impl Client {
     /// Adds jobs, or [`NewJob`]s with options of their own: all of them, or none. Await this for their
     /// ids, in the same order.
     ///
-    /// The iterator is read as the jobs are sent, so it may be far larger than memory.
+    /// The iterator is read as the jobs are sent, so it may be far larger than memory. To keep your
+    /// jobs, pass `jobs.iter().map(NewJob::new)`.
     pub fn enqueue_many<'a, I>(&'a self, jobs: I) -> EnqueueMany<'a>
     where
         I: IntoIterator<Item: Into<NewJob> + 'a, IntoIter: Send + 'a>,

@@ -6,9 +6,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 pub use info::{Failure, JobInfo, JobState};
 
-use crate::{Client, Error, JobId, transaction::query_json};
+use crate::{Client, Error, JobId, Transaction, transaction::query_json};
 
-pub(crate) const PURGE_BATCH: u32 = 2000;
+pub(crate) const PURGE_BATCH: u64 = 2000;
 
 impl Client {
     /// The job with this id, whether or not there is one.
@@ -21,13 +21,17 @@ impl Client {
     /// Workers do this by themselves. While another connection holds the advisory lock
     /// [`purge_lock_key`](Self::purge_lock_key), this returns at once and deletes nothing.
     pub async fn purge(&self) -> Result<u64, Error> {
-        let (sql, mut purged) = (self.sql(&format!("select evenkeel._purge({PURGE_BATCH})::text")), 0);
+        let mut purged = 0;
         loop {
-            match query_json::<u64>(&mut self.database(), &sql, &[]).await? {
+            match self.purge_batch(&mut self.database()).await? {
                 0 => return Ok(purged),
                 batch => purged += batch,
             }
         }
+    }
+
+    pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<u64, Error> {
+        query_json(transaction, &self.sql(&format!("select evenkeel._purge({PURGE_BATCH})::text")), &[]).await
     }
 
     /// The two arguments of `pg_advisory_lock` with which you can keep every node from purging.

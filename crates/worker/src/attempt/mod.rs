@@ -46,7 +46,17 @@ impl Attempt {
         Arc::new(Self { node: Arc::clone(node), served: Arc::clone(served), job, control })
     }
 
-    pub(crate) async fn run(self: &Arc<Self>) -> Report {
+    /// The error is a panic outside the handler, such as in the application's recorder or subscriber.
+    pub(crate) async fn run(self: &Arc<Self>) -> std::thread::Result<Report> {
+        let report = AssertUnwindSafe(self.observe()).catch_unwind().await;
+        if report.is_err() {
+            self.control.close().await;
+        }
+        self.node.running.remove(self.job.id, self.job.claim);
+        report
+    }
+
+    async fn observe(self: &Arc<Self>) -> Report {
         let Self { node, served, job, control } = &**self;
         let span = tracing::info_span!(
             "job",
@@ -62,7 +72,6 @@ impl Attempt {
 
         let handled = AssertUnwindSafe(self.drive()).catch_unwind().instrument(span.clone()).await;
         control.close().await;
-        node.running.remove(job.id, job.claim);
         node.metrics.slots_in_use.increment(-1.0);
 
         let ending = match handled {

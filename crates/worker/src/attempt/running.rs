@@ -19,6 +19,8 @@ pub(crate) struct Running {
 struct Attempts {
     by_claim: HashMap<(JobId, i64), Arc<Control>>,
     all_stopped: Option<StopReason>,
+    /// A cancel can overtake the reply to the claim of its job.
+    cancelled: Vec<(JobId, i64)>,
 }
 
 impl Running {
@@ -26,6 +28,8 @@ impl Running {
         let mut attempts = self.lock();
         if let Some(reason) = attempts.all_stopped {
             control.stop(reason);
+        } else if attempts.cancelled.contains(&(id, claim)) {
+            control.stop(StopReason::Cancelled);
         }
         attempts.by_claim.insert((id, claim), Arc::clone(control));
     }
@@ -38,10 +42,13 @@ impl Running {
         }
     }
 
-    pub(crate) fn cancel(&self, id: JobId, claim: i64) {
-        if let Some(control) = self.lock().by_claim.get(&(id, claim)) {
+    /// Takes all of this worker's claims that the database now marks as cancelled.
+    pub(crate) fn cancel(&self, cancelled: Vec<(JobId, i64)>) {
+        let mut attempts = self.lock();
+        for control in cancelled.iter().filter_map(|claim| attempts.by_claim.get(claim)) {
             control.stop(StopReason::Cancelled);
         }
+        attempts.cancelled = cancelled;
     }
 
     /// Stops later attempts too.

@@ -8,7 +8,7 @@ mod interest;
 mod launch;
 mod settle;
 
-use std::{collections::VecDeque, sync::Arc, time::Instant};
+use std::{any::Any, collections::VecDeque, sync::Arc, time::Instant};
 
 use evenkeel_core::{
     Error,
@@ -27,9 +27,22 @@ pub(crate) type Events = mpsc::UnboundedSender<Event>;
 
 /// A queue is known by its place among the node's queues.
 pub(crate) enum Event {
-    Ended { group_key: String, ended: Ended },
-    Announced { queue: usize, group_key: Option<String> },
-    Polled { queue: usize, has_ready_jobs: bool, is_mixed: bool },
+    Ended {
+        group_key: String,
+        ended: Ended,
+    },
+    Announced {
+        queue: usize,
+        group_key: Option<String>,
+    },
+    Polled {
+        queue: usize,
+        has_ready_jobs: bool,
+        is_mixed: bool,
+    },
+    /// A job will never be reported. The worker must stop, so that the job is rescued. The permit
+    /// keeps a shutdown from ending before it has heard of this.
+    Panicked(Box<dyn Any + Send>, OwnedSemaphorePermit),
 }
 
 pub(crate) struct Ended {
@@ -117,6 +130,7 @@ impl Dispatcher {
                 self.interests[ended.queue].free_slot(group_key);
                 self.unreported.push_back(ended);
             }
+            Event::Panicked(panic, _permit) => std::panic::resume_unwind(panic),
             Event::Announced { queue, group_key } => self.interests[queue].announce(group_key),
             Event::Polled { queue, has_ready_jobs, is_mixed } => {
                 self.interests[queue].is_mixed = is_mixed;

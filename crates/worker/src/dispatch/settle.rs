@@ -74,10 +74,12 @@ impl Dispatcher {
         let attempt = Attempt::new(&self.node, served, job, tenure);
         let events = self.events.clone();
         tokio::spawn(async move {
-            let report = attempt.run().await;
-            let _ = events.send(Event::Ended {
-                group_key: attempt.job.group.clone().unwrap_or_default(),
-                ended: Ended { queue, report, permit },
+            let _ = events.send(match attempt.run().await {
+                Ok(report) => Event::Ended {
+                    group_key: attempt.job.group.clone().unwrap_or_default(),
+                    ended: Ended { queue, report, permit },
+                },
+                Err(panic) => Event::Panicked(panic, permit),
             });
         });
     }
