@@ -61,7 +61,7 @@
 pub use evenkeel_core::{
     BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch, Fetched,
     FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob, Outcome,
-    Param, QueueHandle, Transaction,
+    Param, QueueHandle, Transaction, deadpool_postgres,
 };
 pub use evenkeel_macros::Job;
 #[cfg(feature = "worker")]
