@@ -84,6 +84,8 @@ impl ClientBuilder {
     }
 
     /// Uses a pool of your own. Workers then only poll, unless there is a [`listen_url`](Self::listen_url).
+    ///
+    /// A worker opens its own connections through the pool's manager, without the pool's hooks.
     pub fn pool(mut self, pool: Pool) -> Self {
         self.source = Ok(Source::Pool(pool));
         self

@@ -64,11 +64,7 @@ impl Error {
 
     pub(crate) fn from_postgres(error: tokio_postgres::Error) -> Self {
         let Some(reported) = error.as_db_error() else {
-            let message = format!(
-                "the database connection failed: {}. Check that the database is running. A write may or may not have happened",
-                with_causes(&error)
-            );
-            return Self::new(ErrorKind::Unavailable, message);
+            return Self::new(ErrorKind::Unavailable, connection_failed(&with_causes(&error)));
         };
         let cause = reported.message();
         let (kind, message) = match *reported.code() {
@@ -76,6 +72,9 @@ impl Error {
                 ErrorKind::Schema,
                 format!("Evenkeel's schema is missing or out of date ({cause}): run `client.migrate()`"),
             ),
+            SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN | SqlState::CANNOT_CONNECT_NOW => {
+                (ErrorKind::Unavailable, connection_failed(cause))
+            }
             _ => (ErrorKind::Database, format!("the database reported: {cause}")),
         };
         Self { kind, message, sqlstate: Some(reported.code().code().to_owned()) }
@@ -96,6 +95,12 @@ impl Error {
         let message = format!("the database's reply is not what this version of Evenkeel expects: {cause}");
         Self::new(ErrorKind::Schema, message)
     }
+}
+
+fn connection_failed(cause: &str) -> String {
+    format!(
+        "the database connection failed: {cause}. Check that the database is running. A write may or may not have happened"
+    )
 }
 
 /// An error's message, followed by those of its sources that it does not already include.

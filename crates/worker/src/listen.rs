@@ -27,7 +27,7 @@ pub(crate) async fn run(node: Arc<Node>, events: Events, alarm: Arc<Alarm>) -> E
         }
         Hint::Due { queue, after } if node.queue_index(queue).is_some() => alarm.ring_in(after),
         Hint::Due { .. } => {}
-        Hint::Cancel => alarm.ring_in(Duration::ZERO),
+        Hint::Poll => alarm.ring_in(Duration::ZERO),
     };
     loop {
         let poll_for_what_was_missed = || {

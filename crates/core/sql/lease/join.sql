@@ -13,5 +13,7 @@ begin
     from unnest(queue_ids, kinds) k(queue_id, kind)
     join evenkeel._queue q on q.id = k.queue_id
     returning w.id into worker_id;
+    -- The others may now share a queue with kinds that they do not serve.
+    perform pg_notify(evenkeel._channel(), 'poll');
     return worker_id;
 end $$;

@@ -17,7 +17,7 @@ begin
 
         update evenkeel._running r set cancelling = true where r.id = job_id;
         if found then
-            perform pg_notify(evenkeel._channel(), 'cancel');
+            perform pg_notify(evenkeel._channel(), 'poll');
             return 'stopping';
         end if;
 

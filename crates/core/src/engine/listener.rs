@@ -32,8 +32,8 @@ pub enum Hint<'a> {
         /// How soon.
         after: Duration,
     },
-    /// A running job was cancelled.
-    Cancel,
+    /// A poll would show something new, such as a cancelled job.
+    Poll,
 }
 
 impl<'a> Hint<'a> {
@@ -45,7 +45,7 @@ impl<'a> Hint<'a> {
                 queue: words.next()?,
                 after: Duration::from_millis(words.next()?.parse::<u32>().ok()?.into()),
             }),
-            "cancel" => Some(Self::Cancel),
+            "poll" => Some(Self::Poll),
             _ => None,
         }
     }

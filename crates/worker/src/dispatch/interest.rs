@@ -55,7 +55,7 @@ impl Interest {
     /// A job of this group, or of any, may now be able to start.
     pub(super) fn announce(&mut self, group_key: Option<String>) {
         match group_key {
-            _ if self.has_backlog || self.sweeps_from.is_none() => self.wants_sweep = true,
+            _ if self.sweeps_from.is_none() => self.wants_sweep = true,
             Some(key) if self.groups.len() < MOST_GROUPS_TO_VISIT => drop(self.groups.insert(key)),
             _ => self.wants_sweep = true,
         }
@@ -102,7 +102,7 @@ impl Interest {
         self.was_busy = reply.status != ClaimStatus::Done;
         if self.has_backlog || self.was_busy {
             // Slots are scarce, so groups must take turns again. Or nothing was learned.
-            (self.wants_sweep, self.sweeps_from) = (self.was_busy || self.wants_sweep, None);
+            (self.wants_sweep, self.sweeps_from) = (true, None);
         } else if was_sweep {
             let is_costly = reply.blocked_groups >= COSTLY_SWEEP;
             self.sweeps_from = is_costly.then(|| now + REST_PER_BLOCKED_GROUP * reply.blocked_groups);

@@ -87,13 +87,16 @@ impl Dispatcher {
             reports.push((ended.queue, ended.report));
         }
 
-        let ask = self.ask(permits.num_permits(), now);
+        // Where workers serve different kinds, one that refilled its slots in the same call would keep a
+        // limited group to its own kinds.
+        let yields = reports.iter().any(|&(queue, _)| self.interests[queue].is_mixed);
+        let ask = if yields { None } else { self.ask(permits.num_permits(), now) };
         let needed = reports.len().max(ask.as_ref().map_or(0, |ask| ask.want));
         drop(permits.split(permits.num_permits() - needed));
 
-        // Others must hear of a freed slot that this worker may not fill again.
+        // Others must hear of a freed slot that this call does not try to fill again.
         let mut announce: Vec<_> = (reports.iter().map(|&(queue, _)| queue))
-            .filter(|&queue| self.interests[queue].is_mixed || ask.as_ref().is_none_or(|ask| ask.queue != queue))
+            .filter(|&queue| ask.as_ref().is_none_or(|ask| ask.queue != queue))
             .map(|queue| self.node.queues[queue].name)
             .collect();
         announce.sort_unstable();

@@ -23,28 +23,30 @@ impl Recorders {
         let builder = PrometheusBuilder::new().set_buckets(BUCKETS);
         let builder = builder.map_err(|error| worker_error(format!("cannot set up metrics: {error}")))?;
         let recorders = Self(has_server.then(|| builder.build_recorder()));
-        recorders.each(|recorder| recorder.describe_counter(Tally::METRIC.into(), None, ENQUEUED_HELP.into()));
+        recorders.each(Tally::METRIC, &[], |recorder, _| {
+            recorder.describe_counter(Tally::METRIC.into(), None, ENQUEUED_HELP.into())
+        });
         Ok(recorders)
     }
 
     pub(super) fn counter(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Counter> {
-        self.each(|recorder| {
+        self.each(name, labels, |recorder, key| {
             recorder.describe_counter(name.into(), None, help.into());
-            recorder.register_counter(&key(name, labels), &METADATA)
+            recorder.register_counter(key, &METADATA)
         })
     }
 
     pub(super) fn gauge(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Gauge> {
-        self.each(|recorder| {
+        self.each(name, labels, |recorder, key| {
             recorder.describe_gauge(name.into(), None, help.into());
-            recorder.register_gauge(&key(name, labels), &METADATA)
+            recorder.register_gauge(key, &METADATA)
         })
     }
 
     pub(super) fn histogram(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Histogram> {
-        self.each(|recorder| {
+        self.each(name, labels, |recorder, key| {
             recorder.describe_histogram(name.into(), None, help.into());
-            recorder.register_histogram(&key(name, labels), &METADATA)
+            recorder.register_histogram(key, &METADATA)
         })
     }
 
@@ -57,7 +59,7 @@ impl Recorders {
     pub(super) fn render(&self) -> String {
         let Some(own) = &self.0 else { return String::new() };
         for (queue, kind, jobs) in Tally::enqueued().iter() {
-            let key = key(Tally::METRIC, &[("queue", queue), ("kind", kind)]);
+            let key = own_key(Tally::METRIC, &[("queue", queue), ("kind", kind)]);
             own.register_counter(&key, &METADATA).absolute(jobs);
         }
         own.handle().render()
@@ -70,15 +72,22 @@ impl Recorders {
         }
     }
 
-    fn each<T>(&self, register: impl Fn(&dyn Recorder) -> T) -> Metric<T> {
-        let own = self.0.as_ref().map(|own| register(own));
-        Metric(own.into_iter().chain([metrics::with_recorder(&register)]).collect())
+    fn each<T>(
+        &self,
+        name: &'static str,
+        labels: Labels<'_>,
+        register: impl Fn(&dyn Recorder, &Key) -> T,
+    ) -> Metric<T> {
+        let own = self.0.as_ref().map(|own| register(own, &own_key(name, labels)));
+        let key = Key::from_parts(name, labels.iter().map(Label::from).collect::<Vec<_>>());
+        Metric(own.into_iter().chain([metrics::with_recorder(|recorder| register(recorder, &key))]).collect())
     }
 }
 
-fn key(name: &'static str, labels: Labels<'_>) -> Key {
-    let labels: Vec<_> = labels.iter().map(|&(name, value)| Label::new(name, value)).collect();
-    Key::from_parts(name, labels)
+/// The exporter takes a backslash for the start of an escape, and would merge names that differ in one.
+fn own_key(name: &'static str, labels: Labels<'_>) -> Key {
+    let labels = labels.iter().map(|&(name, value)| Label::new(name, value.replace('\\', r"\\")));
+    Key::from_parts(name, labels.collect::<Vec<_>>())
 }
 
 /// One series, in each recorder.
