@@ -1,0 +1,217 @@
+//! Makes operations on the real SQL, through the calls that workers and clients use.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Limit, Outcome};
+use evenkeel_core::engine::{self, ClaimStatus, Declaration, Ending, QueueId, Session, WorkerId};
+use evenkeel_tests::{Fixture, PATIENCE};
+use serde::{Deserialize, Serialize};
+use tokio_postgres::types::{ToSql, Type};
+
+use crate::operation::{
+    Answer, Ask, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Scope, Status, declared_attempts,
+};
+
+/// Longer than any test, so that time passes only where an operation edits it.
+const LEASE: Duration = Duration::from_secs(3600);
+const ENDLESS_BACKOFF: &str = "
+    create or replace function evenkeel._backoff(failures int) returns float8 language sql as 'select 86400::float8'";
+const ENQUEUE: &str = "
+    select evenkeel.enqueue($1, '{}', $2, nullif($3, ''), $4, case when $5 then now() + '1 day' end, $6)";
+const ROWS: &str = "
+    select id, queue, kind, coalesce(group_key, ''), state, priority, attempt, output::text, coalesce(failures, '{}')
+    from evenkeel.jobs full join (
+        select job_id as id,
+            array_agg(attempt || ': ' || case when error like '%lease%' then 'lost' else error end order by failed_at)
+        from evenkeel.failures group by job_id
+    ) f(id, failures) using (id)";
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "mail", max_attempts = 2)]
+struct Mail {}
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "scan", max_attempts = 4)]
+struct Scan {}
+
+pub(crate) struct Subject {
+    session: Session,
+    queue_ids: BTreeMap<Name, QueueId>,
+    workers: Vec<WorkerId>,
+    fetched: HashMap<(i64, i64), FetchedJob>,
+    fixture: Fixture,
+}
+
+impl Subject {
+    pub(crate) async fn new() -> Self {
+        let fixture = Fixture::new().await;
+        fixture.execute(ENDLESS_BACKOFF).await;
+        let mut session = Session::new(fixture.client.clone(), PATIENCE);
+        let mut queue_ids = BTreeMap::new();
+        for queue in QUEUES {
+            queue_ids.insert(queue, session.open_queue(queue, None).await.unwrap());
+        }
+        Self { session, queue_ids, workers: Vec::new(), fetched: HashMap::new(), fixture }
+    }
+
+    pub(crate) async fn apply(&mut self, operation: &Operation) -> Answer {
+        let Self { session, workers, fixture: Fixture { client, .. }, .. } = self;
+        match *operation {
+            Operation::Enqueue(ref jobs) => self.enqueue(jobs).await,
+            Operation::Join(kinds) => {
+                let served = self.queue_ids.values().flat_map(|&queue| kinds.iter().map(move |&kind| (queue, kind)));
+                workers.push(session.join("model", LEASE, &served.collect::<Vec<_>>()).await.unwrap());
+                Answer::Nothing
+            }
+            Operation::Renew(worker) => Answer::Worked(session.renew(workers[worker]).await.unwrap()),
+            Operation::Exchange { worker, call, ref reports, ref ask } => {
+                self.exchange(worker, call, reports, ask.as_ref()).await
+            }
+            Operation::Fetch(ref ask) => self.fetch(ask).await,
+            Operation::FinishFetched(ref report) => self.finish_fetched(report).await,
+            Operation::Abandon { worker, ref calls } => {
+                Answer::Worked(session.abandon(workers[worker], calls).await.unwrap())
+            }
+            Operation::Leave(worker) => Answer::Worked(session.leave(workers[worker]).await.unwrap()),
+            Operation::Tend { worker, rescue } => self.tend(worker, rescue).await,
+            Operation::Purge => Answer::Purged(client.purge().await.unwrap() as usize),
+            Operation::Cancel(id) => Answer::Cancellation(client.job(id).cancel().await.unwrap()),
+            Operation::Retry(id) => Answer::Worked(client.job(id).retry().await.unwrap()),
+            Operation::SetLimit { queue, scope, limit } => self.set_limit(queue, scope, limit.map(Limit::from)).await,
+            Operation::ExpireWorker(worker) => self.backdate("_worker", "expires_at", &[self.workers[worker]], 1).await,
+            Operation::ExpireFetched(ref jobs) => self.backdate("_running", "expires_at", jobs, 1).await,
+            Operation::FallDue(ref jobs) => self.backdate("_scheduled", "run_at", jobs, 1).await,
+            Operation::Age { ref jobs, days } => self.backdate("_finished", "finished_at", jobs, days).await,
+        }
+    }
+
+    pub(crate) async fn rows(&self) -> BTreeMap<i64, Row> {
+        let rows = self.fixture.connection().await.query_typed(&self.fixture.sql(ROWS), &[]).await.unwrap();
+        let read = |row: &tokio_postgres::Row| Row {
+            names: [1, 2, 3].map(|column| row.try_get(column).expect("a failure has outlived its job")),
+            state: row.get(4),
+            priority: row.get(5),
+            attempt: row.get::<_, i32>(6).cast_unsigned(),
+            output: row.get(7),
+            failures: row.get(8),
+        };
+        let by_id: BTreeMap<_, _> = rows.iter().map(|row| (row.get(0), read(row))).collect();
+        assert_eq!(by_id.len(), rows.len(), "a job is in two states");
+        by_id
+    }
+
+    async fn enqueue(&self, jobs: &[NewJob]) -> Answer {
+        let (connection, mut ids) = (self.fixture.connection().await, Vec::new());
+        for job in jobs {
+            let params: [(&(dyn ToSql + Sync), Type); _] = [
+                (&job.kind, Type::TEXT),
+                (&job.queue, Type::TEXT),
+                (&job.group, Type::TEXT),
+                (&job.priority, Type::INT2),
+                (&job.is_delayed, Type::BOOL),
+                (&job.max_attempts.map(u32::cast_signed), Type::INT4),
+            ];
+            ids.push(connection.query_typed_one(&self.fixture.sql(ENQUEUE), &params).await.unwrap().get(0));
+        }
+        Answer::Ids(ids)
+    }
+
+    async fn exchange(&mut self, worker: usize, call: i64, reports: &[Report], ask: Option<&Ask>) -> Answer {
+        let reports: Vec<_> = (reports.iter())
+            .map(|report| engine::Report { id: report.job.into(), claim: report.claim, ending: report.ending.clone() })
+            .collect();
+        let kinds = ask.map_or(&[][..], |ask| ask.kinds);
+        let max_attempts: Vec<_> = kinds.iter().map(|kind| declared_attempts(kind).cast_signed()).collect();
+        let only_groups = ask.and_then(|ask| ask.only_groups.as_ref());
+        let only_groups: Option<Vec<_>> = only_groups.map(|keys| keys.iter().copied().map(str::to_owned).collect());
+        let claim = ask.map(|ask| engine::Claim {
+            queue: self.queue_ids[ask.queue],
+            kinds,
+            max_attempts: &max_attempts,
+            want: ask.want as i32,
+            only_groups: only_groups.as_deref(),
+        });
+        let (worker, reports) = (self.workers[worker], reports.iter().collect());
+        let exchange = engine::Exchange { worker, call, reports, announce: Vec::new(), claim };
+        let reply = self.session.exchange(exchange).await.unwrap();
+
+        let status = match reply.status {
+            ClaimStatus::Done => Status::Done,
+            ClaimStatus::Busy => Status::Busy,
+            ClaimStatus::Unleased => Status::Unleased,
+        };
+        let jobs = reply.jobs.iter().map(|job| Handed { job: job.id.into(), claim: job.claim, attempt: job.attempt });
+        Answer::Claimed { recorded: reply.recorded, status, jobs: jobs.collect() }
+    }
+
+    async fn fetch(&mut self, ask: &Ask) -> Answer {
+        let mut fetch = self.fixture.client.queue(ask.queue).fetch(ask.want as u32).lease(LEASE);
+        for &kind in ask.kinds {
+            fetch = if kind == Mail::KIND.name() { fetch.kind::<Mail>() } else { fetch.kind::<Scan>() };
+        }
+        let (status, fetched) = match fetch.await.unwrap() {
+            Fetched::Jobs(jobs) => (Status::Done, jobs),
+            Fetched::Empty => (Status::Done, Vec::new()),
+            Fetched::Busy => (Status::Busy, Vec::new()),
+        };
+        let mut jobs = Vec::new();
+        for job in fetched {
+            let handed = Handed { job: job.id().into(), claim: job.claim_token(), attempt: job.attempt() };
+            assert_ne!(job.group(), Some(NO_GROUP));
+            self.fetched.insert((handed.job, handed.claim), job);
+            jobs.push(handed);
+        }
+        Answer::Claimed { recorded: 0, status, jobs }
+    }
+
+    async fn finish_fetched(&self, report: &Report) -> Answer {
+        let outcome = match report.ending.clone() {
+            Ending::Succeeded { .. } => Outcome::output(&report.claim),
+            Ending::Failed { error, delay: None } => Outcome::fail(error),
+            Ending::Failed { error, delay: Some(delay) } => Outcome::retry_after(delay, error),
+            Ending::GaveUp { error } => Outcome::give_up(error),
+            Ending::Snoozed { delay } => Outcome::snooze(delay),
+            // Only a worker can say that, and this has the same effect.
+            Ending::Interrupted => Outcome::snooze(Duration::ZERO),
+        };
+        let finished = self.fetched[&(report.job, report.claim)].finish(outcome).await;
+        Answer::Worked(finished.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::StaleClaim, "{error}")).is_ok())
+    }
+
+    async fn tend(&mut self, worker: usize, rescue: bool) -> Answer {
+        let (worker, queue_ids) = (self.workers[worker], &QUEUES.map(|queue| self.queue_ids[queue]));
+        let tend = engine::Tend { worker, queues: &QUEUES, queue_ids, rescue };
+        let tended = self.session.tend(tend).await.unwrap();
+        let mut to_stop: Vec<i64> = tended.cancelled.iter().map(|&(id, _)| id.into()).collect();
+        to_stop.sort_unstable();
+        Answer::Tended { rescued: tended.rescued as usize, promoted: tended.promoted as usize, to_stop }
+    }
+
+    async fn set_limit(&mut self, name: Name, scope: Scope, limit: Option<Limit>) -> Answer {
+        let queue = self.fixture.client.queue(name);
+        let stored = match (scope, limit) {
+            (Scope::Group(group), Some(limit)) => queue.group(group).set_concurrency(limit).await,
+            (Scope::Group(group), None) => queue.group(group).clear_concurrency().await,
+            (Scope::Queue, Some(limit)) => queue.set_group_concurrency(limit).await,
+            (Scope::Queue, None) => queue.clear_group_concurrency().await,
+            (Scope::Declared, group_concurrency) => {
+                let declaration = Declaration { group_concurrency, ..Declaration::default() };
+                self.session.open_queue(name, Some(&declaration)).await.map(drop)
+            }
+        };
+        stored.unwrap();
+        Answer::Nothing
+    }
+
+    async fn backdate(&self, table: &str, time: &str, ids: &[i64], days: u32) -> Answer {
+        let update = format!(
+            "update evenkeel.{table} set {time} = now() - interval '{days} days'
+            where id = any(array{ids:?}::bigint[]) and {time} is not null"
+        );
+        self.fixture.execute(&update).await;
+        Answer::Nothing
+    }
+}
