@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use evenkeel::{Client, ErrorKind, Worker};
 use evenkeel_testing::{Postgres, TestDatabase, faults::Link};
-use evenkeel_tests::{Fixture, within_patience};
+use evenkeel_tests::{Fixture, eventually, within_patience};
 
 use crate::common::{Plain, assert_error, assert_invalid, worker};
 
@@ -58,6 +58,19 @@ async fn a_connection_that_breaks_during_a_call_says_what_to_do() {
     let client = Client::builder().url(link.url()).schema(fixture.client.schema()).build().unwrap();
     let _lost = link.lose_reply_to("_insert");
     assert_error(client.enqueue(&Plain).await, ErrorKind::Unavailable, &["connection", "Check that", "may"]);
+}
+
+#[tokio::test]
+async fn a_call_that_the_server_terminates_finds_the_database_unavailable() {
+    let fixture = Fixture::new().await;
+    let mut connection = fixture.connection().await;
+    let obstacle = connection.transaction().await.unwrap();
+    obstacle.batch_execute(&fixture.sql("lock table evenkeel._ready")).await.unwrap();
+    let terminate = "select count(pg_terminate_backend(pid)) > 0 from pg_locks
+        where relation = 'evenkeel._ready'::regclass and not granted";
+    let terminated = eventually("the enqueue waits", async || fixture.value(terminate).await);
+    let (enqueued, ()) = futures::join!(fixture.client.enqueue(&Plain).into_future(), terminated);
+    assert_error(enqueued, ErrorKind::Unavailable, &["terminating connection", "Check that"]);
 }
 
 #[tokio::test]
