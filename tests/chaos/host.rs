@@ -1,6 +1,11 @@
 //! One worker after another behind one link, and the faults that befall them.
 
-use std::{fs::File, path::Path, sync::Mutex, time::Duration};
+use std::{
+    fs::File,
+    io::{self, Seek, SeekFrom},
+    path::Path,
+    sync::Mutex,
+};
 
 use evenkeel_testing::faults::{Link, Trap};
 use evenkeel_tests::{Node, PATIENCE, monotonic};
@@ -13,9 +18,9 @@ use tokio::{
 
 use crate::{
     history::{History, Inflicted, Process},
-    protocol::{LEASE, NodeSettings},
+    protocol::{BEAT, LEASE, NodeSettings},
     schedule::{Fault, Step},
-    workload::CROWD,
+    workload::{BAIT, CROWD},
 };
 
 pub(crate) struct Host<'a> {
@@ -69,6 +74,9 @@ impl<'a> Host<'a> {
     }
 
     async fn inflict(&mut self, &Step { fault, lasts, .. }: &Step) -> Result<(), String> {
+        if matches!(fault, Fault::Kill | Fault::LongFreeze | Fault::LongSilence) {
+            let _ = timeout(LEASE, self.takes_bait()).await;
+        }
         let (process, node) = self.worker.as_mut().unwrap();
         let process = *process;
         if let Some(status) = node.exited().now_or_never() {
@@ -95,15 +103,7 @@ impl<'a> Host<'a> {
             }
             Fault::Sever => self.link.sever(),
             Fault::LostReply(text) | Fault::LateReply(text) | Fault::LateRequest(text) => {
-                let trap = match fault {
-                    Fault::LostReply(_) => self.link.lose_reply_to(text),
-                    Fault::LateReply(_) => self.link.hold_reply_to(text),
-                    _ => self.link.hold_request(text),
-                };
-                // A worker whose slots are all in use has no reason to make a targeted claim.
-                if !springs(&trap, if text == CROWD { LEASE } else { PATIENCE / 6 }).await {
-                    return Ok(());
-                }
+                let Some(_trap) = self.spring(fault, text).await? else { return Ok(()) };
                 from = monotonic();
                 sleep(lasts).await;
             }
@@ -112,9 +112,33 @@ impl<'a> Host<'a> {
         self.history.lock().unwrap().faults.push(Inflicted { fault, process: Some(process), from, until: monotonic() });
         Ok(())
     }
-}
 
-/// A trap stays silent if a crash closes the connection of the request that it caught.
-async fn springs(trap: &Trap, within: Duration) -> bool {
-    timeout(within, trap.happened()).await.is_ok()
+    /// Waits until the worker starts a job that would still be running after a rescue.
+    async fn takes_bait(&self) {
+        let (process, _) = self.worker.as_ref().unwrap();
+        let mut journal = File::open(self.journals.join(process.to_string())).unwrap();
+        journal.seek(SeekFrom::End(0)).unwrap();
+        while !io::read_to_string(&journal).unwrap().contains(BAIT) {
+            sleep(BEAT).await;
+        }
+    }
+
+    /// Sets the trap until it springs. One stays silent if a crash closes the connection that it caught.
+    async fn spring(&self, fault: Fault, text: &str) -> Result<Option<Trap>, String> {
+        for _ in 0..PATIENCE.as_secs() / LEASE.as_secs() {
+            let trap = match fault {
+                Fault::LostReply(_) => self.link.lose_reply_to(text),
+                Fault::LateReply(_) => self.link.hold_reply_to(text),
+                _ => self.link.hold_request(text),
+            };
+            if timeout(LEASE, trap.happened()).await.is_ok() {
+                return Ok(Some(trap));
+            }
+            // A worker whose slots are all in use has no reason to make a targeted claim.
+            if text == CROWD {
+                return Ok(None);
+            }
+        }
+        Err(format!("the worker with {} slots sent no {text:?} for {PATIENCE:?}", self.slots))
+    }
 }

@@ -36,7 +36,12 @@ async fn main() -> anyhow::Result<()> {
     if settings.serves_rare {
         worker = worker.handler(rare);
     }
-    Ok(worker.run().await?)
+    // A shutdown during a crash of the database ends so. A backtrace would make it look like a failure.
+    if let Err(error) = worker.run().await {
+        eprintln!("  a worker stopped: {error}");
+        std::process::exit(1);
+    }
+    Ok(())
 }
 
 async fn common(job: Common, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {

@@ -25,7 +25,7 @@ use crate::{
 
 /// The slots of each worker, and whether it serves the rare kind. Together they have more than the
 /// limits let them use, but the small ones are often full.
-const WORKERS: [(usize, bool); 5] = [(3, true), (12, false), (24, true), (32, false), (40, true)];
+const WORKERS: [(usize, bool); 5] = [(4, true), (20, false), (28, true), (36, false), (44, true)];
 const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {

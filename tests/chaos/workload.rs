@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use crate::{
     database::{first_column, last_claim},
     history::{Cancel, History, LimitChange, Limits, MAX_ATTEMPTS},
-    protocol::{Common, Plot, Rare, Script},
+    protocol::{Common, LEASE, Plot, Rare, Script},
 };
 
 /// Workers race for the slots of these groups, whose jobs are short.
@@ -19,6 +19,8 @@ const HOT_GROUPS: [&str; 4] = ["hot-0", "hot-1", "hot-2", "hot-3"];
 pub(crate) const CROWD: &str = "crowd-";
 /// A sweep that passes 32 full groups makes a worker turn to targeted claims.
 const CROWD_GROUPS: usize = 44;
+/// Begins the keys of groups with one job of two leases, at which the long faults are aimed.
+pub(crate) const BAIT: &str = "bait-";
 const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Application<'a> {
@@ -42,6 +44,9 @@ impl Application<'_> {
         while goes_on() {
             self.enqueue((0..rng.usize(1..8)).map(|_| short_job(&mut rng)).collect()).await;
             self.enqueue(crowd.by_ref().take(1).map(|group| long_job(&mut rng, group)).collect()).await;
+            if rng.u8(..3) == 0 {
+                self.enqueue(vec![bait_job(&mut rng)]).await;
+            }
             sleep(TICK).await;
         }
     }
@@ -119,6 +124,11 @@ impl Application<'_> {
 pub(crate) fn endless_job() -> NewJob {
     let script = Script { takes: Duration::from_secs(3600), blocks: false, plot: Plot::Succeed };
     NewJob::new(&Common(None, script)).max_attempts(MAX_ATTEMPTS)
+}
+
+fn bait_job(rng: &mut Rng) -> NewJob {
+    let script = Script { takes: LEASE * 2, blocks: false, plot: Plot::Succeed };
+    NewJob::new(&Common(Some(format!("{BAIT}{}", rng.u32(..))), script)).max_attempts(MAX_ATTEMPTS)
 }
 
 /// About half of these outlast a lease.
