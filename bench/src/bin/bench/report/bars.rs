@@ -9,7 +9,7 @@ use crate::{contestant::Contestant, workloads::Figure};
 
 const MARGIN: f64 = 16.0;
 const BARS_BEGIN: f64 = 150.0;
-const LONGEST_BAR: f64 = 520.0;
+const LONGEST_BAR: f64 = 490.0;
 const ROW: f64 = 19.0;
 
 struct Bar {
