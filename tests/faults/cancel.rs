@@ -1,6 +1,6 @@
 //! Cancelling a job from a process other than the one that would run it.
 
-use evenkeel::{Cancellation, Client, JobId, JobState, Worker};
+use evenkeel::{Cancellation, Client, JobId, JobState};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually};
 
@@ -48,7 +48,7 @@ async fn a_cancel_reaches_a_worker_that_only_polls() {
     let fixture = Fixture::new().await;
     // It shares nothing with the fixture's client but the database.
     let spec = NodeSpec { url: named(&fixture, &fixture.url), ..steady(&fixture) };
-    let _worker: Worker = spec.builder().listen(false).start().await.unwrap();
+    let _worker = spec.builder().listen(false).start().await.unwrap();
     jobs_are_cancelled_in_every_state(&fixture).await;
     assert_eq!(backends(&fixture, "query like 'listen%'").await, [0; 0]);
 }

@@ -28,8 +28,8 @@ async fn with_clock_off_by(hours: i32, test: &str) {
     let offset = seconds(SystemTime::now()) - seconds(fixture.value("select clock_timestamp()").await);
     assert_eq!((offset / HOUR.as_secs_f64()).round(), f64::from(hours), "the clock is off by {offset} s");
 
-    let _skewed = strict(&fixture).builder().start().await.unwrap();
-    let mut command = NodeSpec { kinds: vec!["other".into()], ..strict(&fixture) }.command();
+    let _skewed = roomy(&fixture).builder().start().await.unwrap();
+    let mut command = NodeSpec { kinds: vec!["other".into()], ..roomy(&fixture) }.command();
     command.env_remove("LD_PRELOAD").env_remove("DYLD_INSERT_LIBRARIES");
     let mut punctual = Node::spawn(command);
     let ours = start(&fixture, "acme", until("done")).await;

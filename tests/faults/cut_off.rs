@@ -2,7 +2,7 @@
 
 use evenkeel::JobState;
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, eventually};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec};
 use rustix::process::Signal;
 
 use crate::kit::*;
@@ -11,7 +11,7 @@ use crate::kit::*;
 async fn a_worker_on_a_silent_link_stops_its_handlers_before_another_starts_their_group() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let cut_off = NodeSpec { lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) }.spawn();
+    let cut_off = through(&link, roomy(&fixture)).spawn();
     let id = start(&fixture, "acme", until("done")).await;
     let next = enqueue(&fixture, "acme", Act::Nothing).await;
     let mut rescuer = steady(&fixture).spawn();
@@ -75,14 +75,10 @@ async fn upkeep_that_arrives_after_an_outage_does_not_rescue_its_own_workers_job
 
     let upkeep = hold_every(&link, call::UPKEEP);
     sprung(&upkeep[0]).await;
-    let late = backends(&fixture, "query like '%tend(%' or query = 'commit'").await;
     let renewals = hold_every(&link, call::RENEW);
     recorded(&fixture, id, 1, Event::Dropped).await;
     leases_run_out(&fixture).await;
-    let late = backends(&fixture, &format!("state = 'idle' and pid = any(array{late:?})")).await;
-    upkeep[0].release();
-    let waiting = format!("pid = any(array{late:?})");
-    eventually("the late call has run", async || backends(&fixture, &waiting).await.len() < late.len()).await;
+    deliver_late(&fixture, &upkeep[0]).await;
     drop((renewals, upkeep));
 
     fixture.journal.open("done");
@@ -148,7 +144,7 @@ async fn a_kind_that_keeps_running_can_be_cancelled_after_an_outage() {
 async fn a_worker_may_end_its_process_before_blocking_work_outlives_the_lease() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let spec = NodeSpec { exit_when_cut_off: true, lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) };
+    let spec = NodeSpec { exit_when_cut_off: true, ..through(&link, roomy(&fixture)) };
     let mut cut_off = spec.spawn();
     let id = start(&fixture, "acme", Act::Block("done".into())).await;
     let rescuer = steady(&fixture).spawn();
@@ -167,7 +163,7 @@ async fn a_worker_may_end_its_process_before_blocking_work_outlives_the_lease() 
 async fn a_worker_that_may_end_its_process_does_not_when_its_handlers_stop() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let spec = NodeSpec { exit_when_cut_off: true, lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) };
+    let spec = NodeSpec { exit_when_cut_off: true, ..through(&link, roomy(&fixture)) };
     let node = spec.spawn();
     let id = start(&fixture, "acme", until("done")).await;
 

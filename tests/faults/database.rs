@@ -9,8 +9,8 @@ use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, QUEUE, Work, eventual
 use crate::kit::*;
 
 /// It does not poll, so it needs its listener.
-async fn listening_worker(fixture: &Fixture) -> Worker {
-    let spec = NodeSpec { url: named(fixture, &fixture.url), poll_interval: Some(HOUR), ..strict(fixture) };
+async fn listening_worker(fixture: &Fixture, spec: NodeSpec) -> Worker {
+    let spec = NodeSpec { url: named(fixture, &fixture.url), poll_interval: Some(HOUR), ..spec };
     spec.builder().metrics_addr((Ipv4Addr::LOCALHOST, 0)).start().await.unwrap()
 }
 
@@ -28,7 +28,7 @@ async fn every_loop_works(fixture: &Fixture, worker: &Worker) {
     let fetched = fixture.client.queue(QUEUE).fetch(1).kind::<Other>().lease(Duration::from_millis(1)).await.unwrap();
     assert!(matches!(fetched, Fetched::Jobs(_)), "{fetched:?}");
     let due = fixture.client.enqueue(&Work::of("due", Act::Nothing)).delay(Duration::from_millis(200)).await.unwrap();
-    succeeds_in_one_run(fixture, due).await;
+    succeeds_at_first_attempt(fixture, due).await;
     fixture.job_becomes(abandoned, JobState::Ready).await;
 
     let renewed = "select max(expires_at)::text from evenkeel._worker";
@@ -42,7 +42,7 @@ async fn every_loop_works(fixture: &Fixture, worker: &Worker) {
 async fn every_loop_resumes_after_a_crash_that_outlasts_the_lease() {
     let postgres = Postgres::start();
     let fixture = Fixture::on(postgres.url(), "evenkeel").await;
-    let worker = listening_worker(&fixture).await;
+    let worker = listening_worker(&fixture, strict(&fixture)).await;
     let id = start(&fixture, "acme", until("done")).await;
 
     postgres.crash();
@@ -59,7 +59,7 @@ async fn every_loop_resumes_after_a_crash_that_outlasts_the_lease() {
 #[tokio::test]
 async fn every_loop_resumes_after_its_connection_is_terminated_and_no_job_notices() {
     let fixture = Fixture::new().await;
-    let worker = listening_worker(&fixture).await;
+    let worker = listening_worker(&fixture, roomy(&fixture)).await;
     let id = start(&fixture, "acme", until("done")).await;
 
     for _ in 0..3 {
@@ -82,7 +82,7 @@ async fn every_loop_resumes_after_its_connection_is_terminated_and_no_job_notice
 async fn every_loop_resumes_when_a_standby_is_promoted() {
     let postgres = Postgres::start();
     let fixture = Fixture::on(postgres.url(), "evenkeel").await;
-    let worker = listening_worker(&fixture).await;
+    let worker = listening_worker(&fixture, strict(&fixture)).await;
     let id = start(&fixture, "acme", until("done")).await;
 
     let data: String = fixture.value("select current_setting('data_directory')").await;
@@ -103,7 +103,7 @@ async fn every_loop_resumes_when_a_standby_is_promoted() {
 async fn every_loop_leaves_a_connection_that_stays_read_only() {
     let postgres = Postgres::start();
     let fixture = Fixture::on(postgres.url(), "evenkeel").await;
-    let worker = listening_worker(&fixture).await;
+    let worker = listening_worker(&fixture, strict(&fixture)).await;
     let id = start(&fixture, "acme", until("done")).await;
 
     let admin = fixture.connection().await;

@@ -4,15 +4,14 @@ use std::{future::poll_fn, task::Poll, time::Duration};
 
 use evenkeel::{Client, Error, Fetched, JobId};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Elsewhere, Fixture, QUEUE, Work, eventually, within_patience};
+use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, within_patience};
 use futures::{FutureExt, future::LocalBoxFuture};
 use tokio_postgres::SimpleQueryMessage;
 
 use crate::kit::*;
 
-/// Enough that it takes several statements.
-const BATCH: usize = 12;
-const PAYLOAD_BYTES: usize = 400_000;
+/// Enough that a bulk enqueue takes several statements.
+const MANY: usize = 25_000;
 
 fn pool_of_one(fixture: &Fixture, url: &str) -> Client {
     Client::builder().url(&named(fixture, url)).schema(fixture.client.schema()).pool_size(1).build().unwrap()
@@ -93,9 +92,7 @@ async fn a_bulk_enqueue_that_is_dropped_before_its_commit_adds_nothing() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
     let client = pool_of_one(&fixture, link.url());
-    let job = |mark: &str| Elsewhere(None, Act::Await(mark.repeat(PAYLOAD_BYTES)));
-    let last = Elsewhere(None, until("the last job"));
-    let jobs = (0..BATCH).map(|_| job("x")).chain(std::iter::repeat_n(job(""), 20_000)).chain([last]);
+    let jobs = std::iter::repeat_n(Act::Nothing, MANY).chain([until("the last job")]).map(|act| Work(None, act));
 
     let reply = link.hold_reply_to("the last job");
     tokio::select! {

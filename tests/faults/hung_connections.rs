@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evenkeel::{Job, JobState};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Fixture, NodeSpec, Work, eventually};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually};
 use serde::{Deserialize, Serialize};
 
 use crate::kit::*;
@@ -13,7 +13,7 @@ use crate::kit::*;
 async fn a_hung_renewal_is_replaced_before_any_handler_must_stop() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let _node = NodeSpec { lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) }.spawn();
+    let _node = through(&link, roomy(&fixture)).spawn();
     let id = start(&fixture, "acme", until("done")).await;
 
     let hung = link.hold_request(call::RENEW);
@@ -35,7 +35,7 @@ async fn a_renewal_that_hangs_before_its_commit_does_not_hold_up_rescue() {
     sprung(&hung).await;
     link.silence();
     let rescuer = steady(&fixture).spawn();
-    assert_eq!(recorded(&fixture, id, 2, evenkeel_tests::Event::Started).await.pid, rescuer.pid());
+    assert_eq!(recorded(&fixture, id, 2, Event::Started).await.pid, rescuer.pid());
     assert_eq!(fixture.journal.peak("acme"), 1);
 }
 
@@ -91,7 +91,7 @@ async fn a_worker_that_freezes_amid_a_large_reply_holds_up_no_other() {
     fixture.client.enqueue_many((0..JOBS).map(|group| Bulky(group, megabyte.clone()))).await.unwrap();
 
     let reply = link.hold_reply_to(call::CLAIM);
-    let spec = NodeSpec { url: named(&fixture, link.url()), slots: 32, lease: Some(LEASE * 2), ..steady(&fixture) };
+    let spec = NodeSpec { url: named(&fixture, link.url()), slots: 32, ..roomy(&fixture) };
     let _frozen = spec.builder().handler(|_: Bulky| async {}).start().await.unwrap();
     sprung(&reply).await;
     link.silence();

@@ -1,8 +1,8 @@
 //! Calls whose replies are lost or late, and calls that are themselves late.
 
-use evenkeel::{JobId, JobState};
+use evenkeel::{JobId, JobState, NewJob};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually, within_patience};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, within_patience};
 
 use crate::kit::*;
 
@@ -97,17 +97,13 @@ async fn a_claim_that_arrives_after_it_was_abandoned_takes_nothing() {
     let second = enqueue(&fixture, "globex", Act::Nothing).await;
     let late = link.hold_request(call::CLAIM);
     let hand_back = link.hold_reply_to(call::HAND_BACK);
-    let spec = NodeSpec { url: named(&fixture, link.url()), slots: 1, lease: Some(LEASE * 2), ..steady(&fixture) };
+    let spec = NodeSpec { url: named(&fixture, link.url()), slots: 1, ..roomy(&fixture) };
     let _node = spec.spawn();
     sprung(&hand_back).await;
     hand_back.release();
     recorded(&fixture, first, 1, Event::Started).await;
 
-    // The worker has hung up on it, so its backend ends as soon as it has run.
-    let unused = backends(&fixture, "query = ''").await;
-    late.release();
-    let waiting = format!("pid = any(array{unused:?})");
-    eventually("the late claim has run", async || backends(&fixture, &waiting).await.len() < unused.len()).await;
+    deliver_late(&fixture, &late).await;
     assert_eq!(fixture.job(second).await.state(), JobState::Ready);
 
     fixture.journal.open("done");
@@ -119,7 +115,7 @@ async fn a_claim_that_arrives_after_it_was_abandoned_takes_nothing() {
 async fn a_claim_that_commits_after_its_timeout_is_handed_back_and_no_other() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let _node = NodeSpec { lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) }.spawn();
+    let _node = through(&link, roomy(&fixture)).spawn();
     let bystander = start(&fixture, "globex", until("done")).await;
 
     let (claims, hand_backs) = (hold_every(&link, call::CLAIM), hold_every(&link, call::HAND_BACK));
@@ -139,7 +135,7 @@ async fn a_claim_that_commits_after_its_timeout_is_handed_back_and_no_other() {
 async fn a_reply_that_arrives_after_the_workers_own_stop_starts_nothing() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let spec = NodeSpec { lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) };
+    let spec = through(&link, roomy(&fixture));
     let _worker = spec.builder().handler(persistent).start().await.unwrap();
     let witness = start(&fixture, "witness", until("never")).await;
 
@@ -148,7 +144,7 @@ async fn a_reply_that_arrives_after_the_workers_own_stop_starts_nothing() {
     sprung(&renewals[1]).await;
     let reply = link.hold_reply_to(call::CLAIM);
     let ordinary = Work::of("acme", Act::Nothing);
-    let jobs = [evenkeel::NewJob::new(&ordinary), evenkeel::NewJob::new(&Persistent(Act::Nothing))];
+    let jobs = [NewJob::new(&ordinary), NewJob::new(&Persistent(Act::Nothing))];
     let ids = fixture.client.enqueue_many(jobs).await.unwrap();
     recorded(&fixture, witness, 1, Event::Dropped).await;
     let late_claim = claim_of(&fixture, ids[0]).await;

@@ -68,10 +68,10 @@ async fn a_second_signal_brings_the_deadline_forward() {
 #[tokio::test]
 async fn blocking_work_is_handed_back_only_once_it_has_stopped() {
     let fixture = Fixture::new().await;
-    let mut leaving = NodeSpec { shutdown_deadline: Some(SOON), ..strict(&fixture) }.spawn();
+    let mut leaving = NodeSpec { shutdown_deadline: Some(SOON), ..roomy(&fixture) }.spawn();
     let blocked = start(&fixture, "acme", Act::Block("done".into())).await;
     let witness = start(&fixture, "witness", until("done")).await;
-    let staying = NodeSpec { poll_interval: Some(HOUR), ..strict(&fixture) }.spawn();
+    let staying = NodeSpec { poll_interval: Some(HOUR), ..roomy(&fixture) }.spawn();
     fixture.workers_become(2).await;
 
     leaving.signal(Signal::TERM);

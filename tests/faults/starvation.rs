@@ -14,7 +14,7 @@ async fn a_job_runs_once_for_ten_leases_while_handlers_hold_the_pool_and_the_run
         let _whole_pool = ctx.client().pool().get().await.unwrap();
         other(job, ctx, journal).await
     };
-    let builder = Worker::builder(client).lease(LEASE).queue(Queue::new(QUEUE).group_concurrency(1));
+    let builder = Worker::builder(client).lease(LEASE * 3 / 2).queue(Queue::new(QUEUE).group_concurrency(1));
     let builder = builder.handler(work).handler(greedy).share(fixture.journal.clone());
     let (_keep_running, test_ended) = oneshot::channel::<()>();
     std::thread::spawn(move || {

@@ -135,8 +135,7 @@ async fn a_handler_learns_of_a_shutdown_and_cannot_turn_it_into_success() {
 async fn a_handler_learns_of_a_lost_lease_and_cannot_turn_it_into_success() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let (_worker, reasons) =
-        watchful_worker(NodeSpec { lease: Some(LEASE * 2), ..through(&link, steady(&fixture)) }).await;
+    let (_worker, reasons) = watchful_worker(through(&link, roomy(&fixture))).await;
     let id = fixture.client.enqueue(&Watchful {}).await.unwrap();
     reasons.starts_become(1).await;
 

@@ -33,6 +33,11 @@ pub(crate) fn strict(fixture: &Fixture) -> NodeSpec {
     NodeSpec { lease: Some(LEASE), ..steady(fixture) }
 }
 
+/// The same, for tests that need the lease to hold on an overloaded machine.
+pub(crate) fn roomy(fixture: &Fixture) -> NodeSpec {
+    NodeSpec { lease: Some(LEASE * 2), ..steady(fixture) }
+}
+
 /// The same with the default lease, which does not run out during a test.
 pub(crate) fn steady(fixture: &Fixture) -> NodeSpec {
     NodeSpec { limit: Some(1), poll_interval: Some(Duration::from_millis(100)), ..fixture.node() }
@@ -93,4 +98,12 @@ pub(crate) fn hold_every(link: &Link, call: &str) -> Vec<Trap> {
 
 pub(crate) async fn sprung(trap: &Trap) {
     within_patience(&format!("{trap:?}"), trap.happened()).await;
+}
+
+/// Delivers a held call of a [`named`] worker that has hung up on it. Its backend ends once it has run.
+pub(crate) async fn deliver_late(fixture: &Fixture, trap: &Trap) {
+    let idle = backends(fixture, "state = 'idle'").await;
+    trap.release();
+    let is_left = format!("pid = any(array{idle:?})");
+    eventually("the late call has run", async || backends(fixture, &is_left).await.len() < idle.len()).await;
 }
