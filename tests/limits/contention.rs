@@ -1,7 +1,7 @@
 //! Claims that meet each other, or a locked row.
 
 use evenkeel::{Fetched, JobId, JobState};
-use evenkeel_tests::{Act, Fixture, Work, within_patience};
+use evenkeel_tests::{Act, Fixture, Other, Work, within_patience};
 use futures::future::join_all;
 
 use crate::common::{
@@ -47,13 +47,17 @@ async fn a_claim_that_waited_counts_the_claim_that_it_waited_for() {
 async fn a_worker_that_found_the_queue_busy_asks_again_and_keeps_the_limit() {
     let fixture = Fixture::new().await;
     queue(&fixture).set_group_concurrency(1).await.unwrap();
-    add(&fixture, "acme", 3).await;
-    let free = add(&fixture, "zeta", 1).await[0];
+    fixture.client.enqueue(&Other(Some("acme".into()), Act::Nothing)).await.unwrap();
+    let _node = unpolled(&fixture).spawn();
+    let_first_polls_pass(&fixture).await;
     let mut connection = fixture.connection().await;
     let transaction = hold_queue(&fixture, &mut connection).await;
 
-    let _node = unpolled(&fixture).spawn();
+    let backlog = ["acme", "zeta"].map(|group| Work::of(group, Act::Nothing));
+    let free = fixture.client.enqueue_many(backlog).await.unwrap()[1];
     fixture.queue_lock_is_awaited().await;
+    // The worker began to wait earlier, so it has been told the same.
+    assert_busy(queue(&fixture).fetch(1).await.unwrap());
     transaction.commit().await.unwrap();
 
     fixture.job_becomes(free, JobState::Succeeded).await;

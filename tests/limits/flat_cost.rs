@@ -5,7 +5,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Fixture, Work};
 use tokio_postgres::SimpleQueryMessage;
 
-use crate::common::{HOUR, add, analyze, queue, take};
+use crate::common::{HOUR, add, analyze, groups, jobs, queue, take};
 
 const MANY: usize = 100_000;
 const WANT: usize = 10;
@@ -120,7 +120,7 @@ async fn a_backlog_that_arrives_during_a_round_adds_no_cost() {
     let (bench, baseline) = Bench::with_baseline().await;
     add(&bench.fixture, "early", 1).await;
     let first = queue(&bench.fixture).fetch(1).kind::<Work>().await.unwrap();
-    assert_eq!(crate::common::groups(&crate::common::jobs(first)), "early");
+    assert_eq!(groups(&jobs(first)), "early");
     add(&bench.fixture, "flood", MANY).await;
     bench.assert_flat(baseline).await;
 }
