@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, for one function:
 #
-#   need cargo cc postgres pgbouncer promtool shellcheck
+#   need cargo cc postgres pgbouncer promtool faketime shellcheck
 #
 # It installs those of its arguments that are missing, with apt or Homebrew. If it may not, it
 # prints the command and ends the script. It keeps to the bash 3.2 of macOS.
@@ -121,6 +121,7 @@ install_with_brew() {
             cc) stop "Install a C compiler (on macOS: xcode-select --install), then run this again." ;;
             postgres) formulas+=(postgresql@18) ;;
             promtool) formulas+=(prometheus) ;;
+            faketime) formulas+=(libfaketime) ;;
             *) formulas+=("$tool") ;;
         esac
     done
