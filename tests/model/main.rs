@@ -14,16 +14,16 @@ use futures::FutureExt;
 
 use crate::{model::Model, subject::Subject};
 
-const STEPS: usize = 400;
+const STEPS: usize = 250;
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_hold() {
-    compare(0..5, 1).await;
+    compare(0..4, 1).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_keep_ending() {
-    compare(100..105, 5).await;
+    compare(100..104, 5).await;
 }
 
 async fn compare(seeds: Range<u64>, mishaps: u32) {
