@@ -18,6 +18,8 @@ macro_rules! sql_files {
 const DEFINITIONS: &[&str] = sql_files![
     "common/lock_class",
     "common/stream",
+    "common/lane",
+    "common/past_stream",
     "common/ready_streams",
     "common/channel",
     "common/announce",
@@ -43,10 +45,11 @@ const DEFINITIONS: &[&str] = sql_files![
     "claim/require_read_committed",
     "claim/try_queue_id",
     "claim/lock_queue",
-    "claim/room",
+    "claim/rooms",
     "claim/predates",
     "claim/sweep",
     "claim/visit",
+    "claim/turns",
     "claim/pick",
     "claim/claim",
     "claim/claimed",
@@ -135,6 +138,11 @@ async fn version(connection: &mut impl Transaction, schema: &Schema) -> Result<u
     if !query_json::<bool>(connection, exists, &[schema.name().into()]).await? {
         return Ok(0);
     }
+    recorded_version(connection, schema).await
+}
+
+/// The same, of a schema that is known to exist.
+pub(crate) async fn recorded_version(connection: &mut impl Transaction, schema: &Schema) -> Result<usize, Error> {
     let history =
         schema.sql("select json_build_array(max(version), max(compatible_from))::text from evenkeel._migration");
     let (version, compatible_from): (usize, usize) = query_json(connection, &history, &[]).await?;

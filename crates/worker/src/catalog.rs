@@ -45,11 +45,12 @@ impl ServedQueue {
 }
 
 impl Selection {
+    /// The queues that are served, and those that are only declared.
     pub(crate) fn into_queues(
         mut self,
         shared: &SharedValues,
         recorders: &Recorders,
-    ) -> Result<Vec<ServedQueue>, Error> {
+    ) -> Result<(Vec<ServedQueue>, Vec<Queue>), Error> {
         let handlers = self.handlers()?;
         check_kinds(&handlers, shared)?;
 
@@ -79,7 +80,8 @@ impl Selection {
             kinds: kinds.into_values().collect(),
             metrics: QueueMetrics::new(recorders, name),
         });
-        Ok(queues.collect())
+        let queues = queues.collect();
+        Ok((queues, declarations.into_iter().map(|(name, declaration)| Queue { name, declaration }).collect()))
     }
 
     fn handlers(&mut self) -> Result<Vec<Registration>, Error> {

@@ -89,6 +89,14 @@ impl Context {
         T: Send + 'static,
         F: FnOnce() -> T + Send + 'static,
     {
+        // A handler that is told of a stop this way may return without having done its work.
+        self.run_blocking(work).await.inspect_err(|_| self.0.control.watch())
+    }
+
+    async fn run_blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, StopReason> {
         let slot = self.0.control.begin_blocking()?;
         let (attempt, span) = (Arc::clone(&self.0), tracing::Span::current());
         let thread = tokio::task::spawn_blocking(move || {

@@ -1,6 +1,10 @@
 //! What all the parts of one worker share.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use evenkeel_core::{
     Client, Error, ErrorKind,
@@ -9,7 +13,7 @@ use evenkeel_core::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    WorkerBuilder,
+    Queue, WorkerBuilder,
     attempt::Running,
     catalog::ServedQueue,
     handler::SharedValues,
@@ -23,11 +27,15 @@ pub(crate) struct Node {
     pub(crate) settings: Settings,
     /// Sorted by name. The worker's parts know a queue by its place here.
     pub(crate) queues: Vec<ServedQueue>,
+    /// Declared, but left out by `only_queues`.
+    pub(crate) unserved_queues: Vec<Queue>,
     pub(crate) shared: SharedValues,
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
     pub(crate) lease: Arc<Lease>,
     pub(crate) running: Arc<Running>,
+    /// The latest call to claim or report failed.
+    pub(crate) claims_fail: AtomicBool,
     /// Claiming has stopped for good.
     pub(crate) draining: CancellationToken,
     /// The wait for running jobs is over.
@@ -43,8 +51,11 @@ impl Node {
         settings.validate()?;
         let recorders = Recorders::new(settings.metrics_addr.is_some())?;
         let lease = Arc::new(Lease::default());
+        let (queues, unserved_queues) = selection.into_queues(&shared, &recorders)?;
         Ok(Self {
-            queues: selection.into_queues(&shared, &recorders)?,
+            queues,
+            unserved_queues,
+            claims_fail: AtomicBool::new(false),
             metrics: WorkerMetrics::new(&recorders, settings.slots),
             _renewing: lease.released.clone().drop_guard(),
             running: Arc::default(),

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use evenkeel_core::Error;
+use evenkeel_core::{Error, ErrorKind};
 use metrics::Counter;
 
 use crate::telemetry::{Metric, Recorders};
@@ -48,6 +48,12 @@ impl Outage {
         }
         self.failures = 0;
     }
+}
+
+/// Whether only a person can cure this: the schema is gone or too new, or a privilege is missing.
+pub(crate) fn is_lasting(error: &Error) -> bool {
+    const INSUFFICIENT_PRIVILEGE: &str = "42501";
+    error.kind() == ErrorKind::Schema || error.sqlstate() == Some(INSUFFICIENT_PRIVILEGE)
 }
 
 /// `first` at the first try, doubling up to `longest`, less up to half at random.

@@ -8,9 +8,10 @@ use evenkeel_core::{
 };
 
 use crate::{
+    Queue,
     lease::{Keeper, KeeperThread},
     node::Node,
-    outage::Outage,
+    outage::{Outage, is_lasting},
 };
 
 /// A change of declared limits may wait 20 s for its queue's lock.
@@ -66,15 +67,13 @@ async fn join(node: &Node) -> Result<Joined, Error> {
     for queue in &node.queues {
         queue_ids.push(session.open_queue(queue.name, queue.declaration.as_ref()).await?);
     }
+    for Queue { name, declaration } in &node.unserved_queues {
+        session.open_queue(name, Some(declaration)).await?;
+    }
     let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
     Ok(Joined { queue_ids: queue_ids.into(), keeper })
 }
 
 fn may_pass(error: &Error) -> bool {
-    const INSUFFICIENT_PRIVILEGE: &str = "42501";
-    match error.kind() {
-        ErrorKind::Unavailable => true,
-        ErrorKind::Database => error.sqlstate() != Some(INSUFFICIENT_PRIVILEGE),
-        _ => false,
-    }
+    matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Database) && !is_lasting(error)
 }

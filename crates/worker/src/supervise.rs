@@ -24,7 +24,6 @@ use crate::{
 const LAST_WORDS: Duration = Duration::from_secs(3);
 
 pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server>) -> Result<(), Error> {
-    let _release = node.lease.released.clone().drop_guard();
     let Joined { queue_ids, keeper } = tokio::select! {
         biased;
         joined = startup.finish() => joined?,
@@ -59,7 +58,8 @@ pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server
         dispatched = timeout(LAST_WORDS, dispatcher).await.ok();
     }
     let reported = match dispatched {
-        Some(Ok(())) => {
+        Some(Ok(Err(error))) => Err(error),
+        Some(Ok(Ok(()))) => {
             leave(&node).await;
             Ok(())
         }
@@ -69,6 +69,7 @@ pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server
         )),
     };
     loops.shutdown().await;
+    node.lease.released.cancel();
 
     let result = failure.map_or(reported, Err);
     match &result {

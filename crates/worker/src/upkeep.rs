@@ -14,7 +14,7 @@ use tokio::{
 use crate::{
     dispatch::{Event, Events},
     node::Node,
-    outage::{Outage, backoff},
+    outage::{Outage, backoff, is_lasting},
 };
 
 /// How often the gauges are refreshed, and old jobs purged.
@@ -91,6 +91,7 @@ impl Upkeep {
             };
             match done {
                 Ok(()) => self.outage.succeeded(),
+                Err(error) if is_lasting(&error) => return error,
                 Err(error) => sleep(self.outage.failed(&error)).await,
             }
         }
@@ -104,7 +105,7 @@ impl Upkeep {
             queue_ids: &self.queue_ids,
             rescue: tenure.may_rescue(),
         };
-        let tended = self.session.tend(tend).await?;
+        let tended = self.session.tend(tend).await.inspect_err(|_| self.alarm.ring_in(Duration::ZERO))?;
         self.act_on(tended);
         Ok(())
     }
@@ -119,6 +120,7 @@ impl Upkeep {
 
     async fn census(&mut self) -> Result<(), Error> {
         self.next_census = Instant::now() + CHORES_EVERY;
+        self.session.require_compatible_schema().await?;
         for census in self.session.census(&self.queue_names).await? {
             if let Some(queue) = self.node.queue_index(&census.queue) {
                 self.node.queues[queue].metrics.record_census(&census);

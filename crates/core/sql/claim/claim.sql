@@ -2,7 +2,7 @@
 --
 -- The claimer is a worker with a numbered call, or a fetch with a lease of its own. `only_groups`
 -- narrows the claim to those groups. The status is 'jobs', 'empty', 'busy' or 'unleased', and
--- `blocked` counts the groups that a sweep found without room. The caller ensures READ COMMITTED.
+-- `blocked` counts the groups that it passed over. The caller ensures READ COMMITTED.
 create or replace function evenkeel._claim(
     queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, only_groups text[],
     worker_id bigint, call_number bigint, lease interval,
@@ -11,7 +11,7 @@ create or replace function evenkeel._claim(
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    streams bigint[];
+    streams bytea[];
     queue text;
     queue_limit int;
     has_groups boolean;
@@ -22,11 +22,9 @@ declare
     among text[] := only_groups;
     -- What was still wanted when the current round began, if it began in this claim.
     want_at_round int;
-    -- The groups whose turn it is, with their room and their first job.
+    turn record;
     group_keys text[];
     rooms int[];
-    heads tid[];
-    passed int;
     turns int;
     share int;
     picks tid[];
@@ -70,30 +68,11 @@ begin
             horizon := null;
         end if;
 
-        -- Two statements, because a union would set up both plans at every claim.
-        if among is null then
-            select (array_agg(t.group_key) filter (where t.room > 0))[:want],
-                (array_agg(t.room) filter (where t.room > 0))[:want],
-                (array_agg(t.head) filter (where t.room > 0))[:want],
-                count(*) filter (where t.room <= 0)
-            into group_keys, rooms, heads, passed
-            from (
-                select distinct on (s.group_key collate "C") s.*
-                from evenkeel._sweep(queue_id, streams, queue_limit, has_groups, next_key, horizon, want) s
-                order by s.group_key collate "C", s.priority desc, s.id
-            ) t;
-            blocked := blocked + passed;
-        else
-            select (array_agg(t.group_key))[:want], (array_agg(t.room))[:want], (array_agg(t.head))[:want]
-            into group_keys, rooms, heads
-            from (
-                select distinct on (v.group_key collate "C") v.*
-                from evenkeel._visit(queue_id, streams, queue_limit, has_groups, next_key, among) v
-                order by v.group_key collate "C", v.priority desc, v.id
-            ) t
-            where t.room > 0;
-        end if;
-        turns := coalesce(cardinality(group_keys), 0);
+        turn := evenkeel._turns(queue_id, streams, queue_limit, has_groups, next_key, horizon, among, want);
+        group_keys := turn.group_keys;
+        rooms := turn.rooms;
+        blocked := blocked + turn.blocked;
+        turns := cardinality(group_keys);
 
         picks := '{}';
         if turns > 0 then
@@ -101,7 +80,7 @@ begin
             -- With the whole round in view and slots to spare, several rounds are taken at once.
             share := case when next_key = '' and 1 < any(rooms) then want / turns else 1 end;
             if share = 1 then
-                picks := array(select j.ctid from evenkeel._ready j where j.ctid = any(heads) for update skip locked);
+                picks := array(select j.ctid from evenkeel._ready j where j.ctid = any(turn.heads) for update skip locked);
             end if;
             if cardinality(picks) < turns then
                 picks := evenkeel._pick(streams, group_keys, rooms, share);
@@ -112,17 +91,16 @@ begin
             with taken as (
                 delete from evenkeel._ready j where j.ctid = any(picks) returning j.*
             ), started as (
-                insert into evenkeel._running as r (
+                insert into evenkeel._running (
                     claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed,
                     id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
                 select claim, now, worker_id, call_number, now + lease, queue_id,
-                    coalesce(j.max_attempts, attempts_allowed[array_position(streams, j.stream)]),
+                    coalesce(j.max_attempts, attempts_allowed[array_position(kinds, j.kind)]),
                     j.id, j.created_at, j.run_at, j.timeout_ms, j.max_attempts, j.attempt + 1, j.rescues, j.priority,
                     j.queue, j.kind, j.group_key, j.payload
                 from taken j
-                returning r.id
             )
-            select ids || array_agg(started.id) into ids from started;
+            select ids || array_agg(taken.id) into ids from taken;
         end if;
 
         if turns = want then

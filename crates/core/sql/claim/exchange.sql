@@ -12,6 +12,8 @@ create or replace procedure evenkeel._exchange(
 )
 language plpgsql as $$
 #variable_conflict use_variable
+declare
+    taken record;
 begin
     commit;
     set transaction isolation level read committed;
@@ -28,10 +30,13 @@ begin
 
     if want > 0 then
         set local synchronous_commit = off;
-        select * into status, claim, ids, blocked
-        from evenkeel._claim(
+        taken := evenkeel._claim(
             queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, only_groups,
             worker_id, call_number, null);
+        status := taken.status;
+        claim := taken.claim;
+        ids := taken.ids;
+        blocked := taken.blocked;
         commit and chain;
     end if;
 

@@ -8,6 +8,7 @@ language plpgsql as $$
 declare
     queue_id int;
     kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
+    began_at timestamptz := clock_timestamp();
     unsettled boolean;
 begin
     perform evenkeel._require_read_committed();
@@ -18,7 +19,10 @@ begin
     end if;
 
     -- There may be no worker to do this queue's upkeep.
-    unsettled := greatest(evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue])) > 0;
+    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]);
+    -- What is left, for the next batch or locked by another's upkeep, may free a job.
+    unsettled := exists (select from evenkeel._scheduled j where j.queue = queue and j.run_at <= began_at)
+        or exists (select from evenkeel._running r where r.queue_id = queue_id and r.expires_at < began_at);
 
     if kinds is null then
         kinds := array(select s.kind from evenkeel._ready_streams() s where s.queue = queue);
@@ -28,7 +32,6 @@ begin
     from evenkeel._claim(
         queue_id, kinds, kinds_hash, attempts_allowed, want, null, null, null, make_interval(secs => lease_seconds)) c;
 
-    -- Upkeep works in batches, and the next may free a job.
     if status = 'empty' and unsettled then
         status := 'busy';
     end if;

@@ -1,6 +1,6 @@
 -- Locks the next jobs of each group: as many as its share and its room allow. Rows that someone else
 -- has locked are passed over.
-create or replace function evenkeel._pick(streams bigint[], group_keys text[], rooms int[], share int)
+create or replace function evenkeel._pick(streams bytea[], group_keys text[], rooms int[], share int)
 returns tid[]
 language plpgsql as $$
 begin
@@ -10,7 +10,7 @@ begin
             select leading_jobs.ctid
             from unnest(streams) s(stream), lateral (
                 select j.ctid, j.priority, j.id from evenkeel._ready j
-                where j.stream = s.stream and j.group_key = g.key
+                where j.lane = evenkeel._lane(s.stream, g.key)
                 order by j.priority desc, j.id limit least(g.room, share)
                 for update skip locked
             ) leading_jobs

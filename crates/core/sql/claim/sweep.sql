@@ -1,26 +1,28 @@
--- Hops from group to group in each stream, from next_key on, until `want` groups with room are found.
--- Each row is a group's first job in one stream, so a blocked backlog costs one probe however long it is.
--- A group whose jobs all came after the round's horizon has no room in this round.
-create or replace function evenkeel._sweep(
-    queue_id int, streams bigint[], queue_limit int, has_groups boolean, next_key text, horizon bigint, want int
-) returns table (group_key text, priority smallint, id bigint, head tid, room int)
+-- The next `most` groups from next_key on that have a ready job in these streams, each with its first job.
+-- It hops from lane to lane, so a backlog costs one probe however long it is. `newest` is the highest id
+-- among those jobs.
+create or replace function evenkeel._sweep(streams bytea[], next_key text, most int)
+returns table (group_keys text[], heads tid[], newest bigint)
 language sql stable as $$
-    select hopped.* from unnest(streams) s(stream), lateral (
-        with recursive hop(group_key, priority, id, head, room, next_key, wanted) as (
-            select null::text collate "C", null::smallint, null::bigint, null::tid, 0, next_key collate "C", want
-            union all
-            select first.*, first.group_key || chr(1), hop.wanted - (first.room > 0)::int
-            from hop, lateral (
-                select j.group_key, j.priority, j.id, j.ctid,
-                    case when horizon is null or j.id <= horizon or evenkeel._predates(streams, j.group_key, horizon)
-                        then r.room else 0
-                    end as room
-                from evenkeel._ready j, evenkeel._room(queue_id, j.group_key, queue_limit, has_groups) r
-                where j.stream = s.stream and j.group_key >= hop.next_key
-                order by j.group_key, j.priority desc, j.id limit 1
-            ) first
-            where hop.wanted > 0
-        )
-        select hop.group_key, hop.priority, hop.id, hop.head, hop.room from hop where hop.id is not null
-    ) hopped
+    select array_agg(g.group_key), array_agg(g.head), max(g.id)
+    from (
+        select distinct on (hopped.group_key) hopped.*
+        from unnest(streams) s(stream), lateral (
+            with recursive hop(group_key, priority, id, head, next_lane) as (
+                select null::text collate "C", null::smallint, null::bigint, null::tid, evenkeel._lane(s.stream, next_key)
+                union all
+                select first.*
+                from hop, lateral (
+                    select j.group_key, j.priority, j.id, j.ctid, j.lane || decode('00', 'hex') as next_lane
+                    from evenkeel._ready j
+                    where j.lane >= hop.next_lane
+                    order by j.lane, j.priority desc, j.id limit 1
+                ) first
+                -- Inside the probe this would be compared with every entry on the page.
+                where substr(first.next_lane, 1, 8) = s.stream
+            )
+            select hop.group_key, hop.priority, hop.id, hop.head from hop offset 1 limit most
+        ) hopped
+        order by hopped.group_key, hopped.priority desc, hopped.id limit most
+    ) g
 $$;

@@ -1,14 +1,16 @@
--- The same rows as _sweep, for the named groups only.
-create or replace function evenkeel._visit(
-    queue_id int, streams bigint[], queue_limit int, has_groups boolean, next_key text, group_keys text[]
-) returns table (group_key text, priority smallint, id bigint, head tid, room int)
+-- As _sweep, among the named groups only.
+create or replace function evenkeel._visit(streams bytea[], next_key text, most int, among text[])
+returns table (group_keys text[], heads tid[])
 language sql stable as $$
-    select first.*
-    from unnest(group_keys) g(key), unnest(streams) s(stream), lateral (
-        select j.group_key, j.priority, j.id, j.ctid, r.room
-        from evenkeel._ready j, evenkeel._room(queue_id, j.group_key, queue_limit, has_groups) r
-        where j.stream = s.stream and j.group_key = g.key
-        order by j.priority desc, j.id limit 1
-    ) first
-    where g.key collate "C" >= next_key
+    select array_agg(g.group_key), array_agg(g.head)
+    from (
+        select distinct on (first.group_key) first.*
+        from unnest(among) named(key), unnest(streams) s(stream), lateral (
+            select j.group_key, j.priority, j.id, j.ctid as head from evenkeel._ready j
+            where j.lane = evenkeel._lane(s.stream, named.key)
+            order by j.priority desc, j.id limit 1
+        ) first
+        where named.key collate "C" >= next_key
+        order by first.group_key, first.priority desc, first.id limit most
+    ) g
 $$;

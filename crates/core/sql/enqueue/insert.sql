@@ -21,8 +21,8 @@ begin
     end if;
 
     insert into evenkeel._ready
-        (stream, id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
-    select evenkeel._stream(j.queue, j.kind), j.id, now, now, j.timeout_ms, j.max_attempts,
+        (lane, id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
+    select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key), j.id, now, now, j.timeout_ms, j.max_attempts,
         coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
     from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, max_attempts, timeouts_ms)
         j(id, queue, kind, group_key, payload, priority, run_at, max_attempts, timeout_ms)

@@ -1,5 +1,6 @@
 -- Records how attempts ended, and returns how many it recorded. Each report names its claim, so a late
 -- or repeated one changes nothing. A detail is the output of a success, or else the error.
+-- Reports must be sorted by id and then by claim.
 create or replace function evenkeel._finish(ids bigint[], claims bigint[], endings text[], details text[], delays float8[])
 returns int
 language plpgsql as $$
@@ -7,11 +8,13 @@ declare
     now timestamptz := clock_timestamp();
     recorded int;
 begin
+    -- One pass over the index, in place of a join. In sorted ids, width_bucket finds a row's place.
     with ended as (
         delete from evenkeel._running r
-        using unnest(ids, claims, endings, details) e(id, claim, ending, output)
-        where e.ending = 'succeeded' and r.id = e.id and r.claim = e.claim
-        returning r.*, e.output
+        where r.id = any(ids) and r.claim = claims[width_bucket(r.id, ids)] and endings[width_bucket(r.id, ids)] = 'succeeded'
+        returning r.started_at, details[width_bucket(r.id, ids)] as output,
+            r.id, r.created_at, r.run_at, r.timeout_ms, r.max_attempts, r.attempt, r.rescues, r.priority,
+            r.queue, r.kind, r.group_key, r.payload
     )
     insert into evenkeel._finished (
         started_at, finished_at, state, output,

@@ -11,7 +11,8 @@ begin
     with ended as (
         delete from evenkeel._running r
         using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
-        where e.ending <> 'succeeded' and r.id = e.id and r.claim = e.claim
+        -- A plain `=` would let a plan that was made for an empty table scan all of it.
+        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
         returning r.*, e.ending, e.error, e.delay, e.ending in ('failed', 'gave_up', 'lost') as is_failure
     ), judged as (
         select j.*, j.attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
@@ -39,8 +40,8 @@ begin
         from judged j where j.final_state is not null
     ), ready as (
         insert into evenkeel._ready (
-            stream, id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
-        select evenkeel._stream(j.queue, j.kind),
+            lane, id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+        select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key),
             j.id, j.created_at, now, j.timeout_ms, j.max_attempts, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at <= now

@@ -46,7 +46,7 @@ create table evenkeel._worker (
     name text not null,
     queue_ids int[] not null,
     -- The kinds that it serves, and the queue of each.
-    streams bigint[] not null,
+    streams bytea[] not null,
     stream_queue_ids int[] not null,
     lease interval not null,
     started_at timestamptz not null default clock_timestamp(),
@@ -79,12 +79,12 @@ create table evenkeel._scheduled (
 create index _scheduled_by_time on evenkeel._scheduled (queue, run_at);
 
 create table evenkeel._ready (
-    -- _stream(queue, kind)
-    stream bigint not null,
+    -- _lane(_stream(queue, kind), group_key)
+    lane bytea not null,
     like evenkeel._scheduled including defaults,
     primary key (id)
 );
-create index _ready_in_turn on evenkeel._ready (stream, group_key, priority desc, id);
+create index _ready_in_turn on evenkeel._ready (lane, priority desc, id);
 
 create table evenkeel._running (
     claim bigint not null,

@@ -27,7 +27,8 @@ begin
         select count(*) as jobs, min(capped.run_at) as run_at
         from (
             select j.run_at from streams s, lateral (
-                select j.run_at from evenkeel._ready j where j.stream = s.stream order by j.group_key limit cap
+                select j.run_at from evenkeel._ready j
+                where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit cap
             ) j
             where s.queue = q.name limit cap
         ) capped

@@ -12,7 +12,7 @@ begin
     ready_queue_ids := array(
         select distinct s.queue_id
         from unnest(worker.streams, worker.stream_queue_ids) s(stream, queue_id), lateral (
-            select from evenkeel._ready j where j.stream = s.stream order by j.group_key limit 1
+            select from evenkeel._ready j where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit 1
         ) first);
 
     -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.

@@ -16,7 +16,7 @@ begin
             ) first))
         returning j.*
     ), ready as (
-        insert into evenkeel._ready select evenkeel._stream(j.queue, j.kind), j.* from due j
+        insert into evenkeel._ready select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key), j.* from due j
     ), announced as materialized (
         select count(*) as jobs, evenkeel._announce(j.queue, null) from due j group by j.queue
     )

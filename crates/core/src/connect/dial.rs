@@ -5,8 +5,10 @@
 //! socket and then says nothing.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use scopeguard::ScopeGuard;
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Connection, Error, Socket};
@@ -26,6 +28,8 @@ pub(super) struct Dialer {
     /// What to look for in each pass over the hosts.
     passes: &'static [TargetSessionAttrs],
     shuffles: bool,
+    /// Where the search begins. It moves past a host on which a caller has given up waiting.
+    first_host: AtomicUsize,
 }
 
 impl Dialer {
@@ -49,6 +53,7 @@ impl Dialer {
             shuffles: settings.choice("load_balance_hosts", &orders)? == Some(true),
             tls: Tls::new(settings, !endpoints.iter().all(Endpoint::is_socket))?,
             endpoints,
+            first_host: AtomicUsize::new(0),
         })
     }
 
@@ -56,8 +61,15 @@ impl Dialer {
     pub(super) async fn dial(&self) -> Result<Connected, Error> {
         let mut last_error = None;
         for &wanted in self.passes {
-            for endpoint in self.in_order(self.endpoints.iter().collect()) {
-                match self.dial_endpoint(endpoint, wanted).await {
+            let mut hosts: Vec<_> = self.endpoints.iter().enumerate().collect();
+            hosts.rotate_left(self.first_host.load(Ordering::Relaxed));
+            for (index, endpoint) in self.in_order(hosts) {
+                // A caller with less patience than `connect_timeout` would otherwise never pass a silent host.
+                let skip = |()| self.first_host.store((index + 1) % self.endpoints.len(), Ordering::Relaxed);
+                let unless_answered = scopeguard::guard((), skip);
+                let outcome = self.dial_endpoint(endpoint, wanted).await;
+                ScopeGuard::into_inner(unless_answered);
+                match outcome {
                     Err(error) if !is_refusal(&error) => last_error = Some(error),
                     outcome => return outcome,
                 }

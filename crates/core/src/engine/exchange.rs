@@ -76,8 +76,8 @@ pub struct Exchanged {
 impl Session {
     /// Records the reports and makes the claim. After an error either may have happened, or may yet.
     pub async fn exchange(&mut self, mut exchange: Exchange<'_>) -> Result<Exchanged, Error> {
-        // A repeated call may meet the first one, and must lock rows in the same order.
-        exchange.reports.sort_by_key(|report| report.id);
+        // `_finish` needs this order. It also keeps a repeated call from a deadlock with the first.
+        exchange.reports.sort_unstable_by_key(|report| (report.id, report.claim));
         let Exchange { worker, call, reports, announce, claim } = &exchange;
         let ids: Vec<_> = reports.iter().map(|report| report.id.0).collect();
         let claims: Vec<_> = reports.iter().map(|report| report.claim).collect();

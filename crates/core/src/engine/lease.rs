@@ -41,6 +41,12 @@ impl Session {
         migrate::require_current(self, &client.0.schema).await
     }
 
+    /// Fails if the schema has since become too new.
+    pub async fn require_compatible_schema(&mut self) -> Result<(), Error> {
+        let client = self.client.clone();
+        migrate::recorded_version(self, &client.0.schema).await.map(drop)
+    }
+
     /// Stores the queue's declaration if there is one, and otherwise only makes sure of its row.
     pub async fn open_queue(&mut self, queue: &str, declaration: Option<&Declaration>) -> Result<QueueId, Error> {
         let Some(declaration) = declaration else {

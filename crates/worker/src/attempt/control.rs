@@ -2,13 +2,10 @@
 
 use std::{
     fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use tokio::sync::watch;
+use tokio::{sync::Notify, time::timeout_at};
 
 use crate::lease::Tenure;
 
@@ -46,76 +43,89 @@ impl std::error::Error for StopReason {}
 pub(crate) struct Control {
     /// Absent for a kind that keeps running without a lease.
     pub(super) tenure: Option<Arc<Tenure>>,
-    state: watch::Sender<State>,
-    is_watched: AtomicBool,
+    state: Mutex<State>,
+    changed: Notify,
 }
 
 #[derive(Default)]
 struct State {
     stop: Option<StopReason>,
+    is_watched: bool,
     blocking_calls: usize,
 }
 
 impl Control {
     pub(super) fn new(tenure: Option<Arc<Tenure>>) -> Self {
-        Self { tenure, state: watch::Sender::default(), is_watched: AtomicBool::new(false) }
+        Self { tenure, state: Mutex::default(), changed: Notify::new() }
     }
 
     /// The first reason stands.
     pub(super) fn stop(&self, reason: StopReason) {
-        self.state.send_if_modified(|state| {
-            let is_first = state.stop.is_none();
-            state.stop.get_or_insert(reason);
-            is_first
-        });
+        self.state().stop.get_or_insert(reason);
+        self.changed.notify_waiters();
     }
 
     /// Reads the clock itself, so that a process which thaws need not wait for its lease thread.
     pub(crate) fn stop_reason(&self) -> Option<StopReason> {
-        if self.has_lapsed() {
+        let stop = self.state().stop;
+        if stop.is_none() && self.has_lapsed() {
             self.stop(StopReason::LeaseLost);
+            return self.state().stop;
         }
-        self.state.borrow().stop
+        stop
     }
 
+    /// Has a timer of its own, because the lease thread can be held up, as by a log that blocks.
     pub(crate) async fn stopped(&self) -> StopReason {
-        let mut changes = self.state.subscribe();
         loop {
+            let changed = self.changed.notified();
             if let Some(reason) = self.stop_reason() {
                 return reason;
             }
-            let _ = changes.changed().await;
+            match &self.tenure {
+                Some(tenure) => timeout_at(tenure.lapses_at().into(), changed).await.unwrap_or_default(),
+                None => changed.await,
+            }
         }
     }
 
     /// Notes that the handler looks out for a stop, and so should get time to tidy up.
     pub(crate) fn watch(&self) {
-        self.is_watched.store(true, Ordering::Release);
+        self.state().is_watched = true;
     }
 
     pub(super) fn is_watched(&self) -> bool {
-        self.is_watched.load(Ordering::Acquire)
+        self.state().is_watched
     }
 
     /// Keeps the slot taken for as long as the result lives. Once the attempt is over there is no slot to keep.
     pub(crate) fn begin_blocking(self: &Arc<Self>) -> Result<Blocking, StopReason> {
-        let mut stop = None;
-        self.state.send_if_modified(|state| {
-            stop = state.stop;
-            state.blocking_calls += usize::from(stop.is_none());
-            false
-        });
-        stop.map_or_else(|| Ok(Blocking(Arc::clone(self))), Err)
+        let mut state = self.state();
+        if let Some(reason) = state.stop {
+            return Err(reason);
+        }
+        state.blocking_calls += 1;
+        Ok(Blocking(Arc::clone(self)))
     }
 
     /// Bars new blocking work, and waits for all that has begun.
     pub(super) async fn close(&self) {
         self.stop(StopReason::Returned);
-        let _ = self.state.subscribe().wait_for(|state| state.blocking_calls == 0).await;
+        loop {
+            let changed = self.changed.notified();
+            if self.state().blocking_calls == 0 {
+                return;
+            }
+            changed.await;
+        }
     }
 
     pub(super) fn has_lapsed(&self) -> bool {
         self.tenure.as_ref().is_some_and(|tenure| tenure.has_lapsed())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -123,6 +133,7 @@ pub(crate) struct Blocking(Arc<Control>);
 
 impl Drop for Blocking {
     fn drop(&mut self) {
-        self.0.state.send_modify(|state| state.blocking_calls -= 1);
+        self.0.state().blocking_calls -= 1;
+        self.0.changed.notify_waiters();
     }
 }

@@ -92,7 +92,7 @@ impl Attempt {
         let control = &self.control;
         let mut handler = pin!(async { self.served.handler.handle(Context(Arc::clone(self))).await });
         let started_at = Instant::now();
-        let mut stopped = pin!(async {
+        let wait_for_stop = || async {
             if let Some(timeout) = self.timeout() {
                 let left = timeout.saturating_sub(started_at.elapsed());
                 if tokio::time::timeout(left, control.stopped()).await.is_err() {
@@ -100,7 +100,9 @@ impl Attempt {
                 }
             }
             control.stopped().await
-        });
+        };
+        // Made only once the handler has to wait, which keeps the task small: its timers are large.
+        let mut stopped = None;
 
         let reason = poll_fn(|cx| {
             if let Some(reason) = control.stop_reason() {
@@ -109,7 +111,10 @@ impl Attempt {
             match handler.poll_unpin(cx) {
                 Poll::Ready(outcome) => Poll::Ready(Ok(outcome)),
                 // A handler that uses up the task's budget at every poll must still time out.
-                Poll::Pending => pin!(tokio::task::unconstrained(&mut stopped)).poll(cx).map(Err),
+                Poll::Pending => {
+                    let stopped = stopped.get_or_insert_with(|| Box::pin(wait_for_stop()));
+                    tokio::task::unconstrained(stopped).poll_unpin(cx).map(Err)
+                }
             }
         });
         let reason = match reason.await {

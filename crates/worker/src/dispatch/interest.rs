@@ -53,16 +53,16 @@ impl Interest {
     }
 
     /// A job of this group, or of any, may now be able to start.
-    pub(super) fn announce(&mut self, group_key: Option<String>) {
+    pub(super) fn announce(&mut self, group_key: Option<&str>) {
         match group_key {
             _ if self.sweeps_from.is_none() => self.wants_sweep = true,
-            Some(key) if self.groups.len() < MOST_GROUPS_TO_VISIT => drop(self.groups.insert(key)),
+            Some(key) if self.groups.len() < MOST_GROUPS_TO_VISIT => drop(self.groups.insert(key.to_owned())),
             _ => self.wants_sweep = true,
         }
     }
 
     /// One of this worker's own jobs has ended. Its report makes a call anyway, so the claim is cheap.
-    pub(super) fn free_slot(&mut self, group_key: String) {
+    pub(super) fn free_slot(&mut self, group_key: &str) {
         self.announce(Some(group_key));
         if !self.was_busy {
             self.rests_until = None;

@@ -19,7 +19,7 @@ use crate::lease::Tenure;
 const MOST_JOBS_IN_A_CALL: usize = 512;
 /// With this many slots, two calls that overlap beat one of twice the size.
 const SLOTS_TO_OVERLAP: usize = 128;
-/// While one call is in flight, a second waits this long to fill up.
+/// How long a call waits to fill up, while another is in flight or jobs have only just started.
 const LINGER: Duration = Duration::from_millis(3);
 
 impl Dispatcher {
@@ -33,11 +33,8 @@ impl Dispatcher {
                 self.lingering_since = None;
                 return due_at;
             }
-            if !self.in_flight.is_empty() && self.unreported.len() < self.most_jobs() {
-                let until = *self.lingering_since.get_or_insert(now) + LINGER;
-                if now < until {
-                    return Some(until);
-                }
+            if let Some(until) = self.linger_until(now).filter(|&until| now < until) {
+                return Some(until);
             }
             self.lingering_since = None;
 
@@ -58,6 +55,17 @@ impl Dispatcher {
             return None;
         };
         Some(due_at.max(self.paused_until))
+    }
+
+    /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
+    fn linger_until(&mut self, now: Instant) -> Option<Instant> {
+        if self.unreported.len() >= self.most_jobs() {
+            None
+        } else if !self.in_flight.is_empty() {
+            Some(*self.lingering_since.get_or_insert(now) + LINGER)
+        } else {
+            (self.newest.running > 0 && !self.unreported.is_empty()).then(|| self.newest.started_at + LINGER)
+        }
     }
 
     fn most_jobs(&self) -> usize {
@@ -89,8 +97,9 @@ impl Dispatcher {
 
         // Where workers serve different kinds, one that refilled its slots in the same call would keep a
         // limited group to its own kinds.
-        let yields = reports.iter().any(|&(queue, _)| self.interests[queue].is_mixed);
-        let ask = if yields { None } else { self.ask(permits.num_permits(), now) };
+        let yielded: Vec<_> =
+            reports.iter().map(|&(queue, _)| queue).filter(|&queue| self.interests[queue].is_mixed).collect();
+        let ask = self.ask(permits.num_permits(), &yielded, now);
         let needed = reports.len().max(ask.as_ref().map_or(0, |ask| ask.want));
         drop(permits.split(permits.num_permits() - needed));
 
@@ -115,13 +124,14 @@ impl Dispatcher {
     }
 
     /// Queues that want to claim take turns, and each gets an equal part of the permits.
-    fn ask(&mut self, permits: usize, now: Instant) -> Option<Ask> {
+    fn ask(&mut self, permits: usize, yielded: &[usize], now: Instant) -> Option<Ask> {
         if self.node.draining.is_cancelled() {
             return None;
         }
         let queues = self.interests.len();
         let mut due = (0..queues)
             .map(|offset| (self.next_queue + offset) % queues)
+            .filter(|queue| !yielded.contains(queue))
             .filter(|&queue| self.interests[queue].due_at(now).is_some_and(|at| at <= now));
         let queue = due.next()?;
         let part = permits.div_ceil(1 + due.count());

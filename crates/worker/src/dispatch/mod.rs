@@ -18,7 +18,7 @@ use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use self::{call::Call, interest::Interest};
-use crate::{node::Node, outage::Outage};
+use crate::{attempt::Attempt, node::Node, outage::Outage};
 
 /// Two, so that one call can record its reports while the other holds a queue's lock.
 const SESSIONS: usize = 2;
@@ -27,10 +27,7 @@ pub(crate) type Events = mpsc::UnboundedSender<Event>;
 
 /// A queue is known by its place among the node's queues.
 pub(crate) enum Event {
-    Ended {
-        group_key: String,
-        ended: Ended,
-    },
+    Ended(Arc<Attempt>, Ended),
     Announced {
         queue: usize,
         group_key: Option<String>,
@@ -74,6 +71,14 @@ pub(crate) struct Dispatcher {
     paused_until: Instant,
     /// Since when there has been work for a second call.
     lingering_since: Option<Instant>,
+    newest: Batch,
+}
+
+/// The jobs of one claim.
+struct Batch {
+    claim: i64,
+    started_at: Instant,
+    running: usize,
 }
 
 impl Dispatcher {
@@ -93,25 +98,26 @@ impl Dispatcher {
             outage: node.outage("claim"),
             paused_until: Instant::now(),
             lingering_since: None,
+            newest: Batch { claim: 0, started_at: Instant::now(), running: 0 },
         }
     }
 
     /// Returns once the worker is draining and every job is reported. Leaving hands back the jobs of
     /// calls that are still abandoned then.
-    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Event>) {
+    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Event>) -> Result<(), Error> {
         let node = Arc::clone(&self.node);
         let mut lease_changes = node.lease.changes();
         loop {
             let is_draining = node.draining.is_cancelled();
             if is_draining && self.semaphore.available_permits() == node.settings.slots {
-                return;
+                return Ok(());
             }
             let wake_at = self.launch();
             tokio::select! {
                 biased;
                 Some((session, answer)) = self.in_flight.next() => {
                     self.idle_sessions.push(session);
-                    self.settle(answer);
+                    self.settle(answer)?;
                 }
                 Some(event) = inbox.recv() => self.note(event),
                 _ = lease_changes.changed() => {}
@@ -126,12 +132,15 @@ impl Dispatcher {
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::Ended { group_key, ended } => {
-                self.interests[ended.queue].free_slot(group_key);
+            Event::Ended(attempt, ended) => {
+                self.interests[ended.queue].free_slot(attempt.job.group.as_deref().unwrap_or_default());
+                if ended.report.claim == self.newest.claim {
+                    self.newest.running = self.newest.running.saturating_sub(1);
+                }
                 self.unreported.push_back(ended);
             }
             Event::Panicked(panic, _permit) => std::panic::resume_unwind(panic),
-            Event::Announced { queue, group_key } => self.interests[queue].announce(group_key),
+            Event::Announced { queue, group_key } => self.interests[queue].announce(group_key.as_deref()),
             Event::Polled { queue, has_ready_jobs, is_mixed } => {
                 self.interests[queue].is_mixed = is_mixed;
                 if has_ready_jobs {

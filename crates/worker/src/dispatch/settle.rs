@@ -1,7 +1,7 @@
 //! Acting on the answer to a call.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
 
@@ -11,14 +11,22 @@ use evenkeel_core::{
 };
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Answer, Dispatcher, Ended, Event, call::Call};
-use crate::{attempt::Attempt, lease::Tenure};
+use super::{Answer, Batch, Dispatcher, Ended, Event, call::Call};
+use crate::{attempt::Attempt, lease::Tenure, outage::is_lasting};
 
 /// The wait for an abandoned call that is still running on the server.
 const ABANDON_AGAIN: Duration = Duration::from_millis(20);
 
 impl Dispatcher {
-    pub(super) fn settle(&mut self, answer: Answer) {
+    pub(super) fn settle(&mut self, answer: Answer) -> Result<(), Error> {
+        let error = match &answer {
+            Answer::Exchanged(_, Err(error)) | Answer::Abandoned(_, Err(error)) => Some(error),
+            _ => None,
+        };
+        self.node.claims_fail.store(error.is_some(), Ordering::Relaxed);
+        if let Some(error) = error.filter(|error| is_lasting(error)) {
+            return Err(error.clone());
+        }
         match answer {
             Answer::Exchanged(call, Ok(reply)) => self.answered(call, reply),
             Answer::Exchanged(call, Err(error)) => self.failed(call, &error),
@@ -29,6 +37,7 @@ impl Dispatcher {
                 self.abandoned.push(call);
             }
         }
+        Ok(())
     }
 
     fn answered(&mut self, mut call: Call, reply: Exchanged) {
@@ -48,6 +57,9 @@ impl Dispatcher {
             metrics.busy_claims.increment(1);
         }
         self.interests[ask.queue].claim_answered(ask.want, ask.only_groups.is_none(), &reply, now);
+        if let Some(job) = reply.jobs.first() {
+            self.newest = Batch { claim: job.claim, started_at: now, running: reply.jobs.len() };
+        }
         for (job, permit) in reply.jobs.into_iter().zip(std::iter::from_fn(|| call.permits.split(1))) {
             self.start(ask.queue, job, permit, &call.tenure);
         }
@@ -75,10 +87,7 @@ impl Dispatcher {
         let events = self.events.clone();
         tokio::spawn(async move {
             let _ = events.send(match attempt.run().await {
-                Ok(report) => Event::Ended {
-                    group_key: attempt.job.group.clone().unwrap_or_default(),
-                    ended: Ended { queue, report, permit },
-                },
+                Ok(report) => Event::Ended(attempt, Ended { queue, report, permit }),
                 Err(panic) => Event::Panicked(panic, permit),
             });
         });

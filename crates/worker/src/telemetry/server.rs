@@ -1,6 +1,10 @@
 //! `/metrics`, `/healthz` and `/readyz`. None of them asks the database.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use axum::{
     Router,
@@ -63,7 +67,7 @@ async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
 async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
     if node.draining.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
-    } else if node.lease.is_healthy() {
+    } else if node.lease.is_healthy() && !node.claims_fail.load(Ordering::Relaxed) {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")

@@ -14,6 +14,7 @@ begin
         string_agg(case attname
             when 'id' then '$1 - $2 + n'
             when 'group_key' then key
+            when 'lane' then format('evenkeel._lane(evenkeel._stream(original.queue, original.kind), %s)', key)
             when 'payload' then format($json$('{"n":' || n::text || ',"g":"' || %s || '","ms":0}')::json$json$, key)
             when spread then format($time$original.%I - ($2 - n) * interval '1 ms'$time$, attname)
             else format('original.%I', attname)
