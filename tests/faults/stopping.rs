@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use evenkeel::{Cancellation, Context, JobId, JobState, Shared, StopReason, Worker};
+use evenkeel::{Cancellation, Context, JobId, JobState, Outcome, Shared, StopReason, Worker};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, Journal, NodeSpec, Other, Work, within_patience};
+use futures::FutureExt;
 use tokio::sync::mpsc;
 
 use crate::kit::*;
@@ -159,4 +160,61 @@ async fn a_handler_that_hears_of_a_stop_and_goes_on_is_dropped() {
 
     fixture.job_becomes(id, JobState::Dead).await;
     assert_eq!(records(&fixture, id, Event::Dropped).len(), 1);
+}
+
+#[tokio::test]
+async fn blocking_work_keeps_its_lease_when_the_application_drops_its_runtime() {
+    let fixture = Fixture::new().await;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let runtime = Background(Some(runtime));
+    let worker = roomy(&fixture).builder();
+    runtime.0.as_ref().unwrap().spawn(async move { worker.start().await.unwrap().stopped().await });
+    let blocked = start(&fixture, "acme", Act::Block("done".into())).await;
+    drop(runtime);
+
+    let _rescuer = steady(&fixture).spawn();
+    let next = enqueue(&fixture, "acme", Act::Nothing).await;
+    let after_the_lease = fixture.client.enqueue(&Work(None, Act::Nothing)).delay(LEASE * 3).await.unwrap();
+    fixture.job_becomes(after_the_lease, JobState::Succeeded).await;
+    assert_eq!(fixture.job(blocked).await.failures().len(), 0, "the job was rescued");
+    slot_is_kept_until_done(&fixture, blocked, next).await;
+}
+
+/// A runtime whose drop does not wait for blocking work, and so may happen in a task.
+struct Background(Option<tokio::runtime::Runtime>);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.take().unwrap().shutdown_background();
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_handler_whose_blocking_work_is_refused_at_shutdown_neither_succeeds_nor_uses_an_attempt() {
+    let outcomes: [fn() -> Outcome; 3] =
+        [Outcome::success, || Outcome::fail("refused"), || Outcome::give_up("refused")];
+    for outcome in outcomes {
+        let fixture = Fixture::new().await;
+        let (began, mut has_begun) = mpsc::unbounded_channel();
+        // It never yields, so the refusal reaches it before the worker can drop it.
+        let refused = move |_: Other, ctx: Context| {
+            let began = began.clone();
+            async move {
+                began.send(()).unwrap();
+                tokio::task::block_in_place(|| {
+                    while !began.is_closed() && !matches!(ctx.spawn_blocking(|| ()).now_or_never(), Some(Err(_))) {
+                        std::thread::sleep(Duration::from_millis(5));
+                    }
+                });
+                outcome()
+            }
+        };
+        let worker = steady(&fixture).builder().handler(refused).start().await.unwrap();
+        let id = fixture.client.enqueue(&Other(None, Act::Nothing)).await.unwrap();
+        within_patience("the handler's start", has_begun.recv()).await.unwrap();
+        within_patience("the shutdown", worker.shutdown_now()).await.unwrap();
+
+        let job = fixture.job(id).await;
+        assert_eq!((job.state(), job.attempt(), job.failures().len()), (JobState::Ready, 0, 0), "{job:?}");
+    }
 }

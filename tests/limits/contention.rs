@@ -1,7 +1,9 @@
 //! Claims that meet each other, or a locked row.
 
+use std::time::Duration;
+
 use evenkeel::{Fetched, JobId, JobState};
-use evenkeel_tests::{Act, Fixture, Other, Work, within_patience};
+use evenkeel_tests::{Act, Fixture, Other, Work, eventually, within_patience};
 use futures::future::join_all;
 
 use crate::common::{
@@ -211,4 +213,20 @@ async fn a_worker_comes_back_for_a_locked_job_without_a_poll() {
 
     transaction.rollback().await.unwrap();
     fixture.job_becomes(locked, JobState::Succeeded).await;
+}
+
+#[tokio::test]
+async fn a_due_job_that_is_locked_gives_busy_rather_than_empty() {
+    let fixture = Fixture::new().await;
+    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).delay(Duration::from_millis(100)).await.unwrap();
+    let mut connection = fixture.connection().await;
+    let transaction = connection.transaction().await.unwrap();
+    let lock = fixture.sql("select from evenkeel._scheduled for update");
+    assert_eq!(transaction.execute(&lock, &[]).await.unwrap(), 1);
+    let is_due = "select run_at < clock_timestamp() from evenkeel.jobs";
+    eventually("the job is due", async || fixture.value(is_due).await).await;
+
+    assert_busy(queue(&fixture).fetch(1).await.unwrap());
+    transaction.rollback().await.unwrap();
+    assert_eq!(ids(&jobs(queue(&fixture).fetch(1).await.unwrap())), [id]);
 }

@@ -131,3 +131,19 @@ async fn all_groups_start_when_they_are_freed_at_once() {
         crowd.assert_full_groups_ran(FULL_GROUPS);
     }
 }
+
+#[tokio::test]
+async fn all_groups_start_when_more_are_announced_at_once_than_a_claim_can_name() {
+    const ANNOUNCED: usize = 1000;
+    // With slots to spare, since scarce ones make every claim a sweep.
+    let crowd = Crowd::new(2 * ANNOUNCED).await;
+    let enqueue = format!(
+        "select count(evenkeel.enqueue('work', json_build_array('new ' || n, 'Nothing')::jsonb, 'main', 'new ' || n))
+        from generate_series(1, {ANNOUNCED}) n"
+    );
+    crowd.fixture.execute(&enqueue).await;
+
+    let unfinished = "select count(*) from evenkeel.jobs where group_key like 'new%' and state <> 'succeeded'";
+    eventually("all new groups run", async || crowd.fixture.value::<i64>(unfinished).await == 0).await;
+    crowd.assert_full_groups_ran(0);
+}

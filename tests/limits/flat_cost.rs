@@ -67,11 +67,25 @@ impl Bench {
         let fetch = format!("evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
         let taken = self.undone(&format!("select cardinality(ids) from {fetch}")).await;
         assert_eq!(taken, jobs, "jobs claimed");
+        self.buffers(&fetch).await
+    }
 
+    /// The buffers of reporting this ending for the oldest running jobs. That is undone too.
+    async fn cost_of_finishing(&self, jobs: usize, ending: &str) -> u64 {
+        let call = format!(
+            "select format('evenkeel._finish(%L, %L, %L, %L, null)',
+                array_agg(id), array_agg(claim), array_agg('{ending}'::text), array_agg('null'::text))
+            from (select id, claim from evenkeel._running order by id limit {jobs}) oldest"
+        );
+        let finish: String = self.fixture.value(&call).await;
+        assert_eq!(self.undone(&format!("select {finish}")).await, jobs, "jobs finished");
+        self.buffers(&finish).await
+    }
+
+    async fn buffers(&self, call: &str) -> u64 {
         let mut least = u64::MAX;
         for _ in 0..3 {
-            let explained =
-                self.undone(&format!("explain (analyze, buffers, format json) select * from {fetch}")).await;
+            let explained = self.undone(&format!("explain (analyze, buffers, format json) select * from {call}")).await;
             let blocks = |name: &str| explained[0]["Plan"][name].as_u64().unwrap();
             least = least.min(blocks("Shared Hit Blocks") + blocks("Shared Read Blocks"));
         }
@@ -192,4 +206,39 @@ async fn a_blocked_group_costs_one_probe() {
     let cost = bench.cost(WANT).await;
     println!("buffers: {baseline} at first, {cost} beside {BLOCKED} blocked groups");
     assert!(cost <= baseline + u64::from(BLOCKED) * MOST_BUFFERS_FOR_A_BLOCKED_GROUP);
+}
+
+#[tokio::test]
+async fn running_jobs_add_no_cost_to_finishing_when_statistics_say_that_none_run() {
+    const RUNNING: usize = 2000;
+    // A table that has never had a page is planned for differently from one whose pages are empty.
+    for has_pages in [false, true] {
+        let bench = Bench::empty().await;
+        let start = async |prefix, jobs| {
+            bench.add_groups("work", prefix, jobs).await;
+            let fetch = format!("select evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
+            bench.fixture.execute(&fetch).await;
+        };
+        if has_pages {
+            add(&bench.fixture, "past", 1).await;
+            take(&queue(&bench.fixture), 1).await[0].complete().await.unwrap();
+        }
+        analyze(&bench.fixture).await;
+        start("few", WANT).await;
+        let mut baselines = Vec::new();
+        for (jobs, ending) in [(1, "succeeded"), (WANT, "succeeded"), (1, "failed"), (WANT, "failed")] {
+            baselines.push((jobs, ending, bench.cost_of_finishing(jobs, ending).await));
+        }
+
+        start("many", RUNNING - WANT).await;
+        assert_eq!(bench.fixture.count(JobState::Running).await, i64::try_from(RUNNING).unwrap());
+        for plans in ["old", "new"] {
+            for &(jobs, ending, baseline) in &baselines {
+                let cost = bench.cost_of_finishing(jobs, ending).await;
+                println!("buffers for {jobs} {ending}: {baseline} at first, {cost} with {plans} plans");
+                assert!(cost as f64 <= baseline as f64 * MOST_GROWTH, "the cost has grown");
+            }
+            bench.connection.batch_execute("discard plans").await.unwrap();
+        }
+    }
 }

@@ -181,3 +181,11 @@ async fn a_limit_for_no_group_is_refused_and_does_not_become_the_queues() {
     }
     assert_eq!(limit_of(&fixture, "acme").await, ALL);
 }
+
+#[tokio::test]
+async fn a_declared_limit_is_stored_for_a_queue_that_only_queues_leaves_out() {
+    let fixture = Fixture::new().await;
+    let spec = NodeSpec { kinds: vec!["work".into(), "elsewhere".into()], limit: Some(3), ..fixture.node() };
+    spec.builder().only_queues(["elsewhere"]).start().await.unwrap().shutdown().await.unwrap();
+    assert_eq!(limit_of(&fixture, "acme").await, 3);
+}
