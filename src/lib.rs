@@ -80,11 +80,17 @@ mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
 
+    #[doc = include_str!("../docs/architecture.md")]
+    mod architecture {}
+
     #[doc = include_str!("../docs/connection-strings.md")]
     mod connection_strings {}
 
     #[doc = include_str!("../docs/deployment.md")]
     mod deployment {}
+
+    #[doc = include_str!("../docs/guarantees.md")]
+    mod guarantees {}
 
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
