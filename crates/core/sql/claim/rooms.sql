@@ -1,5 +1,5 @@
 -- How many more jobs of each of these groups may start. The running rows are the count: there is no counter
--- to drift. Each table is read in one pass for all the groups, which costs far less than a probe for each.
+-- to drift. They are read in one pass for all the groups, which costs far less than a probe for each.
 create or replace function evenkeel._rooms(queue_id int, group_keys text[], queue_limit int, has_groups boolean)
 returns int[]
 language plpgsql as $$
@@ -9,14 +9,9 @@ declare
     rooms int[] := array_fill(queue_limit, array[cardinality(group_keys)]);
     -- Jobs without a group have no limit. Their key sorts first.
     limited text[] := case when group_keys[1] = '' then group_keys[2:] else group_keys end;
-    limits jsonb;
     running jsonb;
 begin
-    if has_groups then
-        select jsonb_object_agg(g.group_key, g.concurrency) into limits
-        from evenkeel._group g where g.queue_id = queue_id and g.group_key = any(limited);
-    end if;
-    if queue_limit < unlimited or limits is not null then
+    if queue_limit < unlimited or has_groups then
         select jsonb_object_agg(r.group_key, r.jobs) into running
         from (
             select j.group_key, count(*) as jobs from evenkeel._running j
@@ -24,10 +19,12 @@ begin
         ) r;
     end if;
 
-    if limits is not null or running is not null then
+    if has_groups or running is not null then
         rooms := array(
-            select coalesce((limits -> g.key)::int, queue_limit) - coalesce((running -> g.key)::int, 0)
-            from unnest(group_keys) g(key));
+            select coalesce(case when has_groups then (
+                select g.concurrency from evenkeel._group g where g.queue_id = queue_id and g.group_key = named.key
+            ) end, queue_limit) - coalesce((running -> named.key)::int, 0)
+            from unnest(group_keys) named(key));
     end if;
     if group_keys[1] = '' then
         rooms[1] := unlimited;

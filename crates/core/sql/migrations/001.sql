@@ -99,7 +99,8 @@ create table evenkeel._running (
     cancelling boolean not null default false,
     primary key (id)
 );
-create index _running_by_group on evenkeel._running (queue_id, group_key);
+-- The key leads, because before PostgreSQL 17 a plan may apply `= any(..)` on a later column as a filter.
+create index _running_by_group on evenkeel._running (group_key, queue_id);
 create index _running_fetched on evenkeel._running (queue_id, expires_at) where expires_at is not null;
 create index _running_cancelling on evenkeel._running (worker_id) where cancelling;
 

@@ -10,6 +10,8 @@ begin
     return query
     with streams as materialized (
         select * from evenkeel._ready_streams()
+    ), running_groups as materialized (
+        select j.queue_id, j.group_key, count(*) as jobs from evenkeel._running j group by j.group_key, j.queue_id
     ), eldest as materialized (
         -- Where the count is capped, the oldest job is most likely among the lowest ids.
         select first.queue, min(first.run_at) as run_at
@@ -37,8 +39,9 @@ begin
         select coalesce(sum(r.jobs), 0)::bigint as jobs,
             count(*) filter (where r.group_key <> ''
                 and r.jobs >= coalesce(g.concurrency, q.group_concurrency, q.declared_group_concurrency)) as full_groups
-        from (select j.group_key, count(*) as jobs from evenkeel._running j where j.queue_id = q.id group by j.group_key) r
+        from running_groups r
         left join evenkeel._group g on g.queue_id = q.id and g.group_key = r.group_key
+        where r.queue_id = q.id
     ) busy,
     lateral (
         select array_agg((
