@@ -1,5 +1,4 @@
 //! What `derive(Job)` and `#[handler]` accept. Their refusals are in `ui.rs`.
-#![cfg(feature = "worker")]
 #![forbid(unsafe_code)]
 
 use std::{sync::Arc, time::Duration};
