@@ -3,9 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use evenkeel::{
-    Context, GroupKey, Handler, IntoHandler, Job, Kind, Outcome, Shared, async_trait, handler,
-};
+use evenkeel::{Context, GroupKey, Handler, IntoHandler, Job, Kind, Outcome, Shared, async_trait, handler};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize, Job)]
@@ -57,23 +55,10 @@ fn a_named_field_gives_the_group_and_stays_in_the_payload() {
         r#type: Option<i32>,
     }
 
-    let grouped = Export {
-        report: 7,
-        r#type: Some(-4),
-    };
+    let grouped = Export { report: 7, r#type: Some(-4) };
     assert_eq!(grouped.group().as_deref(), Some("-4"));
-    assert_eq!(
-        serde_json::to_string(&grouped).unwrap(),
-        r#"{"report":7,"type":-4}"#
-    );
-    assert_eq!(
-        Export {
-            report: 7,
-            r#type: None
-        }
-        .group(),
-        None
-    );
+    assert_eq!(serde_json::to_string(&grouped).unwrap(), r#"{"report":7,"type":-4}"#);
+    assert_eq!(Export { report: 7, r#type: None }.group(), None);
 }
 
 #[test]
@@ -108,10 +93,7 @@ fn both_macros_work_inside_macro_rules() {
     }
     declare!(Tidy, "tidy", -3, ["sweep"], Context);
 
-    assert_eq!(
-        Tidy::KIND,
-        Kind::new("tidy").with_priority(-3).with_aliases(&["sweep"])
-    );
+    assert_eq!(Tidy::KIND, Kind::new("tidy").with_priority(-3).with_aliases(&["sweep"]));
 }
 
 #[tokio::test]
