@@ -55,13 +55,13 @@ async fn a_failed_verification_is_a_refusal_but_an_outage_is_not() {
     server.certificates.self_signed("client", "by_certificate");
     let kind = async |query: &str| Client::connect(&server.url("postgres", query)).await.unwrap_err().kind();
     let verified = "sslmode=verify-full&sslrootcert=$ca.crt";
-    for query in [
-        "sslmode=verify-ca&sslrootcert=$client.crt",
-        &format!("{verified}&host=wrong.test"),
-        &format!("{IDENTITY}&ssl_max_protocol_version=TLSv1.2"),
-    ] {
+    for query in ["sslmode=verify-ca&sslrootcert=$client.crt", &format!("{verified}&host=wrong.test")] {
         assert_eq!(kind(query).await, ErrorKind::Refused, "{query}");
     }
+    // The server hangs up on a bad client certificate while the client still writes, so the reset can
+    // overtake the alert. That try looks like an outage, and a worker tries again.
+    let bad_certificate = format!("{IDENTITY}&ssl_max_protocol_version=TLSv1.2");
+    evenkeel_tests::eventually("a refusal", async || kind(&bad_certificate).await == ErrorKind::Refused).await;
     server.postgres.stop();
     assert_eq!(kind(verified).await, ErrorKind::Unavailable);
 }
