@@ -100,4 +100,7 @@ mod manual {
 
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
+
+    #[doc = include_str!("../docs/performance.md")]
+    mod performance {}
 }
