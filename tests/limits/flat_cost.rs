@@ -41,7 +41,7 @@ impl Bench {
     async fn add_groups(&self, kind: &str, prefix: &str, groups: usize) {
         let enqueue = format!(
             "select evenkeel._insert(array_agg('main'::text), array_agg('{kind}'::text), array_agg('{prefix} ' || n),
-                array_agg('null'::text), null, null, null, null, null, false)
+                array_agg('null'::text), null, null, null, null, false)
             from generate_series(1, {groups}) n"
         );
         self.fixture.execute(&enqueue).await;
@@ -52,7 +52,7 @@ impl Bench {
         queue(&self.fixture).group("done").set_concurrency(1000).await.unwrap();
         for _ in 0..jobs / 1000 {
             let run = "select evenkeel._insert(array_agg('main'::text), array_agg('past'::text), array_agg('done'::text),
-                    array_agg('null'::text), null, null, null, null, null, false)
+                    array_agg('null'::text), null, null, null, null, false)
                 from generate_series(1, 1000);
                 select evenkeel._finish(ids, array_fill(claim, '{1000}'), array_fill('succeeded'::text, '{1000}'), null, null)
                 from evenkeel._fetch('main', '{past}', '{1}', 1, 1000, 3600)";

@@ -173,7 +173,7 @@ impl Subject {
             Ending::Failed { error, delay: None } => Outcome::fail(error),
             Ending::Failed { error, delay: Some(delay) } => Outcome::retry_after(delay, error),
             Ending::GaveUp { error } => Outcome::give_up(error),
-            Ending::Snoozed { delay } => Outcome::snooze(delay),
+            Ending::Snoozed { delay } | Ending::SnoozedGroup { delay } => Outcome::snooze(delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
         };

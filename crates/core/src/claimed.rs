@@ -4,7 +4,7 @@ use std::{cmp::Reverse, time::Duration};
 
 use serde::Deserialize;
 
-use crate::{Error, JobId, json};
+use crate::{Error, JobId, json, options::Options};
 
 /// One attempt at a job, which its claimer now owns.
 #[derive(Debug)]
@@ -23,8 +23,8 @@ pub struct Claimed {
     pub attempt: u32,
     /// The number of the last attempt.
     pub max_attempts: u32,
-    /// The job's own timeout.
-    pub timeout: Option<Duration>,
+    /// Boxed, because few jobs have any.
+    pub options: Option<Box<Options>>,
     /// The time from when the job could have started until this claim.
     pub waited: Duration,
     /// JSON.
@@ -32,6 +32,11 @@ pub struct Claimed {
 }
 
 impl Claimed {
+    /// The job's own timeout.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.options.as_ref()?.timeout_ms.map(Duration::from_millis)
+    }
+
     /// The payload as `T`, or an error that names the field that does not fit.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         json::decode("payload", &self.payload)
@@ -47,7 +52,7 @@ pub(crate) struct Columns {
     pub(crate) priorities: Vec<i16>,
     pub(crate) attempts: Vec<i32>,
     pub(crate) attempts_allowed: Vec<i32>,
-    pub(crate) timeouts_ms: Vec<Option<i64>>,
+    pub(crate) options: Vec<Option<String>>,
     pub(crate) waits: Vec<f64>,
     pub(crate) payloads: Vec<String>,
 }
@@ -62,12 +67,12 @@ impl Columns {
             self.priorities,
             self.attempts,
             self.attempts_allowed,
-            self.timeouts_ms,
+            self.options,
             self.waits,
             self.payloads
         );
         let mut jobs: Vec<_> = rows
-            .map(|(id, kind, group_key, priority, attempt, allowed, timeout_ms, wait, payload)| Claimed {
+            .map(|(id, kind, group_key, priority, attempt, allowed, options, wait, payload)| Claimed {
                 id: JobId(id),
                 claim,
                 kind,
@@ -75,7 +80,7 @@ impl Columns {
                 priority,
                 attempt: attempt.unsigned_abs(),
                 max_attempts: allowed.unsigned_abs(),
-                timeout: timeout_ms.map(|ms| Duration::from_millis(ms.unsigned_abs())),
+                options: options.and_then(|options| serde_json::from_str(&options).ok()),
                 waited: Duration::try_from_secs_f64(wait).unwrap_or_default(),
                 payload,
             })

@@ -18,6 +18,12 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
     fn group(&self) -> Option<String> {
         None
     }
+
+    /// The key of the job's sequence, if any. Jobs of one queue and group that share it run one at a time, in the
+    /// order of their ids.
+    fn sequence(&self) -> Option<String> {
+        None
+    }
 }
 
 /// The identity of a stored job, which it keeps through retries. A `bigint` in SQL.

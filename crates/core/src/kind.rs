@@ -22,6 +22,9 @@ pub struct Kind {
     timeout: Option<Duration>,
     priority: i16,
     keep_running: bool,
+    hold_sequence: bool,
+    at_most_once: bool,
+    on_dead: Option<&'static Kind>,
 }
 
 impl Kind {
@@ -37,6 +40,9 @@ impl Kind {
             timeout: Some(Duration::from_secs(15 * 60)),
             priority: 0,
             keep_running: false,
+            hold_sequence: false,
+            at_most_once: false,
+            on_dead: None,
         }
     }
 
@@ -78,6 +84,24 @@ impl Kind {
         self
     }
 
+    /// Makes a dead job hold up the rest of its sequence, until it is retried, cancelled or deleted.
+    pub const fn with_hold_sequence(mut self, hold_sequence: bool) -> Self {
+        self.hold_sequence = hold_sequence;
+        self
+    }
+
+    /// Never starts a job a second time, not even after a crash or a shutdown. It is dead instead.
+    pub const fn with_at_most_once(mut self, at_most_once: bool) -> Self {
+        self.at_most_once = at_most_once;
+        self
+    }
+
+    /// Enqueues a job of the kind `follow_up`, with the same payload and group, for each job that dies.
+    pub const fn with_on_dead(mut self, follow_up: &'static Kind) -> Self {
+        self.on_dead = Some(follow_up);
+        self
+    }
+
     /// The name that is stored with each job.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -111,6 +135,21 @@ impl Kind {
     /// Whether handlers go on when their worker cannot renew its lease.
     pub const fn keeps_running(&self) -> bool {
         self.keep_running
+    }
+
+    /// Whether a dead job holds up the rest of its sequence.
+    pub const fn holds_sequence(&self) -> bool {
+        self.hold_sequence
+    }
+
+    /// Whether a job is never started a second time.
+    pub const fn is_at_most_once(&self) -> bool {
+        self.at_most_once
+    }
+
+    /// The kind of the job that follows one that dies.
+    pub const fn on_dead(&self) -> Option<&'static Kind> {
+        self.on_dead
     }
 
     /// The name, then its aliases.

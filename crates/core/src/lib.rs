@@ -16,6 +16,7 @@ mod kind;
 mod limits;
 mod manage;
 mod migrate;
+mod options;
 mod outcome;
 mod schema;
 mod transaction;

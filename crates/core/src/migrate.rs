@@ -7,67 +7,11 @@ use crate::{
 };
 
 /// Changes to tables. The first is version 1. Each ends by recording itself in `_migration`.
-const MIGRATIONS: &[&str] = &[include_str!("../sql/migrations/001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!(concat!(env!("OUT_DIR"), "/001.sql"))];
 
-macro_rules! sql_files {
-    ($($name:literal,)*) => { &[$(include_str!(concat!("../sql/", $name, ".sql"))),*] };
-}
-
-/// Functions and views as they are today, each after those that it is built from. All are replaced
-/// after any migration, so a change to one needs a new version, if only an empty one.
-const DEFINITIONS: &[&str] = sql_files![
-    "common/lock_class",
-    "common/stream",
-    "common/lane",
-    "common/past_stream",
-    "common/ready_streams",
-    "common/channel",
-    "common/announce",
-    "common/announce_due",
-    "common/queue_id",
-    "common/commit_durably",
-    "observe/jobs",
-    "observe/failures",
-    "observe/census",
-    "enqueue/name_fault",
-    "enqueue/insert",
-    "enqueue/enqueue",
-    "finish/backoff",
-    "finish/release",
-    "finish/finish",
-    "finish/finish_fetched",
-    "lease/try_lock_worker",
-    "lease/join",
-    "lease/renew",
-    "lease/hand_back",
-    "lease/abandon",
-    "lease/leave",
-    "claim/require_read_committed",
-    "claim/try_queue_id",
-    "claim/lock_queue",
-    "claim/rooms",
-    "claim/predates",
-    "claim/sweep",
-    "claim/visit",
-    "claim/turns",
-    "claim/pick",
-    "claim/claim",
-    "claim/claimed",
-    "claim/exchange",
-    "claim/fetch",
-    "limits/lock_limits",
-    "limits/declare_queue",
-    "limits/set_concurrency",
-    "upkeep/promote",
-    "upkeep/rescue_fetched",
-    "upkeep/rescue_workers",
-    "upkeep/purge",
-    "upkeep/look",
-    "upkeep/tend",
-    "manage/cancel",
-    "manage/retry",
-    "common/plans",
-];
+/// Functions and views as they are today. All are replaced after any migration, so a change to one needs
+/// a new version, if only an empty one.
+const DEFINITIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/definitions.sql"));
 
 impl Client {
     /// Creates the schema, or brings it up to date, in one transaction.
@@ -113,7 +57,7 @@ impl Client {
             if !query_json::<bool>(&mut borrowed, exists, &[schema.name().into()]).await? {
                 script += &format!("create schema {};\n", quoted(schema.name()));
             }
-            script.extend(MIGRATIONS[applied..].iter().chain(DEFINITIONS).map(|sql| schema.sql(sql)));
+            script.extend(MIGRATIONS[applied..].iter().chain([&DEFINITIONS]).map(|sql| schema.sql(sql)));
         }
         let committed = borrowed.connection().batch_execute(&(script + "commit")).await;
         borrowed.settle(committed.map_err(Error::from_postgres))

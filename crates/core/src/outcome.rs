@@ -37,6 +37,11 @@ pub enum Ending {
         /// For how long.
         delay: Duration,
     },
+    /// The job's whole group waits, and the attempt is not used.
+    SnoozedGroup {
+        /// For how long.
+        delay: Duration,
+    },
     /// The worker stopped the handler, or never started it. The attempt is not used.
     Interrupted,
 }
@@ -75,6 +80,15 @@ impl Outcome {
     pub fn snooze(delay: Duration) -> Self {
         Self(Ending::Snoozed { delay })
     }
+
+    /// As [`snooze`](Self::snooze), and no other job of this job's group starts in that time either, on any node.
+    /// This is the answer to an HTTP 429 with `Retry-After`.
+    ///
+    /// The job keeps its place in its group. Handlers that already run go on, and a longer snooze is not
+    /// shortened. A job without a group is snoozed alone.
+    pub fn snooze_group(delay: Duration) -> Self {
+        Self(Ending::SnoozedGroup { delay })
+    }
 }
 
 impl Ending {
@@ -85,6 +99,7 @@ impl Ending {
             Self::Failed { .. } => "failed",
             Self::GaveUp { .. } => "gave_up",
             Self::Snoozed { .. } => "snoozed",
+            Self::SnoozedGroup { .. } => "snoozed_group",
             Self::Interrupted => "interrupted",
         }
     }
@@ -94,14 +109,14 @@ impl Ending {
         match self {
             Self::Succeeded { output } => output.as_deref(),
             Self::Failed { error, .. } | Self::GaveUp { error } => Some(error),
-            Self::Snoozed { .. } | Self::Interrupted => None,
+            Self::Snoozed { .. } | Self::SnoozedGroup { .. } | Self::Interrupted => None,
         }
     }
 
     pub(crate) fn delay_seconds(&self) -> Option<f64> {
         match *self {
             Self::Failed { delay, .. } => delay.map(validate::seconds),
-            Self::Snoozed { delay } => Some(validate::seconds(delay)),
+            Self::Snoozed { delay } | Self::SnoozedGroup { delay } => Some(validate::seconds(delay)),
             _ => None,
         }
     }

@@ -27,8 +27,12 @@ pub(crate) fn name(what: &str, name: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn group_key(key: &str) -> Result<(), Error> {
+    self::key("group", key)
+}
+
+pub(crate) fn key(what: &str, key: &str) -> Result<(), Error> {
     let fault = if key.is_empty() {
-        "is empty: use `None` for a job without a group".to_owned()
+        format!("is empty: use `None` for a job without a {what}")
     } else if key.len() > KEY_BYTES {
         format!("has {} bytes, and the limit is {KEY_BYTES}", key.len())
     } else if key.contains('\0') {
@@ -36,7 +40,7 @@ pub(crate) fn group_key(key: &str) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(Error::invalid(format!("the group key {fault}")))
+    Err(Error::invalid(format!("the {what} key {fault}")))
 }
 
 pub(crate) fn max_attempts(attempts: u32) -> Result<(), Error> {

@@ -42,6 +42,7 @@ use syn::parse_macro_input;
 /// | `timeout = "10m"` | `"15m"` | How long one attempt may take, or `"none"`. |
 /// | `priority = -3` | `0` | An `i16`. Within a group, the larger goes first. |
 /// | `keep_running` | off | Handlers go on when their worker cannot renew its lease. This gives up the strict limit. |
+/// | `hold_sequence` | off | A dead job holds up the rest of its sequence, until it is retried, cancelled or deleted. |
 /// | `handler = export` | none | Registers that async function, as [`#[handler]`](macro@handler) does. Needs the feature `worker`. |
 ///
 /// A kind, queue or alias is 1 to 128 bytes long, with no control characters and no white space at
@@ -53,6 +54,7 @@ use syn::parse_macro_input;
 /// | `#[job(..)]` | Meaning |
 /// | --- | --- |
 /// | `group` | This field, a `GroupKey`, names the job's group. At most one field of a struct has it. |
+/// | `sequence` | This field, also a `GroupKey`, names a sequence: jobs of the group that run one at a time, in order. |
 #[proc_macro_derive(Job, attributes(job))]
 pub fn derive_job(input: TokenStream) -> TokenStream {
     job::derive(&parse_macro_input!(input)).into()

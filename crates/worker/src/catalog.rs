@@ -39,6 +39,12 @@ pub(crate) struct ServedKind {
 }
 
 impl ServedQueue {
+    /// Each kind once, however many aliases it has.
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
+        let named = self.kind_names.iter().zip(&self.kinds);
+        named.filter(|(name, served)| **name == served.kind.name()).map(|(_, served)| served.kind)
+    }
+
     pub(crate) fn kind(&self, name: &str) -> Option<&Arc<ServedKind>> {
         self.kinds.get(self.kind_names.binary_search(&name).ok()?)
     }

@@ -9,6 +9,7 @@ use evenkeel_core::{
 
 use crate::{
     Queue,
+    catalog::ServedQueue,
     lease::{Keeper, KeeperThread},
     node::Node,
     outage::{Outage, is_lasting},
@@ -70,6 +71,8 @@ async fn join(node: &Node) -> Result<Joined, Error> {
     for Queue { name, declaration } in &node.unserved_queues {
         session.open_queue(name, Some(declaration)).await?;
     }
+    let kinds: Vec<_> = node.queues.iter().flat_map(ServedQueue::kinds).collect();
+    session.declare_kinds(&kinds).await?;
     let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
     Ok(Joined { queue_ids: queue_ids.into(), keeper })
 }

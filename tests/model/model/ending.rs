@@ -64,7 +64,7 @@ impl Job {
             _ if running.is_cancelling => State::finished("cancelled", None),
             Ending::Failed { delay, .. } if self.attempt < running.max_attempts => wait(delay),
             Ending::Failed { .. } | Ending::GaveUp { .. } => State::finished("dead", None),
-            Ending::Snoozed { delay } => {
+            Ending::Snoozed { delay } | Ending::SnoozedGroup { delay } => {
                 self.attempt -= 1;
                 wait(Some(delay))
             }

@@ -93,10 +93,10 @@ begin
             ), started as (
                 insert into evenkeel._running (
                     claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed,
-                    id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+                    id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
                 select claim, now, worker_id, call_number, now + lease, queue_id,
-                    coalesce(j.max_attempts, attempts_allowed[array_position(kinds, j.kind)]),
-                    j.id, j.created_at, j.run_at, j.timeout_ms, j.max_attempts, j.attempt + 1, j.rescues, j.priority,
+                    coalesce((j.options -> 'max_attempts')::int, attempts_allowed[array_position(kinds, j.kind)]),
+                    j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority,
                     j.queue, j.kind, j.group_key, j.payload
                 from taken j
             )
@@ -126,3 +126,4 @@ begin
         on conflict on constraint _round_pkey do update set next_key = excluded.next_key, horizon = excluded.horizon;
     end if;
 end $$;
+call evenkeel._pin_plans('evenkeel._claim');

@@ -8,7 +8,7 @@ create or replace procedure evenkeel._exchange(
     queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[],
     out recorded int, out status text, out claim bigint, out blocked int,
     out ids bigint[], out kinds text[], out group_keys text[], out priorities smallint[], out attempts int[],
-    out attempts_allowed int[], out timeouts_ms bigint[], out waits float8[], out payloads text[]
+    out attempts_allowed int[], out options text[], out waits float8[], out payloads text[]
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -41,7 +41,7 @@ begin
     end if;
 
     if ids is not null then
-        select * into ids, kinds, group_keys, priorities, attempts, attempts_allowed, timeouts_ms, waits, payloads
+        select * into ids, kinds, group_keys, priorities, attempts, attempts_allowed, options, waits, payloads
         from evenkeel._claimed(claim, ids);
     end if;
 

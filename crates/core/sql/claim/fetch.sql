@@ -37,3 +37,4 @@ begin
     end if;
     perform evenkeel._commit_durably();
 end $$;
+call evenkeel._pin_plans('evenkeel._fetch');

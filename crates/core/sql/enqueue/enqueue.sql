@@ -41,8 +41,11 @@ begin
     end if;
     return (evenkeel._insert(
         array[queue], array[kind], array[coalesce(group_key, '')], array[json_text], array[priority::smallint],
-        case when run_at is not null then array[run_at] end, null, array[max_attempts],
-        array[(extract(epoch from case when timeout > '100 years' then '100 years' else timeout end) * 1000)::bigint],
+        case when run_at is not null then array[run_at] end, null,
+        array[nullif(jsonb_strip_nulls(jsonb_build_object(
+            'max_attempts', max_attempts,
+            'timeout_ms', (extract(epoch from case when timeout > '100 years' then '100 years' else timeout end) * 1000)::bigint
+        )), '{}')],
         notify is not false
     ))[1];
 end $$;

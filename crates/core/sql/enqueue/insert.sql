@@ -2,13 +2,14 @@
 -- null when no job has that option. This only inserts, so it never waits for anyone.
 create or replace function evenkeel._insert(
     queues text[], kinds text[], group_keys text[], payloads text[], priorities smallint[],
-    run_ats timestamptz[], delays float8[], max_attempts int[], timeouts_ms bigint[], notify boolean
+    run_ats timestamptz[], delays float8[], options jsonb[], notify boolean
 ) returns bigint[]
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_variable
 declare
     now timestamptz := clock_timestamp();
     ids bigint[];
+    behind boolean[];
 begin
     for i in 1 .. cardinality(payloads) loop
         ids[i] := nextval('evenkeel._job_id');
@@ -20,12 +21,16 @@ begin
             from unnest(run_ats, delays) j(run_at, delay));
     end if;
 
+    if options is not null then
+        behind := evenkeel._join_sequences(ids, queues, group_keys, options);
+    end if;
+
     insert into evenkeel._ready
-        (lane, id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
-    select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key), j.id, now, now, j.timeout_ms, j.max_attempts,
+        (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
+    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.behind), j.id, now, now, j.options,
         coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
-    from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, max_attempts, timeouts_ms)
-        j(id, queue, kind, group_key, payload, priority, run_at, max_attempts, timeout_ms)
+    from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, options, behind)
+        j(id, queue, kind, group_key, payload, priority, run_at, options, behind)
     where j.run_at is null or j.run_at <= now;
 
     if found and notify then
@@ -38,11 +43,11 @@ begin
 
     if run_ats is not null then
         insert into evenkeel._scheduled
-            (id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
-        select j.id, now, j.run_at, j.timeout_ms, j.max_attempts,
+            (id, created_at, run_at, options, priority, queue, kind, group_key, payload)
+        select j.id, now, j.run_at, j.options,
             coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
-        from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, max_attempts, timeouts_ms)
-            j(id, queue, kind, group_key, payload, priority, run_at, max_attempts, timeout_ms)
+        from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, options)
+            j(id, queue, kind, group_key, payload, priority, run_at, options)
         where j.run_at > now;
 
         perform evenkeel._announce_due(j.queue, min(j.run_at))

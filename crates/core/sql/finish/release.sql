@@ -1,12 +1,14 @@
 -- Frees the slots of attempts that did not succeed, and decides what becomes of each job. The endings:
 --   failed, gave_up, lost   use the attempt and record the error; lost means that the lease ran out
 --   snoozed, interrupted    give the attempt back
+--   snoozed_group           the same, but the job's whole group waits in its place
 create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
 returns int
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     released int;
+    finished_ids bigint[];
 begin
     with ended as (
         delete from evenkeel._running r
@@ -20,7 +22,7 @@ begin
                 when j.cancelling then 'cancelled'
                 when j.ending = 'gave_up' or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
             end::evenkeel._final_state as final_state,
-            now + make_interval(secs => coalesce(j.delay, case
+            now + make_interval(secs => coalesce(case when j.ending = 'snoozed_group' and j.group_key <> '' then 0 end, j.delay, case
                 when j.ending = 'failed' then evenkeel._backoff(j.attempt)
                 -- A job that keeps being lost may be what kills its process. The jitter parts it from its neighbours.
                 when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)
@@ -30,25 +32,29 @@ begin
     ), failures as (
         insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
         select j.id, j.claim, now, j.attempt, j.error from judged j where j.is_failure
+    ), snoozes as (
+        insert into evenkeel._snooze (queue_id, group_key, until)
+        select j.queue_id, j.group_key, now + make_interval(secs => max(j.delay))
+        from judged j where j.ending = 'snoozed_group' and j.group_key <> '' group by j.queue_id, j.group_key
     ), finished as (
         insert into evenkeel._finished (
             started_at, finished_at, state,
-            id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select j.started_at, now, j.final_state,
-            j.id, j.created_at, j.run_at, j.timeout_ms, j.max_attempts, j.attempt, j.rescued, j.priority,
+            j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is not null
     ), ready as (
         insert into evenkeel._ready (
-            lane, id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
+            lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key),
-            j.id, j.created_at, now, j.timeout_ms, j.max_attempts, j.attempts_used, j.rescued, j.priority,
+            j.id, j.created_at, now, j.options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at <= now
     ), scheduled as (
         insert into evenkeel._scheduled (
-            id, created_at, run_at, timeout_ms, max_attempts, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.id, j.created_at, j.next_run_at, j.timeout_ms, j.max_attempts, j.attempts_used, j.rescued, j.priority,
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        select j.id, j.created_at, j.next_run_at, j.options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at > now
     ), announced as materialized (
@@ -57,6 +63,11 @@ begin
             evenkeel._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
         from judged j group by j.queue
     )
-    select coalesce(sum(a.jobs), 0) into released from announced a;
+    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null)
+    into released, finished_ids from announced a;
+
+    if finished_ids <> '{}' then
+        perform evenkeel._ended(finished_ids);
+    end if;
     return released;
 end $$;

@@ -29,3 +29,4 @@ begin
         select from evenkeel._running r
         where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls)));
 end $$;
+call evenkeel._pin_plans('evenkeel._hand_back');

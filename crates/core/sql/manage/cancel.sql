@@ -2,7 +2,6 @@
 create or replace function evenkeel._cancel(job_id bigint) returns text
 language plpgsql as $$
 declare
-    job evenkeel._scheduled;
     state text;
 begin
     perform evenkeel._commit_durably();
@@ -21,16 +20,9 @@ begin
             return 'stopping';
         end if;
 
-        delete from evenkeel._scheduled j where j.id = job_id returning j.* into job;
-        exit when found;
-        delete from evenkeel._ready j
-        where j.ctid = (select r.ctid from evenkeel._ready r where r.id >= job_id order by r.id limit 1) and j.id = job_id
-        returning j.id, j.created_at, j.run_at, j.timeout_ms, j.max_attempts, j.attempt, j.rescues, j.priority,
-            j.queue, j.kind, j.group_key, j.payload
-        into job;
-        exit when found;
+        if evenkeel._end_waiting(array[job_id], 'cancelled', null) <> '{}' then
+            return 'cancelled';
+        end if;
     end loop;
-
-    insert into evenkeel._finished select null, clock_timestamp(), job.*, 'cancelled', null;
-    return 'cancelled';
 end $$;
+call evenkeel._pin_plans('evenkeel._cancel');

@@ -8,10 +8,11 @@ begin
     if not found then
         return false;
     end if;
-    insert into evenkeel._ready (lane, id, created_at, run_at, timeout_ms, max_attempts, priority, queue, kind, group_key, payload)
+    insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
     values (evenkeel._lane(evenkeel._stream(job.queue, job.kind), job.group_key),
-        job.id, job.created_at, clock_timestamp(), job.timeout_ms, job.max_attempts,
+        job.id, job.created_at, clock_timestamp(), job.options,
         job.priority, job.queue, job.kind, job.group_key, job.payload);
     perform evenkeel._announce(job.queue, job.group_key);
     return true;
 end $$;
+call evenkeel._pin_plans('evenkeel._retry');

@@ -52,3 +52,4 @@ begin
     ) finished
     where q.name = any(queues);
 end $$;
+call evenkeel._pin_plans('evenkeel._census');

@@ -31,3 +31,4 @@ begin
         (select min(w.expires_at) from evenkeel._worker w where w.id <> worker_id)
     ) - clock_timestamp());
 end $$;
+call evenkeel._pin_plans('evenkeel._look');

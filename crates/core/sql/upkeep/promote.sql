@@ -23,3 +23,4 @@ begin
     select coalesce(sum(a.jobs), 0) into promoted from announced a;
     return promoted;
 end $$;
+call evenkeel._pin_plans('evenkeel._promote');

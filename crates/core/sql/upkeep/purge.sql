@@ -39,3 +39,4 @@ begin
     select count(*) into purged from deleted;
     return purged;
 end $$;
+call evenkeel._pin_plans('evenkeel._purge');

@@ -17,3 +17,4 @@ begin
     having count(*) > 0;
     return coalesce(rescued, 0);
 end $$;
+call evenkeel._pin_plans('evenkeel._rescue_fetched');

@@ -21,3 +21,4 @@ begin
     end loop;
     return rescued;
 end $$;
+call evenkeel._pin_plans('evenkeel._rescue_workers');

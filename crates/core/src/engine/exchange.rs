@@ -124,7 +124,7 @@ fn jobs(reply: &Reply) -> Result<Vec<Claimed>, Error> {
         priorities: reply.get("priorities")?,
         attempts: reply.get("attempts")?,
         attempts_allowed: reply.get("attempts_allowed")?,
-        timeouts_ms: reply.get("timeouts_ms")?,
+        options: reply.get("options")?,
         waits: reply.get("waits")?,
         payloads: reply.get("payloads")?,
     };

@@ -1,6 +1,7 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
 mod exchange;
+mod kinds;
 mod lease;
 mod listener;
 mod session;
@@ -12,7 +13,7 @@ pub use listener::{Hint, Listener};
 pub use session::Session;
 pub use upkeep::{Census, Tend, Tended};
 
-pub use crate::{claimed::Claimed, enqueue::Tally, outcome::Ending};
+pub use crate::{claimed::Claimed, enqueue::Tally, options::Options, outcome::Ending};
 
 /// Checks a kind's names and settings.
 pub fn validate_kind(kind: &crate::Kind) -> Result<(), crate::Error> {

@@ -9,7 +9,7 @@ const MOST_JOBS: usize = 10_000;
 const MOST_BYTES: usize = 4 * 1024 * 1024;
 
 const INSERT: &str = "select to_json(evenkeel._insert(
-    $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::int[], $9::bigint[], $10::boolean))::text";
+    $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean))::text";
 
 /// Validates jobs as they are needed, so that only one batch is in memory.
 pub(super) struct Batches<I: Iterator<Item = NewJob>>(Peekable<Enumerate<I>>);
@@ -75,8 +75,7 @@ impl Batch {
             self.column(|row| row.priority.as_deref()),
             self.column(|row| row.run_at.as_deref()),
             self.column(|row| row.delay.as_deref()),
-            self.column(|row| row.max_attempts.as_deref()),
-            self.column(|row| row.timeout_ms.as_deref()),
+            self.column(|row| row.options.as_deref()),
         ];
         let mut params: Vec<_> = columns.iter().map(|column| Param::TextArray(column.as_deref())).collect();
         params.push(if notify { "true" } else { "false" }.into());

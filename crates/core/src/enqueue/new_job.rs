@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use crate::{Error, Job, Kind, json, validate};
+use crate::{Error, Job, Kind, json, options::Options, validate};
 
 /// A job with options of its own, for [`Client::enqueue_many`](crate::Client::enqueue_many).
 ///
@@ -10,6 +10,7 @@ use crate::{Error, Job, Kind, json, validate};
 pub struct NewJob {
     kind: Kind,
     group: Option<String>,
+    sequence: Option<String>,
     payload: Result<String, Error>,
     priority: i16,
     start: Start,
@@ -33,8 +34,7 @@ pub(super) struct Row {
     pub(super) priority: Option<String>,
     pub(super) run_at: Option<String>,
     pub(super) delay: Option<String>,
-    pub(super) max_attempts: Option<String>,
-    pub(super) timeout_ms: Option<String>,
+    pub(super) options: Option<String>,
 }
 
 impl NewJob {
@@ -43,6 +43,7 @@ impl NewJob {
         Self {
             kind: J::KIND,
             group: job.group(),
+            sequence: job.sequence(),
             payload: encode(job),
             priority: J::KIND.priority(),
             start: Start::Now,
@@ -88,12 +89,18 @@ impl NewJob {
     pub(super) fn into_row(self) -> Result<Row, Error> {
         self.kind.validate()?;
         self.group.as_deref().map(validate::group_key).transpose()?;
+        self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
         self.max_attempts.map(validate::max_attempts).transpose()?;
         let timeout = self.timeout.map(validate::timeout).transpose()?;
         let (run_at, delay) = match self.start {
             Start::Now => (None, None),
             Start::After(delay) => (None, Some(validate::seconds(delay).to_string())),
             Start::At(time) => (Some(validate::run_at(time)?), None),
+        };
+        let options = Options {
+            max_attempts: self.max_attempts,
+            timeout_ms: timeout.map(|timeout| timeout.as_millis() as u64),
+            sequence_key: self.sequence,
         };
         Ok(Row {
             queue: self.kind.queue(),
@@ -103,8 +110,7 @@ impl NewJob {
             priority: (self.priority != 0).then(|| self.priority.to_string()),
             run_at,
             delay,
-            max_attempts: self.max_attempts.map(|attempts| attempts.to_string()),
-            timeout_ms: timeout.map(|timeout| timeout.as_millis().to_string()),
+            options: options.to_json(),
         })
     }
 }

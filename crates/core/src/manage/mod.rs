@@ -68,7 +68,7 @@ pub enum Cancellation {
 impl JobHandle {
     /// The job as it is now, or `None` if there is no such job, or no longer.
     pub async fn get(&self) -> Result<Option<JobInfo>, Error> {
-        self.ask(include_str!("../../sql/observe/job_info.sql")).await
+        self.ask(include_str!("../../sql/queries/job_info.sql")).await
     }
 
     /// Makes sure that the job does not start again, and stops its handler on whichever node it runs.

@@ -2,15 +2,15 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{DeriveInput, Error, Ident, parse_quote, spanned::Spanned};
 
-use super::validate::{Job, KindOption};
+use super::validate::{Job, Key, KindOption};
 use crate::registration::{private, submit};
 
 pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
     let kind = &job.kind;
     let options = job.options.iter().map(option);
-    let group = job.group.as_ref().map(|(member, ty)| {
+    let keys = job.keys.iter().map(|Key { setting, member, ty }| {
         quote! {
-            fn group(&self) -> ::core::option::Option<::std::string::String> {
+            fn #setting(&self) -> ::core::option::Option<::std::string::String> {
                 <#ty as ::evenkeel::GroupKey>::group_key(&self.#member)
             }
         }
@@ -24,7 +24,7 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
         #[automatically_derived]
         impl ::evenkeel::Job for #name {
             const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)*;
-            #group
+            #(#keys)*
         }
         #handler
     }
@@ -43,6 +43,7 @@ fn option(option: &KindOption) -> TokenStream {
         }
         KindOption::Priority(priority) => quote!(.with_priority(#priority)),
         KindOption::KeepRunning => quote!(.with_keep_running(true)),
+        KindOption::HoldSequence => quote!(.with_hold_sequence(true)),
     }
 }
 

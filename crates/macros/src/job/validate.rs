@@ -9,14 +9,23 @@ use super::{
     value,
 };
 
-const TYPE_SETTINGS: [&str; 8] =
-    ["kind", "queue", "aliases", "max_attempts", "timeout", "priority", "keep_running", "handler"];
+const TYPE_SETTINGS: &[&str] =
+    &["kind", "queue", "aliases", "max_attempts", "timeout", "priority", "keep_running", "hold_sequence", "handler"];
+/// Each marks the field that gives the job that key, and is also the name of `Job`'s method for it.
+const FIELD_SETTINGS: &[&str] = &["group", "sequence"];
 
 pub(super) struct Job<'a> {
     pub(super) kind: LitStr,
     pub(super) options: Vec<KindOption>,
-    pub(super) group: Option<(Member, &'a Type)>,
+    pub(super) keys: Vec<Key<'a>>,
     pub(super) handler: Option<ExprPath>,
+}
+
+/// A field that gives the job one of its keys.
+pub(super) struct Key<'a> {
+    pub(super) setting: Ident,
+    pub(super) member: Member,
+    pub(super) ty: &'a Type,
 }
 
 /// A departure from the defaults, which only `Kind` knows.
@@ -27,6 +36,7 @@ pub(super) enum KindOption {
     Timeout(Option<Duration>),
     Priority(i16),
     KeepRunning,
+    HoldSequence,
 }
 
 pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
@@ -49,11 +59,12 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             "timeout" => options.push(KindOption::Timeout(value::timeout(setting)?)),
             "priority" => options.push(KindOption::Priority(value::priority(setting)?)),
             "keep_running" => options.push(value::flag(setting).map(|()| KindOption::KeepRunning)?),
+            "hold_sequence" => options.push(value::flag(setting).map(|()| KindOption::HoldSequence)?),
             "handler" => handler = Some(value::function(setting)?),
             _ => return Err(unknown_on_type(name)),
         }
     }
-    let group = group(&attributes.on_fields)?;
+    let keys = keys(&attributes.on_fields)?;
     if let Some(Setting { name, .. }) = attributes.in_variants.first() {
         return Err(in_variant(name));
     }
@@ -65,27 +76,32 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             distinct_names(&kind, aliases)?;
         }
     }
-    Ok(Job { kind, options, group, handler })
+    Ok(Job { kind, options, keys, handler })
 }
 
-fn group<'a>(settings: &[FieldSetting<'a>]) -> Result<Option<(Member, &'a Type)>> {
-    let mut group = None;
+fn keys<'a>(settings: &[FieldSetting<'a>]) -> Result<Vec<Key<'a>>> {
+    let mut keys: Vec<Key<'a>> = Vec::new();
     for FieldSetting { member, ty, setting } in settings {
         let name = &setting.name;
-        if name != "group" {
+        if !is_among(name, FIELD_SETTINGS) {
             return Err(unknown_on_field(name));
         }
         value::flag(setting)?;
-        if let Some((earlier, _)) = group.replace((member.clone(), *ty)) {
+        if let Some(Key { member: earlier, .. }) = keys.iter().find(|key| key.setting == *name) {
             let earlier = quote::quote!(#earlier);
             let message = format!(
-                "a job has one group, and the field `{earlier}` already names it: \
+                "a job has one {name}, and the field `{earlier}` already names it: \
                  to combine fields, put them in one type that implements `GroupKey`"
             );
             return Err(at(name, message));
         }
+        keys.push(Key { setting: name.clone(), member: member.clone(), ty });
     }
-    Ok(group)
+    Ok(keys)
+}
+
+fn is_among(name: &Ident, settings: &[&str]) -> bool {
+    settings.iter().any(|setting| name == setting)
 }
 
 fn distinct_names(kind: &LitStr, aliases: &[LitStr]) -> Result<()> {
@@ -107,25 +123,26 @@ fn missing_kind(job: &Ident) -> Error {
 }
 
 fn unknown_on_type(name: &Ident) -> Error {
-    if name == "group" {
-        return at(name, "`group` goes on a field: put `#[job(group)]` on the one that names the group");
+    if is_among(name, FIELD_SETTINGS) {
+        return at(name, format!("`{name}` goes on a field: put `#[job({name})]` on the one that names the {name}"));
     }
     let all = TYPE_SETTINGS.join("`, `");
-    let advice = did_you_mean(name, &TYPE_SETTINGS).unwrap_or(format!("expected one of `{all}`"));
+    let advice = did_you_mean(name, TYPE_SETTINGS).unwrap_or(format!("expected one of `{all}`"));
     at(name, format!("unknown setting `{name}`: {advice}"))
 }
 
 fn unknown_on_field(name: &Ident) -> Error {
-    if TYPE_SETTINGS.iter().any(|setting| name == setting) {
+    if is_among(name, TYPE_SETTINGS) {
         return at(name, format!("`{name}` goes on the type, not on a field"));
     }
-    let advice = did_you_mean(name, &["group"]).unwrap_or("a field takes only `group`".into());
+    let all = FIELD_SETTINGS.join("`, `");
+    let advice = did_you_mean(name, FIELD_SETTINGS).unwrap_or(format!("a field takes only `{all}`"));
     at(name, format!("unknown setting `{name}`: {advice}"))
 }
 
 fn in_variant(name: &Ident) -> Error {
-    if name == "group" {
-        return at(name, "an enum cannot have a group field: wrap it in a struct that has one");
+    if is_among(name, FIELD_SETTINGS) {
+        return at(name, format!("an enum cannot have a {name} field: wrap it in a struct that has one"));
     }
     at(name, "an enum is one kind of job: its settings go on the enum itself")
 }

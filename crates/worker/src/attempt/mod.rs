@@ -140,7 +140,7 @@ impl Attempt {
     }
 
     fn timeout(&self) -> Option<Duration> {
-        self.job.timeout.or(self.served.kind.timeout())
+        self.job.timeout().or(self.served.kind.timeout())
     }
 
     fn record(&self, ending: &Ending, ran: Duration) {
@@ -150,7 +150,7 @@ impl Attempt {
             _ if reason == Some(StopReason::Cancelled) => Verdict::Cancelled,
             Ending::Failed { .. } if self.job.attempt < self.job.max_attempts => Verdict::Failed,
             Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
-            Ending::Snoozed { .. } => Verdict::Snoozed,
+            Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } => Verdict::Snoozed,
             Ending::Interrupted => Verdict::Interrupted,
         };
         self.served.metrics.record_end(verdict, ran);

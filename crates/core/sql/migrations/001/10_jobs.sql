@@ -1,13 +1,6 @@
 -- Names that begin with an underscore are private. A job is one row, in exactly one of _scheduled,
 -- _ready, _running and _finished, and moves between them. Jobs without a group have the key ''.
 
-create table evenkeel._migration (
-    version int primary key,
-    -- The oldest schema version whose programs still work on this one.
-    compatible_from int not null,
-    applied_at timestamptz not null default now()
-);
-
 -- Producers never write here, so a queue can hold jobs before it has a row.
 -- In every limit, null means "not set" and 2147483647 means "unlimited".
 create table evenkeel._queue (
@@ -63,9 +56,6 @@ create table evenkeel._scheduled (
     id bigint primary key,
     created_at timestamptz not null,
     run_at timestamptz not null,
-    -- The job's own overrides of its kind's declaration.
-    timeout_ms bigint,
-    max_attempts int,
     -- Attempts used. In _running, that includes the current one.
     attempt int not null default 0,
     rescues int not null default 0,
@@ -73,6 +63,8 @@ create table evenkeel._scheduled (
     queue text collate "C" not null,
     kind text collate "C" not null,
     group_key text collate "C" not null,
+    -- What only some jobs have, such as overrides of their kind's declaration. Null for most. See options.rs.
+    options jsonb,
     -- Not jsonb, which would respell numbers.
     payload json not null
 );
@@ -141,5 +133,3 @@ begin
     end loop;
 end $$;
 alter table evenkeel._finished set (autovacuum_vacuum_scale_factor = 0.05);
-
-insert into evenkeel._migration (version, compatible_from) values (1, 1);

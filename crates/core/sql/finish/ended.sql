@@ -1,0 +1,5 @@
+-- What follows from these jobs' having just entered _finished. Succeeded jobs without options need not be named.
+create or replace function evenkeel._ended(job_ids bigint[]) returns void
+language plpgsql as $$
+begin
+end $$;

@@ -1,0 +1,28 @@
+//! What a worker stores of the kinds that it serves.
+
+use serde_json::json;
+
+use super::Session;
+use crate::{Error, Kind, Transaction};
+
+impl Session {
+    /// Stores each kind under its name and its aliases. No kind may be given twice.
+    pub async fn declare_kinds(&mut self, kinds: &[Kind]) -> Result<(), Error> {
+        let rows = kinds.iter().flat_map(|kind| {
+            kind.names().map(|name| {
+                json!({
+                    "queue": kind.queue(),
+                    "kind": name,
+                    "max_attempts": kind.max_attempts(),
+                    "hold_sequence": kind.holds_sequence(),
+                    "at_most_once": kind.is_at_most_once(),
+                    "on_dead_queue": kind.on_dead().map(Kind::queue),
+                    "on_dead_kind": kind.on_dead().map(Kind::name),
+                })
+            })
+        });
+        let rows = rows.collect::<serde_json::Value>().to_string();
+        let sql = self.client.sql("select evenkeel._declare_kinds($1::json)::text");
+        self.query_text(&sql, &[rows.as_str().into()]).await.map(drop).map_err(Error::from_driver)
+    }
+}
