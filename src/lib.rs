@@ -59,9 +59,9 @@
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
-    BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch, Fetched,
-    FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob, Outcome,
-    Param, QueueHandle, Transaction, deadpool_postgres,
+    AssignTiers, BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch,
+    Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
+    Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
 pub use evenkeel_macros::Job;
 #[cfg(feature = "worker")]
@@ -71,7 +71,7 @@ pub use evenkeel_macros::handler;
 pub use evenkeel_worker::__private;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, Handler, IntoHandler, Queue, Shared, StopReason, Worker, WorkerBuilder, async_trait,
+    Context, Handler, IntoHandler, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
 /// Has the tests compile the Rust in the manual.

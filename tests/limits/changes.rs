@@ -98,7 +98,12 @@ async fn a_claim_that_waited_for_a_change_sees_it() {
     // The client commits a change at once, so only SQL can keep one open.
     let mut connection = fixture.connection().await;
     let change = connection.transaction().await.unwrap();
-    change.batch_execute(&fixture.sql("select evenkeel._set_concurrency('main', null, 1)")).await.unwrap();
+    change
+        .batch_execute(
+            &fixture.sql("select evenkeel._set_limits('main', 'groups', '', jsonb_build_object('concurrency', 1))"),
+        )
+        .await
+        .unwrap();
 
     let (taken, ()) = tokio::join!(take(&queue, 5), async {
         fixture.queue_lock_is_awaited().await;

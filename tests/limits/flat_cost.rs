@@ -182,7 +182,9 @@ async fn plans_made_for_tables_of_one_row_stay_cheap_when_the_tables_grow() {
 
     bench.add_groups("other", "running", 10_000).await;
     fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 10000, 3600)").await;
-    let settings = "select count(evenkeel._set_concurrency('main', 'set ' || n, 3)) from generate_series(1, 10000) n";
+    let settings =
+        "select count(evenkeel._set_limits('main', 'group', 'set ' || n, jsonb_build_object('concurrency', 3)))
+        from generate_series(1, 10000) n";
     fixture.execute(settings).await;
     let later = NewJob::new(&Work::of("later", Act::Nothing)).delay(HOUR);
     fixture.client.enqueue_many(vec![later; MANY / 5]).await.unwrap();

@@ -133,6 +133,7 @@ impl Subject {
             max_attempts: &max_attempts,
             want: ask.want as i32,
             only_groups: only_groups.as_deref(),
+            group_slots: None,
         });
         let (worker, reports) = (self.workers[worker], reports.iter().collect());
         let exchange = engine::Exchange { worker, call, reports, announce: Vec::new(), claim };
@@ -198,7 +199,10 @@ impl Subject {
             (Scope::Queue, Some(limit)) => queue.set_group_concurrency(limit).await,
             (Scope::Queue, None) => queue.clear_group_concurrency().await,
             (Scope::Declared, group_concurrency) => {
-                let declaration = Declaration { group_concurrency, ..Declaration::default() };
+                let declaration = Declaration {
+                    groups: engine::Terms { concurrency: group_concurrency, ..Default::default() },
+                    ..Declaration::default()
+                };
                 self.session.open_queue(name, Some(&declaration)).await.map(drop)
             }
         };

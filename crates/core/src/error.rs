@@ -75,6 +75,7 @@ impl Error {
             SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN | SqlState::CANNOT_CONNECT_NOW => {
                 (ErrorKind::Unavailable, connection_failed(cause))
             }
+            SqlState::INVALID_PARAMETER_VALUE => (ErrorKind::Invalid, cause.to_owned()),
             _ => (ErrorKind::Database, format!("the database reported: {cause}")),
         };
         Self { kind, message, sqlstate: Some(reported.code().code().to_owned()) }

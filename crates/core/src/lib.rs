@@ -30,7 +30,7 @@ pub use fetch::{Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
 pub use job::{Job, JobId};
 pub use kind::Kind;
-pub use limits::{GroupHandle, Limit, QueueHandle};
+pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
 pub use outcome::Outcome;
 pub use transaction::{Param, Transaction};

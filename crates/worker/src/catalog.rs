@@ -11,6 +11,7 @@ use crate::{
     Handler, Queue,
     handler::{self, __private::Registration, SharedValues},
     node::invalid,
+    queue::Share,
     telemetry::{KindMetrics, QueueMetrics, Recorders},
 };
 
@@ -25,6 +26,7 @@ pub(crate) struct Selection {
 pub(crate) struct ServedQueue {
     pub(crate) name: &'static str,
     pub(crate) declaration: Option<Declaration>,
+    pub(crate) share: Share,
     /// Kinds and their aliases, sorted. The next two lists follow this one.
     pub(crate) kind_names: Vec<&'static str>,
     pub(crate) max_attempts: Vec<i32>,
@@ -70,24 +72,24 @@ impl Selection {
         }
 
         let mut declarations = BTreeMap::new();
-        for Queue { name, declaration } in self.declared {
-            declaration.validate(&name)?;
-            if declarations.contains_key(&name) {
+        for queue in self.declared {
+            queue.validate()?;
+            if let Some(Queue { name, .. }) = declarations.insert(queue.name.clone(), queue) {
                 return Err(invalid(format!("the queue {name:?} is declared twice: put its settings in one `Queue`")));
             }
-            declarations.insert(name, declaration);
         }
 
         let queues = kinds_by_queue.into_iter().map(|(name, kinds)| ServedQueue {
             name,
-            declaration: declarations.remove(name),
+            share: declarations.get(name).map(|queue| queue.share).unwrap_or_default(),
+            declaration: declarations.remove(name).map(|queue| queue.declaration),
             kind_names: kinds.keys().copied().collect(),
             max_attempts: kinds.values().map(|served| served.kind.max_attempts().cast_signed()).collect(),
             kinds: kinds.into_values().collect(),
             metrics: QueueMetrics::new(recorders, name),
         });
         let queues = queues.collect();
-        Ok((queues, declarations.into_iter().map(|(name, declaration)| Queue { name, declaration }).collect()))
+        Ok((queues, declarations.into_values().collect()))
     }
 
     fn handlers(&mut self) -> Result<Vec<Registration>, Error> {

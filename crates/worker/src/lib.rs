@@ -25,5 +25,5 @@ pub use context::Context;
 #[doc(hidden)]
 pub use handler::__private;
 pub use handler::{Handler, IntoHandler, Shared};
-pub use queue::Queue;
+pub use queue::{Queue, Tier};
 pub use worker::Worker;

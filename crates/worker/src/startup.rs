@@ -68,7 +68,7 @@ async fn join(node: &Node) -> Result<Joined, Error> {
     for queue in &node.queues {
         queue_ids.push(session.open_queue(queue.name, queue.declaration.as_ref()).await?);
     }
-    for Queue { name, declaration } in &node.unserved_queues {
+    for Queue { name, declaration, .. } in &node.unserved_queues {
         session.open_queue(name, Some(declaration)).await?;
     }
     let kinds: Vec<_> = node.queues.iter().flat_map(ServedQueue::kinds).collect();

@@ -5,8 +5,8 @@
 create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
     ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], announced_queues text[],
-    queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[],
-    out recorded int, out status text, out claim bigint, out blocked int,
+    queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[], group_slots int,
+    out recorded int, out status text, out claim bigint, out blocked int, out due_seconds float8,
     out ids bigint[], out kinds text[], out group_keys text[], out priorities smallint[], out attempts int[],
     out attempts_allowed int[], out options text[], out waits float8[], out payloads text[]
 )
@@ -14,6 +14,7 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     taken record;
+    due_at timestamptz;
 begin
     commit;
     set transaction isolation level read committed;
@@ -30,13 +31,15 @@ begin
 
     if want > 0 then
         set local synchronous_commit = off;
+        -- A worker that passes over groups for a limit of its own has a round of its own, or they would lose their turns on others.
         taken := evenkeel._claim(
-            queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, only_groups,
-            worker_id, call_number, null);
+            queue_id, served_kinds, hashtextextended(served_kinds::text, case when group_slots is null then 0 else worker_id end),
+            served_attempts, want, only_groups, worker_id, call_number, null, group_slots);
         status := taken.status;
         claim := taken.claim;
         ids := taken.ids;
         blocked := taken.blocked;
+        due_at := taken.due_at;
         commit and chain;
     end if;
 
@@ -56,4 +59,5 @@ begin
         end if;
     end if;
     commit;
+    due_seconds := date_part('epoch', due_at - clock_timestamp());
 end $$;

@@ -25,7 +25,7 @@ begin
         or exists (select from evenkeel._running r where r.queue_id = queue_id and r.expires_at < began_at);
 
     if kinds is null then
-        kinds := array(select s.kind from evenkeel._ready_streams() s where s.queue = queue);
+        kinds := array(select distinct s.kind from evenkeel._ready_streams() s where s.queue = queue);
         attempts_allowed := array_fill(default_attempts, array[cardinality(kinds)]);
     end if;
     select c.status, c.claim, c.ids into status, claim, ids

@@ -1,17 +1,17 @@
 -- How many more jobs of each of these groups may start. The running rows are the count: there is no counter
 -- to drift. They are read in one pass for all the groups, which costs far less than a probe for each.
-create or replace function evenkeel._rooms(queue_id int, group_keys text[], queue_limit int, has_groups boolean)
+create or replace function evenkeel._rooms(queue_id int, group_keys text[], group_limit int, has_groups boolean)
 returns int[]
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     unlimited constant int := 2147483647;
-    rooms int[] := array_fill(queue_limit, array[cardinality(group_keys)]);
+    rooms int[] := array_fill(group_limit, array[cardinality(group_keys)]);
     -- Jobs without a group have no limit. Their key sorts first.
     limited text[] := case when group_keys[1] = '' then group_keys[2:] else group_keys end;
     running jsonb;
 begin
-    if queue_limit < unlimited or has_groups then
+    if group_limit < unlimited or has_groups then
         select jsonb_object_agg(r.group_key, r.jobs) into running
         from (
             select j.group_key, count(*) as jobs from evenkeel._running j
@@ -22,8 +22,8 @@ begin
     if has_groups or running is not null then
         rooms := array(
             select coalesce(case when has_groups then (
-                select g.concurrency from evenkeel._group g where g.queue_id = queue_id and g.group_key = named.key
-            ) end, queue_limit) - coalesce((running -> named.key)::int, 0)
+                select own.concurrency from evenkeel._own_limits(queue_id, named.key) own
+            ) end, group_limit) - coalesce((running -> named.key)::int, 0)
             from unnest(group_keys) named(key));
     end if;
     if group_keys[1] = '' then

@@ -2,7 +2,7 @@
 -- means that the round ends. `among` narrows the search to those groups, and `blocked` counts the groups
 -- that were passed over: full ones, and those whose jobs all came after the round's horizon.
 create or replace function evenkeel._turns(
-    queue_id int, streams bytea[], queue_limit int, has_groups boolean, next_key text, horizon bigint, among text[], want int,
+    queue_id int, streams bytea[], group_limit int, has_groups boolean, next_key text, horizon bigint, among text[], want int,
     out group_keys text[], out rooms int[], out heads tid[], out blocked int
 )
 language plpgsql as $$
@@ -28,7 +28,7 @@ begin
         exit when seen_keys is null;
         seen := cardinality(seen_keys);
         next_key := seen_keys[seen] || chr(1);
-        seen_rooms := evenkeel._rooms(queue_id, seen_keys, queue_limit, has_groups);
+        seen_rooms := evenkeel._rooms(queue_id, seen_keys, group_limit, has_groups);
 
         if 0 >= any(seen_rooms) or newest > horizon then
             select array_agg(g.key), array_agg(g.room), array_agg(g.head) into seen_keys, seen_rooms, seen_heads

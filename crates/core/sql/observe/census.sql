@@ -38,9 +38,8 @@ begin
     lateral (
         select coalesce(sum(r.jobs), 0)::bigint as jobs,
             count(*) filter (where r.group_key <> ''
-                and r.jobs >= coalesce(g.concurrency, q.group_concurrency, q.declared_group_concurrency)) as full_groups
-        from running_groups r
-        left join evenkeel._group g on g.queue_id = q.id and g.group_key = r.group_key
+                and r.jobs >= g.concurrency) as full_groups
+        from running_groups r, evenkeel._standing(q, r.group_key, now()) g
         where r.queue_id = q.id
     ) busy,
     lateral (

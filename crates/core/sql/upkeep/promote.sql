@@ -16,7 +16,12 @@ begin
             ) first))
         returning j.*
     ), ready as (
-        insert into evenkeel._ready select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key), j.* from due j
+        insert into evenkeel._ready select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key'), j.* from due j
+    ), noted as (
+        -- The next claim brings forward those that are first in their sequences.
+        insert into evenkeel._note (queue, news, sequence)
+        select distinct j.queue, 'joined_sequence'::evenkeel._news, evenkeel._sequence_of(j.queue, j.group_key, j.options)
+        from due j where j.options ? 'sequence_key'
     ), announced as materialized (
         select count(*) as jobs, evenkeel._announce(j.queue, null) from due j group by j.queue
     )

@@ -1,12 +1,14 @@
 //! A worker's one round trip: reports go in, and jobs come out.
 
+use std::time::Duration;
+
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{Claimed, Ending, QueueId, Session, WorkerId, session::Reply};
 use crate::{Error, JobId, claimed::Columns};
 
-const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-    null, null, null, null, null, null, null, null, null, null, null, null, null)";
+const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+    null, null, null, null, null, null, null, null, null, null, null, null, null, null)";
 
 /// How one attempt ended.
 #[derive(Debug)]
@@ -47,6 +49,8 @@ pub struct Claim<'a> {
     pub want: i32,
     /// The only groups to look at, in place of a sweep over all.
     pub only_groups: Option<&'a [String]>,
+    /// The most jobs of one group that the caller may have.
+    pub group_slots: Option<i32>,
 }
 
 /// What became of a claim.
@@ -69,6 +73,8 @@ pub struct Exchanged {
     pub status: ClaimStatus,
     /// How many groups the claim passed over for want of room.
     pub blocked_groups: u32,
+    /// How soon time alone may let another job start.
+    pub next_due: Option<Duration>,
     /// What it took.
     pub jobs: Vec<Claimed>,
 }
@@ -98,6 +104,7 @@ impl Session {
             (&claim.map(|claim| claim.max_attempts), Type::INT4_ARRAY),
             (&claim.map_or(0, |claim| claim.want), Type::INT4),
             (&claim.and_then(|claim| claim.only_groups), Type::TEXT_ARRAY),
+            (&claim.and_then(|claim| claim.group_slots), Type::INT4),
         ];
         let reply = self.call(EXCHANGE, &params).await?;
         Ok(Exchanged {
@@ -108,6 +115,8 @@ impl Session {
                 _ => ClaimStatus::Done,
             },
             blocked_groups: reply.get::<Option<i32>>("blocked")?.unwrap_or(0).unsigned_abs(),
+            next_due: (reply.get::<Option<f64>>("due_seconds")?)
+                .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
             jobs: jobs(&reply)?,
         })
     }

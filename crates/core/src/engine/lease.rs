@@ -5,34 +5,13 @@ use std::time::Duration;
 use tokio_postgres::types::Type;
 
 use super::Session;
-use crate::{Error, Limit, Param, migrate, validate};
+use crate::{Error, Param, migrate, validate};
 
 /// The id of a queue's row.
 pub type QueueId = i32;
 
 /// One lease, and the identity of the worker that holds it.
 pub type WorkerId = i64;
-
-/// All that code declares of a queue. `None` stands for the default.
-#[derive(Debug, Clone, Default)]
-pub struct Declaration {
-    /// The limit of each group.
-    pub group_concurrency: Option<Limit>,
-    /// How long succeeded jobs are kept.
-    pub keep_succeeded: Option<Duration>,
-    /// How long dead jobs are kept.
-    pub keep_dead: Option<Duration>,
-    /// How long cancelled jobs are kept.
-    pub keep_cancelled: Option<Duration>,
-}
-
-impl Declaration {
-    /// Checks the declaration without a database.
-    pub fn validate(&self, queue: &str) -> Result<(), Error> {
-        let limit = self.group_concurrency.map(Limit::validate).transpose();
-        limit.map(drop).map_err(|fault| fault.while_trying(format_args!("declare the queue {queue:?}")))
-    }
-}
 
 impl Session {
     /// Fails unless a worker can run on the schema as it is.
@@ -45,23 +24,6 @@ impl Session {
     pub async fn require_compatible_schema(&mut self) -> Result<(), Error> {
         let client = self.client.clone();
         migrate::recorded_version(self, &client.0.schema).await.map(drop)
-    }
-
-    /// Stores the queue's declaration if there is one, and otherwise only makes sure of its row.
-    pub async fn open_queue(&mut self, queue: &str, declaration: Option<&Declaration>) -> Result<QueueId, Error> {
-        let Some(declaration) = declaration else {
-            return self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await;
-        };
-        let seconds = |keep: Option<Duration>| keep.map(|keep| validate::seconds(keep).to_string());
-        let values = [
-            Some(queue.to_owned()),
-            declaration.group_concurrency.map(Limit::validate).transpose()?,
-            seconds(declaration.keep_succeeded),
-            seconds(declaration.keep_dead),
-            seconds(declaration.keep_cancelled),
-        ];
-        let sql = "select evenkeel._declare_queue($1, $2::int, $3::float8, $4::float8, $5::float8)::text";
-        self.ask(sql, &values.each_ref().map(|value| Param::Text(value.as_deref()))).await
     }
 
     /// Takes a new identity and its lease, for a worker that serves these kinds.

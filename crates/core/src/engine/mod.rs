@@ -1,5 +1,6 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
+mod declaration;
 mod exchange;
 mod kinds;
 mod lease;
@@ -7,13 +8,14 @@ mod listener;
 mod session;
 mod upkeep;
 
+pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
-pub use lease::{Declaration, QueueId, WorkerId, validate_worker_name};
+pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
 pub use session::Session;
 pub use upkeep::{Census, Tend, Tended};
 
-pub use crate::{claimed::Claimed, enqueue::Tally, options::Options, outcome::Ending};
+pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, options::Options, outcome::Ending};
 
 /// Checks a kind's names and settings.
 pub fn validate_kind(kind: &crate::Kind) -> Result<(), crate::Error> {

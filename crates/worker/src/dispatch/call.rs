@@ -38,6 +38,7 @@ impl Call {
             max_attempts: &node.queues[ask.queue].max_attempts,
             want: i32::try_from(ask.want).unwrap_or(i32::MAX),
             only_groups: ask.only_groups.as_deref(),
+            group_slots: node.queues[ask.queue].share.group_slots.and_then(|slots| slots.try_into().ok()),
         });
         let exchange = Exchange {
             worker: self.tenure.worker,

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evenkeel_core::engine::Session;
+use evenkeel_core::engine::{Report, Session};
 use futures::FutureExt;
 
 use super::{
@@ -50,7 +50,8 @@ impl Dispatcher {
         let due_at = if !self.unreported.is_empty() || !self.abandoned.is_empty() {
             now
         } else if self.semaphore.available_permits() > 0 && !self.node.draining.is_cancelled() {
-            self.interests.iter().filter_map(|interest| interest.due_at(now)).min()?
+            let with_room = (0..self.interests.len()).filter(|&queue| self.room(queue, &[]) > 0);
+            with_room.filter_map(|queue| self.interests[queue].due_at(now)).min()?
         } else {
             return None;
         };
@@ -95,17 +96,15 @@ impl Dispatcher {
             reports.push((ended.queue, ended.report));
         }
 
-        // Where workers serve different kinds, one that refilled its slots in the same call would keep a
-        // limited group to its own kinds.
-        let yielded: Vec<_> =
-            reports.iter().map(|&(queue, _)| queue).filter(|&queue| self.interests[queue].is_mixed).collect();
-        let ask = self.ask(permits.num_permits(), &yielded, now);
+        let ask = self.ask(permits.num_permits(), &reports, now);
         let needed = reports.len().max(ask.as_ref().map_or(0, |ask| ask.want));
         drop(permits.split(permits.num_permits() - needed));
 
-        // Others must hear of a freed slot that this call does not try to fill again.
+        // Others must hear of a freed slot that this call does not try to fill again, or may be unable to.
         let mut announce: Vec<_> = (reports.iter().map(|&(queue, _)| queue))
-            .filter(|&queue| ask.as_ref().is_none_or(|ask| ask.queue != queue))
+            .filter(|&queue| {
+                ask.as_ref().is_none_or(|ask| ask.queue != queue) || self.node.queues[queue].share.group_slots.is_some()
+            })
             .map(|queue| self.node.queues[queue].name)
             .collect();
         announce.sort_unstable();
@@ -124,23 +123,31 @@ impl Dispatcher {
     }
 
     /// Queues that want to claim take turns, and each gets an equal part of the permits.
-    fn ask(&mut self, permits: usize, yielded: &[usize], now: Instant) -> Option<Ask> {
+    fn ask(&mut self, permits: usize, reports: &[(usize, Report)], now: Instant) -> Option<Ask> {
         if self.node.draining.is_cancelled() {
             return None;
         }
         let queues = self.interests.len();
         let mut due = (0..queues)
             .map(|offset| (self.next_queue + offset) % queues)
-            .filter(|queue| !yielded.contains(queue))
+            // Where workers serve different kinds, one that refilled its slots in the same call would keep a
+            // limited group to its own kinds.
+            .filter(|&queue| !(self.interests[queue].is_mixed && reports.iter().any(|&(from, _)| from == queue)))
+            .filter(|&queue| self.room(queue, reports) > 0)
             .filter(|&queue| self.interests[queue].due_at(now).is_some_and(|at| at <= now));
         let queue = due.next()?;
         let part = permits.div_ceil(1 + due.count());
         self.next_queue = queue + 1;
-        Some(Ask {
-            queue,
-            queue_id: self.queue_ids[queue],
-            want: part.min(self.most_jobs()).min(self.interests[queue].most_jobs),
-            only_groups: self.interests[queue].begin_claim(now),
+        let want = part.min(self.most_jobs()).min(self.interests[queue].most_jobs).min(self.room(queue, reports));
+        self.held[queue] += want;
+        Some(Ask { queue, queue_id: self.queue_ids[queue], want, only_groups: self.interests[queue].begin_claim(now) })
+    }
+
+    /// How many more of this worker's slots a queue may take, once these reports are recorded.
+    fn room(&self, queue: usize, reports: &[(usize, Report)]) -> usize {
+        self.node.queues[queue].share.slots.map_or(usize::MAX, |slots| {
+            let freed = reports.iter().filter(|&&(from, _)| from == queue).count();
+            slots.saturating_add(freed).saturating_sub(self.held[queue])
         })
     }
 }

@@ -59,6 +59,8 @@ pub(crate) struct Dispatcher {
     events: Events,
     semaphore: Arc<Semaphore>,
     interests: Vec<Interest>,
+    /// For each queue, the jobs that run or are not yet known to be reported, and those that calls in flight ask for.
+    held: Vec<usize>,
     /// The queue that is first in line for free permits.
     next_queue: usize,
     unreported: VecDeque<Ended>,
@@ -89,6 +91,7 @@ impl Dispatcher {
             events,
             semaphore: Arc::new(Semaphore::new(node.settings.slots)),
             interests: node.queues.iter().map(|_| Interest::new()).collect(),
+            held: vec![0; node.queues.len()],
             next_queue: 0,
             unreported: VecDeque::new(),
             abandoned: Vec::new(),

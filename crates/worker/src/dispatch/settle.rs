@@ -49,7 +49,9 @@ impl Dispatcher {
                 "results were refused: the jobs were already rescued, or an earlier call recorded them"
             );
         }
+        call.reports.iter().for_each(|&(queue, _)| self.held[queue] -= 1);
         let Some(ask) = call.ask else { return };
+        self.held[ask.queue] -= ask.want.saturating_sub(reply.jobs.len());
         let now = Instant::now();
         let metrics = &self.node.queues[ask.queue].metrics;
         metrics.claim_time.record(now - call.sent_at);
@@ -70,6 +72,7 @@ impl Dispatcher {
         self.paused_until = Instant::now() + self.outage.failed(error);
         if let Some(ask) = call.ask {
             self.interests[ask.queue].claim_failed(ask.want);
+            self.held[ask.queue] -= ask.want;
             self.abandoned.push((call.tenure.worker, call.number));
         }
         for ((queue, report), permit) in call.reports.into_iter().zip(std::iter::from_fn(|| call.permits.split(1))) {

@@ -1,24 +1,32 @@
 -- Names that begin with an underscore are private. A job is one row, in exactly one of _scheduled,
 -- _ready, _running and _finished, and moves between them. Jobs without a group have the key ''.
 
+-- So many claims in so many seconds, of which `burst` may come at once.
+create type evenkeel._rate as (claims int, seconds float8, burst float8);
+
 -- Producers never write here, so a queue can hold jobs before it has a row.
--- In every limit, null means "not set" and 2147483647 means "unlimited".
 create table evenkeel._queue (
     id int generated always as identity primary key,
     name text collate "C" not null unique,
-    declared_group_concurrency int,
-    group_concurrency int,
     keep_succeeded interval,
     keep_dead interval,
-    keep_cancelled interval
-);
+    keep_cancelled interval,
 
--- Only groups with a setting of their own have a row.
-create table evenkeel._group (
-    queue_id int not null,
-    group_key text collate "C" not null,
+    -- The rest is what _summarize has made of _limit, so that a claim reads one row.
+    paused boolean not null default false,
     concurrency int,
-    primary key (queue_id, group_key)
+    rate evenkeel._rate,
+    -- What a group of each tier gets. The first entry is for all other groups.
+    tiers text[] not null default '{""}',
+    tier_concurrencies int[] not null default '{2147483647}',
+    tier_rates evenkeel._rate[] not null default '{null}',
+    tier_weights int[] not null default '{1}',
+    -- Whether any group has settings of its own.
+    has_groups boolean not null default false,
+    -- Whether any group can have a tier, a rate, a weight or a pause.
+    has_controls boolean not null default false,
+    -- Whether every running job is marked as capped. Those that began before the cap are not.
+    all_capped boolean not null default false
 );
 
 -- Where the round stands, for the claimers of a queue that serve one set of kinds.
@@ -29,7 +37,20 @@ create table evenkeel._round (
     next_key text collate "C" not null,
     -- The last job id when the round began. Groups with only later jobs wait for the next round.
     horizon bigint not null,
+    -- Groups that could not take all the starts that their weight gives them, and how many are left.
+    owed_keys text[],
+    owed_starts int[],
+    -- Set where the round is one worker's own.
+    worker_id bigint,
     primary key (queue_id, kinds_hash)
+);
+-- They are rewritten too often to be worth compressing.
+alter table evenkeel._round alter owed_keys set storage external, alter owed_starts set storage external;
+
+-- What stays the same throughout one claim. The claimer is a worker with a numbered call, or a fetch with a lease.
+create type evenkeel._claimer as (
+    claim bigint, queue_id int, kinds text[], attempts_allowed int[], worker_id bigint, call_number bigint, lease interval,
+    capped boolean, group_slots int
 );
 
 -- One row is one lease, which covers all of a worker's running jobs.
@@ -71,7 +92,7 @@ create table evenkeel._scheduled (
 create index _scheduled_by_time on evenkeel._scheduled (queue, run_at);
 
 create table evenkeel._ready (
-    -- _lane(_stream(queue, kind), group_key)
+    -- The stream of the queue and kind, or a variant of it that sweeps do not read, and then the group's key.
     lane bytea not null,
     like evenkeel._scheduled including defaults,
     primary key (id)
@@ -89,11 +110,13 @@ create table evenkeel._running (
     attempts_allowed int not null,
     like evenkeel._scheduled,
     cancelling boolean not null default false,
+    capped boolean not null default false,
     primary key (id)
 );
 -- The key leads, because before PostgreSQL 17 a plan may apply `= any(..)` on a later column as a filter.
 create index _running_by_group on evenkeel._running (group_key, queue_id);
-create index _running_fetched on evenkeel._running (queue_id, expires_at) where expires_at is not null;
+-- For the leases of fetches, and for the count of a queue that has a cap. Other jobs need no entry.
+create index _running_by_queue on evenkeel._running (queue_id, expires_at) where expires_at is not null or capped;
 create index _running_cancelling on evenkeel._running (worker_id) where cancelling;
 
 create type evenkeel._final_state as enum ('succeeded', 'dead', 'cancelled');
@@ -116,20 +139,4 @@ create table evenkeel._failure (
     error text not null,
     primary key (job_id, claim)
 );
-
--- Every row of these tables dies soon, so vacuum must follow the rate of jobs, not the size of the
--- backlog, and must not be throttled. Truncating would lock out the claim.
-do $$
-declare
-    churned regclass;
-begin
-    foreach churned in array array[
-        'evenkeel._ready', 'evenkeel._running', 'evenkeel._scheduled', 'evenkeel._round', 'evenkeel._worker'
-    ]::regclass[] loop
-        execute format(
-            'alter table %s set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
-                autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on, vacuum_truncate = off)',
-            churned);
-    end loop;
-end $$;
 alter table evenkeel._finished set (autovacuum_vacuum_scale_factor = 0.05);

@@ -1,0 +1,28 @@
+-- Acts on a batch of the queue's notes, and returns whether any is left. The caller holds the queue's lock.
+create or replace function evenkeel._read_notes(queue text) returns boolean
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    sequences bytea[];
+    group_keys text[];
+begin
+    with first as (
+        select n.ctid, sum(coalesce(cardinality(n.group_keys), 1)) over earlier as work_before
+        from (select n.ctid, n.group_keys from evenkeel._note n where n.queue = queue order by n.news limit 1000) n
+        window earlier as (rows between unbounded preceding and 1 preceding)
+    ), read as (
+        delete from evenkeel._note n
+        where n.ctid = any(array(select first.ctid from first where coalesce(first.work_before, 0) < 1000))
+        returning n.sequence, n.group_keys
+    )
+    select array(select distinct n.sequence from read n where n.sequence is not null), array(select unnest(n.group_keys) from read n)
+    into sequences, group_keys;
+
+    if sequences <> '{}' then
+        perform evenkeel._advance_sequences(queue, sequences);
+    end if;
+    if group_keys <> '{}' then
+        perform evenkeel._rouse(queue, group_keys);
+    end if;
+    return exists (select from evenkeel._note n where n.queue = queue);
+end $$;

@@ -1,0 +1,28 @@
+-- Changes an operator's row of _limit. `change` is an object with the columns to set, or with null to clear.
+create or replace function evenkeel._set_limits(queue text, scope evenkeel._scope, name text, change jsonb) returns void
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    queue_id int := evenkeel._lock_limits(queue);
+    limits evenkeel._limit;
+begin
+    delete from evenkeel._limit l where l.queue_id = queue_id and l.scope = scope and l.name = name and not l.declared
+    returning l.* into limits;
+    limits := jsonb_populate_record(
+        limits, change || jsonb_build_object('queue_id', queue_id, 'scope', scope, 'name', name, 'declared', false));
+    if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused) > 0 then
+        insert into evenkeel._limit select limits.*;
+    end if;
+    perform evenkeel._summarize(queue_id);
+
+    if scope <> 'group' then
+        return;
+    elsif limits.paused then
+        perform evenkeel._park(queue_id, evenkeel._queue_streams(queue), array[name], '{infinity}', 1000);
+    else
+        -- Resuming a group also ends its snooze.
+        delete from evenkeel._snooze s where change ? 'paused' and s.queue_id = queue_id and s.group_key = name;
+        perform evenkeel._rouse(queue, array[name]);
+    end if;
+end $$;
+call evenkeel._pin_plans('evenkeel._set_limits');

@@ -1,0 +1,55 @@
+-- Writes into the queue's row what follows from its limits. The caller holds the queue's lock.
+create or replace function evenkeel._summarize(queue_id int) returns void
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    unlimited constant int := 2147483647;
+    stored evenkeel._queue := (select summary from evenkeel._queue summary where summary.id = queue_id);
+    q evenkeel._queue := stored;
+    whole record;
+begin
+    select bool_or(l.paused) is true as paused,
+        nullif((array_agg(l.concurrency order by l.declared) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
+        evenkeel._unless_unlimited((array_agg(l.rate order by l.declared) filter (where l.rate is not null))[1]) as rate
+    into whole
+    from evenkeel._limit l where l.queue_id = queue_id and l.scope = 'queue';
+
+    select array_agg(t.name), array_agg(t.concurrency), array_agg(t.rate), array_agg(t.weight)
+    into q.tiers, q.tier_concurrencies, q.tier_rates, q.tier_weights
+    from (
+        select tier.name, best.*
+        from unnest(array[''] || array(
+            select distinct l.name from evenkeel._limit l where l.queue_id = queue_id and l.scope = 'tier' order by l.name
+        )) tier(name), lateral (
+            select coalesce((array_agg(l.concurrency order by l.rank) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
+                evenkeel._unless_unlimited((array_agg(l.rate order by l.rank) filter (where l.rate is not null))[1]) as rate,
+                coalesce((array_agg(l.weight order by l.rank) filter (where l.weight is not null))[1], 1) as weight
+            from evenkeel._inherited_limits(queue_id, tier.name) l
+        ) best
+    ) t;
+    if cardinality(q.tiers) > 101 then
+        raise invalid_parameter_value using message = format(
+            'queue %s would have limits for %s tiers, and the limit is 100', to_json(q.name), cardinality(q.tiers) - 1);
+    end if;
+
+    q.paused := whole.paused;
+    q.concurrency := whole.concurrency;
+    q.rate := whole.rate;
+    q.all_capped := q.all_capped and q.concurrency is not null;
+    q.has_groups := (select true from evenkeel._limit l where l.queue_id = queue_id and l.scope = 'group' order by l.name limit 1) is true;
+    q.has_controls := (
+        select true from evenkeel._limit l
+        where l.queue_id = queue_id and l.scope <> 'queue' and (l.scope = 'tier' or l.rate is not null or l.weight is not null or l.paused)
+        order by l.paused limit 1) is true;
+
+    if q is distinct from stored then
+        update evenkeel._queue summary set
+            paused = q.paused, concurrency = q.concurrency, rate = q.rate, all_capped = q.all_capped,
+            tiers = q.tiers, tier_concurrencies = q.tier_concurrencies, tier_rates = q.tier_rates, tier_weights = q.tier_weights,
+            has_groups = q.has_groups, has_controls = q.has_controls
+        where summary.id = queue_id;
+    end if;
+    if (q.tiers, q.tier_concurrencies, q.tier_rates) is distinct from (stored.tiers, stored.tier_concurrencies, stored.tier_rates) then
+        perform evenkeel._rouse(q.name, null);
+    end if;
+end $$;

@@ -1,0 +1,39 @@
+-- Deletes a batch of what groups and workers have left behind, and returns whether there may be more.
+create or replace function evenkeel._tidy(batch int) returns boolean
+language plpgsql as $$
+declare
+    now timestamptz := clock_timestamp();
+    queue record;
+    snoozes int;
+    buckets tid[];
+begin
+    -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
+    for queue in
+        select q.id, q.name from evenkeel._queue q
+        where (select true from evenkeel._note n where n.queue = q.name limit 1)
+            and not exists (select from evenkeel._worker w where q.id = any(w.queue_ids))
+    loop
+        if pg_try_advisory_xact_lock(evenkeel.lock_class(), queue.id) then
+            perform evenkeel._read_notes(queue.name);
+        end if;
+    end loop;
+
+    delete from evenkeel._round r
+    where r.ctid = any(array(
+        select own.ctid from evenkeel._round own
+        where own.worker_id is not null and not exists (select from evenkeel._worker w where w.id = own.worker_id)
+        for update skip locked));
+
+    delete from evenkeel._snooze s
+    where s.ctid = any(array(
+        select ended.ctid from evenkeel._snooze ended where ended.until < now order by ended.until limit batch for update skip locked));
+    get diagnostics snoozes = row_count;
+
+    -- A claim may wait for these rows, so they come last.
+    buckets := array(
+        select b.ctid from evenkeel._bucket b where b.check_at < now order by b.check_at limit batch for update skip locked);
+    delete from evenkeel._bucket b where b.ctid = any(buckets) and b.refilled_at < now;
+    update evenkeel._bucket b set check_at = b.refilled_at where b.ctid = any(buckets);
+    return batch in (snoozes, cardinality(buckets));
+end $$;
+call evenkeel._pin_plans('evenkeel._tidy');

@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use super::{Scope, terms::Change};
+use crate::{Error, GroupKey, Limit, QueueHandle, Rate, Transaction, validate};
+
+impl QueueHandle {
+    /// One group of this queue, which need not have jobs yet.
+    pub fn group(&self, key: impl GroupKey) -> GroupHandle {
+        GroupHandle { queue: self.clone(), key: key.group_key() }
+    }
+}
+
+/// One group of one queue, on every node. What is set here wins over the group's tier and its queue, and takes effect
+/// as a change of a [`QueueHandle`] does.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct GroupHandle {
+    pub(crate) queue: QueueHandle,
+    key: Option<String>,
+}
+
+impl GroupHandle {
+    /// Sets how many handlers of this group may run at once.
+    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change(Change::Concurrency(Some(limit.into()))).await
+    }
+
+    /// Goes back to the limit of its tier or its queue.
+    pub async fn clear_concurrency(&self) -> Result<(), Error> {
+        self.change(Change::Concurrency(None)).await
+    }
+
+    /// Sets how many jobs of this group may be claimed in a period.
+    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
+        self.change(Change::Rate(Some(rate))).await
+    }
+
+    /// Goes back to the rate of its tier or its queue.
+    pub async fn clear_rate(&self) -> Result<(), Error> {
+        self.change(Change::Rate(None)).await
+    }
+
+    /// Gives this group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
+    pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
+        self.change(Change::Weight(Some(weight))).await
+    }
+
+    /// Goes back to the weight of its tier, or to 1.
+    pub async fn clear_weight(&self) -> Result<(), Error> {
+        self.change(Change::Weight(None)).await
+    }
+
+    /// Starts no job of this group until it is resumed. Jobs can still be enqueued.
+    pub async fn pause(&self) -> Result<(), Error> {
+        self.change(Change::Paused(true)).await
+    }
+
+    /// Starts no job of this group for this long. A longer snooze is not shortened.
+    ///
+    /// A handler whose own job must wait too returns [`Outcome::snooze_group`](crate::Outcome::snooze_group) instead.
+    pub async fn snooze(&self, delay: Duration) -> Result<(), Error> {
+        let QueueHandle { client, name } = &self.queue;
+        validate::name("queue", name)?;
+        let sql = client.sql("select evenkeel._snooze_group($1, $2, $3::float8)::text");
+        let seconds = validate::seconds(delay).to_string();
+        let params = [name.as_str(), self.key()?, seconds.as_str()].map(Into::into);
+        client.database().query_text(&sql, &params).await.map(drop).map_err(Error::from_driver)
+    }
+
+    /// Ends this group's pause and its snooze.
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.change(Change::Paused(false)).await
+    }
+
+    async fn change(&self, change: Change) -> Result<(), Error> {
+        self.queue.change(Scope::Group(self.key()?), change).await
+    }
+
+    pub(crate) fn key(&self) -> Result<&str, Error> {
+        require_key(self.key.as_deref())
+    }
+}
+
+pub(super) fn require_key(key: Option<&str>) -> Result<&str, Error> {
+    let key = key.filter(|key| !key.is_empty());
+    let key =
+        key.ok_or_else(|| Error::invalid("the group key is empty, and jobs without a group have no group limit"))?;
+    validate::group_key(key).map(|()| key)
+}

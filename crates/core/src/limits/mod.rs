@@ -1,0 +1,16 @@
+//! Changing limits while workers run.
+
+mod group;
+mod limit;
+mod queue;
+mod rate;
+mod terms;
+mod tier;
+
+pub use group::GroupHandle;
+pub use limit::Limit;
+pub use queue::QueueHandle;
+pub use rate::Rate;
+pub(crate) use terms::Scope;
+pub use terms::Terms;
+pub use tier::{AssignTiers, TierHandle};

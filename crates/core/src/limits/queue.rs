@@ -1,0 +1,72 @@
+use super::{Scope, terms::Change};
+use crate::{Client, Error, Limit, Rate};
+
+impl Client {
+    /// The queue with this name, which need not exist yet.
+    pub fn queue(&self, name: impl Into<String>) -> QueueHandle {
+        QueueHandle { client: self.clone(), name: name.into() }
+    }
+}
+
+/// One queue, on every node.
+///
+/// What is set here wins over what code declares, and outlives deploys. A change waits for claims in flight. Once it
+/// has returned, nothing is claimed against it. Handlers that already run are not stopped.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct QueueHandle {
+    pub(crate) client: Client,
+    pub(crate) name: String,
+}
+
+impl QueueHandle {
+    /// Caps the handlers of the whole queue, whatever their groups.
+    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Concurrency(Some(limit.into()))).await
+    }
+
+    /// Goes back to the cap that code declares.
+    pub async fn clear_concurrency(&self) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Concurrency(None)).await
+    }
+
+    /// Sets the rate of the whole queue, which its groups take turns to use.
+    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Rate(Some(rate))).await
+    }
+
+    /// Goes back to the rate that code declares for the whole queue.
+    pub async fn clear_rate(&self) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Rate(None)).await
+    }
+
+    /// Sets the limit of each group that has none of its own or from its tier.
+    pub async fn set_group_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change(Scope::Groups, Change::Concurrency(Some(limit.into()))).await
+    }
+
+    /// Goes back to the limit that code declares for each group.
+    pub async fn clear_group_concurrency(&self) -> Result<(), Error> {
+        self.change(Scope::Groups, Change::Concurrency(None)).await
+    }
+
+    /// Sets the rate of each group that has none of its own or from its tier.
+    pub async fn set_group_rate(&self, rate: Rate) -> Result<(), Error> {
+        self.change(Scope::Groups, Change::Rate(Some(rate))).await
+    }
+
+    /// Goes back to the rate that code declares for each group.
+    pub async fn clear_group_rate(&self) -> Result<(), Error> {
+        self.change(Scope::Groups, Change::Rate(None)).await
+    }
+
+    /// Starts no job of this queue until it is resumed. Jobs can still be enqueued.
+    pub async fn pause(&self) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Paused(true)).await
+    }
+
+    /// Ends the queue's pause. Groups that are paused themselves stay so.
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.change(Scope::Queue, Change::Paused(false)).await
+    }
+}

@@ -1,0 +1,147 @@
+use std::{fmt, str::FromStr, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+const MOST_CLAIMS: u32 = 1_000_000_000;
+const LONGEST_PERIOD: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+const UNITS: [(&str, u64); 4] = [("s", 1), ("min", 60), ("h", 60 * 60), ("day", 24 * 60 * 60)];
+
+/// How many jobs may be claimed in a period, on all workers together. Retries count too.
+///
+/// Claims are spread over the period. No window of time holds more than the burst plus its share of the rate. A rate that
+/// makes no sense is refused where it is used.
+///
+/// ```
+/// # use evenkeel_core::Rate;
+/// let gentle = Rate::per_minute(600); // one each 100 ms
+/// let eager = Rate::per_minute(600).with_burst(50); // up to 50 at once after a lull
+/// assert_eq!("600/min".parse::<Rate>()?, gentle);
+/// # Ok::<(), evenkeel_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Rate {
+    claims: u32,
+    period: Duration,
+    burst: Option<u32>,
+}
+
+/// A rate as the SQL type `_rate` has it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct StoredRate {
+    claims: u32,
+    seconds: f64,
+    burst: f64,
+}
+
+impl Rate {
+    /// No rate. Set on a group or a tier, it also lifts the rate that its queue would give it.
+    pub const UNLIMITED: Self = Self::per_second(i32::MAX.unsigned_abs());
+
+    /// From 1 to a billion claims, in a period from a millisecond to a year.
+    pub const fn new(claims: u32, period: Duration) -> Self {
+        Self { claims, period, burst: None }
+    }
+
+    /// So many claims a second.
+    pub const fn per_second(claims: u32) -> Self {
+        Self::new(claims, Duration::from_secs(1))
+    }
+
+    /// So many claims a minute.
+    pub const fn per_minute(claims: u32) -> Self {
+        Self::new(claims, Duration::from_secs(60))
+    }
+
+    /// So many claims an hour.
+    pub const fn per_hour(claims: u32) -> Self {
+        Self::new(claims, Duration::from_secs(60 * 60))
+    }
+
+    /// Lets this many claims come at once after a lull. The default is a tenth of a second's worth, and at least 1.
+    pub const fn with_burst(mut self, burst: u32) -> Self {
+        self.burst = Some(burst);
+        self
+    }
+
+    /// The claims in each period.
+    pub const fn claims(&self) -> u32 {
+        self.claims
+    }
+
+    /// The period.
+    pub const fn period(&self) -> Duration {
+        self.period
+    }
+
+    /// The most claims that can come at once.
+    pub fn burst(&self) -> u32 {
+        self.capacity() as u32
+    }
+
+    /// A fraction of a claim beyond the burst lets a worker that wakes late catch up.
+    fn capacity(&self) -> f64 {
+        let tenth = f64::from(self.claims) / self.period.as_secs_f64() / 10.0;
+        self.burst.map_or(tenth.clamp(1.0, MOST_CLAIMS.into()), f64::from)
+    }
+
+    fn is_unlimited(&self) -> bool {
+        Self { burst: None, ..*self } == Self::UNLIMITED
+    }
+
+    pub(crate) fn validate(self) -> Result<StoredRate, Error> {
+        let Self { claims, period, burst } = self;
+        let fault = if claims == 0 {
+            "a rate of 0 claims would start nothing: pause instead".to_owned()
+        } else if claims > MOST_CLAIMS && !self.is_unlimited() {
+            format!("the rate has {claims} claims, and the limit is {MOST_CLAIMS}")
+        } else if !(Duration::from_millis(1)..=LONGEST_PERIOD).contains(&period) {
+            format!("the rate's period is {period:?}, and must be from 1 ms to 366 days")
+        } else if let Some(burst) = burst.filter(|burst| !(1..=MOST_CLAIMS).contains(burst)) {
+            format!("the rate's burst is {burst}, and must be from 1 to {MOST_CLAIMS}")
+        } else {
+            return Ok(StoredRate { claims, seconds: period.as_secs_f64(), burst: self.capacity() });
+        };
+        Err(Error::invalid(fault))
+    }
+}
+
+impl From<StoredRate> for Rate {
+    fn from(stored: StoredRate) -> Self {
+        let rate = Self::new(stored.claims, Duration::try_from_secs_f64(stored.seconds).unwrap_or_default());
+        if rate.capacity() == stored.burst { rate } else { rate.with_burst(stored.burst as u32) }
+    }
+}
+
+/// Writes `20/s`, `5/10s` or `unlimited`, without the burst.
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match UNITS.iter().find(|(_, seconds)| self.period == Duration::from_secs(*seconds)) {
+            _ if self.is_unlimited() => f.pad("unlimited"),
+            Some((unit, _)) => f.pad(&format!("{}/{unit}", self.claims)),
+            None => f.pad(&format!("{}/{}", self.claims, humantime::format_duration(self.period))),
+        }
+    }
+}
+
+/// Reads `20/s`, `100 per minute`, `5/10s` or `unlimited`, in any letter case.
+impl FromStr for Rate {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let lower = text.trim().to_lowercase();
+        if lower == "unlimited" {
+            return Ok(Self::UNLIMITED);
+        }
+        let rate = lower.split_once('/').or_else(|| lower.split_once("per")).and_then(|(claims, period)| {
+            let period = period.trim();
+            let one = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
+            Some(Self::new(claims.trim().parse().ok()?, humantime::parse_duration(&format!("{one}{period}")).ok()?))
+        });
+        let advice = "give a whole number of claims and a period, as in `20/s`, `100/min` or `1/2s`, or `unlimited`";
+        let rate = rate.ok_or_else(|| Error::invalid(format!("{text:?} is not a rate: {advice}")))?;
+        rate.validate().map(|_| rate)
+    }
+}

@@ -1,0 +1,85 @@
+//! Rows of `_limit`, as JSON.
+
+use serde_json::{Value, json};
+
+use crate::{Error, Limit, QueueHandle, Rate, Transaction, validate};
+
+const MOST_WEIGHT: u32 = 1000;
+
+/// Whom a limit is for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    Queue,
+    Groups,
+    Tier(&'a str),
+    Group(&'a str),
+}
+
+impl<'a> Scope<'a> {
+    /// The columns `scope` and `name`.
+    pub(crate) fn validate(self) -> Result<[&'a str; 2], Error> {
+        match self {
+            Self::Queue => Ok(["queue", ""]),
+            Self::Groups => Ok(["groups", ""]),
+            Self::Tier(name) => validate::name("tier", name).map(|()| ["tier", name]),
+            Self::Group(key) => validate::group_key(key).map(|()| ["group", key]),
+        }
+    }
+}
+
+/// What code declares for one scope.
+#[derive(Debug, Clone, Default)]
+pub struct Terms {
+    /// Handlers at once.
+    pub concurrency: Option<Limit>,
+    /// Claims in a period.
+    pub rate: Option<Rate>,
+    /// Starts in a turn.
+    pub weight: Option<u32>,
+}
+
+impl Terms {
+    pub(crate) fn row(&self, scope: Scope<'_>) -> Result<Value, Error> {
+        let [scope, name] = scope.validate()?;
+        Ok(json!({
+            "scope": scope,
+            "name": name,
+            "concurrency": self.concurrency.map(Limit::validate).transpose()?,
+            "rate": self.rate.map(Rate::validate).transpose()?,
+            "weight": self.weight.map(validate_weight).transpose()?,
+        }))
+    }
+}
+
+/// An operator's change of one setting. `None` clears it.
+pub(super) enum Change {
+    Concurrency(Option<Limit>),
+    Rate(Option<Rate>),
+    Weight(Option<u32>),
+    Paused(bool),
+}
+
+impl QueueHandle {
+    pub(super) async fn change(&self, scope: Scope<'_>, change: Change) -> Result<(), Error> {
+        validate::name("queue", &self.name)?;
+        let [scope, name] = scope.validate()?;
+        let change = match change {
+            Change::Concurrency(limit) => json!({ "concurrency": limit.map(Limit::validate).transpose()? }),
+            Change::Rate(rate) => json!({ "rate": rate.map(Rate::validate).transpose()? }),
+            Change::Weight(weight) => json!({ "weight": weight.map(validate_weight).transpose()? }),
+            Change::Paused(paused) => json!({ "paused": paused.then_some(true) }),
+        };
+        let sql = self.client.sql("select evenkeel._set_limits($1, $2::evenkeel._scope, $3, $4::jsonb)::text");
+        let change = change.to_string();
+        let params = [self.name.as_str(), scope, name, change.as_str()].map(Into::into);
+        self.client.database().query_text(&sql, &params).await.map(drop).map_err(Error::from_driver)
+    }
+}
+
+fn validate_weight(weight: u32) -> Result<u32, Error> {
+    if (1..=MOST_WEIGHT).contains(&weight) {
+        return Ok(weight);
+    }
+    let advice = if weight == 0 { ". To start nothing, pause" } else { "" };
+    Err(Error::invalid(format!("the weight is {weight}, and must be from 1 to {MOST_WEIGHT}{advice}")))
+}

@@ -1,0 +1,120 @@
+use futures::{FutureExt, future::BoxFuture};
+
+use super::{Scope, group::require_key, terms::Change};
+use crate::{Client, Error, GroupKey, Limit, Param, QueueHandle, Rate, Transaction, validate};
+
+const MOST_ASSIGNMENTS: usize = 1_000_000;
+
+impl Client {
+    /// Puts a group in a tier, such as `"pro"`, on every queue. Each queue says what it gives that tier.
+    ///
+    /// ```no_run
+    /// # async fn upgrade(client: evenkeel_core::Client, tx: tokio_postgres::Transaction<'_>) -> Result<(), evenkeel_core::Error> {
+    /// client.queue("exports").tier("pro").set_concurrency(10).await?;
+    /// client.assign_tier("acme", "pro").on(&tx).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn assign_tier(&self, group: impl GroupKey, tier: impl Into<String>) -> AssignTiers<'_> {
+        self.assign_tiers([(group, tier)])
+    }
+
+    /// Puts up to a million groups in their tiers: all of them, or none. Of a group that is named twice, the last counts.
+    pub fn assign_tiers(&self, tiers: impl IntoIterator<Item = (impl GroupKey, impl Into<String>)>) -> AssignTiers<'_> {
+        let tiers = tiers.into_iter().take(MOST_ASSIGNMENTS + 1);
+        AssignTiers { client: self, tiers: tiers.map(|(group, tier)| (group.group_key(), Some(tier.into()))).collect() }
+    }
+
+    /// Takes a group out of its tier.
+    pub fn clear_tier(&self, group: impl GroupKey) -> AssignTiers<'_> {
+        AssignTiers { client: self, tiers: vec![(group.group_key(), None)] }
+    }
+}
+
+/// A change of groups' tiers that is made once this is awaited. It holds for claims that begin after its commit.
+#[derive(Debug)]
+#[must_use = "tiers change only when this is awaited"]
+pub struct AssignTiers<'a> {
+    client: &'a Client,
+    tiers: Vec<(Option<String>, Option<String>)>,
+}
+
+impl AssignTiers<'_> {
+    /// Makes the change inside your transaction, with which it commits or rolls back. No claim waits for that.
+    pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
+        if self.tiers.len() > MOST_ASSIGNMENTS {
+            return Err(Error::invalid(format!("one call assigns at most {MOST_ASSIGNMENTS} tiers: make several")));
+        }
+        let (mut keys, mut tiers) = (Vec::new(), Vec::new());
+        for (key, tier) in &self.tiers {
+            tier.as_deref().map(|tier| validate::name("tier", tier)).transpose()?;
+            keys.push(Some(require_key(key.as_deref())?));
+            tiers.push(tier.as_deref());
+        }
+        let sql = self.client.sql("select evenkeel.assign_tiers($1, $2)::text");
+        let params = [Param::TextArray(Some(&keys)), Param::TextArray(Some(&tiers))];
+        transaction.query_text(&sql, &params).await.map(drop).map_err(Error::from_driver)
+    }
+}
+
+impl<'a> IntoFuture for AssignTiers<'a> {
+    type Output = Result<(), Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let database = self.client.database();
+        self.on(database).boxed()
+    }
+}
+
+impl QueueHandle {
+    /// What this queue gives each group of a tier. A queue can have limits for 100 tiers.
+    pub fn tier(&self, name: impl Into<String>) -> TierHandle {
+        TierHandle { queue: self.clone(), name: name.into() }
+    }
+}
+
+/// One tier on one queue. Each of its groups gets these limits for itself, unless it has its own. Changes take effect
+/// as those of a [`QueueHandle`] do.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct TierHandle {
+    queue: QueueHandle,
+    name: String,
+}
+
+impl TierHandle {
+    /// Sets how many handlers of each group may run at once.
+    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change(Change::Concurrency(Some(limit.into()))).await
+    }
+
+    /// Goes back to the limit that code declares for the tier, or else to the queue's.
+    pub async fn clear_concurrency(&self) -> Result<(), Error> {
+        self.change(Change::Concurrency(None)).await
+    }
+
+    /// Sets how many jobs of each group may be claimed in a period.
+    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
+        self.change(Change::Rate(Some(rate))).await
+    }
+
+    /// Goes back to the rate that code declares for the tier, or else to the queue's.
+    pub async fn clear_rate(&self) -> Result<(), Error> {
+        self.change(Change::Rate(None)).await
+    }
+
+    /// Gives each group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
+    pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
+        self.change(Change::Weight(Some(weight))).await
+    }
+
+    /// Goes back to the weight that code declares for the tier, or to 1.
+    pub async fn clear_weight(&self) -> Result<(), Error> {
+        self.change(Change::Weight(None)).await
+    }
+
+    async fn change(&self, change: Change) -> Result<(), Error> {
+        self.queue.change(Scope::Tier(&self.name), change).await
+    }
+}
