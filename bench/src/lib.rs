@@ -7,7 +7,15 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 /// The queue of [`Work`].
-pub const QUEUE: &str = "arena";
+pub const QUEUE: &str = "bench";
+
+/// How many groups are paused or throttled beside those that are measured.
+pub const HELD_GROUPS: usize = 10_000;
+
+/// The key of one of those. Ten of them sort after each of the measured groups.
+pub fn held_group(number: usize) -> String {
+    format!("t{}-held{number}", number % 1000)
+}
 
 /// The one job of every workload.
 #[derive(Debug, Serialize, Deserialize)]

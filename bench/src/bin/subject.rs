@@ -1,11 +1,14 @@
 //! The measured processes that the contestants' protocol has no call for. Like `contestant`, they use the
-//! public API, and the defaults but for what their arguments name. Each runs until it is stopped.
+//! public API, and the defaults but for what their arguments name. The first four run until they are stopped.
 //!
 //! ```text
 //! subject produce URL LOG CONNECTIONS RATE     one job a transaction, logging Q; RATE 0 is flat out
 //! subject retain URL LOG SLOTS RETENTION_MS    a worker with a group limit of 1 and a short history
 //! subject idle URL LOG QUEUES                  a worker that serves this many queues
 //! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
+//! subject tiers URL LOG                        gives every group a tier, a rate that it never reaches and a weight
+//! subject pause URL LOG                        pauses the held groups
+//! subject throttle URL LOG                     gives the held groups one claim an hour
 //! ```
 
 use std::{
@@ -18,8 +21,8 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use evenkeel::{Client, Context, Handler, Kind, Outcome, Queue, Shared, Worker, async_trait};
-use evenkeel_bench::{Log, QUEUE, Work};
+use evenkeel::{Client, Context, Handler, Kind, Outcome, Queue, Rate, Shared, Worker, async_trait};
+use evenkeel_bench::{HELD_GROUPS, Log, QUEUE, Work, held_group};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until},
@@ -31,7 +34,7 @@ const GROUPS: i64 = 1000;
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [verb, url, log, rest @ ..] = &args[..] else {
-        bail!("usage: subject produce|retain|idle|enqueue-many URL LOG NUMBER...");
+        bail!("usage: subject produce|retain|idle|enqueue-many|tiers|pause|throttle URL LOG NUMBER...");
     };
     let log = Log::open(log)?;
     let client = Client::connect(url).await?;
@@ -40,6 +43,9 @@ async fn main() -> Result<()> {
         ("retain", [slots, ms]) => retain(client, log, slots.parse()?, Duration::from_millis(ms.parse()?)).await,
         ("idle", [queues]) => idle(client, queues.parse()?).await,
         ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
+        ("tiers", []) => tiers(&client).await,
+        ("pause", []) => pause(&client).await,
+        ("throttle", []) => throttle(&client).await,
         _ => bail!("unknown call: {verb} with {} more arguments", rest.len()),
     }
 }
@@ -107,4 +113,27 @@ async fn enqueue_many(client: &Client, log: &Log, jobs: i64) -> Result<()> {
     log.mark('Q', &job(jobs));
     // The peak of memory can be read only while the process lives.
     pending().await
+}
+
+async fn tiers(client: &Client) -> Result<()> {
+    let tiers = ["free", "team", "pro"];
+    for (tier, weight) in tiers.into_iter().zip(1..) {
+        let tier = client.queue(QUEUE).tier(tier);
+        tier.set_concurrency(1).await?;
+        tier.set_rate(Rate::per_second(10_000)).await?;
+        tier.set_weight(weight).await?;
+    }
+    Ok(client.assign_tiers((0..GROUPS).map(|n| job(n).g).zip(tiers.into_iter().cycle())).await?)
+}
+
+async fn pause(client: &Client) -> Result<()> {
+    for number in 0..HELD_GROUPS {
+        client.queue(QUEUE).group(held_group(number)).pause().await?;
+    }
+    Ok(())
+}
+
+async fn throttle(client: &Client) -> Result<()> {
+    client.queue(QUEUE).tier("slow").set_rate(Rate::per_hour(1)).await?;
+    Ok(client.assign_tiers((0..HELD_GROUPS).map(|number| (held_group(number), "slow"))).await?)
 }

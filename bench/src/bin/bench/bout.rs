@@ -112,6 +112,14 @@ impl<'a> Bout<'a> {
         self.keep(Command::new(sibling("subject")?), verb, args)
     }
 
+    /// Runs the program `subject` to its end, with a call that changes settings.
+    pub(crate) fn set_up(&self, verb: &str) -> Result<()> {
+        let mut process = self.spawn(Command::new(sibling("subject")?), verb, &[], Stdio::null())?;
+        let status = self.wait_for_exit(&mut process, LONGEST_LOAD)?;
+        ensure!(status.success(), "{verb} ended with {status}");
+        Ok(())
+    }
+
     /// Shuts the processes down, so that they leave no job running, and forgets their events.
     pub(crate) fn stop(&mut self) -> Result<()> {
         for mut process in std::mem::take(&mut self.processes) {

@@ -37,7 +37,7 @@ begin
             select from evenkeel._worker w
             where w.id = worker_id and not w.dead and w.expires_at > clock_timestamp() and w.abandoned_call < call_number
         ) as is_leased,
-        coalesce(r.next_key, '') as next_key, r.horizon, r.owed_keys, r.owed_starts
+        coalesce(r.next_key, '') as next_key, r.horizon, r.debts
     into seen
     from evenkeel._queue q
     left join evenkeel._round r on r.queue_id = q.id and r.kinds_hash = kinds_hash
@@ -58,7 +58,7 @@ begin
     end if;
     if only_groups is not null then
         seen.next_key := '';
-        seen.owed_keys := null;
+        seen.debts := null;
     end if;
 
     claim := nextval('evenkeel._claim_token');
@@ -68,7 +68,7 @@ begin
     end loop;
     if seen.is_controlled or group_slots is not null then
         taken := evenkeel._take_controlled_turns(
-            claimer, streams, seen.next_key, seen.horizon, seen.owed_keys, seen.owed_starts, only_groups, want);
+            claimer, streams, seen.next_key, seen.horizon, seen.debts, only_groups, want);
     else
         taken := evenkeel._take_turns(
             claimer, streams, seen.group_limit, seen.has_groups, seen.next_key, seen.horizon, only_groups, want);
@@ -86,14 +86,13 @@ begin
     end if;
 
     if only_groups is null and (taken.next_key <> seen.next_key or (taken.next_key <> '' and taken.horizon is null)
-        or (taken.owed_keys, taken.owed_starts) is distinct from (seen.owed_keys, seen.owed_starts))
+        or taken.debts is distinct from seen.debts)
     then
         insert into evenkeel._round values (
             queue_id, kinds_hash, taken.next_key, coalesce(taken.horizon, (select s.last_value from evenkeel._job_id s)),
-            taken.owed_keys, taken.owed_starts, case when group_slots is not null then worker_id end)
+            taken.debts, case when group_slots is not null then worker_id end)
         on conflict on constraint _round_pkey do update set
-            next_key = excluded.next_key, horizon = excluded.horizon,
-            owed_keys = excluded.owed_keys, owed_starts = excluded.owed_starts;
+            next_key = excluded.next_key, horizon = excluded.horizon, debts = excluded.debts;
     end if;
 end $$;
 call evenkeel._pin_plans('evenkeel._claim');

@@ -1,5 +1,4 @@
--- How many more jobs of each of these groups may start. The running rows are the count: there is no counter
--- to drift. They are read in one pass for all the groups, which costs far less than a probe for each.
+-- How many more jobs of each of these groups may start.
 create or replace function evenkeel._rooms(queue_id int, group_keys text[], group_limit int, has_groups boolean)
 returns int[]
 language plpgsql as $$
@@ -12,11 +11,7 @@ declare
     running jsonb;
 begin
     if group_limit < unlimited or has_groups then
-        select jsonb_object_agg(r.group_key, r.jobs) into running
-        from (
-            select j.group_key, count(*) as jobs from evenkeel._running j
-            where j.queue_id = queue_id and j.group_key = any(limited) group by j.group_key
-        ) r;
+        select r.counts into running from evenkeel._running_in(queue_id, limited) r;
     end if;
 
     if has_groups or running is not null then

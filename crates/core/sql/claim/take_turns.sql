@@ -4,7 +4,7 @@
 create or replace function evenkeel._take_turns(
     claimer evenkeel._claimer, streams bytea[], group_limit int, has_groups boolean, inout next_key text, inout horizon bigint,
     among text[], want int,
-    out ids bigint[], out blocked int, out is_contended boolean, out due_at timestamptz, out owed_keys text[], out owed_starts int[]
+    out ids bigint[], out blocked int, out is_contended boolean, out due_at timestamptz, out debts evenkeel._debt[]
 )
 language plpgsql as $$
 declare

@@ -8,21 +8,35 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     now timestamptz := clock_timestamp();
+    keys text[];
+    refilled_ats timestamptz[];
+    places jsonb;
+    updated int;
 begin
-    with charged as materialized (
-        select g.key, g.rate, evenkeel._spent(g.rate, g.spent, seen_at, now) + g.claims as spent
-        from (select unnest(group_keys) as key, unnest(rates) as rate, unnest(spent) as spent, unnest(claims) as claims) g
-        where g.claims > 0 and (g.rate).claims is not null
-    ), stored as (
-        insert into evenkeel._bucket as b
-        select queue_id, g.key, g.spent, now, refilled.at, refilled.at
-        from charged g, lateral (
-            select now + least(g.spent * (g.rate).seconds / (g.rate).claims, 3e9) * interval '1 second' as at offset 0
-        ) refilled
-        on conflict on constraint _bucket_pkey do update set
-            spent = excluded.spent, spent_at = now, refilled_at = excluded.refilled_at, check_at = least(b.check_at, excluded.check_at)
-    )
-    select array_agg(g.key), array_agg(g.until) into held_keys, held_untils
-    from (select g.key, evenkeel._next_claim_at(g.rate, g.spent, now) as until from charged g) g
-    where g.until is not null;
+    select array_agg(g.key), array_agg(g.spent), array_agg(now + least(g.spent * g.seconds_each, 3e9) * interval '1 second'),
+        array_agg(g.key) filter (where g.until is not null), array_agg(g.until) filter (where g.until is not null)
+    into keys, spent, refilled_ats, held_keys, held_untils
+    from (
+        select g.*, (g.rate).seconds / (g.rate).claims as seconds_each, evenkeel._next_claim_at(g.rate, g.spent, now) as until
+        from (
+            select g.key, g.rate, evenkeel._spent(g.rate, g.spent, seen_at, now) + g.claims as spent
+            from (select unnest(group_keys) as key, unnest(rates) as rate, unnest(spent) as spent, unnest(claims) as claims) g
+            where g.claims > 0 and (g.rate).claims is not null offset 0
+        ) g
+    ) g;
+
+    -- One pass over the index costs half of an upsert for each.
+    places := jsonb_object(keys, array(select generate_series(1, cardinality(keys))::text));
+    update evenkeel._bucket b set
+        spent = spent[(places ->> b.group_key)::int],
+        spent_at = now,
+        refilled_at = refilled_ats[(places ->> b.group_key)::int],
+        check_at = least(b.check_at, refilled_ats[(places ->> b.group_key)::int])
+    where b.group_key = any(keys) and b.queue_id = queue_id;
+    get diagnostics updated = row_count;
+    if updated < cardinality(keys) then
+        insert into evenkeel._bucket
+        select queue_id, g.key, g.spent, now, g.refilled_at, g.refilled_at from unnest(keys, spent, refilled_ats) g(key, spent, refilled_at)
+        on conflict do nothing;
+    end if;
 end $$;

@@ -16,7 +16,7 @@ begin
         end if;
     end if;
     if others is not null then
-        select array_agg(g.key), array_agg(g.head) into group_keys, heads
+        select array_agg(g.key), array_agg(g.head) filter (where among is null) into group_keys, heads
         from (
             select distinct on (1) named.key collate "C", named.head
             from unnest(coalesce(group_keys, '{}') || others, heads) named(key, head)

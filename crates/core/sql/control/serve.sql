@@ -1,11 +1,10 @@
--- Gives these groups their turns, in order, until `want` jobs are promised. Each is entitled to what it is `owed`, or
--- else to its weight, several times over if this is a whole round with slots to spare. `reached` says how many
--- groups had their turn or were passed over, and `hungry` which could take more.
+-- Gives these groups their turns, in order, until `want` jobs are promised. Each is entitled to what it is `owed`, or else
+-- to its weight for so many `rounds`. `reached` says how many groups had their turn or were passed over, and `hungry`
+-- which could take more.
 create or replace function evenkeel._serve(
-    claimer evenkeel._claimer, q evenkeel._queue, streams bytea[], has_parked boolean,
-    group_keys text[], heads tid[], owed int[], horizon bigint, is_whole_round boolean, want int,
-    out ids bigint[], out reached int, out blocked int, out is_contended boolean, out due_at timestamptz, out hungry text[],
-    out owed_keys text[], out owed_starts int[], out held_keys text[], out held_untils timestamptz[]
+    claimer evenkeel._claimer, q evenkeel._queue, streams bytea[], group_keys text[], heads tid[], owed int[], rounds int, want int,
+    out ids bigint[], out reached int, out blocked int, out is_contended boolean, out due_at timestamptz,
+    out hungry text[], out hungry_weight int, out debts evenkeel._debt[], out held_keys text[], out held_untils timestamptz[]
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -22,36 +21,32 @@ declare
     charged record;
 begin
     with candidates as (
-        select g.key, job.head, s.rate, s.spent, s.held_until, coalesce(g.owed, s.weight) as entitled,
-            job.head is not null and s.held_until is null and job.is_in_round as may_take_turn,
-            least(s.room, case when claimer.group_slots is not null and g.key <> '' then greatest(claimer.group_slots - (
-                select count(*)::int from evenkeel._running r
-                where r.group_key = g.key and r.queue_id = q.id and r.worker_id = claimer.worker_id
-            ), 0) end) as room
-        from unnest(group_keys, heads, owed) g(key, head, owed),
-            evenkeel._head(streams, has_parked, g.key, g.head, horizon) job, evenkeel._standing(q, g.key, now) s
-        offset 0
-    ), wishes as (
-        select c.*, case when c.may_take_turn then least(c.room, c.entitled * case when is_whole_round
-            then greatest(want / sum(c.entitled) filter (where c.may_take_turn and c.room > 0) over (), 1) else 1 end) else 0 end as wish
-        from candidates c
+        select s.place, s.group_key as key, heads[s.place] as head, s.concurrency, s.rate, s.spent, s.held_until,
+            coalesce(owed[s.place], s.weight) as entitled,
+            case
+                when heads[s.place] is null then 0
+                when claimer.group_slots is null or s.group_key = '' then s.room
+                else least(s.room, greatest(claimer.group_slots - (
+                    select count(*)::int from evenkeel._running r
+                    where r.group_key = s.group_key and r.queue_id = q.id and r.worker_id = claimer.worker_id), 0))
+            end as room
+        from evenkeel._standings(q, group_keys, now) s
+        order by s.place
     ), turns as (
-        select w.*, want + w.wish - sum(w.wish::int) over (rows unbounded preceding) as unpromised from wishes w
+        select c.*, least(c.room, c.entitled * rounds) as wish,
+            want - sum(least(c.room, c.entitled * rounds)) over (order by c.place rows unbounded preceding) as left_after
+        from candidates c
     )
-    select count(*), count(*) filter (where t.head is not null and t.quota = 0), max(t.quota), sum(t.quota),
+    select count(*), count(*) filter (where t.quota = 0), max(t.quota), sum(t.quota),
         array_agg(t.key) filter (where t.quota > 0), array_agg(t.head) filter (where t.quota > 0),
-        array_agg(t.quota) filter (where t.quota > 0), bool_or((t.rate).claims is not null) filter (where t.quota > 0),
+        array_agg(t.quota) filter (where t.quota > 0), count(t.rate) > 0,
         array_agg(t.rate) filter (where t.quota > 0), array_agg(t.spent) filter (where t.quota > 0),
-        array_agg(t.key) filter (where t.quota > 0 and t.room > t.quota),
-        array_agg(t.key) filter (where t.is_owed), array_agg(t.entitled - t.quota) filter (where t.is_owed),
-        array_agg(t.key) filter (where t.is_held), array_agg(t.held_until) filter (where t.is_held)
-    into reached, blocked, most, promised, keys, heads, quotas, has_rates, rates, spent, hungry,
-        owed_keys, owed_starts, held_keys, held_untils
-    from (
-        select t.*, least(t.wish, t.unpromised)::int as quota, t.head is not null and t.held_until is not null as is_held,
-            t.may_take_turn and t.entitled > least(t.wish, t.unpromised) and (t.entitled > 1 or owed is not null) as is_owed
-        from turns t where t.unpromised > 0 offset 0
-    ) t;
+        array_agg(t.key) filter (where t.room > t.quota), sum(t.entitled) filter (where t.room > t.quota),
+        array_agg((t.key, t.entitled - t.quota, t.concurrency)::evenkeel._debt) filter (
+            where t.entitled > t.quota and (t.entitled > 1 or owed is not null) and t.held_until is null and t.head is not null),
+        array_agg(t.key) filter (where t.held_until is not null), array_agg(t.held_until) filter (where t.held_until is not null)
+    into reached, blocked, most, promised, keys, heads, quotas, has_rates, rates, spent, hungry, hungry_weight, debts, held_keys, held_untils
+    from (select t.*, (t.wish + least(t.left_after, 0))::int as quota from turns t where t.wish + t.left_after > 0 offset 0) t;
     if keys is null then
         return;
     end if;

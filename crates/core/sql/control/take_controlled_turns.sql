@@ -4,24 +4,28 @@
 -- owed until its next turn, and owed starts go first. So weights hold when slots come free one at a time.
 create or replace function evenkeel._take_controlled_turns(
     claimer evenkeel._claimer, streams bytea[], inout next_key text, inout horizon bigint,
-    inout owed_keys text[], inout owed_starts int[], among text[], want int,
+    inout debts evenkeel._debt[], among text[], want int,
     out ids bigint[], out blocked int, out is_contended boolean, out due_at timestamptz
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    most_owed constant int := 1024;
+    most_debts constant int := 1024;
     q evenkeel._queue := (select stored from evenkeel._queue stored where stored.id = claimer.queue_id);
     has_parked boolean := exists (select from evenkeel._parked p where p.queue_id = claimer.queue_id);
     all_streams bytea[] := streams;
     woken text[];
-    owed_unseen int := coalesce(cardinality(owed_keys), 0);
+    payable evenkeel._debt[];
     -- What was still wanted when the current round began, if it began in this claim.
     want_at_round int;
     most int;
+    owed record;
     seen record;
     served record;
+    heads tid[];
     hungry text[];
+    hungry_weight int;
+    rounds int := 1;
     held_keys text[];
     held_untils timestamptz[];
 begin
@@ -34,23 +38,28 @@ begin
         woken := evenkeel._wake(q.id, streams);
         among := case when among is not null then among || woken end;
     end if;
+    if debts is not null then
+        select * into payable, debts from evenkeel._sort_debts(q.id, debts);
+    end if;
 
     while want > 0 loop
         -- Looking further ahead after each blocked group keeps the number of passes small.
         most := want + blocked;
-        if owed_unseen > 0 then
-            most := least(most, owed_unseen);
-            served := evenkeel._serve(claimer, q, all_streams, has_parked, owed_keys[:most], null, owed_starts[:most], null, false, want);
-            owed_keys := owed_keys[served.reached + 1:] || served.owed_keys;
-            owed_starts := owed_starts[served.reached + 1:] || served.owed_starts;
-            owed_unseen := owed_unseen - served.reached;
+        if payable <> '{}' then
+            select array_agg(d.group_key) as group_keys, array_agg(d.starts) as starts into owed from unnest(payable[:most]) d;
+            heads := evenkeel._heads(streams, all_streams, owed.group_keys, null, null);
+            served := evenkeel._serve(claimer, q, all_streams, owed.group_keys, heads, owed.starts, 1, want);
+            payable := payable[served.reached + 1:];
         else
             if next_key = '' then
                 exit when want = want_at_round or hungry = '{}';
+                -- After a whole round only the hungry can have more, and with slots to spare they take several rounds at once.
                 among := coalesce(hungry, among);
+                rounds := greatest(want / hungry_weight, 1);
                 want_at_round := want;
                 horizon := null;
                 hungry := '{}';
+                hungry_weight := 0;
             end if;
             seen := evenkeel._next_groups(q.id, streams, has_parked, among, next_key, most);
             if seen.group_keys is null then
@@ -58,25 +67,23 @@ begin
                 continue;
             end if;
 
-            served := evenkeel._serve(
-                claimer, q, all_streams, has_parked, seen.group_keys, seen.heads, null,
-                case when has_parked or seen.newest > horizon then horizon end,
-                next_key = '' and cardinality(seen.group_keys) < most, want);
+            heads := evenkeel._heads(
+                streams, all_streams, seen.group_keys, seen.heads, case when has_parked or seen.newest > horizon then horizon end);
+            served := evenkeel._serve(claimer, q, all_streams, seen.group_keys, heads, null, rounds, want);
             if hungry is not null then
                 hungry := hungry || served.hungry;
+                hungry_weight := hungry_weight + coalesce(served.hungry_weight, 0);
             end if;
-            if owed_keys <> '{}' then
-                select array_agg(o.key), array_agg(o.starts) into owed_keys, owed_starts
-                from unnest(owed_keys, owed_starts) o(key, starts)
-                where o.key collate "C" not between next_key and seen.group_keys[served.reached];
+            -- A new turn replaces what was left of the last.
+            if debts <> '{}' then
+                debts := array(select d from unnest(debts) d where d.group_key not between next_key and seen.group_keys[served.reached]);
             end if;
-            owed_keys := (owed_keys || served.owed_keys)[:most_owed];
-            owed_starts := (owed_starts || served.owed_starts)[:most_owed];
             next_key := case when served.reached < cardinality(seen.group_keys) or served.reached = most
                 then seen.group_keys[served.reached] || chr(1) else '' end;
         end if;
 
         ids := ids || served.ids;
+        debts := debts || served.debts;
         want := want - coalesce(cardinality(served.ids), 0);
         blocked := blocked + served.blocked;
         is_contended := is_contended or served.is_contended;
@@ -86,10 +93,7 @@ begin
     end loop;
 
     -- With slots left over, nobody was kept waiting for one.
-    if want > 0 or owed_keys = '{}' then
-        owed_keys := null;
-        owed_starts := null;
-    end if;
+    debts := case when want = 0 then nullif((payable || debts)[:most_debts], '{}') end;
     if held_keys is not null then
         -- A few held groups cost less to hop over than to park. Parking a crowd costs a claim about what hopping did.
         perform evenkeel._park(q.id, streams, held_keys, held_untils,

@@ -1,5 +1,6 @@
 //! The workloads, in the order in which they run.
 
+mod controls;
 mod distance;
 mod footprint;
 mod shared;
@@ -36,6 +37,9 @@ pub(crate) const ALL: &[Workload] = &[
     size("size-scheduled", "as tenants, with a million jobs scheduled", size::scheduled),
     size("size-history", "as tenants, with 10 million jobs in the history", size::history),
     size("size-unserved", "as tenants, behind a million jobs of a kind that nobody serves", size::unserved),
+    controls("controls-all", "as tenants, with a tier, a rate and a weight on every group", controls::on_every_group),
+    controls("controls-paused", "as tenants, beside 10,000 paused groups with backlogs", controls::paused),
+    controls("controls-throttled", "as tenants, beside 10,000 throttled groups with backlogs", controls::throttled),
     own("many-workers", "many-workers-64", "as tenants, on 32 processes of 64 slots", |turn| {
         shared::tenants(turn, 32, 64, 1)
     })
@@ -91,6 +95,10 @@ const fn main(name: &'static str, about: &'static str, run: Run) -> Workload {
 
 const fn size(name: &'static str, about: &'static str, run: Run) -> Workload {
     own("size", name, about, run).against("tenants").once()
+}
+
+const fn controls(name: &'static str, about: &'static str, run: Run) -> Workload {
+    own("controls", name, about, run).against("tenants")
 }
 
 impl Workload {

@@ -29,6 +29,9 @@ create table evenkeel._queue (
     all_capped boolean not null default false
 );
 
+-- The starts that a group's weight gave it and that it could not take at once, with the limit that it then had.
+create type evenkeel._debt as (group_key text collate "C", starts int, concurrency int);
+
 -- Where the round stands, for the claimers of a queue that serve one set of kinds.
 create table evenkeel._round (
     queue_id int not null,
@@ -37,15 +40,13 @@ create table evenkeel._round (
     next_key text collate "C" not null,
     -- The last job id when the round began. Groups with only later jobs wait for the next round.
     horizon bigint not null,
-    -- Groups that could not take all the starts that their weight gives them, and how many are left.
-    owed_keys text[],
-    owed_starts int[],
+    debts evenkeel._debt[],
     -- Set where the round is one worker's own.
     worker_id bigint,
     primary key (queue_id, kinds_hash)
 );
--- They are rewritten too often to be worth compressing.
-alter table evenkeel._round alter owed_keys set storage external, alter owed_starts set storage external;
+-- Debts are rewritten too often to be worth compressing.
+alter table evenkeel._round alter debts set storage external;
 
 -- What stays the same throughout one claim. The claimer is a worker with a numbered call, or a fetch with a lease.
 create type evenkeel._claimer as (

@@ -32,7 +32,7 @@ create table evenkeel._bucket (
     refilled_at timestamptz not null,
     -- When to see whether the row can go. Claims seldom change it, and so write no index entry.
     check_at timestamptz not null,
-    primary key (queue_id, group_key)
+    primary key (group_key, queue_id)
 ) with (fillfactor = 50);
 create index _bucket_by_time on evenkeel._bucket (check_at);
 
