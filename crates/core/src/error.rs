@@ -63,11 +63,20 @@ impl Error {
     }
 
     pub(crate) fn from_postgres(error: tokio_postgres::Error) -> Self {
-        let Some(reported) = error.as_db_error() else {
-            return Self::new(ErrorKind::Unavailable, connection_failed(&with_causes(&error)));
-        };
-        let cause = reported.message();
-        let (kind, message) = match *reported.code() {
+        match error.as_db_error() {
+            Some(reported) => Self::reported(reported.code(), reported.message()),
+            None => Self::disconnected(&error),
+        }
+    }
+
+    /// For a driver's error that did not come from the server.
+    pub(crate) fn disconnected(error: &(dyn StdError + 'static)) -> Self {
+        Self::new(ErrorKind::Unavailable, connection_failed(&with_causes(error)))
+    }
+
+    /// For an error that the server reported, through whichever driver.
+    pub(crate) fn reported(code: &SqlState, cause: &str) -> Self {
+        let (kind, message) = match *code {
             SqlState::INVALID_SCHEMA_NAME | SqlState::UNDEFINED_FUNCTION | SqlState::UNDEFINED_TABLE => (
                 ErrorKind::Schema,
                 format!("Evenkeel's schema is missing or out of date ({cause}): run `client.migrate()`"),
@@ -78,7 +87,7 @@ impl Error {
             SqlState::INVALID_PARAMETER_VALUE => (ErrorKind::Invalid, cause.to_owned()),
             _ => (ErrorKind::Database, format!("the database reported: {cause}")),
         };
-        Self { kind, message, sqlstate: Some(reported.code().code().to_owned()) }
+        Self { kind, message, sqlstate: Some(code.code().to_owned()) }
     }
 
     /// For what a [`Transaction`](crate::Transaction) returns, whichever driver is behind it.

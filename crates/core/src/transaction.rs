@@ -5,11 +5,16 @@ use crate::{BoxError, Error};
 
 /// An open transaction of yours, which a call can join with `.on(..)`.
 ///
-/// It is implemented for references to the transactions of tokio-postgres and deadpool-postgres.
+/// | Driver | What to pass |
+/// | --- | --- |
+/// | tokio-postgres, deadpool-postgres | `&tx` |
+/// | sqlx, with the feature `sqlx` | `&mut tx` or `&mut *tx` |
+///
 /// Implement it to use another driver: every statement takes only text and returns only text.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a transaction that Evenkeel can join",
     note = "pass `&transaction` from tokio-postgres or deadpool-postgres, or await the call without `.on(..)`",
+    note = "from sqlx, pass `&mut transaction`, and turn on evenkeel's feature `sqlx`",
     note = "for another driver, implement `Transaction`"
 )]
 pub trait Transaction: Send {
