@@ -43,6 +43,7 @@
 //! | Connect, and create the schema | [`Client`], [`ClientBuilder`], [`Client::migrate`] |
 //! | Declare a job | [`derive(Job)`](macro@Job), [`GroupKey`] |
 //! | Enqueue, also in your own transaction | [`Client::enqueue`], [`Client::enqueue_many`], [`Enqueue::on`] |
+//! | Give one event to several kinds of job | [`derive(Message)`](macro@Message), [`Client::publish`] |
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
@@ -56,6 +57,7 @@
 //! | Feature | Default | What it adds |
 //! | --- | --- | --- |
 //! | `worker` | on | Handlers, workers and their metrics. A program that only enqueues and manages jobs can do without. |
+//! | `sqlx` | off | Joining a [`Transaction`] of sqlx 0.9. |
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
@@ -63,7 +65,9 @@ pub use evenkeel_core::{
     Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
+pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
+pub use evenkeel_macros::Message;
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
 #[cfg(feature = "worker")]
@@ -103,4 +107,11 @@ mod manual {
 
     #[doc = include_str!("../docs/performance.md")]
     mod performance {}
+
+    #[doc = include_str!("../docs/topics.md")]
+    mod topics {}
+
+    #[cfg(feature = "sqlx")]
+    #[doc = include_str!("../docs/transactions.md")]
+    mod transactions {}
 }

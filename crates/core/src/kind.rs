@@ -25,6 +25,7 @@ pub struct Kind {
     hold_sequence: bool,
     at_most_once: bool,
     on_dead: Option<&'static Kind>,
+    topic: Option<&'static str>,
 }
 
 impl Kind {
@@ -43,6 +44,7 @@ impl Kind {
             hold_sequence: false,
             at_most_once: false,
             on_dead: None,
+            topic: None,
         }
     }
 
@@ -102,6 +104,12 @@ impl Kind {
         self
     }
 
+    /// Subscribes the kind to `topic`, each of whose messages becomes the payload of one job.
+    pub const fn with_topic(mut self, topic: &'static str) -> Self {
+        self.topic = Some(topic);
+        self
+    }
+
     /// The name that is stored with each job.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -152,6 +160,11 @@ impl Kind {
         self.on_dead
     }
 
+    /// The topic that the kind subscribes to.
+    pub const fn topic(&self) -> Option<&'static str> {
+        self.topic
+    }
+
     /// The name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
@@ -159,6 +172,7 @@ impl Kind {
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
         validate::name("queue", self.queue)?;
+        self.topic.map(|topic| validate::name("topic", topic)).transpose()?;
         validate::max_attempts(self.max_attempts)?;
         self.timeout.map(validate::timeout).transpose()?;
         self.names().try_for_each(|name| validate::name("kind", name))

@@ -19,6 +19,9 @@ mod migrate;
 mod options;
 mod outcome;
 mod schema;
+#[cfg(feature = "sqlx")]
+mod sqlx;
+mod topic;
 mod transaction;
 mod validate;
 
@@ -33,4 +36,5 @@ pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
 pub use outcome::Outcome;
+pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};

@@ -5,6 +5,7 @@
 
 mod handler;
 mod job;
+mod message;
 mod registration;
 
 use proc_macro::TokenStream;
@@ -43,6 +44,7 @@ use syn::parse_macro_input;
 /// | `priority = -3` | `0` | An `i16`. Within a group, the larger goes first. |
 /// | `keep_running` | off | Handlers go on when their worker cannot renew its lease. This gives up the strict limit. |
 /// | `hold_sequence` | off | A dead job holds up the rest of its sequence, until it is retried, cancelled or deleted. |
+/// | `subscribe` | off | The type wraps a [message](macro@Message), and gets a job for each one that is published. |
 /// | `handler = export` | none | Registers that async function, as [`#[handler]`](macro@handler) does. Needs the feature `worker`. |
 ///
 /// A kind, queue or alias is 1 to 128 bytes long, with no control characters and no white space at
@@ -58,6 +60,44 @@ use syn::parse_macro_input;
 #[proc_macro_derive(Job, attributes(job))]
 pub fn derive_job(input: TokenStream) -> TokenStream {
     job::derive(&parse_macro_input!(input)).into()
+}
+
+/// Makes a struct or an enum the message of one topic, of which each subscriber gets a job.
+///
+/// ```
+/// use evenkeel::{Client, Job, Message};
+/// use serde::{Deserialize, Serialize};
+///
+/// #[derive(Serialize, Deserialize, Message)]
+/// #[message(topic = "user.signed_up")]
+/// struct SignedUp {
+///     #[message(group)]
+///     tenant: String,
+///     email: String,
+/// }
+///
+/// #[derive(Serialize, Deserialize, Job)]
+/// #[job(kind = "welcome", queue = "mail", subscribe)]
+/// struct Welcome(SignedUp);
+///
+/// async fn sign_up(client: &Client, tenant: String, email: String) -> Result<(), evenkeel::Error> {
+///     client.publish(&SignedUp { tenant, email }).await?;
+///     Ok(())
+/// }
+///
+/// assert_eq!(Welcome::KIND.topic(), Some("user.signed_up"));
+/// ```
+///
+/// The type also needs `Serialize` and `Deserialize`, and cannot be generic.
+///
+/// | `#[message(..)]` | On | Meaning |
+/// | --- | --- | --- |
+/// | `topic = "user.signed_up"` | the type | Required. It follows the rules for the name of a [kind](macro@Job). |
+/// | `group` | a field | This field, a `GroupKey`, names the group of every subscriber's job. |
+/// | `sequence` | a field | This field, also a `GroupKey`, names the sequence of every subscriber's job. |
+#[proc_macro_derive(Message, attributes(message))]
+pub fn derive_message(input: TokenStream) -> TokenStream {
+    message::derive(&parse_macro_input!(input)).into()
 }
 
 /// Registers an async function as the handler of the job that it takes.

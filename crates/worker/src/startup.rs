@@ -73,6 +73,7 @@ async fn join(node: &Node) -> Result<Joined, Error> {
     }
     let kinds: Vec<_> = node.queues.iter().flat_map(ServedQueue::kinds).collect();
     session.declare_kinds(&kinds).await?;
+    session.subscribe(&kinds).await?;
     let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
     Ok(Joined { queue_ids: queue_ids.into(), keeper })
 }

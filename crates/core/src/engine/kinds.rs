@@ -25,4 +25,9 @@ impl Session {
         let sql = self.client.sql("select evenkeel._declare_kinds($1::json)::text");
         self.query_text(&sql, &[rows.as_str().into()]).await.map(drop).map_err(Error::from_driver)
     }
+
+    /// Stores the subscriptions of those kinds that have a topic.
+    pub async fn subscribe(&mut self, kinds: &[Kind]) -> Result<(), Error> {
+        crate::topic::subscribe_kinds(&self.client.clone(), self, kinds).await
+    }
 }

@@ -13,6 +13,7 @@ use futures::{FutureExt, future::BoxFuture};
 pub(crate) use announcer::Announcer;
 pub use many::EnqueueMany;
 pub use new_job::NewJob;
+pub(crate) use new_job::encode as encode_payload;
 pub use tally::Tally;
 
 use crate::{Client, Error, Job, JobId, Transaction};

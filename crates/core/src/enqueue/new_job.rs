@@ -121,7 +121,7 @@ impl<J: Job> From<J> for NewJob {
     }
 }
 
-fn encode<J: Job>(job: &J) -> Result<String, Error> {
+pub(crate) fn encode<J: serde::Serialize + serde::de::DeserializeOwned>(job: &J) -> Result<String, Error> {
     let payload = json::encode(job).map_err(|fault| Error::invalid(format!("the payload {fault}")))?;
     // JSON has no NaN or infinity. They are written as null, which the handler could never read.
     if payload.contains("null") {

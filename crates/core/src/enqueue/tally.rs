@@ -24,11 +24,11 @@ impl Tally {
         self.0.iter().map(|(&(queue, kind), &jobs)| (queue, kind, jobs))
     }
 
-    pub(super) fn add(&mut self, queue: &'static str, kind: &'static str, jobs: u64) {
+    pub(crate) fn add(&mut self, queue: &'static str, kind: &'static str, jobs: u64) {
         *self.0.entry((queue, kind)).or_default() += jobs;
     }
 
-    pub(super) fn record_as_enqueued(&self) {
+    pub(crate) fn record_as_enqueued(&self) {
         for (queue, kind, jobs) in self.iter() {
             metrics::counter!(Self::METRIC, "queue" => queue, "kind" => kind).increment(jobs);
             ENQUEUED.lock().unwrap_or_else(PoisonError::into_inner).add(queue, kind, jobs);

@@ -15,6 +15,10 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
             }
         }
     });
+    let message_keys = job.options.iter().filter_map(|option| match option {
+        KindOption::Subscribe(subscriber) => Some(subscriber.keys()),
+        _ => None,
+    });
     let handler = job.handler.as_ref().map(|function| {
         let private = private(function.span());
         let registration = quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
@@ -25,6 +29,7 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
         impl ::evenkeel::Job for #name {
             const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)*;
             #(#keys)*
+            #(#message_keys)*
         }
         #handler
     }
@@ -44,6 +49,7 @@ fn option(option: &KindOption) -> TokenStream {
         KindOption::Priority(priority) => quote!(.with_priority(#priority)),
         KindOption::KeepRunning => quote!(.with_keep_running(true)),
         KindOption::HoldSequence => quote!(.with_hold_sequence(true)),
+        KindOption::Subscribe(subscriber) => subscriber.topic(),
     }
 }
 

@@ -9,6 +9,8 @@ mod value;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
+pub(crate) use value::check_name;
+
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     match parse::attributes(input).and_then(|attributes| validate::job(input, &attributes)) {
         Ok(job) => expand::job(&input.ident, &job),

@@ -8,9 +8,20 @@ use super::{
     parse::{Attributes, FieldSetting, Setting},
     value,
 };
+use crate::message::Subscriber;
 
-const TYPE_SETTINGS: &[&str] =
-    &["kind", "queue", "aliases", "max_attempts", "timeout", "priority", "keep_running", "hold_sequence", "handler"];
+const TYPE_SETTINGS: &[&str] = &[
+    "kind",
+    "queue",
+    "aliases",
+    "max_attempts",
+    "timeout",
+    "priority",
+    "keep_running",
+    "hold_sequence",
+    "subscribe",
+    "handler",
+];
 /// Each marks the field that gives the job that key, and is also the name of `Job`'s method for it.
 const FIELD_SETTINGS: &[&str] = &["group", "sequence"];
 
@@ -37,6 +48,7 @@ pub(super) enum KindOption {
     Priority(i16),
     KeepRunning,
     HoldSequence,
+    Subscribe(Box<Subscriber>),
 }
 
 pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
@@ -60,6 +72,9 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             "priority" => options.push(KindOption::Priority(value::priority(setting)?)),
             "keep_running" => options.push(value::flag(setting).map(|()| KindOption::KeepRunning)?),
             "hold_sequence" => options.push(value::flag(setting).map(|()| KindOption::HoldSequence)?),
+            "subscribe" => {
+                options.push(KindOption::Subscribe(Subscriber::new(input, name, setting.value.as_ref())?.into()))
+            }
             "handler" => handler = Some(value::function(setting)?),
             _ => return Err(unknown_on_type(name)),
         }

@@ -71,7 +71,7 @@ fn read<T>(
     })
 }
 
-fn check_name(literal: &LitStr, what: &str) -> Result<()> {
+pub(crate) fn check_name(literal: &LitStr, what: &str) -> Result<()> {
     let name = literal.value();
     let fault = if name.is_empty() {
         "be empty".into()
