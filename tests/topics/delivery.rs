@@ -126,6 +126,22 @@ async fn a_published_job_and_one_that_is_enqueued_directly_have_the_messages_key
 }
 
 #[tokio::test]
+async fn messages_of_one_sequence_are_handed_out_one_at_a_time_in_order() {
+    let fixture = Fixture::new().await;
+    let client = &fixture.client;
+    client.subscribe::<Index>().await.unwrap();
+    let mut ids = Vec::new();
+    for _ in 0..3 {
+        ids.extend(client.publish(&Changed { shop: Some(1), order: 1 }).await.unwrap());
+    }
+    for id in ids {
+        let Fetched::Jobs(jobs) = client.queue("default").fetch(10).await.unwrap() else { panic!("no job") };
+        assert_eq!(jobs.iter().map(|job| job.id()).collect::<Vec<_>>(), [id]);
+        jobs[0].complete().await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_message_can_wait_and_the_last_time_given_counts() {
     let fixture = subscribed().await;
     let client = &fixture.client;
