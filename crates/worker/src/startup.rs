@@ -13,6 +13,7 @@ use crate::{
     lease::{Keeper, KeeperThread},
     node::Node,
     outage::{Outage, is_lasting},
+    schedules::Scheduler,
 };
 
 /// A change of declared limits may wait 20 s for its queue's lock.
@@ -30,6 +31,7 @@ pub(crate) struct Joined {
     /// In the order of the node's queues.
     pub(crate) queue_ids: Arc<[QueueId]>,
     pub(crate) keeper: KeeperThread,
+    pub(crate) scheduler: Scheduler,
 }
 
 impl Startup {
@@ -61,7 +63,7 @@ impl Startup {
     }
 }
 
-async fn join(node: &Node) -> Result<Joined, Error> {
+async fn join(node: &Arc<Node>) -> Result<Joined, Error> {
     let mut session = Session::new(node.client.clone(), TIMEOUT);
     session.require_schema().await?;
     let mut queue_ids = Vec::new();
@@ -75,7 +77,10 @@ async fn join(node: &Node) -> Result<Joined, Error> {
     session.declare_kinds(&kinds).await?;
     session.subscribe(&kinds).await?;
     let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
-    Ok(Joined { queue_ids: queue_ids.into(), keeper })
+    let mut scheduler = Scheduler::new(node);
+    // Joining must not be repeated once the lease is taken. If this fails, the scheduler's loop tries again.
+    let _ = scheduler.declare().await;
+    Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler })
 }
 
 fn may_pass(error: &Error) -> bool {

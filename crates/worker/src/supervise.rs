@@ -24,7 +24,7 @@ use crate::{
 const LAST_WORDS: Duration = Duration::from_secs(3);
 
 pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server>) -> Result<(), Error> {
-    let Joined { queue_ids, keeper } = tokio::select! {
+    let Joined { queue_ids, keeper, scheduler } = tokio::select! {
         biased;
         joined = startup.finish() => joined?,
         () = node.draining.cancelled() => return Ok(()),
@@ -37,7 +37,8 @@ pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server
     let mut loops = JoinSet::new();
     loops.spawn(keeper.ended());
     loops.spawn(listen::run(Arc::clone(&node), events.clone(), Arc::clone(&alarm)));
-    loops.spawn(Upkeep::new(&node, &queue_ids, events.clone(), alarm).run());
+    loops.spawn(Upkeep::new(&node, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm)).run());
+    loops.spawn(scheduler.run());
     if let Some(server) = server {
         loops.spawn(server.ended());
     }

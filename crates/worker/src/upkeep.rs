@@ -21,14 +21,16 @@ use crate::{
 const CHORES_EVERY: Duration = Duration::from_secs(10);
 const SHORTEST_REST: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_millis(250);
+/// Far enough for an alarm that should not ring, and near enough for any platform's clock.
+const LONGEST_ALARM: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-/// When the next turn of upkeep is due. Anyone may bring that forward. Unset, it is due now.
+/// When the next turn of a loop is due. Anyone may bring that forward. Unset, it is due now.
 #[derive(Default)]
 pub(crate) struct Alarm(watch::Sender<Option<Instant>>);
 
 impl Alarm {
     pub(crate) fn ring_in(&self, wait: Duration) {
-        let at = Instant::now() + wait;
+        let at = Instant::now() + wait.min(LONGEST_ALARM);
         self.0.send_if_modified(|due| {
             let is_sooner = due.is_none_or(|due| at < due);
             if is_sooner {
@@ -38,7 +40,7 @@ impl Alarm {
         });
     }
 
-    async fn rung(&self, not_before: Instant) {
+    pub(crate) async fn rung(&self, not_before: Instant) {
         let mut changes = self.0.subscribe();
         loop {
             let due = changes.borrow_and_update().unwrap_or(not_before).max(not_before);
@@ -56,6 +58,7 @@ pub(crate) struct Upkeep {
     queue_ids: Arc<[QueueId]>,
     events: Events,
     alarm: Arc<Alarm>,
+    scheduler_alarm: Arc<Alarm>,
     session: Session,
     outage: Outage,
     next_purge: Instant,
@@ -66,13 +69,20 @@ pub(crate) struct Upkeep {
 }
 
 impl Upkeep {
-    pub(crate) fn new(node: &Arc<Node>, queue_ids: &Arc<[QueueId]>, events: Events, alarm: Arc<Alarm>) -> Self {
+    pub(crate) fn new(
+        node: &Arc<Node>,
+        queue_ids: &Arc<[QueueId]>,
+        events: Events,
+        alarm: Arc<Alarm>,
+        scheduler_alarm: Arc<Alarm>,
+    ) -> Self {
         Self {
             node: Arc::clone(node),
             queue_names: node.queues.iter().map(|queue| queue.name).collect(),
             queue_ids: Arc::clone(queue_ids),
             events,
             alarm,
+            scheduler_alarm,
             session: node.session(),
             outage: node.outage("upkeep"),
             next_purge: Instant::now(),
@@ -135,6 +145,9 @@ impl Upkeep {
             tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
         }
         self.node.running.cancel(tended.cancelled);
+        if let Some(wait) = tended.next_tick {
+            self.scheduler_alarm.ring_in(wait);
+        }
         for (queue, id) in self.queue_ids.iter().enumerate() {
             let _ = self.events.send(Event::Polled {
                 queue,

@@ -3,7 +3,7 @@ create or replace procedure evenkeel._tend(
     worker_id bigint, queues text[], queue_ids int[], may_rescue boolean,
     out rescued int, out promoted int,
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
-    out next_due_seconds float8
+    out next_due_seconds float8, out next_tick_seconds float8
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -39,5 +39,6 @@ begin
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
     from evenkeel._look(worker_id, queues);
+    next_tick_seconds := evenkeel._next_tick();
     commit;
 end $$;

@@ -36,6 +36,8 @@ pub struct Tended {
     pub cancelled: Vec<(JobId, i64)>,
     /// The time until a job falls due or a lease runs out.
     pub next_due: Option<Duration>,
+    /// The time until the schedules need a worker.
+    pub next_tick: Option<Duration>,
 }
 
 /// A queue's jobs, counted up to [`Census::CAP`] in every state but running.
@@ -61,7 +63,7 @@ impl Census {
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
-        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null)";
+        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null)";
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (&tend.worker, Type::INT8),
             (&tend.queues, Type::TEXT_ARRAY),
@@ -72,14 +74,16 @@ impl Session {
         let count = |name| reply.get(name).map(i32::unsigned_abs);
         let cancelled_ids: Vec<i64> = reply.get("cancelled_ids")?;
         let cancelled_claims: Vec<i64> = reply.get("cancelled_claims")?;
-        let next_due: Option<f64> = reply.get("next_due_seconds")?;
+        let duration = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default();
+        let wait = |name| reply.get(name).map(|seconds: Option<f64>| seconds.map(duration));
         Ok(Tended {
             rescued: count("rescued")?,
             promoted: count("promoted")?,
             ready_queues: reply.get("ready_queue_ids")?,
             mixed_queues: reply.get("mixed_queue_ids")?,
             cancelled: cancelled_ids.into_iter().map(JobId).zip(cancelled_claims).collect(),
-            next_due: next_due.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+            next_due: wait("next_due_seconds")?,
+            next_tick: wait("next_tick_seconds")?,
         })
     }
 

@@ -1,0 +1,36 @@
+-- A batch of the schedules that are due, for a worker to work out their ticks, and the time by which to do so.
+-- No lock outlasts this call: `version` lets _follow_plans tell that a row is still as it was read.
+create or replace function evenkeel._due_schedules(batch int) returns json
+language plpgsql as $$
+declare
+    now timestamptz;
+    schedules json;
+begin
+    if exists (select from evenkeel._declarer d where not evenkeel._is_live(d.worker_id)) then
+        if pg_try_advisory_xact_lock('evenkeel._declarer'::regclass::oid::int, 0) then
+            perform evenkeel._apply_declarations();
+        end if;
+    end if;
+
+    now := clock_timestamp();
+    with due as materialized (
+        select s.ctid as place, s.declared_by = '{}' as is_stale, json_build_object(
+            'group_key', s.group_key, 'name', s.name, 'declared', s.declared, 'version', s.xmin::text,
+            'cron', s.cron, 'time_zone', s.time_zone, 'every_ms', s.every_ms, 'missed_ticks', s.missed_ticks,
+            'overlap', s.overlap, 'settled_until', s.settled_until, 'payload_bytes', octet_length(s.payload)) as schedule
+        from evenkeel._schedule s where s.due_at <= now
+        order by s.due_at limit batch for no key update skip locked
+    ), deleted as (
+        delete from evenkeel._schedule s where s.ctid = any(array(select d.place from due d where d.is_stale))
+    )
+    select coalesce(json_agg(d.schedule), '[]') into schedules from due d where d.is_stale is not true;
+
+    return json_build_object(
+        'now', now,
+        'schedules', schedules,
+        -- A row that someone holds must neither hide the next one, nor have workers spin.
+        'rest_seconds', least(
+            (select 0.25 from evenkeel._schedule s where s.due_at <= now order by s.due_at limit 1),
+            (select date_part('epoch', s.due_at - now) from evenkeel._schedule s where s.due_at > now order by s.due_at limit 1)));
+end $$;
+call evenkeel._pin_plans('evenkeel._due_schedules');

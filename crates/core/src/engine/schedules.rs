@@ -1,0 +1,115 @@
+//! Declaring schedules, and turning their ticks into jobs.
+
+use std::{collections::HashSet, time::Duration};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Session, WorkerId};
+use crate::{
+    Error, Param, Schedule,
+    schedule::plan::{self, Due, MOST_SCHEDULES, Plan, RETRY_AFTER},
+};
+
+/// The valid schedules that a worker declares.
+#[derive(Debug, Clone)]
+pub struct DeclaredSchedules {
+    definitions: String,
+    /// When the database first had them.
+    since: Option<String>,
+}
+
+impl DeclaredSchedules {
+    /// `None` if there are none.
+    pub fn new(schedules: Vec<Schedule>) -> Result<Option<Self>, Error> {
+        let definitions = schedules.into_iter().map(Schedule::into_definition).collect::<Result<Vec<_>, _>>()?;
+        let mut seen = HashSet::new();
+        if let Some(twice) = definitions.iter().find(|it| !seen.insert((it["group_key"].as_str(), it["name"].as_str())))
+        {
+            let message = format!("the schedule {} is declared twice: give each its own name", twice["name"]);
+            return Err(Error::invalid(message));
+        }
+        Ok((!definitions.is_empty()).then(|| Self { definitions: Value::from(definitions).to_string(), since: None }))
+    }
+}
+
+/// What is to be done with a batch of due schedules.
+#[derive(Debug)]
+pub struct Plans {
+    plans: Vec<Plan>,
+    /// How long to wait if there is nothing to do. `None` if there are no schedules.
+    pub rest: Option<Duration>,
+}
+
+impl Plans {
+    /// Whether no schedule is due, but for those that someone else holds.
+    pub fn is_empty(&self) -> bool {
+        self.plans.is_empty()
+    }
+}
+
+/// What came of following [`Plans`].
+#[derive(Debug)]
+pub struct Fired {
+    /// Schedules that were still as they had been read, and have moved on.
+    pub moved: u32,
+    /// Those that could not be read, or whose job was refused.
+    pub failures: Vec<ScheduleFailure>,
+}
+
+/// Why a schedule's tick has no job yet.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "these are the fields of `ScheduleInfo`")]
+pub struct ScheduleFailure {
+    pub name: String,
+    pub group: Option<String>,
+    pub error: String,
+}
+
+impl ScheduleFailure {
+    fn of(plan: Plan) -> Option<Self> {
+        let group = Some(plan.row.group_key).filter(|key| !key.is_empty());
+        Some(Self { name: plan.row.name, group, error: plan.error? })
+    }
+}
+
+impl Session {
+    /// Declares the schedules for as long as this identity lives.
+    pub async fn declare_schedules(&mut self, worker: WorkerId, declared: &mut DeclaredSchedules) -> Result<(), Error> {
+        let sql = "select to_json(evenkeel._declare_schedules($1::bigint, $2::timestamptz, $3::jsonb))::text";
+        let worker = worker.to_string();
+        let params =
+            [worker.as_str().into(), Param::Text(declared.since.as_deref()), declared.definitions.as_str().into()];
+        declared.since = self.ask(sql, &params).await?;
+        Ok(())
+    }
+
+    /// Reads a batch of due schedules, and works out their ticks.
+    pub async fn plan_ticks(&mut self) -> Result<Plans, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            now: String,
+            schedules: Vec<Due>,
+            rest_seconds: Option<f64>,
+        }
+        let reply: Reply = self.ask(&format!("select evenkeel._due_schedules({MOST_SCHEDULES})::text"), &[]).await?;
+        Ok(Plans {
+            plans: plan::plan(reply.schedules, &reply.now)?,
+            rest: reply.rest_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+        })
+    }
+
+    /// Enqueues the jobs of the planned ticks, unless another worker has.
+    pub async fn fire(&mut self, Plans { plans, .. }: Plans) -> Result<Fired, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            moved: u32,
+            refusals: Vec<Plan>,
+        }
+        let sql = "select to_json(fired)::text from evenkeel._fire($1::jsonb, $2::float8) fired";
+        let (json, retry_after) = (serde_json::json!(plans).to_string(), RETRY_AFTER.as_secs().to_string());
+        let reply: Reply = self.ask(sql, &[json.as_str().into(), retry_after.as_str().into()]).await?;
+        let failures = plans.into_iter().chain(reply.refusals).filter_map(ScheduleFailure::of).collect();
+        Ok(Fired { moved: reply.moved, failures })
+    }
+}

@@ -1,0 +1,115 @@
+//! The loop that declares this worker's schedules, and turns the ticks of all schedules into jobs.
+//!
+//! It has a connection of its own, so that no number of ticks holds up the poll or a rescue. It opens that only
+//! when there is work: upkeep's poll tells it when that will be.
+
+use std::{sync::Arc, time::Duration};
+
+use evenkeel_core::{
+    Error,
+    engine::{DeclaredSchedules, Session, WorkerId},
+};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    node::Node,
+    outage::{Outage, backoff, is_lasting},
+    upkeep::Alarm,
+};
+
+const SHORTEST_REST: Duration = Duration::from_millis(20);
+const LONGEST_REST: Duration = Duration::from_millis(250);
+
+pub(crate) struct Scheduler {
+    node: Arc<Node>,
+    declared: Option<DeclaredSchedules>,
+    /// The identity under which they were last declared.
+    declared_as: Option<WorkerId>,
+    pub(crate) alarm: Arc<Alarm>,
+    session: Session,
+    outage: Outage,
+    /// Turns in a row in which other workers were faster.
+    lost_turns: u32,
+}
+
+impl Scheduler {
+    pub(crate) fn new(node: &Arc<Node>) -> Self {
+        let alarm = Arc::new(Alarm::default());
+        alarm.ring_in(Duration::MAX);
+        Self {
+            node: Arc::clone(node),
+            declared: node.schedules.clone(),
+            declared_as: None,
+            alarm,
+            session: node.session(),
+            outage: node.outage("schedules"),
+            lost_turns: 0,
+        }
+    }
+
+    pub(crate) async fn run(mut self) -> Error {
+        let mut leases = self.node.lease.changes();
+        loop {
+            let is_rung = !self.must_declare()
+                && tokio::select! {
+                    () = self.alarm.rung(Instant::now()) => true,
+                    _ = leases.changed() => false,
+                };
+            let done = if is_rung { self.turn().await } else { self.declare().await };
+            match done {
+                Ok(()) => self.outage.succeeded(),
+                Err(error) if is_lasting(&error) => return error,
+                Err(error) => {
+                    self.alarm.ring_in(Duration::ZERO);
+                    sleep(self.outage.failed(&error)).await;
+                }
+            }
+        }
+    }
+
+    /// The identity that has yet to declare the schedules. A worker that was taken for dead comes back with a new one.
+    fn undeclared_identity(&self) -> Option<WorkerId> {
+        let worker = self.declared.as_ref().and(self.node.lease.tenure())?.worker;
+        (self.declared_as != Some(worker)).then_some(worker)
+    }
+
+    fn must_declare(&self) -> bool {
+        self.undeclared_identity().is_some()
+    }
+
+    pub(crate) async fn declare(&mut self) -> Result<(), Error> {
+        if let (Some(worker), Some(declared)) = (self.undeclared_identity(), &mut self.declared) {
+            self.session.declare_schedules(worker, declared).await?;
+            self.declared_as = Some(worker);
+            self.alarm.ring_in(Duration::ZERO);
+        }
+        Ok(())
+    }
+
+    async fn turn(&mut self) -> Result<(), Error> {
+        self.node.lease.held().await;
+        let plans = self.session.plan_ticks().await?;
+        if plans.is_empty() {
+            self.lost_turns = 0;
+            self.alarm.ring_in(plans.rest.unwrap_or(Duration::MAX));
+            return Ok(());
+        }
+
+        let fired = self.session.fire(plans).await?;
+        if let Some(first) = fired.failures.first() {
+            tracing::warn!(
+                schedules = fired.failures.len(),
+                schedule = first.name,
+                group = first.group,
+                error = first.error,
+                "a schedule's tick has no job, and will be tried again"
+            );
+        }
+        self.lost_turns = if fired.moved == 0 { self.lost_turns.saturating_add(1) } else { 0 };
+        if self.lost_turns > 0 {
+            sleep(backoff(SHORTEST_REST, self.lost_turns, LONGEST_REST)).await;
+        }
+        self.alarm.ring_in(Duration::ZERO);
+        Ok(())
+    }
+}
