@@ -1,0 +1,12 @@
+//! Each tick of a schedule has one job, whatever the clocks, the workers and the database do.
+
+mod cost;
+mod declared;
+mod faults;
+mod firing;
+mod kit;
+#[path = "../faults/kit/process.rs"]
+#[expect(dead_code, reason = "the tests of faults use the rest")]
+mod process;
+mod stored;
+mod timing;
