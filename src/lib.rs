@@ -47,6 +47,7 @@
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
+//! | Run a job by cron or at an interval | [`Schedule`], [`WorkerBuilder::schedule`], [`Client::set_schedule`] |
 //! | Look up, cancel or retry a job | [`JobHandle`] |
 //! | Take jobs without a worker | [`QueueHandle::fetch`] |
 //!
@@ -64,6 +65,9 @@ pub use evenkeel_core::{
     AssignTiers, BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch,
     Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
+};
+pub use evenkeel_core::{
+    ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
@@ -114,4 +118,7 @@ mod manual {
     #[cfg(feature = "sqlx")]
     #[doc = include_str!("../docs/transactions.md")]
     mod transactions {}
+
+    #[doc = include_str!("../docs/schedules.md")]
+    mod schedules {}
 }

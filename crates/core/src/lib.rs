@@ -18,6 +18,7 @@ mod manage;
 mod migrate;
 mod options;
 mod outcome;
+mod schedule;
 mod schema;
 #[cfg(feature = "sqlx")]
 mod sqlx;
@@ -36,5 +37,8 @@ pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
 pub use outcome::Outcome;
+pub use schedule::{
+    ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
+};
 pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};

@@ -1,3 +1,5 @@
+use std::time::{Duration, SystemTime};
+
 use serde::{Deserialize, Serialize};
 
 /// What only some jobs have, as the column `options` stores it. A name that is stored can never change.
@@ -14,9 +16,18 @@ pub struct Options {
     /// Jobs of one group that share this key run one at a time, in order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence_key: Option<String>,
+
+    /// The tick of the schedule that enqueued the job, in microseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick_us: Option<u64>,
 }
 
 impl Options {
+    /// The tick of the schedule that enqueued the job.
+    pub fn tick(&self) -> Option<SystemTime> {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_micros(self.tick_us?))
+    }
+
     /// `None` for a job without options.
     pub(crate) fn to_json(&self) -> Option<String> {
         (*self != Self::default()).then(|| serde_json::to_string(self).ok()).flatten()

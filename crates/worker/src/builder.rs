@@ -1,6 +1,6 @@
 use std::{fmt, net::SocketAddr, time::Duration};
 
-use evenkeel_core::{Client, Error};
+use evenkeel_core::{Client, Error, Schedule};
 
 use crate::{IntoHandler, Queue, Worker, catalog::Selection, handler::SharedValues, node::Settings, signals::Signals};
 
@@ -11,6 +11,7 @@ pub struct WorkerBuilder {
     pub(crate) settings: Settings,
     pub(crate) selection: Selection,
     pub(crate) shared: SharedValues,
+    pub(crate) schedules: Vec<Schedule>,
 }
 
 impl WorkerBuilder {
@@ -23,6 +24,14 @@ impl WorkerBuilder {
     /// Declares a queue's limits and retention. This does not keep the worker from serving other queues.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.selection.declared.push(queue);
+        self
+    }
+
+    /// Declares a schedule, which ticks only while a live worker declares it. Any worker may run its jobs.
+    ///
+    /// Where workers declare one name differently, as in a rolling deploy, the live one that started last wins.
+    pub fn schedule(mut self, schedule: Schedule) -> Self {
+        self.schedules.push(schedule);
         self
     }
 

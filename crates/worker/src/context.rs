@@ -1,4 +1,4 @@
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::SystemTime};
 
 use evenkeel_core::{Client, Error, JobId};
 use serde::Deserialize;
@@ -38,6 +38,12 @@ impl Context {
     /// The number of the attempt after which the job is dead.
     pub fn max_attempts(&self) -> u32 {
         self.0.job.max_attempts
+    }
+
+    /// The tick for which a [`Schedule`](evenkeel_core::Schedule) enqueued the job, however late it runs.
+    /// `None` for any other job.
+    pub fn tick(&self) -> Option<SystemTime> {
+        self.0.job.options.as_ref()?.tick()
     }
 
     /// A number that is larger with each later claim in this queue.

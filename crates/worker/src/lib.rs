@@ -11,6 +11,7 @@ mod listen;
 mod node;
 mod outage;
 mod queue;
+mod schedules;
 mod signals;
 mod startup;
 mod supervise;

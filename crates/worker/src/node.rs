@@ -8,7 +8,7 @@ use std::{
 
 use evenkeel_core::{
     Client, Error, ErrorKind,
-    engine::{self, Session},
+    engine::{self, DeclaredSchedules, Session},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -29,6 +29,7 @@ pub(crate) struct Node {
     pub(crate) queues: Vec<ServedQueue>,
     /// Declared, but left out by `only_queues`.
     pub(crate) unserved_queues: Vec<Queue>,
+    pub(crate) schedules: Option<DeclaredSchedules>,
     pub(crate) shared: SharedValues,
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
@@ -47,7 +48,7 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn new(builder: WorkerBuilder) -> Result<Self, Error> {
-        let WorkerBuilder { client, settings, selection, shared } = builder;
+        let WorkerBuilder { client, settings, selection, shared, schedules } = builder;
         settings.validate()?;
         let recorders = Recorders::new(settings.metrics_addr.is_some())?;
         let lease = Arc::new(Lease::default());
@@ -55,6 +56,7 @@ impl Node {
         Ok(Self {
             queues,
             unserved_queues,
+            schedules: DeclaredSchedules::new(schedules)?,
             claims_fail: AtomicBool::new(false),
             metrics: WorkerMetrics::new(&recorders, settings.slots),
             _renewing: lease.released.clone().drop_guard(),

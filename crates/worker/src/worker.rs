@@ -15,8 +15,8 @@ use crate::{
 
 /// A worker that runs in the background. Dropping this begins its shutdown.
 ///
-/// It uses up to five connections of its own, which the client's pool does not count: one for its
-/// lease, one to listen, one for upkeep, and one or two for claims.
+/// It uses up to six connections of its own, which the client's pool does not count: one for its
+/// lease, one to listen, one for upkeep, one or two for claims, and one once there are schedules.
 #[must_use = "dropping a worker shuts it down"]
 pub struct Worker {
     node: Arc<Node>,
@@ -32,6 +32,7 @@ impl Worker {
             settings: Default::default(),
             selection: Default::default(),
             shared: Default::default(),
+            schedules: Vec::new(),
         }
     }
 

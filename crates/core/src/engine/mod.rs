@@ -5,6 +5,7 @@ mod exchange;
 mod kinds;
 mod lease;
 mod listener;
+mod schedules;
 mod session;
 mod upkeep;
 
@@ -12,6 +13,7 @@ pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
 pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
+pub use schedules::{DeclaredSchedules, Fired, Plans, ScheduleFailure};
 pub use session::Session;
 pub use upkeep::{Census, Tend, Tended};
 

@@ -26,15 +26,15 @@ enum Start {
 }
 
 /// A valid job, with each value as the database takes it.
-pub(super) struct Row {
-    pub(super) queue: &'static str,
-    pub(super) kind: &'static str,
-    pub(super) group_key: String,
-    pub(super) payload: String,
-    pub(super) priority: Option<String>,
-    pub(super) run_at: Option<String>,
-    pub(super) delay: Option<String>,
-    pub(super) options: Option<String>,
+pub(crate) struct Row {
+    pub(crate) queue: &'static str,
+    pub(crate) kind: &'static str,
+    pub(crate) group_key: String,
+    pub(crate) payload: String,
+    pub(crate) priority: Option<String>,
+    pub(crate) run_at: Option<String>,
+    pub(crate) delay: Option<String>,
+    pub(crate) options: Option<String>,
 }
 
 impl NewJob {
@@ -86,7 +86,7 @@ impl NewJob {
         self.kind.name()
     }
 
-    pub(super) fn into_row(self) -> Result<Row, Error> {
+    pub(crate) fn into_row(self) -> Result<Row, Error> {
         self.kind.validate()?;
         self.group.as_deref().map(validate::group_key).transpose()?;
         self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
@@ -101,6 +101,7 @@ impl NewJob {
             max_attempts: self.max_attempts,
             timeout_ms: timeout.map(|timeout| timeout.as_millis() as u64),
             sequence_key: self.sequence,
+            tick_us: None,
         };
         Ok(Row {
             queue: self.kind.queue(),
