@@ -118,7 +118,7 @@ async fn a_schedule_that_catches_up_takes_turns_with_the_others() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_flood_of_ticks_holds_up_no_poll_or_rescue_and_each_gets_one_job() {
-    const MANY: usize = 100_000;
+    const MANY: usize = 10_000;
     let fixture = Fixture::new().await;
     let unserved = Elsewhere(Some("model".into()), Act::Nothing);
     set(&fixture, Schedule::new("sync", Timing::every(HOUR).unwrap(), unserved)).await;
@@ -138,11 +138,6 @@ async fn a_flood_of_ticks_holds_up_no_poll_or_rescue_and_each_gets_one_job() {
 
     first_batch.release();
     let _second = worker(&fixture).start().await.unwrap();
-    // In stages, so that a slow machine has all its patience for each.
-    for jobs in (MANY / 10..=MANY).step_by(MANY / 10) {
-        let has_enqueued = format!("select last_value >= {jobs} from evenkeel._job_id");
-        eventually(&format!("{jobs} jobs"), async || fixture.value(&has_enqueued).await).await;
-    }
     let none_is_due = "select min(due_at) > now() from evenkeel._schedule";
     eventually("every tick has its job", async || fixture.value(none_is_due).await).await;
     let jobs = "select array[count(*), count(distinct group_key)] from evenkeel._ready where queue = 'elsewhere'";

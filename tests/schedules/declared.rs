@@ -58,6 +58,7 @@ async fn the_latest_live_worker_decides_and_a_rollback_restores_the_old_timing()
 async fn an_old_worker_that_was_taken_for_dead_declares_again_but_not_as_the_latest() {
     let fixture = Fixture::new().await;
     let _old = worker(&fixture).name("old").lease(SECOND * 3).schedule(hourly("sync")).start().await.unwrap();
+    eventually("its declaration", async || !fixture.client.schedules().await.unwrap().is_empty()).await;
     passive(&fixture, every(HOUR * 2, "sync", None)).await;
     let first: i64 = fixture.value("update evenkeel._worker set dead = true where name = 'old' returning id").await;
     let is_back = format!("select cardinality(array_remove(declared_by, {first})) > 1 from evenkeel._schedule");

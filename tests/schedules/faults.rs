@@ -15,7 +15,7 @@ async fn a_node_that_is_cut_off_with_a_plan_and_returns_repeats_no_tick() {
     let late = link.hold_request("._fire(");
     let remote = NodeSpec { url: link.url().to_owned(), ..fixture.node() };
     set(&fixture, each_second()).await;
-    let _cut_off = remote.builder().schedule(each_second()).start().await.unwrap();
+    let _cut_off = remote.builder().start().await.unwrap();
     within_patience("a plan", late.happened()).await;
     link.silence();
 
