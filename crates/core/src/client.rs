@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use deadpool_postgres::Pool;
 
-use crate::{Error, connect::Target, database::Database, enqueue::Announcer, schema::Schema};
+use crate::{Error, connect::Target, database::Database, enqueue::Announcer, manage::Waiters, schema::Schema};
 
 /// A handle on one installation of Evenkeel. Clones are cheap, and share a pool.
 #[derive(Debug, Clone)]
@@ -15,6 +15,7 @@ pub(crate) struct Installation {
     pub(crate) listen_target: Option<Target>,
     /// Absent when enqueues notify nobody.
     pub(crate) announcer: Option<Announcer>,
+    pub(crate) waiters: Waiters,
 }
 
 impl Client {
@@ -135,6 +136,7 @@ impl ClientBuilder {
             schema: Schema::new(&self.schema)?,
             listen_target: self.listen_target.transpose()?.or_else(|| database.target.clone()),
             announcer: self.notify.then(Announcer::default),
+            waiters: Waiters::default(),
             database,
         })))
     }

@@ -1,4 +1,5 @@
 -- A claim without a worker, inside the caller's transaction. Null kinds mean all that are ready.
+-- A kind without attempts has those that a worker last declared, or else the default.
 create or replace function evenkeel._fetch(
     queue text, kinds text[], attempts_allowed int[], default_attempts int, want int, lease_seconds float8,
     out status text, out claim bigint, out ids bigint[]
@@ -19,15 +20,23 @@ begin
     end if;
 
     -- There may be no worker to do this queue's upkeep.
+    unsettled := not evenkeel._rescue_unattended(queue_id);
     perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]);
     -- What is left, for the next batch or locked by another's upkeep, may free a job.
-    unsettled := exists (select from evenkeel._scheduled j where j.queue = queue and j.run_at <= began_at)
+    unsettled := unsettled
+        or exists (select from evenkeel._scheduled j where j.queue = queue and j.run_at <= began_at)
         or exists (select from evenkeel._running r where r.queue_id = queue_id and r.expires_at < began_at);
 
     if kinds is null then
         kinds := array(select distinct s.kind from evenkeel._ready_streams() s where s.queue = queue);
-        attempts_allowed := array_fill(default_attempts, array[cardinality(kinds)]);
     end if;
+    attempts_allowed := array(
+        select coalesce(
+            served.attempts,
+            (select k.max_attempts from evenkeel._kind k where k.queue = queue and k.kind = served.kind),
+            default_attempts)
+        from unnest(kinds, attempts_allowed) served(kind, attempts));
+
     select c.status, c.claim, c.ids into status, claim, ids
     from evenkeel._claim(
         queue_id, kinds, kinds_hash, attempts_allowed, want, null, null, null, make_interval(secs => lease_seconds)) c;

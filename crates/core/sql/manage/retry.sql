@@ -1,18 +1,22 @@
--- Makes a dead or cancelled job ready again, with all its attempts. Returns whether there was one.
-create or replace function evenkeel._retry(job_id bigint) returns boolean
+-- Makes those of these jobs that are dead or cancelled ready again, with all their attempts, and returns their ids.
+-- The caller has locked their rows.
+create or replace function evenkeel._retry(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
-    job evenkeel._finished;
+    now timestamptz := clock_timestamp();
+    retried bigint[];
+    queues text[];
 begin
-    delete from evenkeel._finished j where j.id = job_id and j.state <> 'succeeded' returning j.* into job;
-    if not found then
-        return false;
-    end if;
-    insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
-    values (evenkeel._lane(evenkeel._stream(job.queue, job.kind), job.group_key),
-        job.id, job.created_at, clock_timestamp(), job.options,
-        job.priority, job.queue, job.kind, job.group_key, job.payload);
-    perform evenkeel._announce(job.queue, job.group_key);
-    return true;
+    with revived as (
+        delete from evenkeel._finished j where j.id = any(job_ids) and j.state <> 'succeeded' returning j.*
+    ), ready as (
+        insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
+        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false),
+            j.id, j.created_at, now, j.options, j.priority, j.queue, j.kind, j.group_key, j.payload
+        from revived j
+    )
+    select coalesce(array_agg(j.id), '{}'), array_agg(distinct j.queue) into retried, queues from revived j;
+
+    perform evenkeel._announce(q.name, null) from unnest(queues) q(name);
+    return retried;
 end $$;
-call evenkeel._pin_plans('evenkeel._retry');

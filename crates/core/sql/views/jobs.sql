@@ -1,18 +1,12 @@
--- Every job, in whatever state.
+-- Every job, in whatever state. A query pays for a subquery only if it reads that column.
 create or replace view evenkeel.jobs as
-select id, queue, kind, nullif(group_key, '') as group_key, state, priority, attempt, payload, output,
-    created_at, run_at, started_at, finished_at
-from (
-    select id, queue, kind, group_key, 'scheduled' as state, priority, attempt, payload, null::json as output,
-        created_at, run_at, null::timestamptz as started_at, null::timestamptz as finished_at
-    from evenkeel._scheduled
-    union all
-    select id, queue, kind, group_key, 'ready', priority, attempt, payload, null, created_at, run_at, null, null
-    from evenkeel._ready
-    union all
-    select id, queue, kind, group_key, 'running', priority, attempt, payload, null, created_at, run_at, started_at, null
-    from evenkeel._running
-    union all
-    select id, queue, kind, group_key, state::text, priority, attempt, payload, output, created_at, run_at, started_at, finished_at
-    from evenkeel._finished
-) job;
+select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.priority, j.attempt, j.payload, j.output,
+    j.created_at, j.run_at, j.started_at, j.finished_at,
+    coalesce(j.attempts_allowed, (j.options -> 'max_attempts')::int, (
+        select k.max_attempts from evenkeel._kind k where k.queue = j.queue and k.kind = j.kind
+    )) as max_attempts,
+    j.options ->> 'sequence_key' as sequence_key,
+    (select w.name from evenkeel._worker w where w.id = j.worker_id) as worker,
+    j.cancelling as stopping,
+    (select p.progress from evenkeel._progress p where p.job_id = j.id) as progress
+from evenkeel._job j;

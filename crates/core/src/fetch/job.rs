@@ -1,8 +1,11 @@
-use futures::{FutureExt, future::BoxFuture};
-use serde::Deserialize;
+use std::time::Duration;
 
+use futures::{FutureExt, future::BoxFuture};
+use serde::{Deserialize, Serialize};
+
+use super::lease_seconds;
 use crate::{
-    BoxError, Error, ErrorKind, JobId, Outcome, Param, QueueHandle, Transaction, claimed::Claimed,
+    BoxError, Error, JobId, Outcome, Param, QueueHandle, Transaction, claimed::Claimed, manage::stale_claim,
     transaction::query_json,
 };
 
@@ -38,6 +41,11 @@ impl FetchedJob {
         self.job.attempt
     }
 
+    /// The number of the attempt after which the job is dead.
+    pub fn max_attempts(&self) -> u32 {
+        self.job.max_attempts
+    }
+
     /// A number that is larger with each later claim in this queue, to fence your writes elsewhere.
     pub fn claim_token(&self) -> i64 {
         self.job.claim
@@ -46,6 +54,26 @@ impl FetchedJob {
     /// The payload as `T`, or an error that names the field that does not fit.
     pub fn payload<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         self.job.decode()
+    }
+
+    /// Makes the lease last at least this long from now, and tells whether the job is still wanted.
+    ///
+    /// A lease that has run out can be extended until its job is rescued. After that, or once the job is finished,
+    /// this fails with [`StaleClaim`](crate::ErrorKind::StaleClaim).
+    pub async fn extend(&self, lease: Duration) -> Result<Extended, Error> {
+        let client = &self.queue.client;
+        let (id, claim, lease) = (self.job.id.to_string(), self.job.claim.to_string(), lease_seconds(lease)?);
+        let sql = client.sql(
+            "select to_json(nullif(evenkeel.extend($1::bigint, $2::bigint, make_interval(secs => $3::float8)), 'stale'))::text",
+        );
+        let params = [id.as_str().into(), claim.as_str().into(), lease.as_str().into()];
+        let extended: Option<Extended> = query_json(&mut client.database(), &sql, &params).await?;
+        extended.ok_or_else(|| stale_claim(self.job.id))
+    }
+
+    /// Stores how far the job has come, as up to 64 KiB of JSON, for [`JobInfo::progress`](crate::JobInfo::progress).
+    pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
+        self.job.set_progress(&self.queue.client, progress).await
     }
 
     /// Records that the job succeeded.
@@ -58,15 +86,27 @@ impl FetchedJob {
         self.finish(Outcome::fail(error))
     }
 
-    /// Records any outcome, such as an output or a snooze.
+    /// Records any outcome, such as an output, a snooze or giving up.
     pub fn finish(&self, outcome: Outcome) -> Finish<'_> {
         Finish { fetched: self, outcome }
     }
 }
 
+/// What [`FetchedJob::extend`] found. Either way the lease is extended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[must_use = "the job may have been cancelled"]
+pub enum Extended {
+    /// Go on with the job.
+    Held,
+    /// The job was cancelled or deleted. Stop, and then record any outcome but success to free its slot.
+    Cancelled,
+}
+
 /// An outcome that is recorded once this is awaited.
 ///
-/// That fails with [`ErrorKind::StaleClaim`] if the job was rescued, or is already finished.
+/// That fails with [`StaleClaim`](crate::ErrorKind::StaleClaim) if the job was rescued, or is already finished.
 #[derive(Debug)]
 #[must_use = "the outcome is recorded only when this is awaited"]
 pub struct Finish<'a> {
@@ -82,21 +122,17 @@ impl Finish<'_> {
         let (id, claim) = (job.id.to_string(), job.claim.to_string());
         let delay = ending.delay_seconds().map(|seconds| seconds.to_string());
         let params = [
-            queue.name.as_str().into(),
-            job.group.as_deref().unwrap_or_default().into(),
             id.as_str().into(),
             claim.as_str().into(),
             ending.name().into(),
             Param::Text(ending.detail()),
             Param::Text(delay.as_deref()),
         ];
-        let sql = "select evenkeel._finish_fetched($1, $2, $3::bigint, $4::bigint, $5, $6, $7::float8)::text";
+        let sql = "select evenkeel._finish_fetched($1::bigint, $2::bigint, $3, $4, $5::float8)::text";
         if query_json(&mut transaction, &queue.client.sql(sql), &params).await? {
             return Ok(());
         }
-        let message =
-            format!("job {id} is no longer yours: it is already finished, or its lease ran out and it was rescued");
-        Err(Error::new(ErrorKind::StaleClaim, message))
+        Err(stale_claim(job.id))
     }
 }
 

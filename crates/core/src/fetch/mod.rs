@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 
-pub use job::{FetchedJob, Finish};
+pub use job::{Extended, FetchedJob, Finish};
 
 use crate::{Error, Job, Kind, Param, QueueHandle, Transaction, claimed::Columns, transaction::query_json, validate};
 
@@ -18,8 +18,25 @@ impl QueueHandle {
     ///
     /// Each holds its group's slot until you complete or fail it, or until its lease runs out. Nothing
     /// can stop you from working on after that, so here a limit bounds leases and not handlers.
+    ///
+    /// ```no_run
+    /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {
+    /// if let evenkeel_core::Fetched::Jobs(jobs) = client.queue("exports").fetch(10).await? {
+    ///     for job in jobs {
+    ///         println!("{} of {:?}", job.kind(), job.group());
+    ///         job.complete().await?;
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn fetch(&self, jobs: u32) -> Fetch {
-        Fetch { queue: self.clone(), jobs, kinds: Vec::new(), lease: Duration::from_secs(15 * 60) }
+        Fetch {
+            queue: self.clone(),
+            jobs,
+            kinds: Vec::new(),
+            kind_names: Vec::new(),
+            lease: Duration::from_secs(15 * 60),
+        }
     }
 }
 
@@ -30,6 +47,7 @@ pub struct Fetch {
     queue: QueueHandle,
     jobs: u32,
     kinds: Vec<Kind>,
+    kind_names: Vec<String>,
     lease: Duration,
 }
 
@@ -55,13 +73,21 @@ struct Answer {
 impl Fetch {
     /// Takes jobs of this kind, with the attempts that it declares. Call it once for each kind.
     ///
-    /// Without it, jobs of all kinds are taken, with 20 attempts unless they have a number of their own.
+    /// Without it, jobs of all kinds are taken, each as by [`kind_named`](Self::kind_named).
     pub fn kind<J: Job>(mut self) -> Self {
         self.kinds.push(J::KIND);
         self
     }
 
-    /// How long you have to finish the jobs, 15 minutes by default. After that each counts as a failed attempt.
+    /// Takes jobs of a kind that you have no type for. Unless a job has a number of attempts of its own, it has
+    /// those that a worker last declared for its kind, or else 20.
+    pub fn kind_named(mut self, name: impl Into<String>) -> Self {
+        self.kind_names.push(name.into());
+        self
+    }
+
+    /// How long you have to finish the jobs, 15 minutes by default. After that each counts as a failed attempt,
+    /// unless you [`extend`](FetchedJob::extend) its lease.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.lease = lease;
         self
@@ -94,13 +120,16 @@ impl Fetch {
 
     async fn claim(&self, transaction: &mut impl Transaction) -> Result<Answer, Error> {
         self.validate()?;
-        let served: BTreeMap<_, _> = (self.kinds.iter())
-            .flat_map(|kind| kind.names().map(|name| (name, kind.max_attempts().to_string())))
-            .collect();
+        let mut served: BTreeMap<_, _> = self.kind_names.iter().map(|name| (name.as_str(), None)).collect();
+        for kind in &self.kinds {
+            for name in kind.names() {
+                served.insert(name, Some(kind.max_attempts().to_string()));
+            }
+        }
         let (kinds, attempts): (Vec<_>, Vec<_>) =
-            served.iter().map(|(&name, attempts)| (Some(name), Some(attempts.as_str()))).unzip();
+            served.iter().map(|(&name, attempts)| (Some(name), attempts.as_deref())).unzip();
         let default_attempts = Kind::DEFAULT_MAX_ATTEMPTS.to_string();
-        let (jobs, lease) = (self.jobs.to_string(), validate::seconds(self.lease).to_string());
+        let (jobs, lease) = (self.jobs.to_string(), lease_seconds(self.lease)?);
         let params = [
             self.queue.name.as_str().into(),
             Param::TextArray((!kinds.is_empty()).then_some(&kinds)),
@@ -116,15 +145,20 @@ impl Fetch {
     fn validate(&self) -> Result<(), Error> {
         validate::name("queue", &self.queue.name)?;
         self.kinds.iter().try_for_each(Kind::validate)?;
+        self.kind_names.iter().try_for_each(|name| validate::name("kind", name))?;
         if !(1..=MOST_JOBS).contains(&self.jobs) {
             let jobs = self.jobs;
             return Err(Error::invalid(format!("a fetch takes 1 to {MOST_JOBS} jobs, not {jobs}")));
         }
-        if self.lease.is_zero() {
-            return Err(Error::invalid("the lease of a fetch must be longer than zero"));
-        }
         Ok(())
     }
+}
+
+fn lease_seconds(lease: Duration) -> Result<String, Error> {
+    if lease.is_zero() {
+        return Err(Error::invalid("the lease of a fetch must be longer than zero"));
+    }
+    Ok(validate::seconds(lease.max(Duration::from_micros(1))).to_string())
 }
 
 impl IntoFuture for Fetch {

@@ -5,59 +5,25 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::{Error, JobId, json};
-
-/// Where a job is in its life.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum JobState {
-    /// It waits for a time: its delay, a backoff or a snooze.
-    Scheduled,
-    /// It waits for its group's turn and a slot.
-    Ready,
-    /// It is claimed, and counts against its group's limit.
-    Running,
-    /// An attempt succeeded.
-    Succeeded,
-    /// Its last attempt failed, or its handler gave up.
-    Dead,
-    /// It was cancelled.
-    Cancelled,
-}
-
-impl JobState {
-    /// The word for the state in SQL and in metrics.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Scheduled => "scheduled",
-            Self::Ready => "ready",
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Dead => "dead",
-            Self::Cancelled => "cancelled",
-        }
-    }
-}
-
-impl fmt::Display for JobState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
+use crate::{Error, JobId, JobState, json};
 
 /// A stored job, as it was when it was read.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct JobInfo {
     id: JobId,
     queue: String,
     kind: String,
     group: Option<String>,
+    sequence: Option<String>,
     state: JobState,
     priority: i16,
     attempt: u32,
+    max_attempts: Option<u32>,
+    worker: Option<String>,
+    stopping: bool,
     payload: String,
     output: Option<String>,
+    progress: Option<String>,
     created_at: Micros,
     run_at: Micros,
     started_at: Option<Micros>,
@@ -86,6 +52,11 @@ impl JobInfo {
         self.group.as_deref()
     }
 
+    /// The key of its sequence.
+    pub fn sequence(&self) -> Option<&str> {
+        self.sequence.as_deref()
+    }
+
     /// Its state.
     pub fn state(&self) -> JobState {
         self.state
@@ -101,6 +72,22 @@ impl JobInfo {
         self.attempt
     }
 
+    /// How many attempts it may use. That is unknown if it has no number of its own, is not running, and no worker
+    /// has declared its kind.
+    pub fn max_attempts(&self) -> Option<u32> {
+        self.max_attempts
+    }
+
+    /// The name of the worker that runs it. A fetched job has none.
+    pub fn worker(&self) -> Option<&str> {
+        self.worker.as_deref()
+    }
+
+    /// Whether it was cancelled or deleted while running, and has not stopped yet.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping
+    }
+
     /// Its payload as `T`.
     pub fn payload<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         json::decode("payload", &self.payload)
@@ -109,6 +96,11 @@ impl JobInfo {
     /// What its handler returned, as `T`, if it has succeeded with an output.
     pub fn output<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>, Error> {
         self.output.as_deref().map(|output| json::decode("output", output)).transpose()
+    }
+
+    /// The progress that it last reported, in this attempt or an earlier one, as `T`.
+    pub fn progress<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>, Error> {
+        self.progress.as_deref().map(|progress| json::decode("progress", progress)).transpose()
     }
 
     /// When it was enqueued.
@@ -134,6 +126,39 @@ impl JobInfo {
     /// Its failed attempts, oldest first.
     pub fn failures(&self) -> &[Failure] {
         &self.failures
+    }
+}
+
+/// Leaves out what the job does not have, and shows JSON as it is.
+impl fmt::Debug for JobInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut job = f.debug_struct("JobInfo");
+        job.field("id", &self.id.0).field("state", &self.state).field("queue", &self.queue).field("kind", &self.kind);
+        for (name, text) in [("group", &self.group), ("sequence", &self.sequence), ("worker", &self.worker)] {
+            if let Some(text) = text {
+                job.field(name, text);
+            }
+        }
+        job.field("priority", &self.priority).field("attempt", &self.attempt);
+        if let Some(max_attempts) = self.max_attempts {
+            job.field("max_attempts", &max_attempts);
+        }
+        if self.stopping {
+            job.field("stopping", &true);
+        }
+        job.field("payload", &format_args!("{}", self.payload));
+        for (name, json) in [("output", &self.output), ("progress", &self.progress)] {
+            if let Some(json) = json {
+                job.field(name, &format_args!("{json}"));
+            }
+        }
+        job.field("created_at", &self.created_at).field("run_at", &self.run_at);
+        for (name, time) in [("started_at", &self.started_at), ("finished_at", &self.finished_at)] {
+            if let Some(time) = time {
+                job.field(name, time);
+            }
+        }
+        job.field("failures", &self.failures).finish()
     }
 }
 
@@ -163,8 +188,17 @@ impl Failure {
 }
 
 /// A time in microseconds since 1970.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 struct Micros(u64);
+
+impl fmt::Debug for Micros {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match i64::try_from(self.0).map(jiff::Timestamp::from_microsecond) {
+            Ok(Ok(time)) => write!(f, "{time}"),
+            _ => write!(f, "{} µs after 1970", self.0),
+        }
+    }
+}
 
 impl From<Micros> for SystemTime {
     fn from(time: Micros) -> Self {

@@ -1,0 +1,79 @@
+-- The first `want` jobs with ids from low to high that match, from either end. It reads a bounded number of rows,
+-- so it may find fewer. `reached` is the last id that it looked at, or null if it came to the other end.
+--
+-- It is stable, so all of it has one snapshot, in which each job is in exactly one table. A job keeps its id,
+-- so calls that go on from `reached` miss no job, however it moves.
+create or replace function evenkeel._find(
+    filter evenkeel._filter, low bigint, high bigint, newest_first boolean, want int, out ids bigint[], out reached bigint
+)
+language plpgsql stable as $$
+declare
+    -- A call covers this many rows or this many ids, whichever goes further. Ids are free to count, but may be sparse.
+    step_rows constant int := 5000;
+    step_ids int := case when filter.payload_contains is null and filter.error_contains is null then 250000 else 0 end;
+    direction text := case when newest_first then 'desc' else 'asc' end;
+    -- Planned for each call, so that the branches and conditions that the filter does not need fall away.
+    candidates text := format($query$
+        (select * from evenkeel._job where stage = any($1) order by id %1$s)
+        union all
+        (select * from evenkeel._job where 'unsuccessful' = any($1) and final_state <> 'succeeded' order by id %1$s)
+        union all
+        (select * from evenkeel._job where cardinality($2) > 0 and id = any((select $2)::bigint[]) order by id %1$s)
+        $query$, direction);
+    states text[] := coalesce(filter.states, '{scheduled,ready,running,succeeded,dead,cancelled}');
+    source text;
+    walked text[] := '{}';
+    shortlist bigint[];
+    ahead bigint[];
+    listed bigint[] := coalesce(filter.ids, '{}');
+begin
+    -- Each table that can hold a match is walked in the order of ids, unless it has a shortlist.
+    for source in
+        select distinct case
+            when state in ('scheduled', 'ready', 'running') then state
+            when 'succeeded' = any(states) then 'finished'
+            else 'unsuccessful'
+        end
+        from unnest(states) state where filter.ids is null
+    loop
+        continue when source in ('scheduled', 'ready', 'running')
+            and coalesce(filter.finished_since, filter.finished_before) is not null;
+        shortlist := evenkeel._shortlist(source, filter);
+        if shortlist is null then
+            walked := walked || source;
+        else
+            listed := listed || shortlist;
+        end if;
+    end loop;
+
+    execute format('select array(select id from (%s) j where id between $3 and $4 order by id %s limit $5)', candidates, direction)
+    into ahead using walked, listed, low, high, step_rows;
+    if cardinality(ahead) = step_rows and newest_first then
+        reached := greatest(least(ahead[step_rows], ahead[1] - step_ids), low);
+        low := reached;
+    elsif cardinality(ahead) = step_rows then
+        reached := least(greatest(ahead[step_rows], ahead[1] + step_ids), high);
+        high := reached;
+    end if;
+
+    execute format($query$
+        select array(
+            select id from (%s) j
+            where id between $3 and $4
+                and (($5).group_keys is null or group_key = any(($5).group_keys))
+                and (($5).queues is null or queue = any(($5).queues))
+                and (($5).kinds is null or kind = any(($5).kinds))
+                and (($5).states is null or state = any(($5).states))
+                and (($5).sequence_keys is null or options ->> 'sequence_key' = any(($5).sequence_keys))
+                and (($5).created_since is null or created_at >= ($5).created_since)
+                and (($5).created_before is null or created_at < ($5).created_before)
+                and (($5).finished_since is null or finished_at >= ($5).finished_since)
+                and (($5).finished_before is null or finished_at < ($5).finished_before)
+                and (($5).payload_contains is null or payload::jsonb @> ($5).payload_contains)
+                and (($5).error_contains is null or evenkeel._has_failed_with(id, ($5).error_contains))
+            order by id %s limit $6)
+        $query$, candidates, direction)
+    into ids using walked, listed, low, high, filter, want;
+    reached := coalesce(ids[want], reached);
+end $$;
+call evenkeel._pin_plans('evenkeel._find');

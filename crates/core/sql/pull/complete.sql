@@ -1,0 +1,13 @@
+-- Records that a fetched job succeeded. False means that the claim is stale, and that nothing was recorded.
+-- The work is done, so an output that cannot be stored is replaced by a note of why not.
+create or replace function evenkeel.complete(id bigint, claim bigint, output jsonb default null) returns boolean
+language plpgsql as $$
+declare
+    fault text := evenkeel._json_fault('output', output, 1048576);
+begin
+    perform evenkeel._refuse('complete', evenkeel._claim_fault(id, claim));
+    if fault is not null then
+        output := jsonb_build_object('omitted', fault);
+    end if;
+    return evenkeel._finish_fetched(id, claim, 'succeeded', nullif(output, 'null')::text, null);
+end $$;

@@ -1,0 +1,10 @@
+-- Replaces a fetched job's progress. False means that the claim is stale, and that nothing was recorded.
+create or replace function evenkeel.set_progress(id bigint, claim bigint, progress jsonb) returns boolean
+language plpgsql as $$
+begin
+    perform evenkeel._refuse('set progress', coalesce(
+        evenkeel._claim_fault(id, claim),
+        evenkeel._json_fault('progress', progress, 65536),
+        case when progress is null then 'the progress is null: pass JSON' end));
+    return evenkeel._store_progress(id, claim, progress::text);
+end $$;

@@ -1,0 +1,17 @@
+-- Replaces a running job's progress, and returns whether the claim still held.
+create or replace function evenkeel._store_progress(job_id bigint, claim bigint, progress text) returns boolean
+language plpgsql as $$
+#variable_conflict use_variable
+begin
+    -- The lock keeps the job from ending, and being forgotten, before this commits. It does not wait, because
+    -- the handler's own transaction may hold the row.
+    perform from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim for key share skip locked;
+
+    insert into evenkeel._progress as p
+    select r.id, r.claim, progress::json from evenkeel._running r
+    where r.id = any(array[job_id]) and r.claim = claim and r.options -> 'deleted' is null
+    on conflict on constraint _progress_pkey do update set claim = excluded.claim, progress = excluded.progress
+    where p.claim <= excluded.claim;
+    return found or exists (select from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim);
+end $$;
+call evenkeel._pin_plans('evenkeel._store_progress');

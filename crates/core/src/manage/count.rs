@@ -1,0 +1,97 @@
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
+
+use futures::{FutureExt, future::BoxFuture};
+
+use super::scan::{Scan, TIME_LIMIT};
+use crate::{Error, JobFilter};
+
+const MOST_JOBS_IN_A_STEP: u64 = 100_000;
+
+impl JobFilter {
+    /// Counts the matching jobs, up to 10,000 and for up to half a second. The answer says whether that was all.
+    pub fn count(&self) -> Count {
+        Count { filter: self.clone(), cap: 10_000, time_limit: TIME_LIMIT }
+    }
+}
+
+/// A count that is made once this is awaited.
+#[derive(Debug, Clone)]
+#[must_use = "jobs are counted only when this is awaited"]
+pub struct Count {
+    filter: JobFilter,
+    cap: u64,
+    time_limit: Duration,
+}
+
+impl Count {
+    /// Stops counting at this many jobs.
+    pub fn up_to(mut self, jobs: u64) -> Self {
+        self.cap = jobs;
+        self
+    }
+
+    /// Stops counting after this long, once the step that is under way is finished.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = limit;
+        self
+    }
+
+    /// Counts them all, however many there are and however long that takes.
+    pub fn exact(self) -> Self {
+        self.up_to(u64::MAX).time_limit(Duration::MAX)
+    }
+
+    async fn read(self) -> Result<Counted, Error> {
+        let mut scan = Scan::new(&self.filter.client, &self.filter.conditions()?, true)?;
+        let began_at = Instant::now();
+        let source = "select cardinality(f.ids) as found, f.reached from evenkeel._find({step}) f";
+        let mut jobs = 0;
+        loop {
+            let want = (self.cap - jobs).saturating_add(1).min(MOST_JOBS_IN_A_STEP);
+            jobs += scan.step::<u64>(source, want).await?;
+            if jobs > self.cap {
+                return Ok(Counted { jobs: self.cap, is_exact: false });
+            }
+            if scan.is_done() || began_at.elapsed() >= self.time_limit {
+                return Ok(Counted { jobs, is_exact: scan.is_done() });
+            }
+        }
+    }
+}
+
+impl IntoFuture for Count {
+    type Output = Result<Counted, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.read().boxed()
+    }
+}
+
+/// How many jobs match. It is displayed as `42`, or as `10000+` if counting stopped early.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Counted {
+    jobs: u64,
+    is_exact: bool,
+}
+
+impl Counted {
+    /// The jobs that were counted.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// Whether those are all. If not, there may be any number more.
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
+}
+
+impl fmt::Display for Counted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}{}", self.jobs, if self.is_exact { "" } else { "+" }))
+    }
+}

@@ -1,0 +1,140 @@
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
+
+use futures::{FutureExt, future::BoxFuture};
+
+use super::{
+    Action,
+    filter::Conditions,
+    sweep::{PATIENCE, REST, Sweep},
+};
+use crate::{Client, Error, GroupKey, JobState, validate};
+
+impl Client {
+    /// Removes a group from all queues: stops its handlers, and deletes its jobs with their history, and then its
+    /// settings.
+    ///
+    /// It works in batches that hold up no other group. Stop whatever enqueues for the group first, because nothing
+    /// keeps it from coming back.
+    ///
+    /// ```no_run
+    /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {
+    /// while !client.erase_group("acme").await?.is_complete() {
+    ///     println!("some of acme's handlers have not stopped yet");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn erase_group(&self, key: impl GroupKey) -> Erase<'static> {
+        let key = key.group_key().unwrap_or_default();
+        Erase {
+            client: self.clone(),
+            key,
+            patience: PATIENCE,
+            on_progress: Box::new(|_| {}),
+            erased: Erased::default(),
+        }
+    }
+}
+
+/// The erasure of a group, which is made once this is awaited. What is done stays done if it fails or is dropped,
+/// and it is safe to repeat.
+#[must_use = "the group is erased only when this is awaited"]
+pub struct Erase<'a> {
+    client: Client,
+    key: String,
+    patience: Duration,
+    on_progress: Box<dyn FnMut(Erased) + Send + 'a>,
+    erased: Erased,
+}
+
+impl Erase<'_> {
+    /// Calls `report` after each batch, with the totals so far.
+    pub fn on_progress<'a>(self, report: impl FnMut(Erased) + Send + 'a) -> Erase<'a> {
+        let Self { client, key, patience, erased, .. } = self;
+        Erase { client, key, patience, on_progress: Box::new(report), erased }
+    }
+
+    /// How long to wait for handlers to stop, and for new jobs to stop coming. The default is 30 s.
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    async fn run(mut self) -> Result<Erased, Error> {
+        if self.key.is_empty() {
+            return Err(Error::invalid("the group key is empty, so there is no group to erase"));
+        }
+        validate::group_key(&self.key)?;
+
+        // Unfinished jobs go first, and again until there are none: until it stops, a handler can enqueue more.
+        self.delete(JobState::UNFINISHED).await?;
+        let waiting_since = Instant::now();
+        loop {
+            let is_last_try = waiting_since.elapsed() >= self.patience;
+            let is_quiet = self.delete(JobState::UNFINISHED).await?;
+            if is_quiet || is_last_try {
+                // Only a pass that finds nothing proves that nothing is left.
+                self.erased.is_complete = self.delete(JobState::ALL).await? || self.delete(JobState::ALL).await?;
+            }
+            if self.erased.is_complete || is_last_try {
+                return Ok(self.erased);
+            }
+            tokio::time::sleep(REST).await;
+        }
+    }
+
+    /// Makes one pass over the group's jobs in these states, and returns whether there were none.
+    async fn delete(&mut self, states: &[JobState]) -> Result<bool, Error> {
+        let mut conditions = Conditions::of_group(&self.key);
+        conditions.states = Some(states.to_vec());
+        let mut sweep = Sweep::begin(&self.client, Action::Delete, conditions).await?;
+        let mut is_empty = true;
+        while !sweep.has_read_all() {
+            let batch = sweep.advance().await?;
+            is_empty &= batch.matched == 0;
+            self.erased.jobs += batch.changed;
+            (self.on_progress)(self.erased);
+        }
+        Ok(is_empty)
+    }
+}
+
+impl<'a> IntoFuture for Erase<'a> {
+    type Output = Result<Erased, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.run().boxed()
+    }
+}
+
+impl fmt::Debug for Erase<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Erase").field("group", &self.key).field("patience", &self.patience).finish_non_exhaustive()
+    }
+}
+
+/// What an [`Erase`] has done.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[must_use = "the erasure may not be complete"]
+pub struct Erased {
+    jobs: u64,
+    is_complete: bool,
+}
+
+impl Erased {
+    /// The jobs that it deleted, counting running ones, which go as soon as their handlers have stopped.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// Whether nothing of the group is left.
+    ///
+    /// If not, its [patience](Erase::patience) ran out while a handler still ran, a transaction held a job, or new
+    /// jobs kept coming. The group's settings are then kept. Erase it again.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+}

@@ -1,0 +1,24 @@
+use serde::Serialize;
+
+use crate::{Client, Error, ErrorKind, JobId, claimed::Claimed, json, transaction::query_json};
+
+const MOST_BYTES: usize = 64 * 1024;
+
+impl Claimed {
+    /// Replaces the job's progress, if this claim still holds.
+    pub async fn set_progress<T: Serialize + ?Sized>(&self, client: &Client, progress: &T) -> Result<(), Error> {
+        let progress = json::encode_within(MOST_BYTES, progress);
+        let progress = progress.map_err(|fault| Error::invalid(format!("the progress {fault}")))?;
+        let sql = client.sql("select evenkeel._store_progress($1::bigint, $2::bigint, $3)::text");
+        let (id, claim) = (self.id.to_string(), self.claim.to_string());
+        let params = [id.as_str().into(), claim.as_str().into(), progress.as_str().into()];
+        let is_held: bool = query_json(&mut client.database(), &sql, &params).await?;
+        if is_held { Ok(()) } else { Err(stale_claim(self.id)) }
+    }
+}
+
+pub(crate) fn stale_claim(id: JobId) -> Error {
+    let message =
+        format!("job {id} is no longer yours: it is already finished, or its lease ran out and it was rescued");
+    Error::new(ErrorKind::StaleClaim, message)
+}

@@ -1,0 +1,71 @@
+use std::{mem, time::Duration};
+
+use serde::Deserialize;
+
+use super::{Action, filter::Conditions, scan::Scan};
+use crate::{Client, Error, JobId};
+
+const BATCH: usize = 1000;
+
+/// How long to wait for locked or running jobs, unless the caller says otherwise.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// The time between two looks at them.
+pub(super) const REST: Duration = Duration::from_millis(50);
+
+/// One pass of an action over the jobs that match, each batch in a transaction of its own.
+pub(super) struct Sweep<'a> {
+    client: &'a Client,
+    action: Action,
+    conditions: Conditions,
+    scan: Scan<'a>,
+    /// Jobs that matched, but were locked or on the move.
+    missed: Vec<JobId>,
+}
+
+/// The counts of `_change_batch`.
+#[derive(Default, Deserialize)]
+pub(super) struct Batch {
+    pub(super) matched: u64,
+    pub(super) changed: u64,
+    pub(super) stopping: u64,
+    missed: Vec<JobId>,
+}
+
+impl<'a> Sweep<'a> {
+    pub(super) async fn begin(client: &'a Client, action: Action, conditions: Conditions) -> Result<Self, Error> {
+        let scan = Scan::new(client, &conditions, action.is_newest_first())?.up_to_now().await?;
+        Ok(Self { client, action, conditions, scan, missed: Vec::new() })
+    }
+
+    pub(super) fn has_read_all(&self) -> bool {
+        self.scan.is_done()
+    }
+
+    pub(super) fn missed(&self) -> usize {
+        self.missed.len()
+    }
+
+    /// Changes the next batch, if there is one, and tries all jobs that were missed so far again.
+    pub(super) async fn advance(&mut self) -> Result<Batch, Error> {
+        let source = format!(
+            "select to_json(b) as found, b.reached from evenkeel._change_batch('{}', {{step}}) b",
+            self.action.name()
+        );
+        let mut total = Batch::default();
+        if !self.scan.is_done() {
+            total = self.scan.step(&source, BATCH as u64).await?;
+            self.missed.append(&mut total.missed);
+        }
+        for ids in mem::take(&mut self.missed).chunks(BATCH) {
+            let mut conditions = self.conditions.clone();
+            conditions.ids = Some(ids.to_vec());
+            let mut scan = Scan::new(self.client, &conditions, self.action.is_newest_first())?;
+            let mut batch: Batch = scan.step(&source, BATCH as u64).await?;
+            self.missed.append(&mut batch.missed);
+            total.matched += batch.matched;
+            total.changed += batch.changed;
+            total.stopping += batch.stopping;
+        }
+        Ok(total)
+    }
+}
