@@ -1,0 +1,13 @@
+//! Listing and changing jobs, erasing a group, results, and the pull API.
+
+mod change_many;
+mod common;
+mod erase;
+mod filters;
+mod one_job;
+mod paging;
+mod progress;
+mod pull;
+mod pull_sql;
+mod races;
+mod waiting;
