@@ -47,7 +47,8 @@
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
-//! | Look up, cancel or retry a job | [`JobHandle`] |
+//! | Look up, wait for, cancel, retry or delete a job | [`JobHandle`] |
+//! | List, count or change many jobs; erase a tenant | [`Client::jobs`], [`Client::erase_group`] |
 //! | Take jobs without a worker | [`QueueHandle::fetch`] |
 //!
 //! The manual, in the repository's `docs` directory, covers guarantees, metrics, deployment and the SQL interface.
@@ -64,6 +65,9 @@ pub use evenkeel_core::{
     AssignTiers, BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch,
     Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
+};
+pub use evenkeel_core::{
+    Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
@@ -102,6 +106,9 @@ mod manual {
     #[doc = include_str!("../docs/limits.md")]
     mod limits {}
 
+    #[doc = include_str!("../docs/managing.md")]
+    mod managing {}
+
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
 
@@ -114,4 +121,10 @@ mod manual {
     #[cfg(feature = "sqlx")]
     #[doc = include_str!("../docs/transactions.md")]
     mod transactions {}
+
+    #[doc = include_str!("../docs/pull.md")]
+    mod pull {}
+
+    #[doc = include_str!("../docs/results.md")]
+    mod results {}
 }

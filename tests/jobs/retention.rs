@@ -84,7 +84,7 @@ async fn a_purge_spares_unfinished_jobs_and_other_queues() {
 async fn a_worker_purges_a_history_of_many_batches_without_waiting_for_a_poll() {
     let fixture = Fixture::new().await;
     fixture.client.enqueue_many((0..4500).map(|_| Plain)).await.unwrap();
-    fixture.execute("select evenkeel._cancel(id) from evenkeel.jobs").await;
+    fixture.execute("select evenkeel._change_one('cancel', id) from evenkeel.jobs").await;
     finish_one_of_each(&fixture).await;
     let queue = Queue::new("default").keep_cancelled(Duration::ZERO);
     let _worker = worker(&fixture).handler(|_: Plain| async {}).queue(queue).start().await.unwrap();

@@ -11,7 +11,11 @@ const MOST_LEVELS: usize = 64;
 
 /// The error completes a sentence that begins with what was encoded.
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<String, String> {
-    let mut checked = Checked::default();
+    encode_within(MOST_BYTES, value)
+}
+
+pub(crate) fn encode_within<T: Serialize + ?Sized>(most_bytes: usize, value: &T) -> Result<String, String> {
+    let mut checked = Checked { most_bytes, ..Checked::default() };
     match serde_json::to_writer(&mut checked, value) {
         Ok(()) => String::from_utf8(checked.text).map_err(|fault| fault.to_string()),
         Err(fault) if fault.is_io() => Err(io::Error::from(fault).to_string()),
@@ -33,6 +37,7 @@ pub(crate) fn decode<'a, T: Deserialize<'a>>(what: &str, text: &'a str) -> Resul
 /// Checks JSON as it is written, so that a huge or endlessly nested value is refused early.
 #[derive(Default)]
 struct Checked {
+    most_bytes: usize,
     text: Vec<u8>,
     levels: usize,
     in_string: bool,
@@ -66,9 +71,11 @@ impl Checked {
 impl io::Write for Checked {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let start = self.text.len();
-        if start + bytes.len() > MOST_BYTES {
+        if start + bytes.len() > self.most_bytes {
+            let most = self.most_bytes;
+            let rounded = if most == MOST_BYTES { "1 MiB".to_owned() } else { format!("{} KiB", most / 1024) };
             return Err(io::Error::other(format!(
-                "is larger than the limit of {MOST_BYTES} bytes (1 MiB): store large data elsewhere and pass its key"
+                "is larger than the limit of {most} bytes ({rounded}): store large data elsewhere and pass its key"
             )));
         }
         self.text.extend_from_slice(bytes);

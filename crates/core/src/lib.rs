@@ -29,12 +29,15 @@ pub use client::{Client, ClientBuilder};
 pub use deadpool_postgres;
 pub use enqueue::{Enqueue, EnqueueMany, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
-pub use fetch::{Fetch, Fetched, FetchedJob, Finish};
+pub use fetch::{Extended, Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
 pub use job::{Job, JobId};
 pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
-pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
+pub use manage::{
+    Cancellation, Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Failure, JobFilter, JobHandle,
+    JobInfo, JobState, List, Page, Waited,
+};
 pub use outcome::Outcome;
 pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};

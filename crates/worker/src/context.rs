@@ -1,7 +1,7 @@
 use std::{fmt, sync::Arc};
 
 use evenkeel_core::{Client, Error, JobId};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Shared, StopReason, attempt::Attempt};
 
@@ -51,6 +51,15 @@ impl Context {
     /// The payload as `T`, or an error that names the field that does not fit.
     pub fn payload<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         self.0.job.decode()
+    }
+
+    /// Stores how far the job has come, as up to 64 KiB of JSON, for
+    /// [`JobInfo::progress`](evenkeel_core::JobInfo::progress).
+    ///
+    /// Each call is a write on a pooled connection. Once the job is no longer this attempt's, it stores nothing and
+    /// fails with [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim).
+    pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
+        self.0.job.set_progress(self.client(), progress).await
     }
 
     /// The worker's client, with which to enqueue further jobs.

@@ -3,4 +3,6 @@ create or replace function evenkeel._ended(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => false);
+    -- Last, because the rows are gone after it.
+    perform evenkeel._forget_deleted(job_ids);
 end $$;
