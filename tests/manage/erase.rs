@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{Context, ErrorKind, JobState, Worker};
-use evenkeel_tests::{Act, Elsewhere, Fixture, Work, within_patience};
+use evenkeel_tests::{Act, Elsewhere, Fixture, QUEUE, Work, eventually, within_patience};
 use tokio::sync::watch;
 
 use crate::common::*;
@@ -65,7 +65,7 @@ async fn a_job_that_a_handler_enqueues_as_it_stops_is_erased_too() {
     let _worker = Worker::builder(fixture.client.clone()).handler(handler).start().await.unwrap();
     let id = add(&fixture, "acme", 1).await[0];
     let has_begun = async || fixture.job(id).await.progress::<String>().unwrap().is_some();
-    evenkeel_tests::eventually("the work begins", has_begun).await;
+    eventually("the work begins", has_begun).await;
 
     let erased = fixture.client.erase_group("acme").await.unwrap();
     assert!(follow_up.borrow().is_some());
@@ -86,6 +86,29 @@ async fn a_job_that_is_being_retried_does_not_survive_the_erasure() {
     assert_eq!(state(&fixture, id).await, Some(JobState::Ready));
     assert!(fixture.client.erase_group("acme").await.unwrap().is_complete());
     assert!(!fixture.client.job(id).retry().await.unwrap());
+}
+
+#[tokio::test]
+async fn settings_go_last_and_from_every_queue() {
+    let fixture = Fixture::new().await;
+    let client = &fixture.client;
+    let running = add_fetched(&fixture, "acme").await;
+    for group in ["acme", "other"] {
+        client.queue(QUEUE).group(group).set_concurrency(3).await.unwrap();
+        client.queue("paused").group(group).pause().await.unwrap();
+        client.queue("snoozed").group(group).snooze(HOUR).await.unwrap();
+        client.assign_tier(group, "pro").await.unwrap();
+    }
+    let owners = "select string_agg(key, ' ' order by key) from (
+        select name from evenkeel._limit where scope = 'group'
+        union all select group_key from evenkeel._snooze
+        union all select group_key from evenkeel._tier_member) setting(key)";
+
+    assert!(!client.erase_group("acme").patience(Duration::ZERO).await.unwrap().is_complete());
+    assert_eq!(fixture.value::<String>(owners).await, "acme acme acme acme other other other other");
+    running.fail("stopped").await.unwrap();
+    assert!(client.erase_group("acme").await.unwrap().is_complete());
+    assert_eq!(fixture.value::<String>(owners).await, "other other other other");
 }
 
 #[tokio::test]

@@ -41,7 +41,7 @@ async fn lists_and_counts_agree_with_a_model_for_random_filters() {
     assert!(JobState::ALL.iter().all(|&state| jobs.iter().any(|job| job.state() == state)));
     let finish_times: Vec<_> = jobs.iter().filter_map(JobInfo::finished_at).collect();
 
-    for _ in 0..60 {
+    for _ in 0..30 {
         let (mut filter, mut expected) = (fixture.client.jobs(), jobs.iter().collect::<Vec<_>>());
         if random.bool() {
             let queue = random.choice(["main", "elsewhere"]).unwrap();

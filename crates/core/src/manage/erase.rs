@@ -10,7 +10,7 @@ use super::{
     filter::Conditions,
     sweep::{PATIENCE, REST, Sweep},
 };
-use crate::{Client, Error, GroupKey, JobState, validate};
+use crate::{Client, Error, GroupKey, JobState, Transaction, transaction::query_json, validate};
 
 impl Client {
     /// Removes a group from all queues: stops its handlers, and deletes its jobs with their history, and then its
@@ -74,11 +74,12 @@ impl Erase<'_> {
         loop {
             let is_last_try = waiting_since.elapsed() >= self.patience;
             let is_quiet = self.delete(JobState::UNFINISHED).await?;
-            if is_quiet || is_last_try {
-                // Only a pass that finds nothing proves that nothing is left.
-                self.erased.is_complete = self.delete(JobState::ALL).await? || self.delete(JobState::ALL).await?;
+            // Only a pass that finds nothing proves that nothing is left.
+            if (is_quiet || is_last_try) && (self.delete(JobState::ALL).await? || self.delete(JobState::ALL).await?) {
+                erase_settings(&self.client, &self.key).await?;
+                return Ok(Erased { is_complete: true, ..self.erased });
             }
-            if self.erased.is_complete || is_last_try {
+            if is_last_try {
                 return Ok(self.erased);
             }
             tokio::time::sleep(REST).await;
@@ -99,6 +100,18 @@ impl Erase<'_> {
         }
         Ok(is_empty)
     }
+}
+
+/// Each queue has a transaction of its own, so that none stays locked while another's lock is awaited.
+async fn erase_settings(client: &Client, key: &str) -> Result<(), Error> {
+    let find = client.sql(include_str!("../../sql/queries/queues_with_settings.sql"));
+    let queues: Vec<String> = query_json(&mut client.database(), &find, &[key.into()]).await?;
+    let erase = client.sql("select evenkeel._erase_settings($1, $2)::text");
+    for queue in &queues {
+        let params = [queue.as_str().into(), key.into()];
+        client.database().query_text(&erase, &params).await.map_err(Error::from_driver)?;
+    }
+    client.clear_tier(key).await
 }
 
 impl<'a> IntoFuture for Erase<'a> {
