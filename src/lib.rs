@@ -48,7 +48,8 @@
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
 //! | Run a job by cron or at an interval | [`Schedule`], [`WorkerBuilder::schedule`], [`Client::set_schedule`] |
-//! | Look up, cancel or retry a job | [`JobHandle`] |
+//! | Look up, wait for, cancel, retry or delete a job | [`JobHandle`] |
+//! | List, count or change many jobs; erase a tenant | [`Client::jobs`], [`Client::erase_group`] |
 //! | Take jobs without a worker | [`QueueHandle::fetch`] |
 //!
 //! The manual, in the repository's `docs` directory, covers guarantees, metrics, deployment and the SQL interface.
@@ -68,6 +69,9 @@ pub use evenkeel_core::{
 };
 pub use evenkeel_core::{
     ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
+};
+pub use evenkeel_core::{
+    Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
@@ -106,6 +110,9 @@ mod manual {
     #[doc = include_str!("../docs/limits.md")]
     mod limits {}
 
+    #[doc = include_str!("../docs/managing.md")]
+    mod managing {}
+
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
 
@@ -121,4 +128,10 @@ mod manual {
 
     #[doc = include_str!("../docs/schedules.md")]
     mod schedules {}
+
+    #[doc = include_str!("../docs/pull.md")]
+    mod pull {}
+
+    #[doc = include_str!("../docs/results.md")]
+    mod results {}
 }
