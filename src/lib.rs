@@ -68,10 +68,10 @@ pub use evenkeel_core::{
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
 pub use evenkeel_core::{
-    ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
+    Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
 };
 pub use evenkeel_core::{
-    Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
+    ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;

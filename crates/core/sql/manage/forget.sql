@@ -4,6 +4,7 @@ language plpgsql as $$
 declare
     forgotten bigint[];
 begin
+    perform evenkeel._leave_sequences(job_ids, by_operator => true);
     with deleted as (
         delete from evenkeel._finished j where j.id = any(job_ids) returning j.id
     )

@@ -1,22 +1,30 @@
 -- Makes those of these jobs that are dead or cancelled ready again, with all their attempts, and returns their ids.
--- The caller has locked their rows.
+-- In a sequence, each takes the place that its id gives it. The caller has locked their rows.
 create or replace function evenkeel._retry(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
-    retried bigint[];
-    queues text[];
+    retried record;
+    behind bigint[];
 begin
-    with revived as (
-        delete from evenkeel._finished j where j.id = any(job_ids) and j.state <> 'succeeded' returning j.*
-    ), ready as (
-        insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
-        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false),
-            j.id, j.created_at, now, j.options, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from revived j
-    )
-    select coalesce(array_agg(j.id), '{}'), array_agg(distinct j.queue) into retried, queues from revived j;
+    select array_agg(j.id) as ids, array_agg(j.queue) as queues, array_agg(j.group_key) as group_keys, array_agg(j.options) as options
+    into retried from evenkeel._finished j where j.id = any(job_ids) and j.state <> 'succeeded';
+    if retried.ids is null then
+        return '{}';
+    end if;
+    behind := array(
+        select j.id
+        from unnest(retried.ids, evenkeel._join_sequences(retried.ids, retried.queues, retried.group_keys, retried.options)) j(id, behind)
+        where j.behind);
 
-    perform evenkeel._announce(q.name, null) from unnest(queues) q(name);
-    return retried;
+    with revived as (
+        delete from evenkeel._finished j where j.id = any(retried.ids) returning j.*
+    )
+    insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
+    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.id = any(behind)),
+        j.id, j.created_at, now, j.options, j.priority, j.queue, j.kind, j.group_key, j.payload
+    from revived j;
+
+    perform evenkeel._announce(q.name, null) from (select distinct unnest(retried.queues)) q(name);
+    return retried.ids;
 end $$;

@@ -2,5 +2,6 @@
 -- installations without a worker, which would do it by itself.
 create or replace function evenkeel.purge() returns int
 language sql as $$
-    select evenkeel._purge(2000)
+    select evenkeel._tidy(2000);
+    select evenkeel._purge(2000);
 $$;

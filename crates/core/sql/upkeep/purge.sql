@@ -1,5 +1,5 @@
 -- Deletes a batch of the finished jobs that are past their queue's retention, and returns how many.
--- Does nothing while another connection holds the purge lock.
+-- A dead job that holds up its sequence is kept. Does nothing while another connection holds the purge lock.
 create or replace function evenkeel._purge(batch int) returns int
 language plpgsql as $$
 declare
@@ -20,6 +20,8 @@ begin
         lateral (
             select f.id from evenkeel._finished f
             where f.queue = queues.name and f.state = retention.state and f.finished_at < now - retention.keep
+                and case when f.state = 'dead' and f.options ? 'sequence_key'
+                    then not exists (select from evenkeel._holds_sequence(f.queue, f.group_key, f.options, f.id)) else true end
             order by f.finished_at limit batch for update skip locked
         ) expired
         limit batch)));

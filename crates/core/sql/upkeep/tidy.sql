@@ -1,4 +1,5 @@
 -- Deletes a batch of what groups and workers have left behind, and returns whether there may be more.
+-- Does nothing while another connection holds the purge lock.
 create or replace function evenkeel._tidy(batch int) returns boolean
 language plpgsql as $$
 declare
@@ -7,6 +8,9 @@ declare
     snoozes int;
     buckets tid[];
 begin
+    if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -1) then
+        return false;
+    end if;
     -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
     for queue in
         select q.id, q.name from evenkeel._queue q

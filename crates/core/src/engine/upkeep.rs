@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{QueueId, Session, WorkerId};
-use crate::{Error, JobId, Param, manage::PURGE_BATCH};
+use crate::{Error, JobId, Param};
 
 /// One turn of upkeep.
 #[derive(Debug)]
@@ -89,7 +89,7 @@ impl Session {
 
     /// Deletes a batch of old finished jobs, and returns whether there may be more.
     pub async fn purge(&mut self) -> Result<bool, Error> {
-        Ok(self.client.clone().purge_batch(self).await? == PURGE_BATCH)
+        Ok(self.client.clone().purge_batch(self).await?.1)
     }
 
     /// Counts the jobs of these queues.

@@ -13,7 +13,7 @@ use super::{
 use crate::{Client, Error, GroupKey, JobState, Transaction, transaction::query_json, validate};
 
 impl Client {
-    /// Removes a group from all queues: stops its handlers, and deletes its jobs with their history, and then its
+    /// Removes a group from all queues: removes its schedules, stops its handlers, and deletes its jobs with their history, and then its
     /// settings.
     ///
     /// It works in batches that hold up no other group. Stop whatever enqueues for the group first, because nothing
@@ -67,6 +67,9 @@ impl Erase<'_> {
             return Err(Error::invalid("the group key is empty, so there is no group to erase"));
         }
         validate::group_key(&self.key)?;
+
+        let schedules = self.client.sql("select evenkeel._erase_schedules($1, 1000)::text");
+        while query_json::<u64>(&mut self.client.database(), &schedules, &[self.key.as_str().into()]).await? > 0 {}
 
         // Unfinished jobs go first, and again until there are none: until it stops, a handler can enqueue more.
         self.delete(JobState::UNFINISHED).await?;

@@ -31,7 +31,7 @@ pub struct JobHandle {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cancellation {
-    /// The job was waiting, and is now cancelled.
+    /// The job was waiting, or was dead and held up its sequence, and is now cancelled.
     Cancelled,
     /// The job is running, and its handler is being stopped. It keeps its slot until then, and ends
     /// as cancelled unless it succeeds first.

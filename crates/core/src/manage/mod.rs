@@ -23,7 +23,6 @@ pub use handle::{Cancellation, Change, Deletion, JobHandle};
 pub use info::{Failure, JobInfo};
 pub use list::{List, Page};
 pub(crate) use progress::stale_claim;
-pub(crate) use purge::PURGE_BATCH;
 pub use state::JobState;
 pub use wait::Waited;
 pub(crate) use waiters::Waiters;

@@ -1,6 +1,6 @@
 use crate::{Client, Error, Transaction, transaction::query_json};
 
-pub(crate) const PURGE_BATCH: u64 = 2000;
+const BATCH: u64 = 2000;
 
 impl Client {
     /// Deletes the finished jobs that are past their queue's retention, and returns how many.
@@ -10,15 +10,19 @@ impl Client {
     pub async fn purge(&self) -> Result<u64, Error> {
         let mut purged = 0;
         loop {
-            match self.purge_batch(&mut self.database()).await? {
-                0 => return Ok(purged),
-                batch => purged += batch,
+            let (jobs, has_more) = self.purge_batch(&mut self.database()).await?;
+            purged += jobs;
+            if !has_more {
+                return Ok(purged);
             }
         }
     }
 
-    pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<u64, Error> {
-        query_json(transaction, &self.sql(&format!("select evenkeel._purge({PURGE_BATCH})::text")), &[]).await
+    /// Returns how many jobs it deleted, and whether anything may be left to purge.
+    pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<(u64, bool), Error> {
+        let sql = format!("select json_build_array(evenkeel._purge({BATCH}), evenkeel._tidy({BATCH}))::text");
+        let (jobs, is_untidy): (u64, bool) = query_json(transaction, &self.sql(&sql), &[]).await?;
+        Ok((jobs, is_untidy || jobs == BATCH))
     }
 
     /// The two arguments of `pg_advisory_lock` with which you can keep every node from purging.
