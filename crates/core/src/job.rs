@@ -24,6 +24,11 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
     fn sequence(&self) -> Option<String> {
         None
     }
+
+    /// The job's unique key, if any. It is not added while another job of its kind and group holds that key.
+    fn unique_key(&self) -> Option<String> {
+        None
+    }
 }
 
 /// The identity of a stored job, which it keeps through retries. A `bigint` in SQL.

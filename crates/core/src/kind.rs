@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Error, validate};
+use crate::{Error, Unique, validate};
 
 /// What code declares about one kind of job: its name, its queue and how it is run.
 ///
@@ -26,6 +26,8 @@ pub struct Kind {
     at_most_once: bool,
     on_dead: Option<&'static Kind>,
     topic: Option<&'static str>,
+    unique: Unique,
+    deadline: Option<Duration>,
 }
 
 impl Kind {
@@ -45,6 +47,8 @@ impl Kind {
             at_most_once: false,
             on_dead: None,
             topic: None,
+            unique: Unique::until_started(),
+            deadline: None,
         }
     }
 
@@ -110,6 +114,18 @@ impl Kind {
         self
     }
 
+    /// Has jobs that are enqueued from Rust hold their unique key, if they have one, by this rule.
+    pub const fn with_unique(mut self, unique: Unique) -> Self {
+        self.unique = unique;
+        self
+    }
+
+    /// Gives jobs that are enqueued from Rust a deadline this long after they are first due, or none.
+    pub const fn with_deadline(mut self, deadline: Option<Duration>) -> Self {
+        self.deadline = deadline;
+        self
+    }
+
     /// The name that is stored with each job.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -165,6 +181,16 @@ impl Kind {
         self.topic
     }
 
+    /// The rule by which new jobs hold their unique key.
+    pub const fn unique(&self) -> Unique {
+        self.unique
+    }
+
+    /// How long after it is first due a new job is still worth starting.
+    pub const fn deadline(&self) -> Option<Duration> {
+        self.deadline
+    }
+
     /// The name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
@@ -175,6 +201,8 @@ impl Kind {
         self.topic.map(|topic| validate::name("topic", topic)).transpose()?;
         validate::max_attempts(self.max_attempts)?;
         self.timeout.map(validate::timeout).transpose()?;
+        self.deadline.map(|deadline| validate::milliseconds("the deadline", deadline)).transpose()?;
+        self.unique.validate()?;
         self.names().try_for_each(|name| validate::name("kind", name))
     }
 }

@@ -14,6 +14,34 @@ pub struct Options {
     /// Jobs of one group that share this key run one at a time, in order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence_key: Option<String>,
+
+    /// No attempt starts after this time, which casts to `timestamptz`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<String>,
+
+    /// A deadline that counts from when the job is due. The insert turns it into `deadline`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_ms: Option<u64>,
+
+    /// The job is not added while another of its kind and group holds this key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unique_key: Option<String>,
+
+    /// The job holds its key until it has `started`, as by default, or `finished`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unique_until: Option<String>,
+
+    /// The job holds its key for this long instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unique_for_ms: Option<u64>,
+
+    /// The job waits this long, and as a duplicate makes the holder of its key do so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debounce_ms: Option<u64>,
+
+    /// How long after its enqueue a debounced job is due at the latest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_wait_ms: Option<u64>,
 }
 
 impl Options {

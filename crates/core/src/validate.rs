@@ -32,7 +32,7 @@ pub(crate) fn group_key(key: &str) -> Result<(), Error> {
 
 pub(crate) fn key(what: &str, key: &str) -> Result<(), Error> {
     let fault = if key.is_empty() {
-        format!("is empty: use `None` for a job without a {what}")
+        "is empty: use `None` for a job without one".to_owned()
     } else if key.len() > KEY_BYTES {
         format!("has {} bytes, and the limit is {KEY_BYTES}", key.len())
     } else if key.contains('\0') {
@@ -52,10 +52,15 @@ pub(crate) fn max_attempts(attempts: u32) -> Result<(), Error> {
 }
 
 pub(crate) fn timeout(timeout: Duration) -> Result<Duration, Error> {
-    if timeout < Duration::from_millis(1) {
-        return Err(Error::invalid("the timeout must be at least 1 ms"));
+    milliseconds("the timeout", timeout).map(|_| timeout.min(LONGEST_WAIT))
+}
+
+/// A duration as options store it, capped in the same way as [`seconds`].
+pub(crate) fn milliseconds(what: &str, duration: Duration) -> Result<u64, Error> {
+    if duration < Duration::from_millis(1) {
+        return Err(Error::invalid(format!("{what} must be at least 1 ms")));
     }
-    Ok(timeout.min(LONGEST_WAIT))
+    Ok(duration.min(LONGEST_WAIT).as_millis() as u64)
 }
 
 /// A duration as the database takes it, capped so that no sum with it overflows.
@@ -65,8 +70,12 @@ pub(crate) fn seconds(duration: Duration) -> f64 {
 
 /// A time as the database takes it. Any time in the past means now.
 pub(crate) fn run_at(time: SystemTime) -> Result<String, Error> {
+    self::time("run_at", time)
+}
+
+pub(crate) fn time(what: &str, time: SystemTime) -> Result<String, Error> {
     if time >= SystemTime::UNIX_EPOCH + YEAR_10000 {
-        return Err(Error::invalid("run_at is after the year 9999"));
+        return Err(Error::invalid(format!("{what} is after the year 9999")));
     }
     Ok(humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)).to_string())
 }

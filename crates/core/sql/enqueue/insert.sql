@@ -1,19 +1,25 @@
 -- Stores jobs that are already validated, and returns their ids in order. An array of options may be
--- null when no job has that option. This only inserts, so it never waits for anyone.
+-- null when no job has that option. Without unique keys this only inserts, so it never waits for anyone.
+--
+-- A duplicate gets the id of the job that holds its key. To tell, pass ids from _new_ids and compare.
 create or replace function evenkeel._insert(
     queues text[], kinds text[], group_keys text[], payloads text[], priorities smallint[],
-    run_ats timestamptz[], delays float8[], options jsonb[], notify boolean
+    run_ats timestamptz[], delays float8[], options jsonb[], notify boolean, ids bigint[] default null
 ) returns bigint[]
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_variable
 declare
     now timestamptz := clock_timestamp();
-    ids bigint[];
+    answers bigint[];
     behind boolean[];
+    has_keys boolean;
+    has_deadlines boolean;
 begin
-    for i in 1 .. cardinality(payloads) loop
-        ids[i] := nextval('evenkeel._job_id');
-    end loop;
+    if ids is null then
+        for i in 1 .. cardinality(payloads) loop
+            ids[i] := nextval('evenkeel._job_id');
+        end loop;
+    end if;
 
     if delays is not null then
         run_ats := array(
@@ -22,6 +28,19 @@ begin
     end if;
 
     if options is not null then
+        select bool_or(j.options ? 'unique_key'), bool_or(j.options ?| '{deadline, deadline_ms}')
+        into has_keys, has_deadlines from unnest(options) j(options);
+
+        if has_keys then
+            select * into answers, ids, queues, kinds, group_keys, payloads, priorities, run_ats, options
+            from evenkeel._deduplicate(now, notify, ids, queues, kinds, group_keys, payloads, priorities, run_ats, options);
+            if ids is null then
+                return answers;
+            end if;
+        end if;
+        if has_deadlines then
+            options := evenkeel._set_deadlines(now, ids, run_ats, options);
+        end if;
         behind := evenkeel._join_sequences(ids, queues, group_keys, options);
     end if;
 
@@ -55,5 +74,5 @@ begin
         where notify and j.run_at > now
         group by j.queue;
     end if;
-    return ids;
+    return coalesce(answers, ids);
 end $$;

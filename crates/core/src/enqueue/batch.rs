@@ -1,15 +1,23 @@
 //! Storing jobs, a statement's worth at a time.
 
-use std::iter::{Enumerate, Peekable};
+use std::{
+    borrow::Cow,
+    iter::{Enumerate, Peekable},
+};
 
-use super::{NewJob, Tally, new_job::Row};
+use super::{Enqueued, NewJob, Tally, row::Row};
 use crate::{Client, Error, JobId, Param, Transaction, transaction::query_json};
 
 const MOST_JOBS: usize = 10_000;
 const MOST_BYTES: usize = 4 * 1024 * 1024;
 
 const INSERT: &str = "select to_json(evenkeel._insert(
-    $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean))::text";
+    $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean, $10::bigint[]))::text";
+
+/// Also answers with the ids that the jobs were offered, which duplicates do not get.
+const INSERT_KEYED: &str = "select json_build_array(offered, evenkeel._insert(
+        $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean, offered))::text
+    from coalesce($10::bigint[], evenkeel._new_ids(cardinality($1))) offered";
 
 /// Validates jobs as they are needed, so that only one batch is in memory.
 pub(super) struct Batches<I: Iterator<Item = NewJob>>(Peekable<Enumerate<I>>);
@@ -24,67 +32,113 @@ impl<I: Iterator<Item = NewJob>> Batches<I> {
     }
 
     pub(super) fn next(&mut self) -> Result<Batch, Error> {
-        let (mut rows, mut bytes) = (Vec::new(), 0);
-        while rows.len() < MOST_JOBS
-            && bytes < MOST_BYTES
+        let mut batch = Batch::default();
+        while !batch.is_full()
             && let Some((index, job)) = self.0.next()
         {
             let kind = job.kind();
-            let row = job.into_row().map_err(|fault| {
+            batch.push(job.into_row().map_err(|fault| {
                 if index == 0 && !self.has_more() {
                     fault.while_trying(format_args!("enqueue a job of kind {kind:?}"))
                 } else {
                     fault.while_trying(format_args!("enqueue the job at index {index}, of kind {kind:?}"))
                 }
-            })?;
-            bytes += row.payload.len();
-            rows.push(row);
+            })?);
         }
-        Ok(Batch(rows))
+        Ok(batch)
     }
 }
 
-pub(super) struct Batch(Vec<Row>);
+#[derive(Default)]
+pub(super) struct Batch {
+    rows: Vec<Row>,
+    bytes: usize,
+}
 
 impl Batch {
-    pub(super) fn add_to(&self, tally: &mut Tally) {
-        for alike in self.0.chunk_by(|a, b| (a.queue, a.kind) == (b.queue, b.kind)) {
-            tally.add(alike[0].queue, alike[0].kind, alike.len() as u64);
-        }
+    pub(super) fn push(&mut self, row: Row) {
+        self.bytes += row.payload.len();
+        self.rows.push(row);
     }
 
-    /// The queue of the only job, if there is only one and it is ready at once.
+    pub(super) fn is_full(&self) -> bool {
+        self.rows.len() >= MOST_JOBS || self.bytes >= MOST_BYTES
+    }
+
+    pub(super) fn has_keys(&self) -> bool {
+        self.rows.iter().any(|row| row.unique_key.is_some())
+    }
+
+    pub(super) fn into_rows(self) -> Vec<Row> {
+        self.rows
+    }
+
+    /// The queue of the only job, if there is only one, it is ready at once, and code names its queue.
     pub(super) fn lone_queue(&self) -> Option<&'static str> {
-        match &self.0[..] {
-            [row] if row.run_at.is_none() && row.delay.is_none() => Some(row.queue),
+        match self.rows[..] {
+            [Row { queue: Cow::Borrowed(queue), run_at: None, delay: None, is_debounced: false, .. }] => Some(queue),
             _ => None,
         }
     }
 
-    pub(super) async fn insert(
-        &self,
-        client: &Client,
-        transaction: &mut impl Transaction,
-        notify: bool,
-    ) -> Result<Vec<JobId>, Error> {
-        let columns = [
-            self.column(|row| Some(row.queue)),
-            self.column(|row| Some(row.kind)),
-            self.column(|row| Some(&row.group_key)),
-            self.column(|row| Some(&row.payload)),
-            self.column(|row| row.priority.as_deref()),
-            self.column(|row| row.run_at.as_deref()),
-            self.column(|row| row.delay.as_deref()),
-            self.column(|row| row.options.as_deref()),
-        ];
-        let mut params: Vec<_> = columns.iter().map(|column| Param::TextArray(column.as_deref())).collect();
-        params.push(if notify { "true" } else { "false" }.into());
-        query_json(transaction, &client.sql(INSERT), &params).await
-    }
-
     /// `None` where no job has a value.
     fn column<'a>(&'a self, value: fn(&'a Row) -> Option<&'a str>) -> Option<Vec<Option<&'a str>>> {
-        let values = self.0.iter().map(value);
+        let values = self.rows.iter().map(value);
         values.clone().any(|value| value.is_some()).then(|| values.collect())
+    }
+}
+
+/// Where the batches of one call go.
+pub(super) struct Sink<'a, T> {
+    pub(super) client: &'a Client,
+    pub(super) transaction: &'a mut T,
+    pub(super) notify: bool,
+    /// Counts the jobs that were added.
+    pub(super) tally: &'a mut Tally,
+}
+
+impl<T: Transaction> Sink<'_, T> {
+    pub(super) async fn new_ids(&mut self, jobs: usize) -> Result<Vec<JobId>, Error> {
+        let sql = self.client.sql(&format!("select to_json(evenkeel._new_ids({jobs}))::text"));
+        query_json(self.transaction, &sql, &[]).await
+    }
+
+    pub(super) async fn insert(&mut self, batch: &Batch) -> Result<Vec<Enqueued>, Error> {
+        if batch.rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = [
+            batch.column(|row| Some(&row.queue)),
+            batch.column(|row| Some(&row.kind)),
+            batch.column(|row| Some(&row.group_key)),
+            batch.column(|row| Some(&row.payload)),
+            batch.column(|row| row.priority.as_deref()),
+            batch.column(|row| row.run_at.as_deref()),
+            batch.column(|row| row.delay.as_deref()),
+            batch.column(|row| row.options.as_deref()),
+        ];
+        let ids = batch.column(|row| row.id.as_deref());
+        let mut params: Vec<_> = columns.iter().map(|column| Param::TextArray(column.as_deref())).collect();
+        params.push(if self.notify { "true" } else { "false" }.into());
+        params.push(Param::TextArray(ids.as_deref()));
+
+        let answers: Vec<Enqueued> = if batch.has_keys() {
+            let (offered, ids): (Vec<JobId>, Vec<JobId>) =
+                query_json(self.transaction, &self.client.sql(INSERT_KEYED), &params).await?;
+            offered.into_iter().zip(ids).map(|(offered, id)| Enqueued::new(offered, id)).collect()
+        } else {
+            let ids: Vec<JobId> = query_json(self.transaction, &self.client.sql(INSERT), &params).await?;
+            ids.into_iter().map(|id| Enqueued::new(id, id)).collect()
+        };
+        self.count(batch, &answers);
+        Ok(answers)
+    }
+
+    fn count(&mut self, batch: &Batch, answers: &[Enqueued]) {
+        let mut answers = answers.iter();
+        for alike in batch.rows.chunk_by(|a, b| (&a.queue, &a.kind) == (&b.queue, &b.kind)) {
+            let added = answers.by_ref().take(alike.len()).filter(|answer| !answer.is_duplicate()).count();
+            self.tally.add(alike[0].queue.clone(), alike[0].kind.clone(), added as u64);
+        }
     }
 }

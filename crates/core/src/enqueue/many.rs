@@ -1,12 +1,13 @@
 use std::fmt;
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 
 use super::{
-    NewJob, Tally,
-    batch::{Batch, Batches},
+    Detailed, Enqueued, NewJob, Tally,
+    batch::{Batch, Batches, Sink},
+    keyed::Keyed,
 };
-use crate::{Client, Error, JobId, Transaction, transaction::query_json};
+use crate::{Client, Error, JobId, Transaction, database::ReadCommitted, transaction::query_json};
 
 type Jobs<'a> = Box<dyn Iterator<Item = NewJob> + Send + 'a>;
 
@@ -14,8 +15,8 @@ impl Client {
     /// Adds jobs, or [`NewJob`]s with options of their own: all of them, or none. Await this for their
     /// ids, in the same order.
     ///
-    /// The iterator is read as the jobs are sent, so it may be far larger than memory. To keep your
-    /// jobs, pass `jobs.iter().map(NewJob::new)`.
+    /// The iterator is read as the jobs are sent, so it may be far larger than memory. Only jobs with a
+    /// unique key are kept until it ends. To keep your jobs, pass `jobs.iter().map(NewJob::new)`.
     pub fn enqueue_many<'a, I>(&'a self, jobs: I) -> EnqueueMany<'a>
     where
         I: IntoIterator<Item: Into<NewJob> + 'a, IntoIter: Send + 'a>,
@@ -37,33 +38,42 @@ pub struct EnqueueMany<'a> {
 }
 
 impl EnqueueMany<'_> {
+    /// Also tells which jobs were duplicates.
+    pub fn detailed(self) -> Detailed<Self> {
+        Detailed(self)
+    }
+
     /// Adds the jobs inside your transaction, with which they commit or roll back.
     ///
     /// If a job is refused, none is added and the transaction can go on. If you drop this future
     /// before it is done, roll the transaction back.
-    pub async fn on(mut self, mut transaction: impl Transaction) -> Result<Vec<JobId>, Error> {
+    pub async fn on(self, transaction: impl Transaction) -> Result<Vec<JobId>, Error> {
+        self.in_transaction(transaction).await.map(ids)
+    }
+
+    pub(super) async fn in_transaction(mut self, mut transaction: impl Transaction) -> Result<Vec<Enqueued>, Error> {
         if !self.batches.has_more() {
             return Ok(Vec::new());
         }
         let notify = self.client.0.announcer.is_some();
         let first = self.batches.next()?;
-        let ids = if self.batches.has_more() {
+        let answers = if self.batches.has_more() {
             run(&mut transaction, "savepoint evenkeel_enqueue").await?;
-            let ids = self.insert_from(first, &mut transaction, notify).await;
-            let undone = match ids {
+            let answers = self.insert_from(first, &mut transaction, notify).await;
+            let undone = match answers {
                 Ok(_) => Ok(()),
                 Err(_) => run(&mut transaction, "rollback to savepoint evenkeel_enqueue").await,
             };
             let released = run(&mut transaction, "release savepoint evenkeel_enqueue").await;
-            ids.and_then(|ids| undone.and(released).map(|()| ids))?
+            answers.and_then(|answers| undone.and(released).map(|()| answers))?
         } else {
             self.insert_from(first, &mut transaction, notify).await?
         };
         self.tally.record_as_enqueued();
-        Ok(ids)
+        Ok(answers)
     }
 
-    async fn on_pool(mut self) -> Result<Vec<JobId>, Error> {
+    pub(super) async fn on_pool(mut self) -> Result<Vec<Enqueued>, Error> {
         if !self.batches.has_more() {
             return Ok(Vec::new());
         }
@@ -78,19 +88,23 @@ impl EnqueueMany<'_> {
             .filter(|(announcer, queue)| !announcer.take_turn(queue));
         let notify = announcer.is_some() && deferred.is_none();
 
+        // At a higher isolation level, which may be the database's default, a race for a unique key is an error.
         // After an error the connection is closed, which rolls back.
-        if is_long {
-            run(&mut borrowed, "begin").await?;
-        }
-        let ids = self.insert_from(first, &mut borrowed, notify).await?;
-        if is_long {
+        let answers = if is_long {
+            run(&mut borrowed, "begin isolation level read committed").await?;
+            let answers = self.insert_from(first, &mut borrowed, notify).await?;
             run(&mut borrowed, "commit").await?;
-        }
+            answers
+        } else if first.has_keys() {
+            self.insert_from(first, &mut ReadCommitted(&borrowed), notify).await?
+        } else {
+            self.insert_from(first, &mut borrowed, notify).await?
+        };
         if let Some((announcer, queue)) = deferred {
             announcer.follow_up(client, queue);
         }
         self.tally.record_as_enqueued();
-        borrowed.settle(Ok(ids))
+        borrowed.settle(Ok(answers))
     }
 
     async fn insert_from(
@@ -98,17 +112,29 @@ impl EnqueueMany<'_> {
         mut batch: Batch,
         transaction: &mut impl Transaction,
         notify: bool,
-    ) -> Result<Vec<JobId>, Error> {
-        let mut ids = Vec::new();
+    ) -> Result<Vec<Enqueued>, Error> {
+        let mut sink = Sink { client: self.client, transaction, notify, tally: &mut self.tally };
+        if !self.batches.has_more() {
+            return sink.insert(&batch).await;
+        }
+        let (mut answers, mut keyed) = (Vec::new(), Keyed::default());
         loop {
-            ids.extend(batch.insert(self.client, transaction, notify).await?);
-            batch.add_to(&mut self.tally);
+            if batch.has_keys() {
+                keyed.set_aside(batch, &mut sink, &mut answers).await?;
+            } else {
+                answers.extend(sink.insert(&batch).await?);
+            }
             if !self.batches.has_more() {
-                return Ok(ids);
+                keyed.insert(&mut sink, &mut answers).await?;
+                return Ok(answers);
             }
             batch = self.batches.next()?;
         }
     }
+}
+
+fn ids(answers: Vec<Enqueued>) -> Vec<JobId> {
+    answers.iter().map(Enqueued::id).collect()
 }
 
 async fn run(transaction: &mut impl Transaction, command: &str) -> Result<(), Error> {
@@ -120,7 +146,7 @@ impl<'a> IntoFuture for EnqueueMany<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        self.on_pool().boxed()
+        self.on_pool().map_ok(ids).boxed()
     }
 }
 

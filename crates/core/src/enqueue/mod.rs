@@ -2,8 +2,12 @@
 
 mod announcer;
 mod batch;
+mod detailed;
+mod keyed;
 mod many;
 mod new_job;
+mod payload;
+mod row;
 mod tally;
 
 use std::time::{Duration, SystemTime};
@@ -11,15 +15,18 @@ use std::time::{Duration, SystemTime};
 use futures::{FutureExt, future::BoxFuture};
 
 pub(crate) use announcer::Announcer;
+pub use detailed::{Detailed, Enqueued};
 pub use many::EnqueueMany;
 pub use new_job::NewJob;
-pub(crate) use new_job::encode as encode_payload;
+pub(crate) use payload::encode as encode_payload;
 pub use tally::Tally;
 
-use crate::{Client, Error, Job, JobId, Transaction};
+use crate::{Client, Error, GroupKey, Job, JobId, Transaction, Unique};
 
 impl Client {
     /// Adds a job. Await this for the job's id, or set options first.
+    ///
+    /// If another job holds its unique key, none is added and the id is that job's.
     pub fn enqueue<J: Job>(&self, job: &J) -> Enqueue<'_> {
         Enqueue { client: self, job: NewJob::new(job) }
     }
@@ -33,7 +40,22 @@ pub struct Enqueue<'a> {
     job: NewJob,
 }
 
-impl Enqueue<'_> {
+impl<'a> Enqueue<'a> {
+    /// Runs the job after the earlier jobs of its queue and group that have this key, and not beside any of them.
+    pub fn sequence(self, key: impl GroupKey) -> Self {
+        self.with(|job| job.sequence(key))
+    }
+
+    /// Adds the job only if no other of its kind and group holds this key.
+    pub fn unique_key(self, key: impl GroupKey) -> Self {
+        self.with(|job| job.unique_key(key))
+    }
+
+    /// Holds the job's unique key, which it must have, by another rule than its kind's.
+    pub fn unique(self, unique: Unique) -> Self {
+        self.with(|job| job.unique(unique))
+    }
+
     /// Starts the job no sooner than this long from now, by the database's clock.
     pub fn delay(self, delay: Duration) -> Self {
         self.with(|job| job.delay(delay))
@@ -42,6 +64,16 @@ impl Enqueue<'_> {
     /// Starts the job no sooner than this time.
     pub fn run_at(self, time: impl Into<SystemTime>) -> Self {
         self.with(|job| job.run_at(time))
+    }
+
+    /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
+    pub fn deadline(self, time: impl Into<SystemTime>) -> Self {
+        self.with(|job| job.deadline(time))
+    }
+
+    /// Sets the [`deadline`](Self::deadline) to this long after the job is first due.
+    pub fn deadline_after(self, wait: Duration) -> Self {
+        self.with(|job| job.deadline_after(wait))
     }
 
     /// Puts the job ahead of its group's jobs of a lower priority. Other groups are not affected.
@@ -59,9 +91,18 @@ impl Enqueue<'_> {
         self.with(|job| job.timeout(timeout))
     }
 
+    /// Also tells whether the job was a duplicate. Call this after the options.
+    pub fn detailed(self) -> Detailed<Self> {
+        Detailed(self)
+    }
+
     /// Adds the job inside your transaction, with which it commits or rolls back.
     pub async fn on(self, transaction: impl Transaction) -> Result<JobId, Error> {
-        only(self.client.enqueue_many([self.job]).on(transaction).await?)
+        Ok(self.detailed().on(transaction).await?.id())
+    }
+
+    fn into_many(self) -> EnqueueMany<'a> {
+        self.client.enqueue_many([self.job])
     }
 
     fn with(self, change: impl FnOnce(NewJob) -> NewJob) -> Self {
@@ -74,10 +115,6 @@ impl<'a> IntoFuture for Enqueue<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        async move { only(self.client.enqueue_many([self.job]).await?) }.boxed()
+        self.into_many().on_pool().map(|answers| Ok(detailed::only(answers?)?.id())).boxed()
     }
-}
-
-fn only(mut ids: Vec<JobId>) -> Result<JobId, Error> {
-    ids.pop().ok_or_else(|| Error::unreadable_reply("it has no id"))
 }

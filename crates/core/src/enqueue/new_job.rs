@@ -1,6 +1,10 @@
-use std::time::{Duration, SystemTime};
+use std::{
+    borrow::Cow,
+    time::{Duration, SystemTime},
+};
 
-use crate::{Error, Job, Kind, json, options::Options, validate};
+use super::{payload, row::Row};
+use crate::{Error, GroupKey, Job, Kind, Unique, options::Options, validate};
 
 /// A job with options of its own, for [`Client::enqueue_many`](crate::Client::enqueue_many).
 ///
@@ -8,59 +12,123 @@ use crate::{Error, Job, Kind, json, options::Options, validate};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NewJob {
-    kind: Kind,
+    kind: Cow<'static, str>,
+    queue: Cow<'static, str>,
+    declared: Option<&'static Kind>,
     group: Option<String>,
     sequence: Option<String>,
+    unique_key: Option<String>,
+    /// In place of the kind's.
+    unique: Option<Unique>,
     payload: Result<String, Error>,
     priority: i16,
-    start: Start,
+    start: Option<Time>,
+    deadline: Option<Time>,
     max_attempts: Option<u32>,
     timeout: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Start {
-    Now,
+enum Time {
     After(Duration),
     At(SystemTime),
-}
-
-/// A valid job, with each value as the database takes it.
-pub(super) struct Row {
-    pub(super) queue: &'static str,
-    pub(super) kind: &'static str,
-    pub(super) group_key: String,
-    pub(super) payload: String,
-    pub(super) priority: Option<String>,
-    pub(super) run_at: Option<String>,
-    pub(super) delay: Option<String>,
-    pub(super) options: Option<String>,
 }
 
 impl NewJob {
     /// A job that is ready at once, with its kind's settings.
     pub fn new<J: Job>(job: &J) -> Self {
+        let kind: &'static Kind = const { &J::KIND };
         Self {
-            kind: J::KIND,
+            declared: Some(kind),
             group: job.group(),
             sequence: job.sequence(),
-            payload: encode(job),
-            priority: J::KIND.priority(),
-            start: Start::Now,
+            unique_key: job.unique_key(),
+            priority: kind.priority(),
+            deadline: kind.deadline().map(Time::After),
+            ..Self::plain(kind.name().into(), kind.queue().into(), payload::encode(job))
+        }
+    }
+
+    /// A job whose kind and queue are known only at run time. The payload is JSON, and is stored as it is written, so
+    /// no number is rounded.
+    ///
+    /// Like a job from SQL, it gets its attempts and timeout from the worker that claims it, and has no group or other
+    /// key until you give it one.
+    ///
+    /// ```no_run
+    /// # use evenkeel_core::{Client, Error, NewJob};
+    /// # async fn example(client: Client) -> Result<(), Error> {
+    /// let job = NewJob::from_json("export", "exports", r#"{"tenant": "acme", "report": 7}"#).group("acme");
+    /// client.enqueue_many([job]).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn from_json(kind: impl Into<String>, queue: impl Into<String>, payload: &str) -> Self {
+        Self::plain(Cow::Owned(kind.into()), Cow::Owned(queue.into()), payload::check(payload))
+    }
+
+    fn plain(kind: Cow<'static, str>, queue: Cow<'static, str>, payload: Result<String, Error>) -> Self {
+        Self {
+            kind,
+            queue,
+            declared: None,
+            group: None,
+            sequence: None,
+            unique_key: None,
+            unique: None,
+            payload,
+            priority: 0,
+            start: None,
+            deadline: None,
             max_attempts: None,
             timeout: None,
         }
     }
 
+    /// Puts the job in this group, whatever its payload says.
+    pub fn group(mut self, key: impl GroupKey) -> Self {
+        self.group = key.group_key();
+        self
+    }
+
+    /// Runs the job after the earlier jobs of its queue and group that have this key, and not beside any of them.
+    pub fn sequence(mut self, key: impl GroupKey) -> Self {
+        self.sequence = key.group_key();
+        self
+    }
+
+    /// Adds the job only if no other of its kind and group holds this key.
+    pub fn unique_key(mut self, key: impl GroupKey) -> Self {
+        self.unique_key = key.group_key();
+        self
+    }
+
+    /// Holds the job's unique key, which it must have, by another rule than its kind's.
+    pub fn unique(mut self, unique: Unique) -> Self {
+        self.unique = Some(unique);
+        self
+    }
+
     /// Starts the job no sooner than this long from now, by the database's clock.
     pub fn delay(mut self, delay: Duration) -> Self {
-        self.start = Start::After(delay);
+        self.start = Some(Time::After(delay));
         self
     }
 
     /// Starts the job no sooner than this time.
     pub fn run_at(mut self, time: impl Into<SystemTime>) -> Self {
-        self.start = Start::At(time.into());
+        self.start = Some(Time::At(time.into()));
+        self
+    }
+
+    /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
+    pub fn deadline(mut self, time: impl Into<SystemTime>) -> Self {
+        self.deadline = Some(Time::At(time.into()));
+        self
+    }
+
+    /// Sets the [`deadline`](Self::deadline) to this long after the job is first due.
+    pub fn deadline_after(mut self, wait: Duration) -> Self {
+        self.deadline = Some(Time::After(wait));
         self
     }
 
@@ -82,36 +150,59 @@ impl NewJob {
         self
     }
 
-    pub(super) fn kind(&self) -> &'static str {
-        self.kind.name()
+    pub(super) fn kind(&self) -> Cow<'static, str> {
+        self.kind.clone()
     }
 
     pub(super) fn into_row(self) -> Result<Row, Error> {
-        self.kind.validate()?;
+        match self.declared {
+            Some(kind) => kind.validate()?,
+            None => validate::name("kind", &self.kind).and(validate::name("queue", &self.queue))?,
+        }
         self.group.as_deref().map(validate::group_key).transpose()?;
-        self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
-        self.max_attempts.map(validate::max_attempts).transpose()?;
-        let timeout = self.timeout.map(validate::timeout).transpose()?;
+        let options = self.options()?;
         let (run_at, delay) = match self.start {
-            Start::Now => (None, None),
-            Start::After(delay) => (None, Some(validate::seconds(delay).to_string())),
-            Start::At(time) => (Some(validate::run_at(time)?), None),
-        };
-        let options = Options {
-            max_attempts: self.max_attempts,
-            timeout_ms: timeout.map(|timeout| timeout.as_millis() as u64),
-            sequence_key: self.sequence,
+            None => (None, None),
+            Some(Time::After(delay)) => (None, Some(validate::seconds(delay).to_string())),
+            Some(Time::At(time)) => (Some(validate::run_at(time)?), None),
         };
         Ok(Row {
-            queue: self.kind.queue(),
-            kind: self.kind.name(),
+            queue: self.queue,
+            kind: self.kind,
             group_key: self.group.unwrap_or_default(),
             payload: self.payload?,
             priority: (self.priority != 0).then(|| self.priority.to_string()),
             run_at,
             delay,
             options: options.to_json(),
+            unique_key: self.unique_key,
+            is_debounced: options.debounce_ms.is_some(),
+            id: None,
         })
+    }
+
+    fn options(&self) -> Result<Options, Error> {
+        self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
+        self.max_attempts.map(validate::max_attempts).transpose()?;
+        let mut options = Options {
+            max_attempts: self.max_attempts,
+            timeout_ms: self.timeout.map(|timeout| validate::milliseconds("the timeout", timeout)).transpose()?,
+            sequence_key: self.sequence.clone(),
+            unique_key: self.unique_key.clone(),
+            ..Options::default()
+        };
+        match self.deadline {
+            None => {}
+            Some(Time::After(wait)) => options.deadline_ms = Some(validate::milliseconds("the deadline", wait)?),
+            Some(Time::At(time)) => options.deadline = Some(validate::time("the deadline", time)?),
+        }
+        if let Some(key) = &self.unique_key {
+            validate::key("unique", key)?;
+            self.unique.or(self.declared.map(Kind::unique)).unwrap_or_default().write_to(&mut options)?;
+        } else if self.unique.is_some() {
+            return Err(Error::invalid("`.unique(..)` needs a key: call `.unique_key(..)` too"));
+        }
+        Ok(options)
     }
 }
 
@@ -119,14 +210,4 @@ impl<J: Job> From<J> for NewJob {
     fn from(job: J) -> Self {
         Self::new(&job)
     }
-}
-
-pub(crate) fn encode<J: serde::Serialize + serde::de::DeserializeOwned>(job: &J) -> Result<String, Error> {
-    let payload = json::encode(job).map_err(|fault| Error::invalid(format!("the payload {fault}")))?;
-    // JSON has no NaN or infinity. They are written as null, which the handler could never read.
-    if payload.contains("null") {
-        json::decode::<J>("payload", &payload)
-            .map_err(|fault| Error::invalid(format!("{fault} (NaN and infinity are written as null)")))?;
-    }
-    Ok(payload)
 }

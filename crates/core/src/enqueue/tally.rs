@@ -1,11 +1,14 @@
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     sync::{Mutex, PoisonError},
 };
 
+type Name = Cow<'static, str>;
+
 /// Counts of jobs, by queue and kind.
 #[derive(Debug, Clone, Default)]
-pub struct Tally(BTreeMap<(&'static str, &'static str), u64>);
+pub struct Tally(BTreeMap<(Name, Name), u64>);
 
 /// Kept beside the application's recorder, for workers' own `/metrics`, which may start later.
 static ENQUEUED: Mutex<Tally> = Mutex::new(Tally(BTreeMap::new()));
@@ -20,17 +23,17 @@ impl Tally {
     }
 
     /// Each queue and kind with its count.
-    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &'static str, u64)> {
-        self.0.iter().map(|(&(queue, kind), &jobs)| (queue, kind, jobs))
+    pub fn iter(&self) -> impl Iterator<Item = (Name, Name, u64)> {
+        self.0.iter().map(|((queue, kind), &jobs)| (queue.clone(), kind.clone(), jobs))
     }
 
-    pub(crate) fn add(&mut self, queue: &'static str, kind: &'static str, jobs: u64) {
+    pub(crate) fn add(&mut self, queue: Name, kind: Name, jobs: u64) {
         *self.0.entry((queue, kind)).or_default() += jobs;
     }
 
     pub(crate) fn record_as_enqueued(&self) {
         for (queue, kind, jobs) in self.iter() {
-            metrics::counter!(Self::METRIC, "queue" => queue, "kind" => kind).increment(jobs);
+            metrics::counter!(Self::METRIC, "queue" => queue.clone(), "kind" => kind.clone()).increment(jobs);
             ENQUEUED.lock().unwrap_or_else(PoisonError::into_inner).add(queue, kind, jobs);
         }
     }

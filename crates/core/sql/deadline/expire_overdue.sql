@@ -1,0 +1,30 @@
+-- Ends a batch of the waiting jobs whose deadline has passed, in any queue, so that those which no claim reaches end
+-- too. Returns the seconds until there may be more. Callers share the work by skipping each other's rows.
+create or replace function evenkeel._expire_overdue() returns float8
+language plpgsql as $$
+declare
+    now timestamptz := clock_timestamp();
+    next_at timestamptz := (select d.check_at from evenkeel._deadline d order by d.check_at limit 1);
+    overdue bigint[];
+begin
+    if next_at <= now then
+        overdue := array(
+            select d.job_id from evenkeel._deadline d where d.check_at <= now order by d.check_at limit 1000 for update skip locked);
+
+        perform evenkeel._expire(array(
+            select j.id from evenkeel._scheduled j where j.id = any(overdue) for update skip locked
+        ) || array(
+            select j.id from evenkeel._ready j
+            where j.ctid = any(array(select r.place from unnest(overdue) named(id), evenkeel._ready_row(named.id) r))
+            for update skip locked
+        ));
+
+        -- A job that is running or locked may be waiting again later. It goes to the back, out of the others' way.
+        delete from evenkeel._deadline d
+        where d.job_id = any(overdue) and (select j.state from evenkeel._locate(d.job_id) j) is null;
+        update evenkeel._deadline d set check_at = now + interval '5 seconds' where d.job_id = any(overdue);
+        next_at := (select d.check_at from evenkeel._deadline d order by d.check_at limit 1);
+    end if;
+    return date_part('epoch', next_at - clock_timestamp());
+end $$;
+call evenkeel._pin_plans('evenkeel._expire_overdue');

@@ -1,0 +1,19 @@
+-- Records the deadlines of new jobs for upkeep, and returns their options as they are stored. `deadline_ms`, which
+-- counts from when its job is due, becomes a `deadline`.
+create or replace function evenkeel._set_deadlines(now timestamptz, ids bigint[], run_ats timestamptz[], options jsonb[])
+returns jsonb[]
+language plpgsql as $$
+#variable_conflict use_variable
+begin
+    options := array(
+        select case when j.options ? 'deadline_ms'
+            then j.options - 'deadline_ms'
+                || jsonb_build_object('deadline', greatest(j.run_at, now) + evenkeel._from_ms(j.options -> 'deadline_ms'))
+            else j.options
+        end
+        from unnest(run_ats, options) j(run_at, options));
+
+    insert into evenkeel._deadline (job_id, check_at)
+    select j.id, (j.options ->> 'deadline')::timestamptz from unnest(ids, options) j(id, options) where j.options ? 'deadline';
+    return options;
+end $$;

@@ -1,0 +1,5 @@
+-- Ids for this many jobs, in rising order.
+create or replace function evenkeel._new_ids(jobs int) returns bigint[]
+language sql as $$
+    select array(select nextval('evenkeel._job_id') from generate_series(1, jobs))
+$$;

@@ -1,0 +1,71 @@
+//! Enqueues that also say whether each job was a duplicate.
+
+use futures::{FutureExt, future::BoxFuture};
+
+use super::{Enqueue, EnqueueMany};
+use crate::{Error, JobId, Transaction};
+
+/// What came of enqueueing one job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Enqueued {
+    id: JobId,
+    is_duplicate: bool,
+}
+
+impl Enqueued {
+    /// For a job that was offered one id, and is known by another if it was a duplicate.
+    pub(super) fn new(offered: JobId, id: JobId) -> Self {
+        Self { id, is_duplicate: id != offered }
+    }
+
+    /// The id of the new job, or of the one that holds its unique key.
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+
+    /// Whether another job held the unique key, so that none was added.
+    pub fn is_duplicate(&self) -> bool {
+        self.is_duplicate
+    }
+}
+
+/// An [`Enqueue`] or an [`EnqueueMany`] that answers with [`Enqueued`] in place of a bare id.
+#[derive(Debug)]
+#[must_use = "nothing is added until this is awaited"]
+pub struct Detailed<T>(pub(super) T);
+
+impl Detailed<Enqueue<'_>> {
+    /// Adds the job inside your transaction, as [`Enqueue::on`] does.
+    pub async fn on(self, transaction: impl Transaction) -> Result<Enqueued, Error> {
+        only(self.0.into_many().in_transaction(transaction).await?)
+    }
+}
+
+impl Detailed<EnqueueMany<'_>> {
+    /// Adds the jobs inside your transaction, as [`EnqueueMany::on`] does.
+    pub async fn on(self, transaction: impl Transaction) -> Result<Vec<Enqueued>, Error> {
+        self.0.in_transaction(transaction).await
+    }
+}
+
+impl<'a> IntoFuture for Detailed<Enqueue<'a>> {
+    type Output = Result<Enqueued, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.0.into_many().on_pool().map(|answers| only(answers?)).boxed()
+    }
+}
+
+impl<'a> IntoFuture for Detailed<EnqueueMany<'a>> {
+    type Output = Result<Vec<Enqueued>, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.0.on_pool().boxed()
+    }
+}
+
+pub(super) fn only(mut answers: Vec<Enqueued>) -> Result<Enqueued, Error> {
+    answers.pop().ok_or_else(|| Error::unreadable_reply("it has no id"))
+}
