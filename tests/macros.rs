@@ -189,3 +189,43 @@ mod without_the_prelude {
     #[::evenkeel::handler]
     async fn annotated(_: super::Ping, _: ::evenkeel::Context) {}
 }
+
+#[test]
+fn a_unique_key_comes_from_a_field_or_the_type_and_its_rule_reaches_the_kind() {
+    use evenkeel::Unique;
+
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "sync")]
+    struct Waiting(#[job(group, unique_key)] Option<u8>);
+
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "sync", unique_key = "all", unique_until = "finished")]
+    struct Unfinished;
+
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "sync", unique_for = "1h")]
+    struct Hourly(#[job(unique_key)] String);
+
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "sync", max_wait = "1m", debounce = "5s")]
+    struct Debounced(#[job(unique_key)] String);
+
+    let seconds = Duration::from_secs;
+    assert_eq!((Waiting(Some(7)).unique_key().as_deref(), Waiting(None).unique_key()), (Some("7"), None));
+    assert_eq!(Unfinished.unique_key().as_deref(), Some("all"));
+    assert_eq!(Waiting::KIND.unique(), Unique::until_started());
+    assert_eq!(Unfinished::KIND.unique(), Unique::until_finished());
+    assert_eq!(Hourly::KIND.unique(), Unique::for_period(seconds(3600)));
+    assert_eq!(Debounced::KIND.unique(), Unique::debounce(seconds(5), seconds(60)));
+}
+
+#[test]
+fn the_settings_about_a_jobs_end_reach_the_kind() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "charge", at_most_once, max_attempts = 1, on_dead = self::Ping, deadline = "10m")]
+    struct Charge;
+
+    assert!(Charge::KIND.is_at_most_once());
+    assert_eq!(Charge::KIND.on_dead(), Some(&Ping::KIND));
+    assert_eq!(Charge::KIND.deadline(), Some(Duration::from_secs(600)));
+}

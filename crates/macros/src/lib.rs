@@ -45,10 +45,17 @@ use syn::parse_macro_input;
 /// | `keep_running` | off | Handlers go on when their worker cannot renew its lease. This gives up the strict limit. |
 /// | `hold_sequence` | off | A dead job holds up the rest of its sequence, until it is retried, cancelled or deleted. |
 /// | `subscribe` | off | The type wraps a [message](macro@Message), and gets a job for each one that is published. |
+/// | `deadline = "10m"` | none | For jobs enqueued from Rust: no attempt starts later than this after the job is first due. |
+/// | `at_most_once` | off | The job never starts a second time, not even after a crash or a shutdown. |
+/// | `on_dead = ExportFailed` | none | A job of that type, with the same payload and group, follows each one that dies. |
+/// | `unique_until = "finished"` | `"started"` | How long a job holds its unique key. |
+/// | `unique_for = "1h"` | none | Instead, it holds the key for this long from its enqueue. |
+/// | `debounce = "5s", max_wait = "1m"` | none | Instead, a duplicate replaces the waiting job's payload and puts it off. |
+/// | `unique_key = "all"` | none | One unique key for all jobs of the kind, and so one job in each group. |
 /// | `handler = export` | none | Registers that async function, as [`#[handler]`](macro@handler) does. Needs the feature `worker`. |
 ///
 /// A kind, queue or alias is 1 to 128 bytes long, with no control characters and no white space at
-/// either end. A timeout reads like `"500ms"`, `"90s"`, `"1h 30m"` or `"2 hours"`, in any letter
+/// either end. A duration reads like `"500ms"`, `"90s"`, `"1h 30m"` or `"2 hours"`, in any letter
 /// case: `"10M"` is ten minutes.
 ///
 /// # On a field
@@ -57,6 +64,7 @@ use syn::parse_macro_input;
 /// | --- | --- |
 /// | `group` | This field, a `GroupKey`, names the job's group. At most one field of a struct has it. |
 /// | `sequence` | This field, also a `GroupKey`, names a sequence: jobs of the group that run one at a time, in order. |
+/// | `unique_key` | This field, also a `GroupKey`, is a key that only one job of the kind and group holds at a time. |
 #[proc_macro_derive(Job, attributes(job))]
 pub fn derive_job(input: TokenStream) -> TokenStream {
     job::derive(&parse_macro_input!(input)).into()

@@ -1,8 +1,13 @@
+use std::time::Duration;
+
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{DeriveInput, Error, Ident, parse_quote, spanned::Spanned};
 
-use super::validate::{Job, Key, KindOption};
+use super::{
+    unique::Rule,
+    validate::{Job, Key, KindOption},
+};
 use crate::registration::{private, submit};
 
 pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
@@ -19,6 +24,13 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
         KindOption::Subscribe(subscriber) => Some(subscriber.keys()),
         _ => None,
     });
+    let fixed_unique_key = job.fixed_unique_key.as_ref().map(|key| {
+        quote! {
+            fn unique_key(&self) -> ::core::option::Option<::std::string::String> {
+                ::evenkeel::GroupKey::group_key(#key)
+            }
+        }
+    });
     let handler = job.handler.as_ref().map(|function| {
         let private = private(function.span());
         let registration = quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
@@ -30,6 +42,7 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
             const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)*;
             #(#keys)*
             #(#message_keys)*
+            #fixed_unique_key
         }
         #handler
     }
@@ -42,15 +55,44 @@ fn option(option: &KindOption) -> TokenStream {
         KindOption::MaxAttempts(attempts) => quote!(.with_max_attempts(#attempts)),
         KindOption::Timeout(None) => quote!(.with_timeout(::core::option::Option::None)),
         KindOption::Timeout(Some(timeout)) => {
-            let (seconds, nanoseconds) = (timeout.as_secs(), timeout.subsec_nanos());
-            let timeout = quote!(::core::time::Duration::new(#seconds, #nanoseconds));
+            let timeout = duration(*timeout);
             quote!(.with_timeout(::core::option::Option::Some(#timeout)))
         }
         KindOption::Priority(priority) => quote!(.with_priority(#priority)),
         KindOption::KeepRunning => quote!(.with_keep_running(true)),
         KindOption::HoldSequence => quote!(.with_hold_sequence(true)),
         KindOption::Subscribe(subscriber) => subscriber.topic(),
+        KindOption::AtMostOnce => quote!(.with_at_most_once(true)),
+        KindOption::OnDead(follow_up) => quote!(.with_on_dead(&<#follow_up as ::evenkeel::Job>::KIND)),
+        KindOption::Deadline(deadline) => {
+            let deadline = duration(*deadline);
+            quote!(.with_deadline(::core::option::Option::Some(#deadline)))
+        }
+        KindOption::Unique(rule) => {
+            let constructor = unique(rule);
+            quote!(.with_unique(::evenkeel::Unique::#constructor))
+        }
     }
+}
+
+fn unique(rule: &Rule) -> TokenStream {
+    match *rule {
+        Rule::UntilStarted => quote!(until_started()),
+        Rule::UntilFinished => quote!(until_finished()),
+        Rule::Period(period) => {
+            let period = duration(period);
+            quote!(for_period(#period))
+        }
+        Rule::Debounce { wait, max_wait } => {
+            let (wait, max_wait) = (duration(wait), duration(max_wait));
+            quote!(debounce(#wait, #max_wait))
+        }
+    }
+}
+
+fn duration(duration: Duration) -> TokenStream {
+    let (seconds, nanoseconds) = (duration.as_secs(), duration.subsec_nanos());
+    quote!(::core::time::Duration::new(#seconds, #nanoseconds))
 }
 
 /// Reports the mistake beside an impl, so that no use of the type adds "is not a job".

@@ -1,8 +1,9 @@
 //! `#[derive(Job)]`.
 
+mod duration;
 mod expand;
 mod parse;
-mod timeout;
+mod unique;
 mod validate;
 mod value;
 

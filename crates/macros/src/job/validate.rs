@@ -6,7 +6,7 @@ use syn::{DeriveInput, Error, ExprPath, Ident, LitStr, Member, Result, Type};
 
 use super::{
     parse::{Attributes, FieldSetting, Setting},
-    value,
+    unique, value,
 };
 use crate::message::Subscriber;
 
@@ -17,18 +17,27 @@ const TYPE_SETTINGS: &[&str] = &[
     "max_attempts",
     "timeout",
     "priority",
+    "deadline",
     "keep_running",
     "hold_sequence",
+    "at_most_once",
+    "on_dead",
+    "unique_key",
+    "unique_until",
+    "unique_for",
+    "debounce",
+    "max_wait",
     "subscribe",
     "handler",
 ];
 /// Each marks the field that gives the job that key, and is also the name of `Job`'s method for it.
-const FIELD_SETTINGS: &[&str] = &["group", "sequence"];
+const FIELD_SETTINGS: &[&str] = &["group", "sequence", "unique_key"];
 
 pub(super) struct Job<'a> {
     pub(super) kind: LitStr,
     pub(super) options: Vec<KindOption>,
     pub(super) keys: Vec<Key<'a>>,
+    pub(super) fixed_unique_key: Option<LitStr>,
     pub(super) handler: Option<ExprPath>,
 }
 
@@ -49,6 +58,10 @@ pub(super) enum KindOption {
     KeepRunning,
     HoldSequence,
     Subscribe(Box<Subscriber>),
+    AtMostOnce,
+    OnDead(ExprPath),
+    Deadline(Duration),
+    Unique(unique::Rule),
 }
 
 pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
@@ -75,7 +88,11 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             "subscribe" => {
                 options.push(KindOption::Subscribe(Subscriber::new(input, name, setting.value.as_ref())?.into()))
             }
+            "at_most_once" => options.push(value::flag(setting).map(|()| KindOption::AtMostOnce)?),
+            "on_dead" => options.push(KindOption::OnDead(value::follow_up(setting, &input.ident)?)),
+            "deadline" => options.push(KindOption::Deadline(value::duration(setting)?)),
             "handler" => handler = Some(value::function(setting)?),
+            _ if is_among(name, unique::SETTINGS) => {}
             _ => return Err(unknown_on_type(name)),
         }
     }
@@ -84,6 +101,13 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         return Err(in_variant(name));
     }
 
+    one_attempt_at_most(&attributes.on_type, &options)?;
+
+    let has_key_field = keys.iter().any(|key| key.setting == "unique_key");
+    let fixed_unique_key = unique::fixed_key(&attributes.on_type, has_key_field)?;
+    let rule = unique::rule(&attributes.on_type, has_key_field || fixed_unique_key.is_some())?;
+    options.extend(rule.map(KindOption::Unique));
+
     // Last, because a kind that is misspelt or misplaced has a better message above.
     let kind = kind.ok_or_else(|| missing_kind(&input.ident))?;
     for option in &options {
@@ -91,7 +115,17 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             distinct_names(&kind, aliases)?;
         }
     }
-    Ok(Job { kind, options, keys, handler })
+    Ok(Job { kind, options, keys, fixed_unique_key, handler })
+}
+
+fn one_attempt_at_most(settings: &[Setting], options: &[KindOption]) -> Result<()> {
+    let has_retries = options.iter().any(|option| matches!(option, KindOption::MaxAttempts(2..)));
+    match settings.iter().find(|setting| has_retries && setting.name == "at_most_once") {
+        Some(Setting { name, .. }) => {
+            Err(at(name, "an `at_most_once` job never gets a second attempt: remove it, or `max_attempts`"))
+        }
+        None => Ok(()),
+    }
 }
 
 fn keys<'a>(settings: &[FieldSetting<'a>]) -> Result<Vec<Key<'a>>> {
@@ -168,6 +202,8 @@ fn did_you_mean(name: &Ident, known: &[&str]) -> Option<String> {
         // What other job libraries call them.
         "name" | "type" => "kind".to_owned(),
         "attempts" | "retry" | "retries" | "max_retries" => "max_attempts".to_owned(),
+        "unique" | "singleton_key" | "job_key" | "dedupe" => "unique_key".to_owned(),
+        "expires_in" | "ttl" => "deadline".to_owned(),
         other => other.to_owned(),
     };
     let (_, closest) = known

@@ -2,9 +2,9 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use syn::{Error, Expr, ExprLit, ExprPath, ExprUnary, Lit, LitStr, Result, UnOp};
+use syn::{Error, Expr, ExprLit, ExprPath, ExprUnary, Ident, Lit, LitStr, Result, UnOp};
 
-use super::{parse::Setting, timeout};
+use super::{duration, parse::Setting};
 
 const MAX_NAME_BYTES: usize = 128;
 const ATTEMPTS: RangeInclusive<u32> = 1..=1_000_000;
@@ -36,14 +36,26 @@ pub(super) fn priority(setting: &Setting) -> Result<i16> {
 
 pub(super) fn timeout(setting: &Setting) -> Result<Option<Duration>> {
     let text = read(setting, "a duration in quotes", "\"10m\"", string)?;
-    timeout::parse(&text.value()).map_err(|message| Error::new(text.span(), message))
+    duration::timeout(&text.value()).map_err(|message| Error::new(text.span(), message))
+}
+
+pub(super) fn duration(setting: &Setting) -> Result<Duration> {
+    let text = read(setting, "a duration in quotes", "\"10m\"", string)?;
+    duration::parse(&text.value()).map_err(|message| Error::new(text.span(), message))
 }
 
 pub(super) fn function(setting: &Setting) -> Result<ExprPath> {
-    read(setting, "the path of an async function, without quotes", "export", |value| match ungrouped(value) {
-        Expr::Path(path) => Some(path.clone()),
-        _ => None,
-    })
+    read(setting, "the path of an async function, without quotes", "export", path)
+}
+
+/// The type of the job that follows the death of a `job`.
+pub(super) fn follow_up(setting: &Setting, job: &Ident) -> Result<ExprPath> {
+    let follow_up = read(setting, "the type of another job, without quotes", "ExportFailed", path)?;
+    if follow_up.path.is_ident(job) || follow_up.path.is_ident("Self") {
+        let message = "a job cannot follow its own death, or it would never stay dead: name another job's type";
+        return Err(Error::new_spanned(follow_up, message));
+    }
+    Ok(follow_up)
 }
 
 pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
@@ -56,7 +68,7 @@ pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
     }
 }
 
-fn read<T>(
+pub(super) fn read<T>(
     Setting { name, value }: &Setting,
     expected: &str,
     example: &str,
@@ -87,9 +99,16 @@ pub(crate) fn check_name(literal: &LitStr, what: &str) -> Result<()> {
     Err(Error::new(literal.span(), format!("{what} cannot {fault}")))
 }
 
-fn string(value: &Expr) -> Option<LitStr> {
+pub(super) fn string(value: &Expr) -> Option<LitStr> {
     match ungrouped(value) {
         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+fn path(value: &Expr) -> Option<ExprPath> {
+    match ungrouped(value) {
+        Expr::Path(path) => Some(path.clone()),
         _ => None,
     }
 }
