@@ -1,0 +1,10 @@
+//! Unique keys, debounce and deadlines, and the other options of a new job.
+
+mod arguments;
+mod bulk;
+mod cleanup;
+mod common;
+mod deadlines;
+mod debounce;
+mod races;
+mod rules;
