@@ -65,6 +65,7 @@ pub use evenkeel_core::{
     Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
+pub use evenkeel_core::{Detailed, Enqueued, Unique};
 pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
 pub use evenkeel_macros::Message;
@@ -114,4 +115,7 @@ mod manual {
     #[cfg(feature = "sqlx")]
     #[doc = include_str!("../docs/transactions.md")]
     mod transactions {}
+
+    #[doc = include_str!("../docs/unique.md")]
+    mod unique {}
 }

@@ -88,6 +88,15 @@ impl Transaction for Borrowed {
     }
 }
 
+/// Runs each statement in a READ COMMITTED transaction of its own, on one connection.
+pub(crate) struct ReadCommitted<'a>(pub(crate) &'a Borrowed);
+
+impl Transaction for ReadCommitted<'_> {
+    async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
+        Ok(within(CALL_TIMEOUT, transact(self.0.connection(), sql, params)).await?)
+    }
+}
+
 /// Runs one statement at READ COMMITTED, whatever the database's default, in one round trip.
 pub(crate) async fn transact(
     connection: &tokio_postgres::Client,

@@ -23,11 +23,12 @@ mod schema;
 mod sqlx;
 mod topic;
 mod transaction;
+mod unique;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
 pub use deadpool_postgres;
-pub use enqueue::{Enqueue, EnqueueMany, NewJob};
+pub use enqueue::{Detailed, Enqueue, EnqueueMany, Enqueued, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
 pub use fetch::{Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
@@ -38,3 +39,4 @@ pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
 pub use outcome::Outcome;
 pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};
+pub use unique::Unique;

@@ -3,4 +3,5 @@ create or replace function evenkeel._ended(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => false);
+    perform evenkeel._release_keys(job_ids), evenkeel._forget_deadlines(job_ids);
 end $$;

@@ -9,6 +9,7 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     dead_ids bigint[];
+    next_deadline_seconds float8;
 begin
     commit;
     set transaction isolation level read committed;
@@ -34,10 +35,14 @@ begin
         commit and chain;
     end if;
 
+    next_deadline_seconds := evenkeel._expire_overdue();
+    commit and chain;
+
     promoted := evenkeel._promote(queues);
     commit and chain;
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
     from evenkeel._look(worker_id, queues);
+    next_due_seconds := least(next_due_seconds, next_deadline_seconds);
     commit;
 end $$;

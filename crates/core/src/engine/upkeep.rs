@@ -85,7 +85,8 @@ impl Session {
 
     /// Deletes a batch of old finished jobs, and returns whether there may be more.
     pub async fn purge(&mut self) -> Result<bool, Error> {
-        Ok(self.client.clone().purge_batch(self).await? == PURGE_BATCH)
+        let (jobs, keys) = self.client.clone().purge_batch(self).await?;
+        Ok(jobs.max(keys) == PURGE_BATCH)
     }
 
     /// Counts the jobs of these queues.

@@ -24,14 +24,18 @@ impl Client {
         let mut purged = 0;
         loop {
             match self.purge_batch(&mut self.database()).await? {
-                0 => return Ok(purged),
-                batch => purged += batch,
+                (0, 0) => return Ok(purged),
+                (jobs, _) => purged += jobs,
             }
         }
     }
 
-    pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<u64, Error> {
-        query_json(transaction, &self.sql(&format!("select evenkeel._purge({PURGE_BATCH})::text")), &[]).await
+    /// Returns how many jobs it deleted, and how many unique keys it checked.
+    pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<(u64, u64), Error> {
+        let sql = format!(
+            "select json_build_array(evenkeel._purge({PURGE_BATCH}), evenkeel._purge_keys({PURGE_BATCH}))::text"
+        );
+        query_json(transaction, &self.sql(&sql), &[]).await
     }
 
     /// The two arguments of `pg_advisory_lock` with which you can keep every node from purging.

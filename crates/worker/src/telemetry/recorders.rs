@@ -59,7 +59,7 @@ impl Recorders {
     pub(super) fn render(&self) -> String {
         let Some(own) = &self.0 else { return String::new() };
         for (queue, kind, jobs) in Tally::enqueued().iter() {
-            let key = own_key(Tally::METRIC, &[("queue", queue), ("kind", kind)]);
+            let key = own_key(Tally::METRIC, &[("queue", &queue), ("kind", &kind)]);
             own.register_counter(&key, &METADATA).absolute(jobs);
         }
         own.handle().render()
@@ -85,7 +85,7 @@ impl Recorders {
 }
 
 /// The exporter takes a backslash for the start of an escape, and would merge names that differ in one.
-fn own_key(name: &'static str, labels: Labels<'_>) -> Key {
+fn own_key(name: &'static str, labels: &[(&'static str, &str)]) -> Key {
     let labels = labels.iter().map(|&(name, value)| Label::new(name, value.replace('\\', r"\\")));
     Key::from_parts(name, labels.collect::<Vec<_>>())
 }
