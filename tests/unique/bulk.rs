@@ -6,7 +6,7 @@ use evenkeel::{Enqueued, JobId, NewJob, Unique};
 use evenkeel_core::engine::Tally;
 use evenkeel_tests::Fixture;
 
-use crate::common::{HOUR, Note, add, add_on, backend, blocks, keyed, note, rows, start, text};
+use crate::common::{HOUR, Note, add, add_on, backend, blocks, keyed, note, only, rows, start, text};
 
 /// Jobs with these keys. Each key comes twice, and its jobs fill half a batch.
 fn large(keys: &str) -> Vec<NewJob> {
@@ -130,4 +130,16 @@ async fn only_the_jobs_that_were_added_are_counted() {
     fixture.client.enqueue_many(jobs).await.unwrap();
     let counted = Tally::enqueued().iter().find(|(_, kind, _)| kind == "counted");
     assert_eq!(counted.map(|(.., jobs)| jobs), Some(2));
+}
+
+#[tokio::test]
+async fn a_sequence_keeps_its_order_and_has_no_place_for_duplicates() {
+    let fixture = Fixture::new().await;
+    let jobs = large("ba").into_iter().chain([NewJob::new(&Note(0))]).map(|job| job.sequence("order"));
+    let ids = fixture.client.enqueue_many(jobs).await.unwrap();
+    for place in [0, 2, 4] {
+        let running = only(fixture.client.queue("default").fetch(3).await.unwrap());
+        assert_eq!(running.id(), ids[place]);
+        running.complete().await.unwrap();
+    }
 }

@@ -112,3 +112,14 @@ async fn a_backlog_is_ended_in_batches_without_waiting_for_polls() {
     fixture.count_becomes(4500, JobState::Dead).await;
     worker.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_claim_ends_an_overdue_job_and_takes_the_next_and_a_retry_lifts_the_deadline() {
+    let fixture = Fixture::new().await;
+    let ids = fixture.client.enqueue_many([overdue(), NewJob::new(&Note(1))]).await.unwrap();
+    assert_eq!(start(&fixture).await.id(), ids[1]);
+    assert_eq!((fixture.job(ids[0]).await.state(), rows(&fixture, "_deadline").await), (JobState::Dead, 0));
+
+    assert!(fixture.client.job(ids[0]).retry().await.unwrap());
+    assert_eq!(start(&fixture).await.id(), ids[0]);
+}

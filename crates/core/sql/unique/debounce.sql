@@ -10,7 +10,7 @@ declare
     run_at timestamptz;
     options jsonb;
 begin
-    -- The caller's lock still lets others move the job to another lane.
+    -- The caller's lock still lets others update the row, which moves it.
     loop
         select * into strict job from evenkeel._locate(job_id);
         exit when job.state = 'scheduled';
