@@ -10,7 +10,7 @@ begin
     end if;
     insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
     values (evenkeel._lane(evenkeel._stream(job.queue, job.kind), job.group_key),
-        job.id, job.created_at, clock_timestamp(), job.options,
+        job.id, job.created_at, clock_timestamp(), nullif(job.options - 'deadline', '{}'),
         job.priority, job.queue, job.kind, job.group_key, job.payload);
     perform evenkeel._announce(job.queue, job.group_key);
     return true;
