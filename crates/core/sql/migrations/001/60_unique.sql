@@ -18,8 +18,3 @@ create table evenkeel._deadline (
     check_at timestamptz not null
 );
 create index _deadline_by_time on evenkeel._deadline (check_at);
-
-alter table evenkeel._unique set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
-    autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on, vacuum_truncate = off);
-alter table evenkeel._deadline set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
-    autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on, vacuum_truncate = off);

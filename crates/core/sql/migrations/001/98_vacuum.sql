@@ -6,7 +6,8 @@ declare
 begin
     foreach churned in array array[
         'evenkeel._ready', 'evenkeel._running', 'evenkeel._scheduled', 'evenkeel._round', 'evenkeel._worker',
-        'evenkeel._bucket', 'evenkeel._snooze', 'evenkeel._parked', 'evenkeel._sequence', 'evenkeel._note'
+        'evenkeel._bucket', 'evenkeel._snooze', 'evenkeel._parked', 'evenkeel._sequence', 'evenkeel._note',
+        'evenkeel._unique', 'evenkeel._deadline'
     ]::regclass[] loop
         execute format(
             'alter table %s set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
