@@ -102,6 +102,7 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
     }
 
     one_attempt_at_most(&attributes.on_type, &options)?;
+    fit_for_a_subscriber(&attributes.on_type)?;
 
     let has_key_field = keys.iter().any(|key| key.setting == "unique_key");
     let fixed_unique_key = unique::fixed_key(&attributes.on_type, has_key_field)?;
@@ -116,6 +117,16 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         }
     }
     Ok(Job { kind, options, keys, fixed_unique_key, handler })
+}
+
+/// Some settings take effect in the enqueue, which a published message does not pass through.
+fn fit_for_a_subscriber(settings: &[Setting]) -> Result<()> {
+    let mut names = settings.iter().map(|setting| &setting.name);
+    let subscribes = names.clone().any(|name| name == "subscribe");
+    match names.find(|&name| subscribes && (name == "deadline" || is_among(name, unique::SETTINGS))) {
+        Some(name) => Err(at(name, format!("`{name}` does not apply to the jobs of published messages: remove it"))),
+        None => Ok(()),
+    }
 }
 
 fn one_attempt_at_most(settings: &[Setting], options: &[KindOption]) -> Result<()> {
