@@ -1,8 +1,4 @@
-use std::{
-    collections::BTreeSet,
-    sync::{Mutex, PoisonError},
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
@@ -90,7 +86,7 @@ impl Publish<'_> {
 
         let mut tally = Tally::default();
         for job in &jobs {
-            tally.add(label(&job.queue), label(&job.kind), 1);
+            tally.add(job.queue.clone().into(), job.kind.clone().into(), 1);
         }
         tally.record_as_enqueued();
         Ok(jobs.iter().map(|job| job.id).collect())
@@ -111,15 +107,4 @@ impl<'a> IntoFuture for Publish<'a> {
         let database = self.client.database();
         self.on(database).boxed()
     }
-}
-
-/// Only the database knows the subscribers' names. Each is kept once, for as long as its counter: for good.
-fn label(name: &str) -> &'static str {
-    static LABELS: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-    let mut labels = LABELS.lock().unwrap_or_else(PoisonError::into_inner);
-    labels.get(name).copied().unwrap_or_else(|| {
-        let label: &'static str = name.to_owned().leak();
-        labels.insert(label);
-        label
-    })
 }
