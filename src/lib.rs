@@ -70,6 +70,7 @@ pub use evenkeel_core::{
 pub use evenkeel_core::{
     Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
 };
+pub use evenkeel_core::{Detailed, Enqueued, Unique};
 pub use evenkeel_core::{
     ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
 };
@@ -134,4 +135,7 @@ mod manual {
 
     #[doc = include_str!("../docs/results.md")]
     mod results {}
+
+    #[doc = include_str!("../docs/unique.md")]
+    mod unique {}
 }

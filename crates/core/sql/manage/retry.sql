@@ -1,4 +1,4 @@
--- Makes those of these jobs that are dead or cancelled ready again, with all their attempts, and returns their ids.
+-- Makes those of these jobs that are dead or cancelled ready again, with all their attempts and no deadline, and returns their ids.
 -- In a sequence, each takes the place that its id gives it. The caller has locked their rows.
 create or replace function evenkeel._retry(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
@@ -22,7 +22,7 @@ begin
     )
     insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
     select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.id = any(behind)),
-        j.id, j.created_at, now, j.options, j.priority, j.queue, j.kind, j.group_key, j.payload
+        j.id, j.created_at, now, nullif(j.options - 'deadline', '{}'), j.priority, j.queue, j.kind, j.group_key, j.payload
     from revived j;
 
     perform evenkeel._announce(q.name, null) from (select distinct unnest(retried.queues)) q(name);

@@ -100,9 +100,15 @@ impl Schedule {
     pub(crate) fn into_definition(self) -> Result<Value, Error> {
         validate::name("schedule", &self.name)?;
         let in_context = |fault: Error| fault.while_trying(format_args!("set the schedule {:?}", self.name));
+        let has_fixed_deadline = self.job.has_fixed_deadline();
         let job = self.job.into_row().map_err(in_context)?;
         if job.run_at.is_some() {
             return Err(in_context(Error::invalid("its job has a `run_at`, but the ticks say when it runs")));
+        }
+        if has_fixed_deadline {
+            return Err(in_context(Error::invalid(
+                "its job has a `deadline`, which later ticks would miss: use `deadline_after`",
+            )));
         }
         let timing = self.timing.to_columns();
         Ok(json!({
