@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{Error, JobId, json, options::Options};
 
@@ -43,49 +44,36 @@ impl Claimed {
     }
 }
 
-/// What `_claimed` returns: one array for each field.
+/// One job, as `_claimed` writes it.
 #[derive(Deserialize)]
-pub(crate) struct Columns {
-    pub(crate) ids: Vec<i64>,
-    pub(crate) kinds: Vec<String>,
-    pub(crate) group_keys: Vec<String>,
-    pub(crate) priorities: Vec<i16>,
-    pub(crate) attempts: Vec<i32>,
-    pub(crate) attempts_allowed: Vec<i32>,
-    pub(crate) options: Vec<Option<String>>,
-    pub(crate) waits: Vec<f64>,
-    pub(crate) payloads: Vec<String>,
+struct Row<'a> {
+    id: JobId,
+    kind: String,
+    group_key: String,
+    priority: i16,
+    attempt: u32,
+    max_attempts: u32,
+    #[serde(borrow)]
+    options: Option<&'a RawValue>,
+    waited_seconds: f64,
+    payload: &'a RawValue,
 }
 
-impl Columns {
-    /// The jobs, by priority and then by id.
-    pub(crate) fn into_jobs(self, claim: i64) -> Vec<Claimed> {
-        let rows = itertools::izip!(
-            self.ids,
-            self.kinds,
-            self.group_keys,
-            self.priorities,
-            self.attempts,
-            self.attempts_allowed,
-            self.options,
-            self.waits,
-            self.payloads
-        );
-        let mut jobs: Vec<_> = rows
-            .map(|(id, kind, group_key, priority, attempt, allowed, options, wait, payload)| Claimed {
-                id: JobId(id),
-                claim,
-                kind,
-                group: Some(group_key).filter(|key| !key.is_empty()),
-                priority,
-                attempt: attempt.unsigned_abs(),
-                max_attempts: allowed.unsigned_abs(),
-                options: options.and_then(|options| serde_json::from_str(&options).ok()),
-                waited: Duration::try_from_secs_f64(wait).unwrap_or_default(),
-                payload,
-            })
-            .collect();
-        jobs.sort_by_key(|job| (Reverse(job.priority), job.id));
-        jobs
-    }
+/// Reads what `_claimed` returns, and sorts it by priority and then by id.
+pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
+    let mut rows: Vec<Row<'_>> = serde_json::from_str(json).map_err(Error::unreadable_reply)?;
+    rows.sort_by_key(|row| (Reverse(row.priority), row.id));
+    let jobs = rows.into_iter().map(|row| Claimed {
+        id: row.id,
+        claim,
+        kind: row.kind,
+        group: Some(row.group_key).filter(|key| !key.is_empty()),
+        priority: row.priority,
+        attempt: row.attempt,
+        max_attempts: row.max_attempts,
+        options: row.options.and_then(|options| serde_json::from_str(options.get()).ok()),
+        waited: Duration::try_from_secs_f64(row.waited_seconds).unwrap_or_default(),
+        payload: row.payload.get().to_owned(),
+    });
+    Ok(jobs.collect())
 }

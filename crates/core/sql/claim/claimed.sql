@@ -1,17 +1,12 @@
--- What a claimer needs to know of its jobs. Callers read this after they have let go of the queue's lock.
-create or replace function evenkeel._claimed(
-    claim bigint, claimed_ids bigint[],
-    out ids bigint[], out kinds text[], out group_keys text[], out priorities smallint[], out attempts int[],
-    out attempts_allowed int[], out options text[], out waits float8[], out payloads text[]
-)
-language plpgsql as $$
+-- What a claimer needs to know of its jobs, as claimed.rs reads it, or null if none is left. Callers read this after
+-- they have let go of the queue's lock. It is one value, because each column of a reply adds to the cost of every call.
+create or replace function evenkeel._claimed(claim bigint, ids bigint[]) returns text
+language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off as $$
 #variable_conflict use_variable
 begin
-    select array_agg(r.id), array_agg(r.kind), array_agg(r.group_key), array_agg(r.priority), array_agg(r.attempt),
-        array_agg(r.attempts_allowed), array_agg(r.options::text), array_agg(date_part('epoch', r.started_at - r.run_at)),
-        array_agg(r.payload::text)
-    into ids, kinds, group_keys, priorities, attempts, attempts_allowed, options, waits, payloads
-    from evenkeel._running r
-    where r.id = any(claimed_ids) and r.claim = claim;
+    return (
+        select json_agg(json_build_array(
+            r.id, r.kind, r.group_key, r.priority, r.attempt, r.attempts_allowed, r.options,
+            date_part('epoch', r.started_at - r.run_at), r.payload))
+        from evenkeel._running r where r.id = any(ids) and r.claim = claim);
 end $$;
-call evenkeel._pin_plans('evenkeel._claimed');

@@ -6,22 +6,23 @@ create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
     ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], announced_queues text[],
     queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[], group_slots int,
-    out recorded int, out status text, out claim bigint, out blocked int, out due_seconds float8,
-    out ids bigint[], out kinds text[], out group_keys text[], out priorities smallint[], out attempts int[],
-    out attempts_allowed int[], out options text[], out waits float8[], out payloads text[]
+    out recorded int, out status text, out claim bigint, out blocked int, out due_seconds float8, out jobs text
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     taken record;
     due_at timestamptz;
+    unused text;
 begin
-    commit;
-    set transaction isolation level read committed;
+    if current_setting('transaction_isolation') <> 'read committed' then
+        commit;
+        set transaction isolation level read committed;
+    end if;
 
     recorded := 0;
     if cardinality(ended_ids) > 0 then
-        set local synchronous_commit = off;
+        unused := set_config('synchronous_commit', 'off', true);
         recorded := evenkeel._finish(ended_ids, ended_claims, endings, details, delays);
         if cardinality(announced_queues) > 0 then
             perform evenkeel._announce(q.name, null) from unnest(announced_queues) q(name);
@@ -30,31 +31,29 @@ begin
     end if;
 
     if want > 0 then
-        set local synchronous_commit = off;
+        unused := set_config('synchronous_commit', 'off', true);
         -- A worker that passes over groups for a limit of its own has a round of its own, or they would lose their turns on others.
         taken := evenkeel._claim(
             queue_id, served_kinds, hashtextextended(served_kinds::text, case when group_slots is null then 0 else worker_id end),
             served_attempts, want, only_groups, worker_id, call_number, null, group_slots);
-        status := taken.status;
-        claim := taken.claim;
-        ids := taken.ids;
-        blocked := taken.blocked;
-        due_at := taken.due_at;
         commit and chain;
-    end if;
 
-    if ids is not null then
-        select * into ids, kinds, group_keys, priorities, attempts, attempts_allowed, options, waits, payloads
-        from evenkeel._claimed(claim, ids);
+        status := taken.status;
+        blocked := taken.blocked;
+        claim := taken.claim;
+        due_at := taken.due_at;
+        if taken.ids is not null then
+            jobs := evenkeel._claimed(claim, taken.ids);
+        end if;
     end if;
 
     -- Neither commit above waited for the disk, so nobody waits for it under the queue's lock. This one
     -- does, and covers them: no handler starts on a claim that a crash could forget. A commit waits
     -- only if it wrote something, and a row lock is the least that it can write.
-    if ids is not null or cardinality(ended_ids) > 0 then
+    if jobs is not null or cardinality(ended_ids) > 0 then
         perform evenkeel._commit_durably() from evenkeel._worker w where w.id = worker_id for key share;
         if not found then
-            ids := null;
+            jobs := null;
             status := 'unleased';
         end if;
     end if;

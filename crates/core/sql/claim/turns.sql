@@ -26,10 +26,16 @@ begin
             select * into seen_keys, seen_heads from evenkeel._visit(streams, next_key, most, among);
         end if;
         exit when seen_keys is null;
+        seen_rooms := evenkeel._rooms(queue_id, seen_keys, group_limit, has_groups);
+        if blocked = 0 and (0 >= any(seen_rooms) or newest > horizon) is not true then
+            group_keys := seen_keys;
+            rooms := seen_rooms;
+            heads := seen_heads;
+            return;
+        end if;
+
         seen := cardinality(seen_keys);
         next_key := seen_keys[seen] || chr(1);
-        seen_rooms := evenkeel._rooms(queue_id, seen_keys, group_limit, has_groups);
-
         if 0 >= any(seen_rooms) or newest > horizon then
             select array_agg(g.key), array_agg(g.room), array_agg(g.head) into seen_keys, seen_rooms, seen_heads
             from unnest(seen_keys, seen_rooms, seen_heads) g(key, room, head)

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use tokio_postgres::types::{ToSql, Type};
 
-use super::{Claimed, Ending, QueueId, Session, WorkerId, session::Reply};
-use crate::{Error, JobId, claimed::Columns};
+use super::{Claimed, Ending, QueueId, Session, WorkerId};
+use crate::{Error, JobId, claimed};
 
 const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    null, null, null, null, null, null, null, null, null, null, null, null, null, null)";
+    null, null, null, null, null, null)";
 
 /// How one attempt ended.
 #[derive(Debug)]
@@ -117,25 +117,10 @@ impl Session {
             blocked_groups: reply.get::<Option<i32>>("blocked")?.unwrap_or(0).unsigned_abs(),
             next_due: (reply.get::<Option<f64>>("due_seconds")?)
                 .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
-            jobs: jobs(&reply)?,
+            jobs: match reply.get("jobs")? {
+                Some(jobs) => claimed::read(reply.get("claim")?, jobs)?,
+                None => Vec::new(),
+            },
         })
     }
-}
-
-fn jobs(reply: &Reply) -> Result<Vec<Claimed>, Error> {
-    let Some(ids) = reply.get("ids")? else {
-        return Ok(Vec::new());
-    };
-    let columns = Columns {
-        ids,
-        kinds: reply.get("kinds")?,
-        group_keys: reply.get("group_keys")?,
-        priorities: reply.get("priorities")?,
-        attempts: reply.get("attempts")?,
-        attempts_allowed: reply.get("attempts_allowed")?,
-        options: reply.get("options")?,
-        waits: reply.get("waits")?,
-        payloads: reply.get("payloads")?,
-    };
-    Ok(columns.into_jobs(reply.get("claim")?))
 }

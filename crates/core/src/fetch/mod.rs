@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 pub use job::{Extended, FetchedJob, Finish};
 
-use crate::{Error, Job, Kind, Param, QueueHandle, Transaction, claimed::Columns, transaction::query_json, validate};
+use crate::{Error, Job, Kind, Param, QueueHandle, Transaction, claimed, transaction::query_json, validate};
 
 const MOST_JOBS: u32 = 1000;
 
@@ -104,17 +104,16 @@ impl Fetch {
             return Ok(if answer.status == "empty" { Fetched::Empty } else { Fetched::Busy });
         };
 
-        let read = client
-            .sql("select to_json(c)::text from evenkeel._claimed($1::bigint, $2::bigint[]) c where c.ids is not null");
+        let read = client.sql("select evenkeel._claimed($1::bigint, $2::bigint[])");
         let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
         let ids: Vec<_> = ids.iter().map(|id| Some(id.as_str())).collect();
         let token = claim.to_string();
         let params = [token.as_str().into(), Param::TextArray(Some(&ids))];
         // A very short lease may have run out already.
-        let Some(columns): Option<Columns> = query_json(&mut transaction, &read, &params).await? else {
+        let Some(jobs) = transaction.query_text(&read, &params).await.map_err(Error::from_driver)? else {
             return Ok(Fetched::Busy);
         };
-        let jobs = columns.into_jobs(claim).into_iter();
+        let jobs = claimed::read(claim, &jobs)?.into_iter();
         Ok(Fetched::Jobs(jobs.map(|job| FetchedJob::new(self.queue.clone(), job)).collect()))
     }
 
