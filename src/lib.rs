@@ -58,6 +58,7 @@
 //! | --- | --- | --- |
 //! | `worker` | on | Handlers, workers and their metrics. A program that only enqueues and manages jobs can do without. |
 //! | `sqlx` | off | Joining a [`Transaction`] of sqlx 0.9. |
+//! | `testing` | off | The module `testing`, for your own tests. Turn it on in `[dev-dependencies]`. |
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
@@ -66,6 +67,7 @@ pub use evenkeel_core::{
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
+pub use evenkeel_core::{DeadJob, OutcomeKind};
 pub use evenkeel_macros::Job;
 pub use evenkeel_macros::Message;
 #[cfg(feature = "worker")]
@@ -73,9 +75,11 @@ pub use evenkeel_macros::handler;
 #[cfg(feature = "worker")]
 #[doc(hidden)]
 pub use evenkeel_worker::__private;
+#[cfg(feature = "testing")]
+pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, Handler, IntoHandler, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
+    Complete, Context, Handler, IntoHandler, Next, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
 /// Has the tests compile the Rust in the manual.
@@ -96,6 +100,9 @@ mod manual {
     #[doc = include_str!("../docs/guarantees.md")]
     mod guarantees {}
 
+    #[doc = include_str!("../docs/hooks.md")]
+    mod hooks {}
+
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
 
@@ -114,4 +121,11 @@ mod manual {
     #[cfg(feature = "sqlx")]
     #[doc = include_str!("../docs/transactions.md")]
     mod transactions {}
+
+    #[doc = include_str!("../docs/running-once.md")]
+    mod running_once {}
+
+    #[cfg(feature = "testing")]
+    #[doc = include_str!("../docs/testing.md")]
+    mod testing {}
 }

@@ -4,6 +4,7 @@ mod claimed;
 mod client;
 mod connect;
 mod database;
+mod dead_job;
 #[doc(hidden)]
 pub mod engine;
 mod enqueue;
@@ -26,6 +27,7 @@ mod transaction;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
+pub use dead_job::DeadJob;
 pub use deadpool_postgres;
 pub use enqueue::{Enqueue, EnqueueMany, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
@@ -35,6 +37,6 @@ pub use job::{Job, JobId};
 pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
-pub use outcome::Outcome;
 pub use topic::{Message, Publish, Subscription};
+pub use outcome::{Outcome, OutcomeKind};
 pub use transaction::{Param, Transaction};

@@ -14,6 +14,10 @@ pub struct Options {
     /// Jobs of one group that share this key run one at a time, in order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence_key: Option<String>,
+
+    /// The job whose death this one follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dead_job: Option<crate::DeadJob>,
 }
 
 impl Options {

@@ -3,9 +3,11 @@
 mod attempt;
 mod builder;
 mod catalog;
+mod complete;
 mod context;
 mod dispatch;
 mod handler;
+mod hooks;
 mod lease;
 mod listen;
 mod node;
@@ -15,15 +17,19 @@ mod signals;
 mod startup;
 mod supervise;
 mod telemetry;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod upkeep;
 mod worker;
 
 pub use async_trait::async_trait;
 pub use attempt::StopReason;
 pub use builder::WorkerBuilder;
+pub use complete::Complete;
 pub use context::Context;
 #[doc(hidden)]
 pub use handler::__private;
 pub use handler::{Handler, IntoHandler, Shared};
+pub use hooks::Next;
 pub use queue::{Queue, Tier};
 pub use worker::Worker;

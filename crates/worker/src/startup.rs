@@ -61,7 +61,7 @@ impl Startup {
     }
 }
 
-async fn join(node: &Node) -> Result<Joined, Error> {
+pub(crate) async fn join(node: &Node) -> Result<Joined, Error> {
     let mut session = Session::new(node.client.clone(), TIMEOUT);
     session.require_schema().await?;
     let mut queue_ids = Vec::new();

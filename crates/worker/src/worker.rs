@@ -16,7 +16,8 @@ use crate::{
 /// A worker that runs in the background. Dropping this begins its shutdown.
 ///
 /// It uses up to five connections of its own, which the client's pool does not count: one for its
-/// lease, one to listen, one for upkeep, and one or two for claims.
+/// lease, one to listen, one for upkeep, and one or two for claims. A sixth is opened once a handler
+/// completes its job in a transaction.
 #[must_use = "dropping a worker shuts it down"]
 pub struct Worker {
     node: Arc<Node>,
@@ -32,6 +33,7 @@ impl Worker {
             settings: Default::default(),
             selection: Default::default(),
             shared: Default::default(),
+            hooks: Default::default(),
         }
     }
 

@@ -1,13 +1,16 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
+mod completion;
 mod declaration;
 mod exchange;
 mod kinds;
 mod lease;
 mod listener;
 mod session;
+mod testing;
 mod upkeep;
 
+pub use completion::{Completion, Inquiry, complete};
 pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
 pub use lease::{QueueId, WorkerId, validate_worker_name};

@@ -101,6 +101,7 @@ impl NewJob {
             max_attempts: self.max_attempts,
             timeout_ms: timeout.map(|timeout| timeout.as_millis() as u64),
             sequence_key: self.sequence,
+            ..Options::default()
         };
         Ok(Row {
             queue: self.kind.queue(),

@@ -6,6 +6,7 @@ declare
 begin
     foreach churned in array array[
         'evenkeel._ready', 'evenkeel._running', 'evenkeel._scheduled', 'evenkeel._round', 'evenkeel._worker',
+        'evenkeel._completion',
         'evenkeel._bucket', 'evenkeel._snooze', 'evenkeel._parked', 'evenkeel._sequence', 'evenkeel._note'
     ]::regclass[] loop
         execute format(
