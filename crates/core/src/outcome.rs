@@ -1,16 +1,38 @@
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{BoxError, error, validate};
+use crate::{BoxError, Error, error, json, validate};
 
 /// How an attempt ended, and so what becomes of its job.
 ///
 /// A handler that returns `Ok` succeeds and one that returns `Err` fails. It returns an `Outcome`
-/// to say anything else.
+/// to say anything else. Middleware and tests can look into one:
+///
+/// ```
+/// # use evenkeel_core::{Outcome, OutcomeKind};
+/// let outcome = Outcome::give_up("no such account");
+/// assert_eq!((outcome.kind(), outcome.error()), (OutcomeKind::GaveUp, Some("no such account")));
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Outcome(pub(crate) Ending);
+
+/// Which sort of [`Outcome`] one is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OutcomeKind {
+    /// From [`Outcome::success`] or [`Outcome::output`].
+    Succeeded,
+    /// From [`Outcome::fail`] or [`Outcome::retry_after`].
+    Failed,
+    /// From [`Outcome::give_up`].
+    GaveUp,
+    /// From [`Outcome::snooze`].
+    Snoozed,
+    /// From [`Outcome::snooze_group`].
+    SnoozedGroup,
+}
 
 /// The cases of an [`Outcome`], with those that only a worker can report.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,6 +111,38 @@ impl Outcome {
     pub fn snooze_group(delay: Duration) -> Self {
         Self(Ending::SnoozedGroup { delay })
     }
+
+    /// Which sort of outcome this is.
+    pub fn kind(&self) -> OutcomeKind {
+        match self.0 {
+            Ending::Succeeded { .. } => OutcomeKind::Succeeded,
+            Ending::Failed { .. } => OutcomeKind::Failed,
+            Ending::GaveUp { .. } => OutcomeKind::GaveUp,
+            Ending::Snoozed { .. } | Ending::Interrupted => OutcomeKind::Snoozed,
+            Ending::SnoozedGroup { .. } => OutcomeKind::SnoozedGroup,
+        }
+    }
+
+    /// Whether the job succeeded.
+    pub fn is_success(&self) -> bool {
+        self.kind() == OutcomeKind::Succeeded
+    }
+
+    /// The error with its causes, as it will be stored, if the attempt failed or gave up.
+    pub fn error(&self) -> Option<&str> {
+        self.0.detail().filter(|_| !self.is_success())
+    }
+
+    /// The wait that a snooze or [`retry_after`](Self::retry_after) asks for.
+    pub fn delay(&self) -> Option<Duration> {
+        self.0.delay()
+    }
+
+    /// The output as `T`, if the job succeeded with one.
+    pub fn output_as<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>, Error> {
+        let output = self.0.detail().filter(|_| self.is_success());
+        output.map(|output| json::decode("output", output)).transpose()
+    }
 }
 
 impl Ending {
@@ -114,9 +168,13 @@ impl Ending {
     }
 
     pub(crate) fn delay_seconds(&self) -> Option<f64> {
+        self.delay().map(validate::seconds)
+    }
+
+    fn delay(&self) -> Option<Duration> {
         match *self {
-            Self::Failed { delay, .. } => delay.map(validate::seconds),
-            Self::Snoozed { delay } | Self::SnoozedGroup { delay } => Some(validate::seconds(delay)),
+            Self::Failed { delay, .. } => delay,
+            Self::Snoozed { delay } | Self::SnoozedGroup { delay } => Some(delay),
             _ => None,
         }
     }

@@ -1,8 +1,12 @@
 use std::{fmt, net::SocketAddr, time::Duration};
 
-use evenkeel_core::{Client, Error};
+use evenkeel_core::{Client, Error, Outcome};
+use futures::FutureExt;
 
-use crate::{IntoHandler, Queue, Worker, catalog::Selection, handler::SharedValues, node::Settings, signals::Signals};
+use crate::{
+    Context, IntoHandler, Next, Queue, Worker, catalog::Selection, handler::SharedValues, hooks::Hooks, node::Settings,
+    signals::Signals,
+};
 
 /// The settings of a [`Worker`].
 #[must_use = "the worker starts only with `run` or `start`"]
@@ -11,6 +15,7 @@ pub struct WorkerBuilder {
     pub(crate) settings: Settings,
     pub(crate) selection: Selection,
     pub(crate) shared: SharedValues,
+    pub(crate) hooks: Hooks,
 }
 
 impl WorkerBuilder {
@@ -43,6 +48,53 @@ impl WorkerBuilder {
     /// Gives `value` to the handlers that take a [`Shared<T>`](crate::Shared). There is one for each type.
     pub fn share<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.shared.insert(value);
+        self
+    }
+
+    /// Runs every handler inside this async function. The first that is added is the outermost.
+    ///
+    /// It may change the outcome, or return one without calling [`Next::run`]. It counts as part of the handler: it
+    /// holds the slot, is dropped at a timeout or any other stop, and fails the attempt if it panics.
+    ///
+    /// ```
+    /// # use evenkeel_worker::WorkerBuilder;
+    /// # fn add(worker: WorkerBuilder) -> WorkerBuilder {
+    /// worker.middleware(|ctx, next| async move {
+    ///     let outcome = next.run().await;
+    ///     if let Some(error) = outcome.error() {
+    ///         eprintln!("job {} failed: {error}", ctx.id());
+    ///     }
+    ///     outcome
+    /// })
+    /// # }
+    /// ```
+    pub fn middleware<F, Run>(mut self, middleware: F) -> Self
+    where
+        F: Fn(Context, Next) -> Run + Send + Sync + 'static,
+        Run: Future<Output = Outcome> + Send + 'static,
+    {
+        self.hooks.middleware.push(Box::new(move |ctx, next| middleware(ctx, next).boxed()));
+        self
+    }
+
+    /// Chooses the wait before a retry, after an error, a timeout or a panic. It returns a `Duration`, or an
+    /// `Option` of one.
+    ///
+    /// The default backoff applies if it returns `None` or panics, and to a job that is rescued.
+    /// [`Outcome::retry_after`] wins over both.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use evenkeel_worker::WorkerBuilder;
+    /// # fn add(worker: WorkerBuilder) -> WorkerBuilder {
+    /// worker.backoff(|ctx| (ctx.kind() == "webhook").then(|| Duration::from_secs(30) * ctx.attempt()))
+    /// # }
+    /// ```
+    pub fn backoff<Wait: Into<Option<Duration>>>(
+        mut self,
+        backoff: impl Fn(&Context) -> Wait + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.backoff = Some(Box::new(move |ctx| backoff(ctx).into()));
         self
     }
 

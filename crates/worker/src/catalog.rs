@@ -61,6 +61,7 @@ impl Selection {
     ) -> Result<(Vec<ServedQueue>, Vec<Queue>), Error> {
         let handlers = self.handlers()?;
         check_kinds(&handlers, shared)?;
+        check_follow_ups(&handlers)?;
 
         let mut kinds_by_queue: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
         for Registration { handler, .. } in handlers {
@@ -141,6 +142,23 @@ fn check_kinds(handlers: &[Registration], shared: &SharedValues) -> Result<(), E
         if let Some((_, missing)) = needs.iter().find(|(id, _)| !shared.contains(*id)) {
             return Err(invalid(format!(
                 "the handler `{name}` takes a `Shared<{missing}>`, and the worker has none: call `.share(..)` with a `{missing}`"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn check_follow_ups(handlers: &[Registration]) -> Result<(), Error> {
+    let kinds: Vec<_> = handlers.iter().map(|each| each.handler.kind()).collect();
+    let served = |follow_up: &Kind| kinds.iter().find(|kind| kind.names().any(|name| name == follow_up.name()));
+    for kind in &kinds {
+        let (name, Some(follow_up)) = (kind.name(), kind.on_dead()) else { continue };
+        engine::validate_kind(follow_up)
+            .map_err(|fault| invalid(format!("the follow-up of the kind {name:?} cannot be enqueued: {fault}")))?;
+        let later_kinds = std::iter::successors(served(follow_up), |later| served(later.on_dead()?));
+        if later_kinds.take(kinds.len()).any(|later| later.name() == name) {
+            return Err(invalid(format!(
+                "`on_dead` leads from the kind {name:?} back to itself, so its jobs could die and follow each other for ever"
             )));
         }
     }

@@ -1,9 +1,9 @@
 use std::{fmt, sync::Arc};
 
-use evenkeel_core::{Client, Error, JobId};
+use evenkeel_core::{Client, DeadJob, Error, JobId};
 use serde::Deserialize;
 
-use crate::{Shared, StopReason, attempt::Attempt};
+use crate::{Complete, Shared, StopReason, attempt::Attempt};
 
 /// What a handler can know of its attempt, and ask of its worker. Clones are cheap.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Context {
 
     /// The number of the attempt after which the job is dead.
     pub fn max_attempts(&self) -> u32 {
-        self.0.job.max_attempts
+        self.0.max_attempts()
     }
 
     /// A number that is larger with each later claim in this queue.
@@ -51,6 +51,32 @@ impl Context {
     /// The payload as `T`, or an error that names the field that does not fit.
     pub fn payload<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         self.0.job.decode()
+    }
+
+    /// The job whose death this job follows, if it was enqueued by [`Kind::with_on_dead`](evenkeel_core::Kind::with_on_dead).
+    pub fn dead_job(&self) -> Option<&DeadJob> {
+        self.0.job.options.as_ref()?.dead_job.as_ref()
+    }
+
+    /// Completes the job in a transaction of yours, so that your writes and its success commit together or not at all.
+    ///
+    /// After the commit the job never runs again, whatever becomes of the handler. It is `running`, and keeps its
+    /// slot, until the handler has stopped. After a rollback, what the handler returns counts as usual.
+    ///
+    /// ```no_run
+    /// # use evenkeel_core::BoxError;
+    /// # use evenkeel_worker::Context;
+    /// # async fn credit(ctx: Context) -> Result<(), BoxError> {
+    /// let mut connection = ctx.client().pool().get().await?;
+    /// let transaction = connection.transaction().await?;
+    /// transaction.execute("update accounts set balance = balance + 5 where id = 7", &[]).await?;
+    /// ctx.complete().on(&transaction).await?;
+    /// transaction.commit().await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn complete(&self) -> Complete<'_> {
+        Complete::new(&self.0)
     }
 
     /// The worker's client, with which to enqueue further jobs.

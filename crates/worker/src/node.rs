@@ -14,9 +14,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Queue, WorkerBuilder,
-    attempt::Running,
+    attempt::{Inquiries, Running},
     catalog::ServedQueue,
     handler::SharedValues,
+    hooks::Hooks,
     lease::Lease,
     outage::Outage,
     telemetry::{Recorders, WorkerMetrics},
@@ -30,6 +31,8 @@ pub(crate) struct Node {
     /// Declared, but left out by `only_queues`.
     pub(crate) unserved_queues: Vec<Queue>,
     pub(crate) shared: SharedValues,
+    pub(crate) hooks: Hooks,
+    pub(crate) inquiries: Inquiries,
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
     pub(crate) lease: Arc<Lease>,
@@ -47,7 +50,7 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn new(builder: WorkerBuilder) -> Result<Self, Error> {
-        let WorkerBuilder { client, settings, selection, shared } = builder;
+        let WorkerBuilder { client, settings, selection, shared, hooks } = builder;
         settings.validate()?;
         let recorders = Recorders::new(settings.metrics_addr.is_some())?;
         let lease = Arc::new(Lease::default());
@@ -61,9 +64,11 @@ impl Node {
             running: Arc::default(),
             draining: CancellationToken::new(),
             out_of_patience: CancellationToken::new(),
+            inquiries: Inquiries::new(Session::new(client.clone(), settings.call_timeout())),
             client,
             settings,
             shared,
+            hooks,
             recorders,
             lease,
         })

@@ -3,4 +3,5 @@ create or replace function evenkeel._ended(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => false);
+    perform evenkeel._follow_up(job_ids);
 end $$;

@@ -2,6 +2,8 @@
 --   failed, gave_up, lost   use the attempt and record the error; lost means that the lease ran out
 --   snoozed, interrupted    give the attempt back
 --   snoozed_group           the same, but the job's whole group waits in its place
+-- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
+-- dead, unless it was interrupted: its worker reports that only if it never started.
 create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
 returns int
 language plpgsql as $$
@@ -15,12 +17,20 @@ begin
         using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
         -- A plain `=` would let a plan that was made for an empty table scan all of it.
         where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, e.error, e.delay, e.ending in ('failed', 'gave_up', 'lost') as is_failure
+        returning r.*, e.ending, e.error, e.delay,
+            e.ending <> 'interrupted' and evenkeel._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
+    ), examined as (
+        select j.*, c.job_id is not null as is_completed, c.output as completed_output,
+            c.job_id is null and (j.is_spent or j.ending in ('failed', 'gave_up', 'lost')) as is_failure
+        from ended j left join lateral (
+            select * from evenkeel._completion c where c.job_id = j.id and c.claim = j.claim limit 1
+        ) c on true
     ), judged as (
         select j.*, j.attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
             case
+                when j.is_completed then 'succeeded'
                 when j.cancelling then 'cancelled'
-                when j.ending = 'gave_up' or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
+                when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
             end::evenkeel._final_state as final_state,
             now + make_interval(secs => coalesce(case when j.ending = 'snoozed_group' and j.group_key <> '' then 0 end, j.delay, case
                 when j.ending = 'failed' then evenkeel._backoff(j.attempt)
@@ -28,26 +38,33 @@ begin
                 when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)
                 else 0
             end)) as next_run_at
-        from ended j
+        from examined j
+    ), completions as (
+        delete from evenkeel._completion c where c.job_id = any(array(select j.id from judged j where j.is_completed))
     ), failures as (
         insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
-        select j.id, j.claim, now, j.attempt, j.error from judged j where j.is_failure
+        select j.id, j.claim, now, j.attempt, case
+            when j.is_spent and j.ending <> 'gave_up'
+            then coalesce(j.error, 'the job was snoozed') || ' (it runs at most once, and so is not started again)'
+            else j.error
+        end
+        from judged j where j.is_failure
     ), snoozes as (
         insert into evenkeel._snooze (queue_id, group_key, until)
         select j.queue_id, j.group_key, now + make_interval(secs => max(j.delay))
         from judged j where j.ending = 'snoozed_group' and j.group_key <> '' group by j.queue_id, j.group_key
     ), finished as (
         insert into evenkeel._finished (
-            started_at, finished_at, state,
+            started_at, finished_at, state, output,
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.started_at, now, j.final_state,
+        select j.started_at, now, j.final_state, j.completed_output,
             j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is not null
     ), ready as (
         insert into evenkeel._ready (
             lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select evenkeel._lane(evenkeel._stream(j.queue, j.kind), j.group_key),
+        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false),
             j.id, j.created_at, now, j.options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at <= now

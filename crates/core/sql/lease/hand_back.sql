@@ -8,6 +8,7 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
+    left_ids bigint[];
 begin
     released := 0;
     done := false;
@@ -25,8 +26,13 @@ begin
         limit 1000 for update skip locked
     ) held;
 
-    done := not exists (
-        select from evenkeel._running r
+    left_ids := array(
+        select r.id from evenkeel._running r
         where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls)));
+    done := left_ids = '{}';
+    -- A frozen handler's transaction may be what holds them.
+    if not done and ending = 'lost' then
+        perform evenkeel._evict(left_ids);
+    end if;
 end $$;
 call evenkeel._pin_plans('evenkeel._hand_back');

@@ -18,6 +18,7 @@ impl Session {
                     "at_most_once": kind.is_at_most_once(),
                     "on_dead_queue": kind.on_dead().map(Kind::queue),
                     "on_dead_kind": kind.on_dead().map(Kind::name),
+                    "on_dead_priority": kind.on_dead().map(Kind::priority),
                 })
             })
         });

@@ -26,15 +26,27 @@ impl Session {
         migrate::recorded_version(self, &client.0.schema).await.map(drop)
     }
 
-    /// Takes a new identity and its lease, for a worker that serves these kinds.
-    pub async fn join(&mut self, name: &str, lease: Duration, kinds: &[(QueueId, &str)]) -> Result<WorkerId, Error> {
+    /// Takes a new identity and its lease, for a worker that serves these kinds, and runs some at most once.
+    pub async fn join(
+        &mut self,
+        name: &str,
+        lease: Duration,
+        kinds: &[(QueueId, &str)],
+        at_most_once: &[&str],
+    ) -> Result<WorkerId, Error> {
         let queue_ids: Vec<_> = kinds.iter().map(|(queue_id, _)| queue_id.to_string()).collect();
         let queue_ids: Vec<_> = queue_ids.iter().map(|id| Some(id.as_str())).collect();
         let kinds: Vec<_> = kinds.iter().map(|&(_, kind)| Some(kind)).collect();
+        let at_most_once: Vec<_> = at_most_once.iter().copied().map(Some).collect();
         let lease = validate::seconds(lease).to_string();
-        let params =
-            [name.into(), lease.as_str().into(), Param::TextArray(Some(&queue_ids)), Param::TextArray(Some(&kinds))];
-        self.ask("select evenkeel._join($1, $2::float8, $3::int[], $4)::text", &params).await
+        let params = [
+            name.into(),
+            lease.as_str().into(),
+            Param::TextArray(Some(&queue_ids)),
+            Param::TextArray(Some(&kinds)),
+            Param::TextArray(Some(&at_most_once)),
+        ];
+        self.ask("select evenkeel._join($1, $2::float8, $3::int[], $4, $5)::text", &params).await
     }
 
     /// Extends the lease. `false` means that it is dead for good.

@@ -51,16 +51,19 @@ pub(crate) struct Control {
 struct State {
     stop: Option<StopReason>,
     is_watched: bool,
+    has_started: bool,
     blocking_calls: usize,
+    is_completing: bool,
+    is_closed: bool,
 }
 
 impl Control {
-    pub(super) fn new(tenure: Option<Arc<Tenure>>) -> Self {
+    pub(crate) fn new(tenure: Option<Arc<Tenure>>) -> Self {
         Self { tenure, state: Mutex::default(), changed: Notify::new() }
     }
 
     /// The first reason stands.
-    pub(super) fn stop(&self, reason: StopReason) {
+    pub(crate) fn stop(&self, reason: StopReason) {
         self.state().stop.get_or_insert(reason);
         self.changed.notify_waiters();
     }
@@ -98,6 +101,25 @@ impl Control {
         self.state().is_watched
     }
 
+    pub(super) fn start(&self) {
+        self.state().has_started = true;
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.state().has_started
+    }
+
+    /// Notes that a transaction may complete the job. Once the attempt is over none may, and this is `false`.
+    pub(crate) fn begin_completion(&self) -> bool {
+        let mut state = self.state();
+        state.is_completing |= !state.is_closed;
+        !state.is_closed
+    }
+
+    pub(super) fn is_completing(&self) -> bool {
+        self.state().is_completing
+    }
+
     /// Keeps the slot taken for as long as the result lives. Once the attempt is over there is no slot to keep.
     pub(crate) fn begin_blocking(self: &Arc<Self>) -> Result<Blocking, StopReason> {
         let mut state = self.state();
@@ -114,10 +136,11 @@ impl Control {
         loop {
             let changed = self.changed.notified();
             if self.state().blocking_calls == 0 {
-                return;
+                break;
             }
             changed.await;
         }
+        self.state().is_closed = true;
     }
 
     pub(super) fn has_lapsed(&self) -> bool {

@@ -1,10 +1,11 @@
 //! One attempt at a job, from its claim until its handler has really stopped.
 
+mod completion;
 mod control;
+mod ending;
 mod running;
 
 use std::{
-    any::Any,
     future::poll_fn,
     panic::AssertUnwindSafe,
     pin::pin,
@@ -13,18 +14,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use completion::Inquiries;
 pub(crate) use control::Control;
 pub use control::StopReason;
 use evenkeel_core::{
     Outcome,
-    engine::{Claimed, Ending, Report},
+    engine::{Claimed, Report},
 };
 use futures::FutureExt;
 pub(crate) use running::Running;
 use tracing::Instrument;
 
 use crate::{
-    Context,
+    Context, Next,
     catalog::ServedKind,
     lease::{Tenure, Timing},
     node::Node,
@@ -73,24 +75,30 @@ impl Attempt {
         let handled = AssertUnwindSafe(self.drive()).catch_unwind().instrument(span.clone()).await;
         control.close().await;
         node.metrics.slots_in_use.increment(-1.0);
+        let ran = started_at.elapsed();
 
-        let ending = match handled {
-            Ok(Ok(outcome)) => outcome.into(),
-            Ok(Err(StopReason::TimedOut)) => {
-                Outcome::fail(format!("timed out after {:?}", self.timeout().unwrap_or_default())).into()
+        let mut ending = self.ending(handled);
+        // Boxed, so that the tasks of other jobs stay small.
+        let is_completed =
+            control.is_completing() && Box::pin(self.await_completion(&mut ending).instrument(span.clone())).await;
+        span.in_scope(|| {
+            if is_completed {
+                self.record(Verdict::Succeeded, None, ran);
+            } else {
+                self.back_off(&mut ending);
+                self.record(self.verdict(&ending), ending.detail(), ran);
             }
-            // The database knows of a cancel, and ends the job.
-            Ok(Err(_)) => Ending::Interrupted,
-            Err(panic) => Outcome::fail(format!("the handler panicked: {}", panic_message(&*panic))).into(),
-        };
-        span.in_scope(|| self.record(&ending, started_at.elapsed()));
+        });
         Report { id: job.id, claim: job.claim, ending }
     }
 
     /// Polls the handler until it returns or must stop. Its future is dropped before this returns.
     async fn drive(self: &Arc<Self>) -> Result<Outcome, StopReason> {
         let control = &self.control;
-        let mut handler = pin!(async { self.served.handler.handle(Context(Arc::clone(self))).await });
+        let mut handler = pin!(async {
+            control.start();
+            Next::first(Context(Arc::clone(self))).run().await
+        });
         let started_at = Instant::now();
         let wait_for_stop = || async {
             if let Some(timeout) = self.timeout() {
@@ -139,34 +147,12 @@ impl Attempt {
         Err(reason)
     }
 
+    /// The number of the attempt after which the job is dead.
+    pub(crate) fn max_attempts(&self) -> u32 {
+        if self.served.kind.is_at_most_once() { self.job.attempt } else { self.job.max_attempts }
+    }
+
     fn timeout(&self) -> Option<Duration> {
         self.job.timeout().or(self.served.kind.timeout())
     }
-
-    fn record(&self, ending: &Ending, ran: Duration) {
-        let reason = self.control.stop_reason();
-        let verdict = match ending {
-            Ending::Succeeded { .. } => Verdict::Succeeded,
-            _ if reason == Some(StopReason::Cancelled) => Verdict::Cancelled,
-            Ending::Failed { .. } if self.job.attempt < self.job.max_attempts => Verdict::Failed,
-            Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
-            Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } => Verdict::Snoozed,
-            Ending::Interrupted => Verdict::Interrupted,
-        };
-        self.served.metrics.record_end(verdict, ran);
-        match verdict {
-            Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
-            Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
-            Verdict::Failed => {
-                tracing::warn!(?ran, error = ending.detail(), "the attempt failed, and the job will be retried")
-            }
-            Verdict::Dead => tracing::error!(?ran, error = ending.detail(), "the job is dead"),
-            Verdict::Cancelled | Verdict::Interrupted => tracing::info!(?ran, ?reason, "the handler was stopped"),
-        }
-    }
-}
-
-fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("its payload is not text")
 }

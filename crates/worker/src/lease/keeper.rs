@@ -6,7 +6,7 @@ use std::{
 };
 
 use evenkeel_core::{
-    Error,
+    Error, Kind,
     engine::{QueueId, Session, WorkerId},
 };
 use metrics::Counter;
@@ -18,6 +18,7 @@ use tokio::{
 use super::{Lease, Tenure, Timing};
 use crate::{
     attempt::Running,
+    catalog::ServedQueue,
     node::{Node, Settings, worker_error},
     outage::Outage,
     telemetry::Metric,
@@ -27,6 +28,7 @@ pub(crate) struct Keeper {
     settings: Settings,
     timing: Timing,
     kinds: Vec<(QueueId, &'static str)>,
+    at_most_once: Vec<&'static str>,
     lease: Arc<Lease>,
     running: Arc<Running>,
     lapses: Metric<Counter>,
@@ -57,10 +59,12 @@ impl Keeper {
     ) -> Result<KeeperThread, Error> {
         let kinds = (node.queues.iter().zip(queue_ids))
             .flat_map(|(queue, &id)| queue.kind_names.iter().map(move |&kind| (id, kind)));
+        let at_most_once = node.queues.iter().flat_map(ServedQueue::kinds).filter(Kind::is_at_most_once);
         let keeper = Self {
             settings: node.settings.clone(),
             timing: Timing(node.settings.lease),
             kinds: kinds.collect(),
+            at_most_once: at_most_once.flat_map(|kind| kind.names()).collect(),
             lease: Arc::clone(&node.lease),
             running: Arc::clone(&node.running),
             lapses: node.metrics.lease_lapses.clone(),
@@ -143,7 +147,7 @@ impl Keeper {
     }
 
     async fn join(&self, session: &mut Session) -> Result<WorkerId, Error> {
-        session.join(&self.settings.name, self.settings.lease, &self.kinds).await
+        session.join(&self.settings.name, self.settings.lease, &self.kinds, &self.at_most_once).await
     }
 
     fn begin(&self, worker: WorkerId, sent_at: Instant, before_rescue: Duration) -> Arc<Tenure> {

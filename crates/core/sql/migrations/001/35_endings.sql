@@ -1,0 +1,17 @@
+-- A handler's own transaction has completed this running job, which ends as succeeded however its attempt does.
+-- It is not a column of _running, because an update there would hold up a cancel, and fail at REPEATABLE READ
+-- after one. The row is deleted with the running row.
+create table evenkeel._completion (
+    job_id bigint not null,
+    claim bigint not null,
+    output json,
+    primary key (job_id, claim)
+);
+
+-- The handler has stopped without a completion, and none may follow.
+alter table evenkeel._running add completion_barred boolean;
+
+-- The worker's own rule, which a later declaration in _kind does not change.
+alter table evenkeel._worker add at_most_once_kinds text[] not null default '{}';
+
+alter table evenkeel._kind add on_dead_priority smallint;

@@ -1,0 +1,72 @@
+//! Completing a job in its handler's transaction, and learning what became of that.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Session;
+use crate::{Client, Error, ErrorKind, JobId, Outcome, Param, Transaction, validate};
+
+/// Records the success in `transaction`, which may then be idle for `longest_idle`. No claim is a stale one.
+pub async fn complete(
+    client: &Client,
+    mut transaction: impl Transaction,
+    id: JobId,
+    claim: Option<i64>,
+    success: &Outcome,
+    longest_idle: Duration,
+) -> Result<(), Error> {
+    let sql = "select evenkeel._complete($1::bigint, $2::bigint, $3::json, make_interval(secs => $4::float8))::text";
+    let (id, claim) = (id.to_string(), claim.map(|claim| claim.to_string()));
+    let idle = validate::seconds(longest_idle).to_string();
+    let params =
+        [id.as_str().into(), Param::Text(claim.as_deref()), Param::Text(success.0.detail()), idle.as_str().into()];
+    let Err(error) = transaction.query_text(&client.sql(sql), &params).await.map_err(Error::from_driver) else {
+        return Ok(());
+    };
+    // The message is all that every driver passes on.
+    if !error.to_string().contains(&format!("the claim on job {id} is stale")) {
+        return Err(error.while_trying(format_args!("complete job {id}")));
+    }
+    let message = format!(
+        "cannot complete job {id}: it was rescued, it is already completed, or its handler has stopped. \
+         The transaction has failed, and will commit nothing"
+    );
+    Err(Error::new(ErrorKind::StaleClaim, message))
+}
+
+/// A question about the transaction of a handler that has stopped.
+#[derive(Debug, Clone, Copy)]
+pub struct Inquiry {
+    /// The job.
+    pub id: JobId,
+    /// The claim under which it ran.
+    pub claim: i64,
+    /// Whether to end the transaction's connection if it is still open.
+    pub evict: bool,
+}
+
+/// The answer to an [`Inquiry`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Completion {
+    /// The job is completed.
+    Committed,
+    /// It is not, and no longer can be under this claim.
+    RolledBack,
+    /// The transaction has not ended, and a report would have to wait for it.
+    Open,
+    /// The job has been rescued.
+    Unknown,
+}
+
+impl Session {
+    /// Answers the inquiries in order, without waiting for any transaction.
+    pub async fn inquire(&mut self, inquiries: &[Inquiry]) -> Result<Vec<Completion>, Error> {
+        let sql = "select json_agg(evenkeel._inquire((i ->> 0)::bigint, (i ->> 1)::bigint, (i ->> 2)::boolean) order by n)::text
+            from json_array_elements($1::json) with ordinality inquiry(i, n)";
+        let rows = inquiries.iter().map(|inquiry| serde_json::json!([inquiry.id, inquiry.claim, inquiry.evict]));
+        let rows = rows.collect::<serde_json::Value>().to_string();
+        self.ask(sql, &[rows.as_str().into()]).await
+    }
+}

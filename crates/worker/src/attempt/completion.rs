@@ -1,0 +1,113 @@
+//! Learning whether a handler's transaction has completed its job.
+//!
+//! Only the database knows. The attempt waits here for that transaction to end, because its report would
+//! otherwise wait there, and hold up the reports and the claim that share its call.
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use evenkeel_core::{
+    Error, Outcome,
+    engine::{Completion, Ending, Inquiry, Session},
+};
+use tokio::{sync::oneshot, time::sleep};
+
+use super::Attempt;
+use crate::{
+    lease::Timing,
+    outage::{backoff, is_lasting},
+};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+impl Attempt {
+    /// Returns whether the job is completed, and makes `ending` what is to be reported.
+    pub(super) async fn await_completion(&self, ending: &mut Ending) -> bool {
+        // The handler has stopped, so a shutdown need not wait for this as it does for handlers.
+        self.node.running.remove(self.job.id, self.job.claim);
+        let mut inquiry = Inquiry { id: self.job.id, claim: self.job.claim, evict: false };
+        let completion = self.node.lease.released.run_until_cancelled(self.inquire_until_ended(&mut inquiry)).await;
+        match (completion, &*ending) {
+            (Some(Completion::Committed), _) => {
+                // The completion overrules this, unless a crash of the database has undone it with the handler's writes.
+                *ending = Outcome::fail("the database lost the transaction that completed the job").into();
+                return true;
+            }
+            (Some(Completion::RolledBack), Ending::Succeeded { .. }) if inquiry.evict => {
+                *ending = Outcome::fail("the handler left the transaction open in which it completed the job").into();
+            }
+            (Some(Completion::RolledBack), Ending::Succeeded { .. }) => {
+                tracing::warn!(
+                    "the handler succeeded, but did not commit the transaction in which it completed the job"
+                );
+            }
+            _ => {}
+        }
+        false
+    }
+
+    async fn inquire_until_ended(&self, inquiry: &mut Inquiry) -> Completion {
+        let (mut open_since, mut outage, mut tries) = (None, None, 0_u32);
+        loop {
+            tries = tries.saturating_add(1);
+            let pause = match self.node.inquiries.ask(*inquiry).await {
+                Ok(Completion::Open) => {
+                    inquiry.evict = open_since.get_or_insert_with(Instant::now).elapsed() >= self.patience();
+                    backoff(SHORTEST_PAUSE, tries, LONGEST_PAUSE)
+                }
+                Ok(ended) => return ended,
+                Err(error) if is_lasting(&error) => return Completion::Unknown,
+                Err(error) => outage.get_or_insert_with(|| self.node.outage("completion")).failed(&error),
+            };
+            sleep(pause).await;
+        }
+    }
+
+    /// How long a transaction may outlast its handler.
+    fn patience(&self) -> Duration {
+        let lease = self.node.settings.lease;
+        if self.node.draining.is_cancelled() { Timing(lease).grace() } else { lease / 2 }
+    }
+}
+
+type Waiting = Vec<(Inquiry, oneshot::Sender<Result<Completion, Error>>)>;
+
+/// Shares one connection among a worker's inquiries. The pool will not do: open transactions may hold all of it.
+pub(crate) struct Inquiries {
+    waiting: Mutex<Waiting>,
+    session: tokio::sync::Mutex<Session>,
+}
+
+impl Inquiries {
+    pub(crate) fn new(session: Session) -> Self {
+        Self { waiting: Mutex::default(), session: session.into() }
+    }
+
+    /// Whoever gets the connection asks for all who wait, so batches form by themselves under load.
+    async fn ask(&self, inquiry: Inquiry) -> Result<Completion, Error> {
+        let (sender, mut answer) = oneshot::channel();
+        self.waiting().push((inquiry, sender));
+        let mut session = self.session.lock().await;
+        if let Ok(answer) = answer.try_recv() {
+            return answer;
+        }
+
+        let (inquiries, senders): (Vec<_>, Vec<_>) = std::mem::take(&mut *self.waiting()).into_iter().unzip();
+        let answers = match session.inquire(&inquiries).await {
+            Ok(answers) => answers.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); senders.len()],
+        };
+        for (sender, answer) in senders.into_iter().zip(answers) {
+            let _ = sender.send(answer);
+        }
+        // There is none if whoever took this inquiry was dropped. The caller then asks again.
+        answer.try_recv().unwrap_or(Ok(Completion::Open))
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Waiting> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

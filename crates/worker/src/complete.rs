@@ -1,0 +1,51 @@
+use std::fmt;
+
+use evenkeel_core::{Error, Outcome, Transaction, engine};
+use serde::Serialize;
+
+use crate::attempt::Attempt;
+
+/// A job's success, to be recorded in its handler's transaction. [`Context::complete`](crate::Context::complete)
+/// makes one.
+#[must_use = "the job is completed only by `.on(&transaction).await`"]
+pub struct Complete<'a> {
+    attempt: &'a Attempt,
+    success: Outcome,
+}
+
+impl<'a> Complete<'a> {
+    pub(crate) fn new(attempt: &'a Attempt) -> Self {
+        Self { attempt, success: Outcome::success() }
+    }
+
+    /// Stores `output` with the job, as [`Outcome::output`] does.
+    pub fn output<T: Serialize + ?Sized>(mut self, output: &T) -> Self {
+        self.success = Outcome::output(output);
+        self
+    }
+
+    /// Records the success in `transaction`, which may have any isolation level.
+    ///
+    /// If the job was rescued or is already completed, the error is
+    /// [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim), and the transaction can commit nothing.
+    ///
+    /// Commit soon afterwards. The transaction's connection is ended if it is then idle for as long as the worker's
+    /// lease, if the transaction outlasts the handler by half of that, or if the worker loses its lease.
+    pub async fn on(self, transaction: impl Transaction) -> Result<(), Error> {
+        let Attempt { node, job, control, .. } = self.attempt;
+        #[cfg(feature = "testing")]
+        if let Some(noted) = &node.hooks.test_completion {
+            *noted.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(self.success);
+            return Ok(());
+        }
+        // A call that comes too late is still made, so that it fails the transaction.
+        let claim = control.begin_completion().then_some(job.claim);
+        engine::complete(&node.client, transaction, job.id, claim, &self.success, node.settings.lease).await
+    }
+}
+
+impl fmt::Debug for Complete<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Complete").field("id", &self.attempt.job.id).finish_non_exhaustive()
+    }
+}
