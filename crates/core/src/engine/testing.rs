@@ -1,0 +1,27 @@
+//! What the kit for users' own tests asks of the database.
+
+use super::Session;
+use crate::{Error, JobId, Kind, Param};
+
+impl Session {
+    /// The jobs of these kinds that are scheduled or ready, oldest first.
+    pub async fn waiting_ids(&mut self, kinds: &[Kind]) -> Result<Vec<JobId>, Error> {
+        let (queues, names) = queues_and_names(kinds);
+        let params = [Param::TextArray(Some(&queues)), Param::TextArray(Some(&names))];
+        self.ask(include_str!("../../sql/queries/waiting_ids.sql"), &params).await
+    }
+
+    /// Makes the next scheduled job of these kinds due, and ends the snoozes of groups in their queues. Returns
+    /// whether there was such a snooze.
+    pub async fn fast_forward(&mut self, kinds: &[Kind], except: &[JobId]) -> Result<bool, Error> {
+        let (queues, names) = queues_and_names(kinds);
+        let except: Vec<_> = except.iter().map(JobId::to_string).collect();
+        let except: Vec<_> = except.iter().map(|id| Some(id.as_str())).collect();
+        let params = [Param::TextArray(Some(&queues)), Param::TextArray(Some(&names)), Param::TextArray(Some(&except))];
+        self.ask(include_str!("../../sql/queries/fast_forward.sql"), &params).await
+    }
+}
+
+fn queues_and_names(kinds: &[Kind]) -> (Vec<Option<&str>>, Vec<Option<&str>>) {
+    kinds.iter().flat_map(|kind| kind.names().map(move |name| (Some(kind.queue()), Some(name)))).unzip()
+}

@@ -1,0 +1,171 @@
+use std::{
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use evenkeel_core::{
+    Client, DeadJob, GroupKey, Job, JobId, Outcome,
+    deadpool_postgres::{
+        Manager, Pool,
+        tokio_postgres::{Config, NoTls},
+    },
+    engine::Claimed,
+};
+
+use super::or_panic;
+use crate::{
+    Context, IntoHandler, StopReason, Worker, WorkerBuilder,
+    attempt::{Attempt, Control},
+    node::Node,
+};
+
+/// One attempt at a job, without a worker or a database.
+///
+/// ```
+/// # use evenkeel_core::{Job, Kind, Outcome};
+/// # use evenkeel_worker::{Context, testing::TestContext};
+/// # #[derive(serde::Serialize, serde::Deserialize)]
+/// # struct Export;
+/// # impl Job for Export { const KIND: Kind = Kind::new("export"); }
+/// async fn export(_: Export, ctx: Context) -> Outcome {
+///     Outcome::output(&ctx.attempt())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// let test = TestContext::builder(&Export).attempt(3).build();
+/// assert_eq!(test.run(export).await, Outcome::output(&3));
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+pub struct TestContext(Context);
+
+impl TestContext {
+    /// The first attempt at `job`, whose id is 1.
+    #[track_caller]
+    pub fn new<J: Job>(job: &J) -> Self {
+        Self::builder(job).build()
+    }
+
+    /// For another attempt, shared values or a client.
+    ///
+    /// # Panics
+    /// If `job` cannot be written as JSON.
+    #[track_caller]
+    pub fn builder<J: Job>(job: &J) -> TestContextBuilder {
+        let job = Claimed {
+            id: 1.into(),
+            claim: 1,
+            kind: J::KIND.name().to_owned(),
+            group: job.group(),
+            priority: J::KIND.priority(),
+            attempt: 1,
+            max_attempts: J::KIND.max_attempts(),
+            options: None,
+            waited: Duration::ZERO,
+            payload: or_panic("write the job as JSON", serde_json::to_string(job)),
+        };
+        // The worker never starts. Its handler only gives it the kind.
+        TestContextBuilder { job, worker: Worker::builder(closed_client()).handler(|_: J| async {}) }
+    }
+
+    /// The context, for calling a handler as the function that it is.
+    pub fn context(&self) -> Context {
+        self.0.clone()
+    }
+
+    /// Calls `handler` with the job and the shared values, and returns what its result means for the job.
+    ///
+    /// It runs until it returns: there is no timeout, and a panic is the test's own.
+    pub async fn run<Marker>(&self, handler: impl IntoHandler<Marker>) -> Outcome {
+        let handler = handler.into_registration().handler;
+        handler.handle(self.context()).await
+    }
+
+    /// Tells the handler to stop, through [`Context::cancelled`] and [`Context::stop_reason`].
+    pub fn stop(&self, reason: StopReason) {
+        self.0.0.control.stop(reason);
+    }
+
+    /// The success that the handler gave to [`Context::complete`], which here runs no statement in its transaction.
+    pub fn completion(&self) -> Option<Outcome> {
+        self.0.0.node.hooks.test_completion.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// The settings of a [`TestContext`].
+#[must_use]
+pub struct TestContextBuilder {
+    job: Claimed,
+    worker: WorkerBuilder,
+}
+
+impl TestContextBuilder {
+    /// The job's id.
+    pub fn id(mut self, id: impl Into<JobId>) -> Self {
+        self.job.id = id.into();
+        self
+    }
+
+    /// The number of the attempt, from 1.
+    pub fn attempt(mut self, attempt: u32) -> Self {
+        self.job.attempt = attempt;
+        self
+    }
+
+    /// The number of the last attempt, in place of the kind's.
+    pub fn max_attempts(mut self, max_attempts: u32) -> Self {
+        self.job.max_attempts = max_attempts;
+        self
+    }
+
+    /// The job's group, in place of the one in its payload.
+    pub fn group(mut self, group: impl GroupKey) -> Self {
+        self.job.group = group.group_key();
+        self
+    }
+
+    /// Makes the job the follow-up of one that died with this error.
+    pub fn dead_job(mut self, id: impl Into<JobId>, error: impl Into<String>) -> Self {
+        self.job.options.get_or_insert_default().dead_job = Some(DeadJob::new(id.into(), error.into()));
+        self
+    }
+
+    /// Shares `value`, as [`WorkerBuilder::share`] does.
+    pub fn share<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.worker.shared.insert(value);
+        self
+    }
+
+    /// What [`Context::client`] returns. Without this its pool is closed, and every call on it fails at once.
+    pub fn client(mut self, client: &Client) -> Self {
+        self.worker.client = client.clone();
+        self
+    }
+
+    /// Makes the context.
+    ///
+    /// # Panics
+    /// If a worker would refuse the job's kind.
+    #[track_caller]
+    pub fn build(mut self) -> TestContext {
+        self.worker.hooks.test_completion = Some(Mutex::default());
+        let node = Arc::new(or_panic("make a test context", Node::new(self.worker)));
+        let served = node.queues.iter().find_map(|queue| queue.kind(&self.job.kind));
+        let served = Arc::clone(served.expect("the worker was given a handler of this kind"));
+        TestContext(Context(Arc::new(Attempt { node, served, job: self.job, control: Arc::new(Control::new(None)) })))
+    }
+}
+
+impl fmt::Debug for TestContextBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TestContextBuilder").field("kind", &self.job.kind).finish_non_exhaustive()
+    }
+}
+
+fn closed_client() -> Client {
+    let pool = or_panic("make a pool", Pool::builder(Manager::new(Config::new(), NoTls)).build());
+    pool.close();
+    or_panic("make a client", Client::builder().pool(pool).build())
+}

@@ -1,0 +1,213 @@
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use evenkeel_core::{
+    Error, JobId, Kind,
+    engine::{Claim, ClaimStatus, Ending, Exchange, Exchanged, QueueId, Report, Session, Tend},
+};
+use futures::{FutureExt, future::BoxFuture};
+
+use super::{Drained, enqueued::look_up, or_panic};
+use crate::{
+    WorkerBuilder,
+    attempt::Attempt,
+    catalog::ServedQueue,
+    lease::Tenure,
+    node::{Node, worker_error},
+    startup,
+};
+
+/// How long a job that has had all its runs waits at least, so that it is out of the way of the others.
+const SET_ASIDE: Duration = Duration::from_secs(60 * 60);
+const BUSY_PAUSE: Duration = Duration::from_millis(10);
+
+/// Runs the jobs that `worker` serves, one at a time and in the calling task, until none is left.
+///
+/// Jobs are claimed and finished as by a started worker, with its limits, middleware and timeouts. Whenever nothing
+/// is ready, the next scheduled job is made due. So delayed jobs, retries and follow-ups all run without a wait.
+///
+/// ```no_run
+/// # use evenkeel_worker::{Worker, testing::drain};
+/// # async fn test(client: evenkeel_core::Client) {
+/// let drained = drain(Worker::builder(client)).await;
+/// assert_eq!((drained.succeeded(), drained.dead(), drained.waiting()), (2, 0, 0));
+/// # }
+/// ```
+///
+/// # Panics
+/// If the worker could not start, the database fails, or a queue stays busy for half of the worker's lease.
+pub fn drain(worker: WorkerBuilder) -> Drain {
+    Drain { worker, limits: Limits { scheduled: true, runs_per_job: 25, runs: 1000 } }
+}
+
+/// A [`drain`] that runs once it is awaited.
+#[derive(Debug)]
+#[must_use = "jobs run only when this is awaited"]
+pub struct Drain {
+    worker: WorkerBuilder,
+    limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Limits {
+    scheduled: bool,
+    runs_per_job: usize,
+    runs: usize,
+}
+
+impl Drain {
+    /// Whether jobs run before they are due, as they do by default.
+    pub fn scheduled(mut self, scheduled: bool) -> Self {
+        self.limits.scheduled = scheduled;
+        self
+    }
+
+    /// Leaves a job scheduled, for at least an hour, once it has run this often. The default is 25.
+    pub fn max_runs_per_job(mut self, runs: usize) -> Self {
+        self.limits.runs_per_job = runs;
+        self
+    }
+
+    /// Ends after this many runs in all, even if jobs keep enqueueing others. The default is 1,000.
+    pub fn max_runs(mut self, runs: usize) -> Self {
+        self.limits.runs = runs;
+        self
+    }
+
+    async fn run(self) -> Result<Drained, Error> {
+        let node = Arc::new(Node::new(self.worker)?);
+        let joined = startup::join(&node).await?;
+        let mut inline = InlineWorker {
+            session: node.session(),
+            kinds: node.queues.iter().flat_map(ServedQueue::kinds).collect(),
+            node,
+            queue_ids: joined.queue_ids,
+            limits: self.limits,
+            last_call: 0,
+            runs: 0,
+            runs_of: HashMap::new(),
+            started: Vec::new(),
+            set_aside: Vec::new(),
+        };
+        while inline.runs < self.limits.runs && (inline.take_turns().await? || inline.pass_time().await?) {}
+        inline.finish().await
+    }
+}
+
+impl IntoFuture for Drain {
+    type Output = Drained;
+    type IntoFuture = BoxFuture<'static, Drained>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        async { or_panic("drain", self.run().await) }.boxed()
+    }
+}
+
+struct InlineWorker {
+    node: Arc<Node>,
+    session: Session,
+    kinds: Vec<Kind>,
+    queue_ids: Arc<[QueueId]>,
+    limits: Limits,
+    last_call: i64,
+    runs: usize,
+    runs_of: HashMap<JobId, usize>,
+    /// In the order of their first runs.
+    started: Vec<JobId>,
+    set_aside: Vec<JobId>,
+}
+
+impl InlineWorker {
+    /// Runs one job of each queue, and returns whether there was any.
+    async fn take_turns(&mut self) -> Result<bool, Error> {
+        let runs_before = self.runs;
+        for queue in 0..self.queue_ids.len() {
+            if self.runs < self.limits.runs
+                && let Some(attempt) = self.claim(queue).await?
+            {
+                let mut report = attempt.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                self.count(&mut report);
+                self.exchange(vec![&report], None).await?;
+            }
+        }
+        Ok(self.runs > runs_before)
+    }
+
+    async fn claim(&mut self, queue: usize) -> Result<Option<Arc<Attempt>>, Error> {
+        let (node, tenure) = (Arc::clone(&self.node), self.tenure()?);
+        let served = &node.queues[queue];
+        let claim = Claim {
+            queue: self.queue_ids[queue],
+            kinds: &served.kind_names,
+            max_attempts: &served.max_attempts,
+            want: 1,
+            only_groups: None,
+            group_slots: served.share.group_slots.and_then(|slots| slots.try_into().ok()),
+        };
+        let give_up_at = Instant::now() + node.settings.call_timeout();
+        while Instant::now() < give_up_at {
+            let mut reply = self.exchange(Vec::new(), Some(claim)).await?;
+            if reply.status == ClaimStatus::Done {
+                let job = reply.jobs.pop();
+                return Ok(job.and_then(|job| Some(Attempt::new(&node, served.kind(&job.kind)?, job, &tenure))));
+            }
+            tokio::time::sleep(BUSY_PAUSE).await;
+        }
+        Err(worker_error(format!(
+            "the queue {:?} stays busy: end the transaction that holds it or its jobs",
+            served.name
+        )))
+    }
+
+    fn count(&mut self, report: &mut Report) {
+        self.runs += 1;
+        let runs = self.runs_of.entry(report.id).or_default();
+        *runs += 1;
+        if *runs == 1 {
+            self.started.push(report.id);
+        }
+        if *runs >= self.limits.runs_per_job {
+            self.set_aside.push(report.id);
+            match &mut report.ending {
+                Ending::Failed { delay, .. } => *delay = (*delay).max(Some(SET_ASIDE)),
+                &mut (Ending::Snoozed { delay } | Ending::SnoozedGroup { delay }) => {
+                    report.ending = Ending::Snoozed { delay: delay.max(SET_ASIDE) };
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns whether that may have let a job start.
+    async fn pass_time(&mut self) -> Result<bool, Error> {
+        let has_woken = self.limits.scheduled && self.session.fast_forward(&self.kinds, &self.set_aside).await?;
+        let queues: Vec<_> = self.node.queues.iter().map(|queue| queue.name).collect();
+        let tend = Tend { worker: self.tenure()?.worker, queues: &queues, queue_ids: &self.queue_ids, rescue: true };
+        let tended = self.session.tend(tend).await?;
+        Ok(has_woken || tended.promoted + tended.rescued > 0)
+    }
+
+    async fn finish(mut self) -> Result<Drained, Error> {
+        if let Some(worker) = self.node.lease.give_up() {
+            self.session.leave(worker).await?;
+        }
+        Ok(Drained {
+            jobs: look_up(&self.node.client, &self.started).await?,
+            runs: self.runs,
+            waiting: self.session.waiting_ids(&self.kinds).await?.len(),
+        })
+    }
+
+    async fn exchange(&mut self, reports: Vec<&Report>, claim: Option<Claim<'_>>) -> Result<Exchanged, Error> {
+        self.last_call += 1;
+        let worker = self.tenure()?.worker;
+        self.session.exchange(Exchange { worker, call: self.last_call, reports, announce: Vec::new(), claim }).await
+    }
+
+    fn tenure(&self) -> Result<Arc<Tenure>, Error> {
+        self.node.lease.tenure().ok_or_else(|| worker_error("the worker could not renew its lease"))
+    }
+}
