@@ -66,8 +66,8 @@ pub use evenkeel_core::{
     Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
     Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
 };
-pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_core::{DeadJob, OutcomeKind};
+pub use evenkeel_core::{Message, Publish, Subscription};
 pub use evenkeel_macros::Job;
 pub use evenkeel_macros::Message;
 #[cfg(feature = "worker")]

@@ -8,6 +8,7 @@ use evenkeel_testing::{
     faults::{Link, PgBouncer},
 };
 use evenkeel_tests::{Act, Fixture, Other, Work, eventually};
+use sqlx::{Connection, PgConnection};
 use tokio_postgres::IsolationLevel::{self, ReadCommitted, RepeatableRead, Serializable};
 
 use crate::stage::*;
@@ -151,6 +152,21 @@ async fn a_handler_may_try_again_after_a_rollback_but_not_after_a_commit() {
     transaction.commit().await.unwrap();
     succeeds_by_its_transaction(&stage, run.returns(Outcome::success())).await;
     assert_eq!(stage.writes().await, 1);
+}
+
+#[tokio::test]
+async fn a_transaction_of_sqlx_completes_a_job_and_learns_of_a_stale_claim() {
+    let stage = Stage::new().await;
+    let _worker = stage.start(PLAIN).await;
+    let run = stage.run(PLAIN).await;
+    let mut connection = PgConnection::connect(&stage.url).await.unwrap();
+    let mut transaction = connection.begin().await.unwrap();
+    run.ctx.complete().output(&7).on(&mut transaction).await.unwrap();
+    transaction.commit().await.unwrap();
+
+    let mut transaction = connection.begin().await.unwrap();
+    assert_eq!(run.ctx.complete().on(&mut transaction).await.unwrap_err().kind(), ErrorKind::StaleClaim);
+    succeeds_by_its_transaction(&stage, run.returns(Outcome::fail("no"))).await;
 }
 
 #[tokio::test]

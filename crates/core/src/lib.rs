@@ -37,6 +37,6 @@ pub use job::{Job, JobId};
 pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{Cancellation, Failure, JobHandle, JobInfo, JobState};
-pub use topic::{Message, Publish, Subscription};
 pub use outcome::{Outcome, OutcomeKind};
+pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};
