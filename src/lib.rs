@@ -60,6 +60,7 @@
 //! | --- | --- | --- |
 //! | `worker` | on | Handlers, workers and their metrics. A program that only enqueues and manages jobs can do without. |
 //! | `sqlx` | off | Joining a [`Transaction`] of sqlx 0.9. |
+//! | `testing` | off | The module `testing`, for your own tests. Turn it on in `[dev-dependencies]`. |
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
@@ -70,6 +71,7 @@ pub use evenkeel_core::{
 pub use evenkeel_core::{
     Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
 };
+pub use evenkeel_core::{DeadJob, OutcomeKind};
 pub use evenkeel_core::{Detailed, Enqueued, Unique};
 pub use evenkeel_core::{
     ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
@@ -82,9 +84,11 @@ pub use evenkeel_macros::handler;
 #[cfg(feature = "worker")]
 #[doc(hidden)]
 pub use evenkeel_worker::__private;
+#[cfg(feature = "testing")]
+pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, Handler, IntoHandler, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
+    Complete, Context, Handler, IntoHandler, Next, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
 /// Has the tests compile the Rust in the manual.
@@ -104,6 +108,9 @@ mod manual {
 
     #[doc = include_str!("../docs/guarantees.md")]
     mod guarantees {}
+
+    #[doc = include_str!("../docs/hooks.md")]
+    mod hooks {}
 
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
@@ -138,4 +145,11 @@ mod manual {
 
     #[doc = include_str!("../docs/unique.md")]
     mod unique {}
+
+    #[doc = include_str!("../docs/running-once.md")]
+    mod running_once {}
+
+    #[cfg(feature = "testing")]
+    #[doc = include_str!("../docs/testing.md")]
+    mod testing {}
 }

@@ -4,6 +4,7 @@ mod claimed;
 mod client;
 mod connect;
 mod database;
+mod dead_job;
 #[doc(hidden)]
 pub mod engine;
 mod enqueue;
@@ -28,6 +29,7 @@ mod unique;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
+pub use dead_job::DeadJob;
 pub use deadpool_postgres;
 pub use enqueue::{Detailed, Enqueue, EnqueueMany, Enqueued, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
@@ -40,7 +42,7 @@ pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Failure, JobFilter, JobHandle,
     JobInfo, JobState, List, Page, Waited,
 };
-pub use outcome::Outcome;
+pub use outcome::{Outcome, OutcomeKind};
 pub use schedule::{
     ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
 };

@@ -48,6 +48,10 @@ pub struct Options {
     /// How long after its enqueue a debounced job is due at the latest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_wait_ms: Option<u64>,
+
+    /// The job whose death this one follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dead_job: Option<crate::DeadJob>,
 }
 
 impl Options {

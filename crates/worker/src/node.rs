@@ -14,9 +14,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Queue, WorkerBuilder,
-    attempt::Running,
+    attempt::{Inquiries, Running},
     catalog::ServedQueue,
     handler::SharedValues,
+    hooks::Hooks,
     lease::Lease,
     outage::Outage,
     telemetry::{Recorders, WorkerMetrics},
@@ -31,6 +32,8 @@ pub(crate) struct Node {
     pub(crate) unserved_queues: Vec<Queue>,
     pub(crate) schedules: Option<DeclaredSchedules>,
     pub(crate) shared: SharedValues,
+    pub(crate) hooks: Hooks,
+    pub(crate) inquiries: Inquiries,
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
     pub(crate) lease: Arc<Lease>,
@@ -48,7 +51,7 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn new(builder: WorkerBuilder) -> Result<Self, Error> {
-        let WorkerBuilder { client, settings, selection, shared, schedules } = builder;
+        let WorkerBuilder { client, settings, selection, shared, schedules, hooks } = builder;
         settings.validate()?;
         let recorders = Recorders::new(settings.metrics_addr.is_some())?;
         let lease = Arc::new(Lease::default());
@@ -63,9 +66,11 @@ impl Node {
             running: Arc::default(),
             draining: CancellationToken::new(),
             out_of_patience: CancellationToken::new(),
+            inquiries: Inquiries::new(Session::new(client.clone(), settings.call_timeout())),
             client,
             settings,
             shared,
+            hooks,
             recorders,
             lease,
         })

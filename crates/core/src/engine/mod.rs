@@ -1,5 +1,6 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
+mod completion;
 mod declaration;
 mod exchange;
 mod kinds;
@@ -7,8 +8,10 @@ mod lease;
 mod listener;
 mod schedules;
 mod session;
+mod testing;
 mod upkeep;
 
+pub use completion::{Completion, Inquiry, complete};
 pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
 pub use lease::{QueueId, WorkerId, validate_worker_name};

@@ -63,6 +63,8 @@ create table evenkeel._worker (
     -- The kinds that it serves, and the queue of each.
     streams bytea[] not null,
     stream_queue_ids int[] not null,
+    -- The worker's own rule, which a later declaration in _kind does not change.
+    at_most_once_kinds text[] not null default '{}',
     lease interval not null,
     started_at timestamptz not null default clock_timestamp(),
     expires_at timestamptz not null,
@@ -112,6 +114,8 @@ create table evenkeel._running (
     like evenkeel._scheduled,
     cancelling boolean not null default false,
     capped boolean not null default false,
+    -- The handler has stopped without a completion, and none may follow.
+    completion_barred boolean,
     primary key (id)
 );
 -- The key leads, because before PostgreSQL 17 a plan may apply `= any(..)` on a later column as a filter.

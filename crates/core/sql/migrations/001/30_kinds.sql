@@ -7,5 +7,6 @@ create table evenkeel._kind (
     at_most_once boolean not null,
     on_dead_queue text,
     on_dead_kind text,
+    on_dead_priority smallint,
     primary key (queue, kind)
 );
