@@ -8,7 +8,7 @@ use evenkeel::{
     NewJob, Outcome, Queue,
 };
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually};
+use evenkeel_tests::{Act, Event, Fixture, Other, QUEUE, Work, eventually};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -153,6 +153,19 @@ async fn gauges_are_refreshed_however_seldom_the_worker_polls() {
     let scrape = Scrape::once_positive(&worker, "evenkeel_jobs", &[("state", "cancelled")]).await;
     assert_eq!(jobs_by_state(&scrape), [0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
     assert_eq!(scrape.sum("evenkeel_oldest_ready_job_age_seconds", &[]), 0.0);
+}
+
+#[tokio::test]
+async fn demand_leaves_out_what_limits_hold_back() {
+    let fixture = Fixture::new().await;
+    for (group, jobs) in [("flood", 50), ("small", 1), ("stopped", 5)] {
+        fixture.client.enqueue_many(vec![Other(Some(group.into()), Act::Nothing); jobs]).await.unwrap();
+    }
+    fixture.client.queue(QUEUE).group("stopped").set_concurrency(0).await.unwrap();
+    let worker = start_serving(worker(&fixture).queue(Queue::new(QUEUE).group_concurrency(2))).await;
+    let scrape = Scrape::once_positive(&worker, "evenkeel_demand", &[]).await;
+    let gauges = ["evenkeel_demand", "evenkeel_demand_capped", "evenkeel_groups_at_limit"];
+    assert_eq!(gauges.map(|name| scrape.sum(name, &[("queue", QUEUE)])), [3.0, 0.0, 1.0]);
 }
 
 #[tokio::test]

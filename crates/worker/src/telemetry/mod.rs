@@ -1,11 +1,17 @@
 //! The worker's metrics, and the HTTP server for them.
 
+mod groups;
 mod recorders;
 mod server;
 
 use std::time::Duration;
 
-use evenkeel_core::{Kind, engine::Census};
+use evenkeel_core::{
+    JobState::{self, Cancelled, Dead, Ready, Running, Scheduled, Succeeded},
+    Kind, QueueInfo,
+};
+pub(crate) use groups::GroupGauges;
+pub use groups::GroupMetrics;
 use metrics::{Counter, Gauge, Histogram};
 pub(crate) use recorders::{Metric, Recorders};
 pub(crate) use server::Server;
@@ -23,7 +29,7 @@ pub(crate) enum Verdict {
 
 /// In the order of [`Verdict`].
 const OUTCOMES: [&str; 6] = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted"];
-const STATES: [&str; 6] = ["scheduled", "ready", "running", "succeeded", "dead", "cancelled"];
+const STATES: [JobState; 6] = [Scheduled, Ready, Running, Succeeded, Dead, Cancelled];
 
 pub(crate) struct WorkerMetrics {
     pub(crate) slots_in_use: Metric<Gauge>,
@@ -56,6 +62,8 @@ pub(crate) struct QueueMetrics {
     jobs: [Metric<Gauge>; 6],
     oldest_ready: Metric<Gauge>,
     groups_at_limit: Metric<Gauge>,
+    demand: Metric<Gauge>,
+    demand_capped: Metric<Gauge>,
 }
 
 impl QueueMetrics {
@@ -74,7 +82,7 @@ impl QueueMetrics {
             ),
             jobs: STATES.map(|state| {
                 let help = "Jobs in the whole cluster. Every state but running is capped at 10000.";
-                recorders.gauge("evenkeel_jobs", help, &[("queue", queue), ("state", state)])
+                recorders.gauge("evenkeel_jobs", help, &[("queue", queue), ("state", state.as_str())])
             }),
             oldest_ready: recorders.gauge(
                 "evenkeel_oldest_ready_job_age_seconds",
@@ -83,17 +91,28 @@ impl QueueMetrics {
             ),
             groups_at_limit: recorders.gauge(
                 "evenkeel_groups_at_limit",
-                "Groups in the whole cluster whose running jobs fill their limit.",
+                "Groups in the whole cluster whose running jobs fill their limit, or that have ready jobs and a limit of 0.",
+                labels,
+            ),
+            demand: recorders.gauge(
+                "evenkeel_demand",
+                "Jobs in the whole cluster that could start now if there were slots.",
+                labels,
+            ),
+            demand_capped: recorders.gauge(
+                "evenkeel_demand_capped",
+                "1 if counting stopped early, so that evenkeel_demand is only a lower bound.",
                 labels,
             ),
         }
     }
 
-    pub(crate) fn record_census(&self, census: &Census) {
-        let counts = [census.scheduled, census.ready, census.running, census.succeeded, census.dead, census.cancelled];
-        self.jobs.iter().zip(counts).for_each(|(gauge, jobs)| gauge.set(jobs));
-        self.oldest_ready.set(census.oldest_ready_seconds);
-        self.groups_at_limit.set(census.groups_at_limit);
+    pub(crate) fn record_census(&self, queue: &QueueInfo) {
+        self.jobs.iter().zip(STATES).for_each(|(gauge, state)| gauge.set(queue.jobs(state).get() as f64));
+        self.oldest_ready.set(queue.oldest_wait().get().as_secs_f64());
+        self.groups_at_limit.set(queue.groups_at_limit().get() as f64);
+        self.demand.set(queue.demand().get() as f64);
+        self.demand_capped.set(f64::from(!queue.demand().is_exact()));
     }
 }
 

@@ -14,19 +14,28 @@ const ENQUEUED_HELP: &str = "Jobs that this process enqueued, including those wh
 const BUCKETS: &[f64] =
     &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 900.0, 3600.0];
 
-type Labels<'a> = &'a [(&'static str, &'static str)];
+type Labels<'a> = &'a [(&'static str, &'a str)];
 
-pub(crate) struct Recorders(Option<PrometheusRecorder>);
+pub(crate) struct Recorders {
+    own: Option<PrometheusRecorder>,
+    /// Whether new series also go to the application's recorder, which keeps them for ever.
+    pub(super) reaches_global: bool,
+}
 
 impl Recorders {
     pub(crate) fn new(has_server: bool) -> Result<Self, Error> {
         let builder = PrometheusBuilder::new().set_buckets(BUCKETS);
         let builder = builder.map_err(|error| worker_error(format!("cannot set up metrics: {error}")))?;
-        let recorders = Self(has_server.then(|| builder.build_recorder()));
+        let recorders = Self { own: has_server.then(|| builder.build_recorder()), reaches_global: true };
         recorders.each(Tally::METRIC, &[], |recorder, _| {
             recorder.describe_counter(Tally::METRIC.into(), None, ENQUEUED_HELP.into())
         });
         Ok(recorders)
+    }
+
+    /// For gauges that are rendered once.
+    pub(super) fn transient() -> Self {
+        Self { own: Some(PrometheusBuilder::new().build_recorder()), reaches_global: false }
     }
 
     pub(super) fn counter(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Counter> {
@@ -57,17 +66,22 @@ impl Recorders {
 
     /// The worker's own metrics, in Prometheus's text format.
     pub(super) fn render(&self) -> String {
-        let Some(own) = &self.0 else { return String::new() };
+        let Some(own) = &self.own else { return String::new() };
         for (queue, kind, jobs) in Tally::enqueued().iter() {
             let key = own_key(Tally::METRIC, &[("queue", &queue), ("kind", &kind)]);
             own.register_counter(&key, &METADATA).absolute(jobs);
         }
-        own.handle().render()
+        self.render_own()
+    }
+
+    /// The same, of only what was registered here.
+    pub(super) fn render_own(&self) -> String {
+        self.own.as_ref().map(|own| own.handle().render()).unwrap_or_default()
     }
 
     /// Sorts samples into their buckets, which frees their memory when nobody scrapes.
     pub(super) fn tidy(&self) {
-        if let Some(own) = &self.0 {
+        if let Some(own) = &self.own {
             own.handle().run_upkeep();
         }
     }
@@ -78,9 +92,13 @@ impl Recorders {
         labels: Labels<'_>,
         register: impl Fn(&dyn Recorder, &Key) -> T,
     ) -> Metric<T> {
-        let own = self.0.as_ref().map(|own| register(own, &own_key(name, labels)));
-        let key = Key::from_parts(name, labels.iter().map(Label::from).collect::<Vec<_>>());
-        Metric(own.into_iter().chain([metrics::with_recorder(|recorder| register(recorder, &key))]).collect())
+        let own = self.own.as_ref().map(|own| register(own, &own_key(name, labels)));
+        let key = Key::from_parts(
+            name,
+            labels.iter().map(|&(name, value)| Label::new(name, value.to_owned())).collect::<Vec<_>>(),
+        );
+        let global = self.reaches_global.then(|| metrics::with_recorder(|recorder| register(recorder, &key)));
+        Metric(own.into_iter().chain(global).collect())
     }
 }
 

@@ -61,7 +61,10 @@ impl Server {
 }
 
 async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], node.recorders.render())
+    (
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        node.recorders.render() + node.group_gauges.render().as_str(),
+    )
 }
 
 async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {

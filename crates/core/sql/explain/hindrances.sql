@@ -1,0 +1,49 @@
+-- All that keeps a waiting job from being claimed, in the order in which `explain` gives it.
+create or replace function evenkeel._hindrances(
+    job_id bigint, q evenkeel._queue, kind text, group_key text, options jsonb, due_at timestamptz, now timestamptz
+) returns table (reason text, details jsonb)
+language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    tier text := (select m.tier from evenkeel._tier_member m where m.group_key = group_key);
+    deadline timestamptz := options ->> 'deadline';
+    head bigint := (select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(q.name, group_key, options)) h);
+    queue_running int := (select count(*) from evenkeel._running r where q.concurrency is not null and r.queue_id = q.id);
+    queue_throttled_until timestamptz := (select b.throttled_until from evenkeel._queue_bucket(q, now) b);
+    standing record;
+    own record;
+    whole record;
+    served record;
+begin
+    select * into standing from evenkeel._standing(q, group_key, now);
+    select * into own from evenkeel._limits_of(q.id, false, tier, group_key);
+    select * into whole from evenkeel._limits_of(q.id, true, null, null);
+    select count(*) > 0 as queue, bool_or(evenkeel._stream(q.name, kind) = any(w.streams)) as kind into served
+    from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._is_live(w, now);
+
+    return query
+    select 'past_deadline', jsonb_build_object('deadline', deadline) where deadline <= now
+    union all select 'not_due', jsonb_build_object('until', due_at) where due_at > now
+    union all select 'queue_paused', null where q.paused
+    union all select 'group_paused', null where standing.paused
+    union all select 'queue_unserved', jsonb_build_object('queue', q.name) where not served.queue
+    union all select 'kind_unserved', jsonb_build_object('kind', kind) where not served.kind
+    union all select 'behind', jsonb_build_object('job', head, 'state', j.state, 'sequence', options ->> 'sequence_key')
+        from evenkeel._job_row(head) j where head <> job_id
+    union all select 'group_snoozed', jsonb_build_object('until', standing.snoozed_until) where standing.snoozed_until is not null
+    union all select 'group_at_limit', jsonb_build_object(
+            'limit', standing.concurrency, 'source', own.concurrency_source, 'tier', tier, 'running', standing.running,
+            'holders', array(
+                select r.id from evenkeel._running r where r.group_key = group_key and r.queue_id = q.id
+                order by r.started_at, r.id limit 20))
+        where standing.running >= standing.concurrency
+    union all select 'queue_at_limit', jsonb_build_object(
+            'limit', q.concurrency, 'source', whole.concurrency_source, 'running', queue_running,
+            'holders', array(select r.id from evenkeel._running r where r.queue_id = q.id order by r.started_at, r.id limit 20))
+        where queue_running >= q.concurrency
+    union all select 'group_throttled', jsonb_build_object(
+            'until', standing.throttled_until, 'rate', standing.rate, 'source', own.rate_source, 'tier', tier)
+        where standing.throttled_until is not null
+    union all select 'queue_throttled', jsonb_build_object('until', queue_throttled_until, 'rate', q.rate, 'source', whole.rate_source)
+        where queue_throttled_until is not null;
+end $$;

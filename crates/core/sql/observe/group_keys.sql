@@ -1,0 +1,30 @@
+-- The keys for a page of `groups`.
+create or replace function evenkeel._group_keys(queue text, prefix text, after text, most int) returns text[]
+language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    queue_id int := (evenkeel._queue_row(queue)).id;
+    streams bytea[] := (evenkeel._streams_in_use(queue)).every;
+    scheduled jsonb := (evenkeel._next_scheduled(queue)).jobs;
+    -- No key lies between a key and that key followed by chr(1). Jobs without a group are left out.
+    first text := greatest(prefix collate "C", coalesce(after, '') || chr(1));
+begin
+    return array(
+        select g.key
+        from (
+            select unnest(s.group_keys) collate "C" from evenkeel._sweep(streams, first, most) s
+            union (
+                select distinct r.group_key from evenkeel._running r
+                where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
+            ) union (
+                select l.name from evenkeel._limit l
+                where l.queue_id = queue_id and l.scope = 'group' and l.name >= first order by 1 limit most
+            ) union (
+                select distinct s.group_key from evenkeel._snooze s
+                where s.queue_id = queue_id and s.group_key >= first and s.until > clock_timestamp() order by 1 limit most
+            )
+            union select s.key from jsonb_object_keys(scheduled) s(key) where s.key collate "C" >= first
+        ) g(key)
+        where starts_with(g.key, prefix) order by g.key limit most);
+end $$;
+call evenkeel._pin_plans('evenkeel._group_keys');

@@ -1,0 +1,32 @@
+-- The limits of a whole queue, or else of a group with this tier and key, either of which may be null. Each comes with
+-- its source, and with what would hold if no operator had set anything. A null limit or rate is unlimited.
+create or replace function evenkeel._limits_of(queue_id int, is_whole_queue boolean, tier text, group_key text)
+returns table (
+    concurrency int, concurrency_source text, declared_concurrency int,
+    rate jsonb, rate_source text, declared_rate jsonb,
+    weight int, weight_source text, declared_weight int
+)
+language sql stable as $$
+    select
+        nullif((array_agg(l.concurrency) filter (where l.concurrency is not null))[1], 2147483647),
+        coalesce((array_agg(l.source) filter (where l.concurrency is not null))[1], 'default'),
+        nullif((array_agg(l.concurrency) filter (where l.concurrency is not null and l.declared))[1], 2147483647),
+        to_jsonb(evenkeel._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null))[1])),
+        coalesce((array_agg(l.source) filter (where l.rate is not null))[1], 'default'),
+        to_jsonb(evenkeel._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null and l.declared))[1])),
+        coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1),
+        coalesce((array_agg(l.source) filter (where l.weight is not null))[1], 'default'),
+        coalesce((array_agg(l.weight) filter (where l.weight is not null and l.declared))[1], 1)
+    from (
+        select l.*, concat(case when l.declared then 'declared_' end, case when l.scope = 'groups' then 'queue' else l.scope end) as source
+        from (
+            select 0 as rank, l.scope, l.declared, l.concurrency, l.rate, l.weight from evenkeel._own_limits($1, $4) l
+            union all
+            select * from evenkeel._inherited_limits($1, $3) where not is_whole_queue
+            union all
+            select l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight
+            from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
+        ) l
+        order by l.rank
+    ) l
+$$;

@@ -1,0 +1,45 @@
+-- How many jobs of a queue could start now if there were slots. If it is not exact, there are at least so many.
+--
+-- This finds groups as a claim does, so those that are parked and asleep cost nothing and hide nobody.
+create or replace function evenkeel._queue_demand(queue text, out jobs bigint, out is_exact boolean)
+language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    most_jobs constant int := 10000;
+    most_groups int := 1000;
+    now timestamptz := clock_timestamp();
+    q evenkeel._queue := evenkeel._queue_row(queue);
+    outlook record := evenkeel._outlook(q, now);
+    streams record;
+    group_keys text[];
+begin
+    if outlook.room = 0 then
+        select 0, true into jobs, is_exact;
+        return;
+    end if;
+
+    -- Full groups are never parked. However many there are, they must not use up the look at the others.
+    most_groups := most_groups + (select count(distinct r.group_key) from evenkeel._running r where r.queue_id = q.id);
+    streams := evenkeel._streams_in_use(queue);
+    group_keys := array(
+        select unnest(s.group_keys) collate "C" from evenkeel._sweep(streams.open, '', most_groups + 1) s
+        union select awake.group_key from evenkeel._parked_streams(q.id) s, lateral (
+            select p.group_key from evenkeel._parked p where p.queue_id = q.id and p.stream = s.stream and p.wake_at <= now
+            order by p.wake_at limit most_groups + 1
+        ) awake
+        union select jsonb_object_keys(outlook.due)
+        union select jsonb_object_keys(outlook.lapsed)
+        union select unnest(outlook.roused)
+        limit most_groups + 1);
+
+    select count(*) into jobs
+    from (
+        select from unnest(group_keys) g(key),
+            evenkeel._could_start(q, streams.claimable, g.key, outlook.due, outlook.lapsed, now)
+        limit least(outlook.room, most_jobs + 1)
+    ) startable;
+    is_exact := jobs <= most_jobs
+        and (jobs is not distinct from outlook.room or outlook.is_whole and cardinality(group_keys) <= most_groups);
+    jobs := least(jobs, most_jobs);
+end $$;
+call evenkeel._pin_plans('evenkeel._queue_demand');

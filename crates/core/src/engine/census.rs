@@ -1,0 +1,51 @@
+//! The figures for a worker's gauges.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::{Error, GroupInfo, QueueInfo, limits::require_key, observe::validate_longest_waiting};
+
+const MOST_NAMED: usize = 100;
+
+/// A queue to count, and which of its groups.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Watch {
+    /// The queue's name.
+    pub queue: String,
+    /// The keys of groups that are always counted.
+    pub named: BTreeSet<Option<String>>,
+    /// How many of the groups that have waited longest are counted too.
+    pub longest_waiting: Option<usize>,
+}
+
+impl Watch {
+    /// Checks the keys, and that there are not too many groups.
+    pub fn validate(&self) -> Result<(), Error> {
+        if self.named.len() > MOST_NAMED {
+            let (queue, named) = (&self.queue, self.named.len());
+            let message = format!("metrics are asked for {named} groups of {queue:?}, and the limit is {MOST_NAMED}");
+            return Err(Error::invalid(message));
+        }
+        self.named.iter().try_for_each(|key| require_key(key.as_deref()).map(drop))?;
+        self.longest_waiting.map_or(Ok(()), validate_longest_waiting)
+    }
+}
+
+/// What was counted for one [`Watch`].
+#[derive(Debug, Deserialize)]
+pub struct Census {
+    /// The queue.
+    pub queue: QueueInfo,
+    /// Its watched groups.
+    pub groups: Vec<GroupInfo>,
+}
+
+impl Session {
+    /// Counts these queues, in one statement.
+    pub async fn census(&mut self, watches: &[Watch]) -> Result<Vec<Census>, Error> {
+        let watches = serde_json::json!(watches).to_string();
+        self.ask(include_str!("../../sql/queries/census.sql"), &[watches.as_str().into()]).await
+    }
+}

@@ -1,0 +1,145 @@
+use std::{
+    cmp::Reverse,
+    time::{Duration, SystemTime},
+};
+
+use serde::Deserialize;
+
+use super::{Figure, LimitSource, Listing, Setting, figure::LowerBounds, setting, time};
+use crate::{Error, GroupHandle, Limit, QueueHandle, Rate};
+
+const MOST_LONGEST_WAITING: usize = 100;
+
+impl QueueHandle {
+    /// The groups that have an unfinished job, a setting or a snooze in this queue.
+    ///
+    /// A group that has only scheduled jobs is listed if one of them is among the queue's next 10,000.
+    pub fn groups(&self) -> Listing<GroupInfo> {
+        Listing::new(&self.client, include_str!("../../sql/queries/list_groups.sql"), Some(self.name.clone()))
+    }
+
+    /// The groups whose ready jobs have waited longest, the longest first: from 1 to 100 of them.
+    ///
+    /// This is an estimate. It goes by the next jobs of the first 2,000 groups, and by the 10,000 ready jobs of all queues
+    /// that were enqueued first.
+    pub async fn longest_waiting_groups(&self, groups: usize) -> Result<Vec<GroupInfo>, Error> {
+        validate_longest_waiting(groups)?;
+        let sql = "select coalesce(json_agg(g), '[]')::text
+            from evenkeel._group_infos($1, evenkeel._longest_waiting($1, $2::int)) g";
+        let mut groups: Vec<GroupInfo> = self.observe(sql, &[&groups.to_string()]).await?;
+        groups.sort_by_key(|group| Reverse(group.oldest_wait().get()));
+        Ok(groups)
+    }
+}
+
+pub(crate) fn validate_longest_waiting(groups: usize) -> Result<(), Error> {
+    if (1..=MOST_LONGEST_WAITING).contains(&groups) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("ask for 1 to {MOST_LONGEST_WAITING} of the longest waiting groups, not {groups}")))
+}
+
+impl GroupHandle {
+    /// The group as it is now. One without jobs still has the limits that its jobs would meet.
+    pub async fn get(&self) -> Result<GroupInfo, Error> {
+        self.queue.observe("select to_json(g)::text from evenkeel._group_infos($1, array[$2]) g", &[self.key()?]).await
+    }
+}
+
+/// One group of one queue, as it was when it was read.
+#[derive(Debug, Clone, Deserialize)]
+pub struct GroupInfo {
+    group_key: String,
+    tier: Option<String>,
+    scheduled: u64,
+    ready: u64,
+    running: u64,
+    oldest_wait_seconds: f64,
+    demand: u64,
+    lower_bounds: LowerBounds,
+    paused: bool,
+    #[serde(deserialize_with = "time::optional")]
+    snoozed_until: Option<SystemTime>,
+    #[serde(deserialize_with = "time::optional")]
+    throttled_until: Option<SystemTime>,
+    #[serde(deserialize_with = "setting::limit")]
+    concurrency: Limit,
+    concurrency_source: LimitSource,
+    #[serde(deserialize_with = "setting::limit")]
+    declared_concurrency: Limit,
+    #[serde(deserialize_with = "setting::rate")]
+    rate: Rate,
+    rate_source: LimitSource,
+    #[serde(deserialize_with = "setting::rate")]
+    declared_rate: Rate,
+    weight: u32,
+    weight_source: LimitSource,
+    declared_weight: u32,
+}
+
+impl GroupInfo {
+    /// The group's key.
+    pub fn key(&self) -> &str {
+        &self.group_key
+    }
+
+    /// Its tier, whether or not this queue has limits for that.
+    pub fn tier(&self) -> Option<&str> {
+        self.tier.as_deref()
+    }
+
+    /// Its scheduled jobs, among the queue's next 10,000.
+    pub fn scheduled(&self) -> Figure {
+        self.lower_bounds.figure("scheduled", self.scheduled)
+    }
+
+    /// Its ready jobs, up to 1,000. That includes those that a limit or their sequence holds back.
+    pub fn ready(&self) -> Figure {
+        self.lower_bounds.figure("ready", self.ready)
+    }
+
+    /// Its running jobs, which are what counts against its limit.
+    pub fn running(&self) -> u64 {
+        self.running
+    }
+
+    /// How long its oldest ready job has been due, or zero. It is exact if the count of ready jobs is.
+    pub fn oldest_wait(&self) -> Figure<Duration> {
+        self.lower_bounds.oldest_wait(self.oldest_wait_seconds)
+    }
+
+    /// How many of its jobs could start now if there were slots and no other group, up to 1,000.
+    pub fn demand(&self) -> Figure {
+        self.lower_bounds.figure("demand", self.demand)
+    }
+
+    /// Whether the group itself is paused. Its queue may be paused too.
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    /// When its snooze ends, if it is snoozed.
+    pub fn snoozed_until(&self) -> Option<SystemTime> {
+        self.snoozed_until
+    }
+
+    /// When its rate allows the next claim, if not now.
+    pub fn throttled_until(&self) -> Option<SystemTime> {
+        self.throttled_until
+    }
+
+    /// How many of its handlers may run at once.
+    pub fn concurrency(&self) -> Setting<Limit> {
+        Setting::new(self.concurrency, self.concurrency_source, self.declared_concurrency)
+    }
+
+    /// How many of its jobs may be claimed in a period.
+    pub fn rate(&self) -> Setting<Rate> {
+        Setting::new(self.rate, self.rate_source, self.declared_rate)
+    }
+
+    /// How many starts it gets in a round.
+    pub fn weight(&self) -> Setting<u32> {
+        Setting::new(self.weight, self.weight_source, self.declared_weight)
+    }
+}

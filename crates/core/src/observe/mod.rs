@@ -1,0 +1,43 @@
+//! Looking at queues, groups, tiers and workers, and asking why a job waits. Nothing here writes or takes a lock.
+
+mod explain;
+mod figure;
+mod group;
+mod listing;
+mod queue;
+mod reason;
+mod sentence;
+mod setting;
+mod tier;
+mod time;
+mod worker;
+
+use serde::de::DeserializeOwned;
+
+pub use explain::Explanation;
+pub use figure::Figure;
+pub use group::GroupInfo;
+pub(crate) use group::validate_longest_waiting;
+pub use listing::{Listed, Listing};
+pub use queue::QueueInfo;
+pub use reason::Reason;
+pub use setting::{LimitSource, Setting};
+pub use tier::{TierInfo, TierLimits};
+pub use worker::WorkerInfo;
+
+use crate::{Client, Error, Param, QueueHandle, transaction::query_json, validate};
+
+impl Client {
+    async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
+        let params: Vec<_> = params.iter().copied().map(Param::from).collect();
+        query_json(&mut self.database(), &self.sql(sql), &params).await
+    }
+}
+
+impl QueueHandle {
+    /// The queue's name is `$1`, and `params` follow it.
+    async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
+        validate::name("queue", &self.name)?;
+        self.client.observe(sql, &[&[self.name.as_str()], params].concat()).await
+    }
+}

@@ -1,0 +1,152 @@
+use std::time::SystemTime;
+
+use serde::Deserialize;
+
+use super::{LimitSource, setting, time};
+use crate::{JobId, JobState, Rate};
+
+/// One part of an [`Explanation`](super::Explanation), which is displayed as a sentence.
+///
+/// `Finished`, `Running` and `AwaitingSlot` come alone. Of the others several can hold at once, and those that tend to last
+/// longest come first.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The job has ended.
+    #[non_exhaustive]
+    Finished {
+        /// Succeeded, dead or cancelled.
+        state: JobState,
+        /// When it ended.
+        #[serde(deserialize_with = "time::required")]
+        at: SystemTime,
+    },
+    /// The job is claimed.
+    #[non_exhaustive]
+    Running {
+        /// When it was claimed.
+        #[serde(deserialize_with = "time::required")]
+        since: SystemTime,
+        /// The name of its worker. A fetched job has none.
+        worker: Option<String>,
+        /// When the lease of its worker or its fetch runs out.
+        #[serde(deserialize_with = "time::optional")]
+        lease_expires_at: Option<SystemTime>,
+        /// The lease has run out, so the job waits to be rescued.
+        is_lapsed: bool,
+        /// It was cancelled, and its handler has not yet stopped.
+        is_stopping: bool,
+    },
+    /// Its deadline has passed, so it will never start.
+    #[non_exhaustive]
+    PastDeadline {
+        /// The deadline.
+        #[serde(deserialize_with = "time::required")]
+        deadline: SystemTime,
+    },
+    /// It waits for its delay, a backoff or a snooze of its own.
+    #[non_exhaustive]
+    NotDue {
+        /// When it falls due.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
+    /// Its queue is paused.
+    QueuePaused,
+    /// Its group is paused.
+    GroupPaused,
+    /// No live worker serves its queue. A fetch can still take it.
+    #[non_exhaustive]
+    QueueUnserved {
+        /// The queue's name.
+        queue: String,
+    },
+    /// Live workers serve its queue, but none of them its kind. A fetch can still take it.
+    #[non_exhaustive]
+    KindUnserved {
+        /// The kind's name.
+        kind: String,
+    },
+    /// Another job is first in its sequence.
+    #[non_exhaustive]
+    Behind {
+        /// The job that is first. More may stand between the two.
+        job: JobId,
+        /// That job's state. If it is dead, the sequence waits for an operator.
+        state: JobState,
+        /// The sequence's key.
+        sequence: String,
+    },
+    /// Its group is snoozed.
+    #[non_exhaustive]
+    GroupSnoozed {
+        /// When the snooze ends.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
+    /// Its group's running jobs fill the group's limit, which may be 0.
+    #[non_exhaustive]
+    GroupAtLimit {
+        /// The limit.
+        limit: u32,
+        /// Where the limit is set.
+        source: LimitSource,
+        /// The group's tier, whether or not that is the source.
+        tier: Option<String>,
+        /// The group's running jobs, which are more than a limit that was just lowered.
+        running: u32,
+        /// Up to 20 of those jobs, the longest running first.
+        holders: Vec<JobId>,
+    },
+    /// Its queue's running jobs fill the cap on the whole queue, which may be 0.
+    #[non_exhaustive]
+    QueueAtLimit {
+        /// The cap.
+        limit: u32,
+        /// Where the cap is set.
+        source: LimitSource,
+        /// The queue's running jobs.
+        running: u32,
+        /// Up to 20 of those jobs, the longest running first.
+        holders: Vec<JobId>,
+    },
+    /// Its group has used up its rate.
+    #[non_exhaustive]
+    GroupThrottled {
+        /// When the rate allows the next claim, which may be of another job.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+        /// The rate.
+        #[serde(deserialize_with = "setting::rate")]
+        rate: Rate,
+        /// Where the rate is set.
+        source: LimitSource,
+        /// The group's tier, whether or not that is the source.
+        tier: Option<String>,
+    },
+    /// Its queue has used up the rate of the whole queue.
+    #[non_exhaustive]
+    QueueThrottled {
+        /// When the rate allows the next claim, which may be of another job.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+        /// The rate.
+        #[serde(deserialize_with = "setting::rate")]
+        rate: Rate,
+        /// Where the rate is set.
+        source: LimitSource,
+    },
+    /// Nothing in the database holds it back, so it waits for its turn and a slot.
+    ///
+    /// A worker may have slots to spare that it keeps from this queue or group. Only the worker knows of such limits.
+    #[non_exhaustive]
+    AwaitingSlot {
+        /// The live workers that serve its kind.
+        workers: u32,
+        /// Their slots, for all their queues together.
+        slots: u64,
+        /// Their running jobs, of all their queues together.
+        running: u64,
+    },
+}

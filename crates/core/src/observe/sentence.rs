@@ -1,0 +1,96 @@
+//! Reasons in words.
+
+use std::{fmt, time::SystemTime};
+
+use itertools::Itertools;
+
+use super::{LimitSource, Reason};
+use crate::{JobId, JobState};
+
+const MOST_JOBS_NAMED: usize = 5;
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finished { state: JobState::Dead, at } => write!(f, "It died at {}.", time(at)),
+            Self::Finished { state: JobState::Cancelled, at } => write!(f, "It was cancelled at {}.", time(at)),
+            Self::Finished { state, at } => write!(f, "It {state} at {}.", time(at)),
+            Self::Running { since, worker, is_lapsed, is_stopping, .. } => {
+                match worker {
+                    Some(worker) => write!(f, "It has been running on the worker {worker:?} since {}", time(since))?,
+                    None => write!(f, "It was fetched at {}", time(since))?,
+                }
+                f.write_str(match (is_lapsed, is_stopping) {
+                    (true, _) => ", but the lease has run out, and it waits to be rescued.",
+                    (false, true) => ", and has been told to stop.",
+                    (false, false) => ".",
+                })
+            }
+            Self::PastDeadline { deadline } => {
+                write!(f, "Its deadline passed at {}, so it will not start.", time(deadline))
+            }
+            Self::NotDue { until } => write!(f, "It is not due until {}.", time(until)),
+            Self::QueuePaused => f.write_str("Its queue is paused."),
+            Self::GroupPaused => f.write_str("Its group is paused."),
+            Self::QueueUnserved { queue } => write!(f, "No live worker serves its queue {queue:?}."),
+            Self::KindUnserved { kind } => write!(f, "No live worker of its queue serves its kind {kind:?}."),
+            Self::Behind { job, state, sequence } => {
+                let operator = " and holds up the rest until it is retried, cancelled or deleted";
+                let rest = if *state == JobState::Dead { operator } else { "" };
+                write!(f, "In its sequence {sequence:?} it is behind job {job}, which is {state}{rest}.")
+            }
+            Self::GroupSnoozed { until } => write!(f, "Its group is snoozed until {}.", time(until)),
+            Self::GroupAtLimit { limit, source, tier, running, holders } => {
+                let (source, holders) = (origin(*source, tier.as_deref()), with_running(*running, holders));
+                write!(f, "Its group is at its limit of {limit} ({source}){holders}.")
+            }
+            Self::QueueAtLimit { limit, source, running, holders } => {
+                let (source, holders) = (origin(*source, None), with_running(*running, holders));
+                write!(f, "Its queue is at its cap of {limit} ({source}){holders}.")
+            }
+            Self::GroupThrottled { until, rate, source, tier } => {
+                let source = origin(*source, tier.as_deref());
+                write!(f, "Its group has used up its rate of {rate} ({source}) until {}.", time(until))
+            }
+            Self::QueueThrottled { until, rate, source } => {
+                write!(f, "Its queue has used up its rate of {rate} ({}) until {}.", origin(*source, None), time(until))
+            }
+            Self::AwaitingSlot { workers, slots, running } => {
+                let serve = if *workers == 1 { "worker serves" } else { "workers serve" };
+                write!(
+                    f,
+                    "It waits for its turn and a slot: {workers} {serve} its kind, with {running} of {slots} slots in use."
+                )
+            }
+        }
+    }
+}
+
+fn time(time: &SystemTime) -> impl fmt::Display + use<> {
+    humantime::format_rfc3339_seconds(*time)
+}
+
+fn origin(source: LimitSource, tier: Option<&str>) -> String {
+    let tier = tier.unwrap_or_default();
+    match source {
+        LimitSource::Group => "set for the group".to_owned(),
+        LimitSource::Tier => format!("set for the tier {tier:?}"),
+        LimitSource::DeclaredTier => format!("declared for the tier {tier:?}"),
+        LimitSource::Queue => "set for the queue".to_owned(),
+        LimitSource::DeclaredQueue => "declared for the queue".to_owned(),
+        LimitSource::Default => "the default".to_owned(),
+    }
+}
+
+fn with_running(running: u32, holders: &[JobId]) -> String {
+    let mut names: Vec<_> = holders.iter().take(MOST_JOBS_NAMED).map(JobId::to_string).collect();
+    let unnamed = (running as usize).saturating_sub(names.len());
+    if unnamed > 0 {
+        names.push(format!("{unnamed} more"));
+    }
+    match names.as_slice() {
+        [] => String::new(),
+        [only] => format!(", with job {only} running"),
+        [first @ .., last] => format!(", with jobs {} and {last} running", first.iter().format(", ")),
+    }
+}

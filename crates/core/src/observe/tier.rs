@@ -1,0 +1,95 @@
+use serde::Deserialize;
+
+use super::{Figure, LimitSource, Listing, Setting, figure::LowerBounds, setting};
+use crate::{Client, Error, GroupKey, Limit, QueueHandle, Rate, limits::require_key};
+
+impl Client {
+    /// The tiers that have a member, or limits in some queue.
+    pub fn tiers(&self) -> Listing<TierInfo> {
+        Listing::new(self, include_str!("../../sql/queries/list_tiers.sql"), None)
+    }
+
+    /// The tier that a group is in, if any.
+    pub async fn tier_of(&self, group: impl GroupKey) -> Result<Option<String>, Error> {
+        let key = group.group_key();
+        let sql = "select to_json(m.tier)::text from evenkeel._tier_member m where m.group_key = $1";
+        self.observe(sql, &[require_key(key.as_deref())?]).await
+    }
+}
+
+impl QueueHandle {
+    /// The tiers for which this queue has limits, declared or live, in the order of their names.
+    pub async fn tiers(&self) -> Result<Vec<TierLimits>, Error> {
+        let sql = "select coalesce(json_agg(t), '[]')::text from evenkeel.tier_limits t where t.queue = $1";
+        let mut tiers: Vec<TierLimits> = self.observe(sql, &[]).await?;
+        tiers.sort_by(|one, other| one.tier.cmp(&other.tier));
+        Ok(tiers)
+    }
+}
+
+/// A tier of the whole installation.
+#[derive(Debug, Clone, Deserialize)]
+pub struct TierInfo {
+    name: String,
+    members: u64,
+    lower_bounds: LowerBounds,
+    queues: Vec<String>,
+}
+
+impl TierInfo {
+    /// The tier's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many groups are in it, up to 100,000.
+    pub fn members(&self) -> Figure {
+        self.lower_bounds.figure("members", self.members)
+    }
+
+    /// The queues that have limits for it. With none, being in it changes nothing.
+    pub fn queues(&self) -> &[String] {
+        &self.queues
+    }
+}
+
+/// What one queue gives each group of one tier, unless the group has settings of its own.
+#[derive(Debug, Clone, Deserialize)]
+pub struct TierLimits {
+    tier: String,
+    #[serde(deserialize_with = "setting::limit")]
+    concurrency: Limit,
+    concurrency_source: LimitSource,
+    #[serde(deserialize_with = "setting::limit")]
+    declared_concurrency: Limit,
+    #[serde(deserialize_with = "setting::rate")]
+    rate: Rate,
+    rate_source: LimitSource,
+    #[serde(deserialize_with = "setting::rate")]
+    declared_rate: Rate,
+    weight: u32,
+    weight_source: LimitSource,
+    declared_weight: u32,
+}
+
+impl TierLimits {
+    /// The tier's name.
+    pub fn name(&self) -> &str {
+        &self.tier
+    }
+
+    /// How many handlers of each group may run at once.
+    pub fn concurrency(&self) -> Setting<Limit> {
+        Setting::new(self.concurrency, self.concurrency_source, self.declared_concurrency)
+    }
+
+    /// How many jobs of each group may be claimed in a period.
+    pub fn rate(&self) -> Setting<Rate> {
+        Setting::new(self.rate, self.rate_source, self.declared_rate)
+    }
+
+    /// How many starts each group gets in a round.
+    pub fn weight(&self) -> Setting<u32> {
+        Setting::new(self.weight, self.weight_source, self.declared_weight)
+    }
+}

@@ -1,0 +1,74 @@
+//! Past their caps, views cost no more as jobs and groups grow. The cost is counted in buffers.
+
+use evenkeel_testing::Postgres;
+use evenkeel_tests::Fixture;
+use tokio_postgres::SimpleQueryMessage;
+
+use crate::common::{add_groups, queue, take};
+
+/// Larger indexes are deeper, which every probe pays for.
+const MOST_GROWTH: f64 = 1.6;
+
+const LOOKS: [&str; 7] = [
+    "evenkeel.explain(20)",
+    "evenkeel.demand",
+    "evenkeel.queues",
+    "evenkeel.groups('main')",
+    "evenkeel.groups('main', prefix => 'b 002')",
+    "evenkeel._longest_waiting('main', 10)",
+    "evenkeel.workers",
+];
+
+/// Of each look, once its plans are warm.
+async fn buffers(connection: &tokio_postgres::Client) -> Vec<u64> {
+    let mut costs = Vec::new();
+    for look in LOOKS {
+        let explain = format!("select * from {look}; explain (analyze, buffers, format json) select * from {look}");
+        let messages = connection.simple_query(&explain).await.unwrap();
+        let plan = messages.iter().rev().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0),
+            _ => None,
+        });
+        let plan: serde_json::Value = serde_json::from_str(plan.unwrap()).unwrap();
+        let blocks = |name: &str| plan[0]["Plan"][name].as_u64().unwrap();
+        costs.push(blocks("Shared Hit Blocks") + blocks("Shared Read Blocks"));
+    }
+    costs
+}
+
+async fn grow(fixture: &Fixture, [flood, crowd]: [&str; 2], scale: usize) {
+    add_groups(fixture, flood, 1, 11_000 * scale).await;
+    add_groups(fixture, crowd, 2500 * scale, 1).await;
+    let later = format!(
+        "select evenkeel._insert(array_agg('main'::text), array_agg('work'::text), array_agg('{crowd} later ' || n),
+            array_agg('null'::text), null, array_agg(now() + '1h'), null, null, false)
+        from generate_series(1, 11000 * {scale}) n"
+    );
+    fixture.execute(&later).await;
+}
+
+#[tokio::test]
+async fn ten_times_the_jobs_and_groups_cost_no_more_with_old_plans_or_new() {
+    let postgres = Postgres::builder().setting("autovacuum", "off").start();
+    let fixture = Fixture::on(postgres.url(), "evenkeel").await;
+    queue(&fixture).set_group_concurrency(2).await.unwrap();
+    let connection = fixture.connection().await;
+    // The plans are made for tables that are known to be all but empty.
+    add_groups(&fixture, "a", 1, 20).await;
+    take(&fixture, 1).await;
+    fixture.execute("vacuum analyze").await;
+    buffers(&connection).await;
+
+    grow(&fixture, ["a", "b"], 1).await;
+    let baseline = buffers(&connection).await;
+    grow(&fixture, ["a", "c"], 9).await;
+    let with_old_plans = buffers(&connection).await;
+    fixture.execute("analyze").await;
+    let with_new_plans = buffers(&connection).await;
+
+    for (place, look) in LOOKS.iter().enumerate() {
+        let (baseline, old, new) = (baseline[place], with_old_plans[place], with_new_plans[place]);
+        println!("{look}: {baseline} buffers at first, {old} with old plans, {new} with new ones");
+        assert!(old.max(new) as f64 <= baseline as f64 * MOST_GROWTH, "the cost of {look} has grown");
+    }
+}
