@@ -50,6 +50,7 @@
 //! | Run a job by cron or at an interval | [`Schedule`], [`WorkerBuilder::schedule`], [`Client::set_schedule`] |
 //! | Look up, wait for, cancel, retry or delete a job | [`JobHandle`] |
 //! | List, count or change many jobs; erase a tenant | [`Client::jobs`], [`Client::erase_group`] |
+//! | See why a job waits, and how queues and groups stand | [`JobHandle::explain`], [`Client::queues`], [`QueueHandle::groups`] |
 //! | Take jobs without a worker | [`QueueHandle::fetch`] |
 //!
 //! The manual, in the repository's `docs` directory, covers guarantees, metrics, deployment and the SQL interface.
@@ -72,6 +73,10 @@ pub use evenkeel_core::{
 };
 pub use evenkeel_core::{Detailed, Enqueued, Unique};
 pub use evenkeel_core::{
+    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
+    WorkerInfo,
+};
+pub use evenkeel_core::{
     ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
 };
 pub use evenkeel_core::{Message, Publish, Subscription};
@@ -84,7 +89,7 @@ pub use evenkeel_macros::handler;
 pub use evenkeel_worker::__private;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, Handler, IntoHandler, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
+    Context, GroupMetrics, Handler, IntoHandler, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
 /// Has the tests compile the Rust in the manual.
@@ -116,6 +121,9 @@ mod manual {
 
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
+
+    #[doc = include_str!("../docs/observing.md")]
+    mod observing {}
 
     #[doc = include_str!("../docs/performance.md")]
     mod performance {}

@@ -1,5 +1,6 @@
 //! Evenkeel among migrations, other versions, unusual databases, poolers and monitoring.
 
+mod group_metrics;
 mod health;
 mod logs;
 mod metric_values;

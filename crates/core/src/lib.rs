@@ -16,6 +16,7 @@ mod kind;
 mod limits;
 mod manage;
 mod migrate;
+mod observe;
 mod options;
 mod outcome;
 mod schedule;
@@ -39,6 +40,10 @@ pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle}
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Failure, JobFilter, JobHandle,
     JobInfo, JobState, List, Page, Waited,
+};
+pub use observe::{
+    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
+    WorkerInfo,
 };
 pub use outcome::Outcome;
 pub use schedule::{

@@ -2,7 +2,10 @@ use std::{fmt, net::SocketAddr, time::Duration};
 
 use evenkeel_core::{Client, Error, Schedule};
 
-use crate::{IntoHandler, Queue, Worker, catalog::Selection, handler::SharedValues, node::Settings, signals::Signals};
+use crate::{
+    GroupMetrics, IntoHandler, Queue, Worker, catalog::Selection, handler::SharedValues, node::Settings,
+    signals::Signals,
+};
 
 /// The settings of a [`Worker`].
 #[must_use = "the worker starts only with `run` or `start`"]
@@ -58,6 +61,12 @@ impl WorkerBuilder {
     /// Serves `/metrics`, `/healthz` and `/readyz` at this address.
     pub fn metrics_addr(mut self, addr: impl Into<SocketAddr>) -> Self {
         self.settings.metrics_addr = Some(addr.into());
+        self
+    }
+
+    /// Adds gauges for some groups of one queue. Every worker would report the same figures, so one or two are enough.
+    pub fn group_metrics(mut self, groups: GroupMetrics) -> Self {
+        self.settings.group_metrics.push(groups);
         self
     }
 

@@ -27,4 +27,5 @@ pub use context::Context;
 pub use handler::__private;
 pub use handler::{Handler, IntoHandler, Shared};
 pub use queue::{Queue, Tier};
+pub use telemetry::GroupMetrics;
 pub use worker::Worker;

@@ -19,7 +19,7 @@ use crate::{
     handler::SharedValues,
     lease::Lease,
     outage::Outage,
-    telemetry::{Recorders, WorkerMetrics},
+    telemetry::{GroupGauges, GroupMetrics, Recorders, WorkerMetrics},
 };
 
 pub(crate) struct Node {
@@ -33,6 +33,7 @@ pub(crate) struct Node {
     pub(crate) shared: SharedValues,
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
+    pub(crate) group_gauges: GroupGauges,
     pub(crate) lease: Arc<Lease>,
     pub(crate) running: Arc<Running>,
     /// The latest call to claim or report failed.
@@ -54,6 +55,7 @@ impl Node {
         let lease = Arc::new(Lease::default());
         let (queues, unserved_queues) = selection.into_queues(&shared, &recorders)?;
         Ok(Self {
+            group_gauges: GroupGauges::new(&settings, &queues)?,
             queues,
             unserved_queues,
             schedules: DeclaredSchedules::new(schedules)?,
@@ -94,6 +96,7 @@ pub(crate) struct Settings {
     pub(crate) listen: bool,
     pub(crate) exit_when_cut_off: bool,
     pub(crate) metrics_addr: Option<SocketAddr>,
+    pub(crate) group_metrics: Vec<GroupMetrics>,
 }
 
 impl Default for Settings {
@@ -107,6 +110,7 @@ impl Default for Settings {
             listen: true,
             exit_when_cut_off: false,
             metrics_addr: None,
+            group_metrics: Vec::new(),
         }
     }
 }

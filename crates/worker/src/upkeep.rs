@@ -131,10 +131,10 @@ impl Upkeep {
     async fn census(&mut self) -> Result<(), Error> {
         self.next_census = Instant::now() + CHORES_EVERY;
         self.session.require_compatible_schema().await?;
-        for census in self.session.census(&self.queue_names).await? {
-            if let Some(queue) = self.node.queue_index(&census.queue) {
-                self.node.queues[queue].metrics.record_census(&census);
-            }
+        let censuses = self.session.census(&self.node.group_gauges.watches).await?;
+        self.node.group_gauges.record(&censuses);
+        for (queue, census) in self.node.queues.iter().zip(&censuses) {
+            queue.metrics.record_census(&census.queue);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 -- Gives a worker a new identity and a lease. Each kind comes with its queue.
-create or replace function evenkeel._join(name text, lease_seconds float8, queue_ids int[], kinds text[]) returns bigint
+create or replace function evenkeel._join(name text, slots int, lease_seconds float8, queue_ids int[], kinds text[])
+returns bigint
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -7,8 +8,8 @@ declare
     worker_id bigint;
 begin
     perform evenkeel._commit_durably();
-    insert into evenkeel._worker as w (name, queue_ids, streams, stream_queue_ids, lease, expires_at)
-    select name, array_agg(distinct q.id), array_agg(evenkeel._stream(q.name, k.kind)), array_agg(q.id),
+    insert into evenkeel._worker as w (name, slots, queue_ids, kinds, streams, stream_queue_ids, lease, expires_at)
+    select name, slots, array_agg(distinct q.id), array_agg(k.kind), array_agg(evenkeel._stream(q.name, k.kind)), array_agg(q.id),
         lease, clock_timestamp() + lease
     from unnest(queue_ids, kinds) k(queue_id, kind)
     join evenkeel._queue q on q.id = k.queue_id

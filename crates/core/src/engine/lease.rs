@@ -27,14 +27,25 @@ impl Session {
     }
 
     /// Takes a new identity and its lease, for a worker that serves these kinds.
-    pub async fn join(&mut self, name: &str, lease: Duration, kinds: &[(QueueId, &str)]) -> Result<WorkerId, Error> {
+    pub async fn join(
+        &mut self,
+        name: &str,
+        slots: usize,
+        lease: Duration,
+        kinds: &[(QueueId, &str)],
+    ) -> Result<WorkerId, Error> {
         let queue_ids: Vec<_> = kinds.iter().map(|(queue_id, _)| queue_id.to_string()).collect();
         let queue_ids: Vec<_> = queue_ids.iter().map(|id| Some(id.as_str())).collect();
         let kinds: Vec<_> = kinds.iter().map(|&(_, kind)| Some(kind)).collect();
-        let lease = validate::seconds(lease).to_string();
-        let params =
-            [name.into(), lease.as_str().into(), Param::TextArray(Some(&queue_ids)), Param::TextArray(Some(&kinds))];
-        self.ask("select evenkeel._join($1, $2::float8, $3::int[], $4)::text", &params).await
+        let (slots, lease) = (slots.to_string(), validate::seconds(lease).to_string());
+        let params = [
+            name.into(),
+            slots.as_str().into(),
+            lease.as_str().into(),
+            Param::TextArray(Some(&queue_ids)),
+            Param::TextArray(Some(&kinds)),
+        ];
+        self.ask("select evenkeel._join($1, $2::int, $3::float8, $4::int[], $5)::text", &params).await
     }
 
     /// Extends the lease. `false` means that it is dead for good.

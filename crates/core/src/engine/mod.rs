@@ -1,5 +1,6 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
+mod census;
 mod declaration;
 mod exchange;
 mod kinds;
@@ -9,13 +10,14 @@ mod schedules;
 mod session;
 mod upkeep;
 
+pub use census::{Census, Watch};
 pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
 pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
 pub use schedules::{DeclaredSchedules, Fired, Plans, ScheduleFailure};
 pub use session::Session;
-pub use upkeep::{Census, Tend, Tended};
+pub use upkeep::{Tend, Tended};
 
 pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, options::Options, outcome::Ending};
 

@@ -1,12 +1,11 @@
-//! A worker's poll and upkeep, and the figures for its gauges.
+//! A worker's poll and upkeep.
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{QueueId, Session, WorkerId};
-use crate::{Error, JobId, Param};
+use crate::{Error, JobId};
 
 /// One turn of upkeep.
 #[derive(Debug)]
@@ -40,26 +39,6 @@ pub struct Tended {
     pub next_tick: Option<Duration>,
 }
 
-/// A queue's jobs, counted up to [`Census::CAP`] in every state but running.
-#[derive(Debug, Deserialize)]
-#[expect(missing_docs, reason = "each field is named for what it counts")]
-pub struct Census {
-    pub queue: String,
-    pub scheduled: f64,
-    pub ready: f64,
-    pub running: f64,
-    pub succeeded: f64,
-    pub dead: f64,
-    pub cancelled: f64,
-    pub oldest_ready_seconds: f64,
-    pub groups_at_limit: f64,
-}
-
-impl Census {
-    /// Where counting stops.
-    pub const CAP: u32 = 10_000;
-}
-
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
@@ -90,13 +69,5 @@ impl Session {
     /// Deletes a batch of old finished jobs, and returns whether there may be more.
     pub async fn purge(&mut self) -> Result<bool, Error> {
         Ok(self.client.clone().purge_batch(self).await?.1)
-    }
-
-    /// Counts the jobs of these queues.
-    pub async fn census(&mut self, queues: &[&str]) -> Result<Vec<Census>, Error> {
-        let sql = "select coalesce(json_agg(c), '[]')::text from evenkeel._census($1, $2::int) c";
-        let queues: Vec<_> = queues.iter().copied().map(Some).collect();
-        let cap = Census::CAP.to_string();
-        self.ask(sql, &[Param::TextArray(Some(&queues)), cap.as_str().into()]).await
     }
 }

@@ -81,7 +81,7 @@ impl GroupHandle {
     }
 }
 
-pub(super) fn require_key(key: Option<&str>) -> Result<&str, Error> {
+pub(crate) fn require_key(key: Option<&str>) -> Result<&str, Error> {
     let key = key.filter(|key| !key.is_empty());
     let key =
         key.ok_or_else(|| Error::invalid("the group key is empty, and jobs without a group have no group limit"))?;

@@ -8,9 +8,11 @@ mod terms;
 mod tier;
 
 pub use group::GroupHandle;
+pub(crate) use group::require_key;
 pub use limit::Limit;
 pub use queue::QueueHandle;
 pub use rate::Rate;
+pub(crate) use rate::StoredRate;
 pub(crate) use terms::Scope;
 pub use terms::Terms;
 pub use tier::{AssignTiers, TierHandle};

@@ -23,8 +23,8 @@ impl Client {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct JobHandle {
-    pub(super) client: Client,
-    pub(super) id: JobId,
+    pub(crate) client: Client,
+    pub(crate) id: JobId,
 }
 
 /// What [`JobHandle::cancel`] did.

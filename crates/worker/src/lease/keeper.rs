@@ -143,7 +143,7 @@ impl Keeper {
     }
 
     async fn join(&self, session: &mut Session) -> Result<WorkerId, Error> {
-        session.join(&self.settings.name, self.settings.lease, &self.kinds).await
+        session.join(&self.settings.name, self.settings.slots, self.settings.lease, &self.kinds).await
     }
 
     fn begin(&self, worker: WorkerId, sent_at: Instant, before_rescue: Duration) -> Arc<Tenure> {

@@ -59,8 +59,10 @@ create table evenkeel._worker (
     -- Random, so that a failover which rewinds sequences cannot give two workers one identity.
     id bigint primary key default (random() * 2 ^ 52)::bigint,
     name text not null,
+    slots int not null,
     queue_ids int[] not null,
     -- The kinds that it serves, and the queue of each.
+    kinds text[] not null,
     streams bytea[] not null,
     stream_queue_ids int[] not null,
     lease interval not null,
