@@ -1,4 +1,4 @@
--- The figures and limits of these groups, in the order given. Of each, at most `cap` ready jobs are read.
+-- The figures and limits of these distinct groups, in the order given. Of each, at most `cap` ready jobs are read.
 create or replace function evenkeel._group_infos(queue text, group_keys text[]) returns setof evenkeel._group_info
 language plpgsql stable strict as $$
 #variable_conflict use_variable
@@ -11,31 +11,29 @@ declare
     scheduled record := evenkeel._next_scheduled(queue);
 begin
     return query
-    select g.key, g.tier, coalesce((scheduled.jobs -> g.key)::bigint, 0), least(ready.jobs, cap),
-        (select count(*) from evenkeel._running r where r.group_key = g.key and r.queue_id = q.id),
+    select g.group_key, g.tier, coalesce((scheduled.jobs -> g.group_key)::bigint, 0), least(ready.jobs, cap), g.running::bigint,
         greatest(date_part('epoch', now - least(ready.oldest, (
             -- The cap may have left some lanes unread.
             select min((select j.run_at from evenkeel._ready j where j.ctid = head.place))
-            from unnest(streams.every) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.key)) head
+            from unnest(streams.every) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.group_key)) head
             where ready.jobs > cap))), 0),
         least(wanted.jobs, cap),
         array_remove(array[
             case when not scheduled.is_whole then 'scheduled' end, case when ready.jobs > cap then 'ready' end,
             case when ready.jobs > cap then 'oldest_wait_seconds' end,
-            case when wanted.jobs > cap or not outlook.is_whole and wanted.jobs < least(s.room, outlook.room) then 'demand' end
+            case when wanted.jobs > cap or not outlook.is_whole and wanted.jobs < least(g.room, outlook.room) then 'demand' end
         ], null),
-        s.paused, s.snoozed_until, s.throttled_until, limits.*
+        g.paused, g.snoozed_until, g.throttled_until, limits.*
     from (
-        select g.key, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.key) as tier
-        from unnest(group_keys) g(key) offset 0
+        select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
+        from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
     ) g,
-    evenkeel._standing(q, g.key, now) s,
-    evenkeel._limits_of(q.id, false, g.tier, g.key) limits,
+    evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits,
     lateral (
         select count(*) as jobs, min(j.run_at) as oldest
         from (
             select j.run_at from unnest(streams.every) s(stream), lateral (
-                select j.run_at from evenkeel._ready j where j.lane = evenkeel._lane(s.stream, g.key)
+                select j.run_at from evenkeel._ready j where j.lane = evenkeel._lane(s.stream, g.group_key)
                 order by j.priority desc, j.id limit cap + 1
             ) j
             limit cap + 1
@@ -44,9 +42,10 @@ begin
     lateral (
         select count(*) as jobs
         from (
-            select from evenkeel._could_start(q, streams.claimable, g.key, outlook.due, outlook.lapsed, now)
+            select from evenkeel._could_start(queue, streams.claimable, g.group_key, g.room, g.coming)
             limit least(outlook.room, cap + 1)
         ) startable
-    ) wanted;
+    ) wanted
+    order by g.place;
 end $$;
 call evenkeel._pin_plans('evenkeel._group_infos');

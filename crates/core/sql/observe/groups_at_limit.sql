@@ -10,6 +10,7 @@ declare
     -- Groups that may have a limit of 0.
     stopped text[];
     swept text[];
+    group_keys text[];
 begin
     select array_agg(l.name) filter (where l.concurrency = 0), count(*) <= most_settings into stopped, is_exact
     from (
@@ -21,12 +22,10 @@ begin
         is_exact := is_exact and coalesce(cardinality(swept), 0) <= most_groups;
     end if;
 
-    select count(*) into groups
-    from (
+    group_keys := array(
         select r.group_key from evenkeel._running r where r.queue_id = q.id
         union select unnest(swept)
         union select g.key from unnest(stopped) g(key)
-            where (select true from unnest(streams) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.key)) limit 1)
-    ) g(key), evenkeel._standing(q, g.key, now) s
-    where s.running >= s.concurrency;
+            where (select true from unnest(streams) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.key)) limit 1));
+    select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;
 end $$;

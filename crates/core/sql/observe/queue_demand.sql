@@ -34,8 +34,8 @@ begin
 
     select count(*) into jobs
     from (
-        select from unnest(group_keys) g(key),
-            evenkeel._could_start(q, streams.claimable, g.key, outlook.due, outlook.lapsed, now)
+        select from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
+            evenkeel._could_start(queue, streams.claimable, g.group_key, g.room, g.coming)
         limit least(outlook.room, most_jobs + 1)
     ) startable;
     is_exact := jobs <= most_jobs
