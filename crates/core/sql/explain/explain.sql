@@ -16,7 +16,7 @@ begin
         return query
         select 'running', jsonb_build_object(
             'since', r.started_at, 'worker', w.name, 'lease_expires_at', coalesce(r.expires_at, w.expires_at),
-            'is_lapsed', coalesce(r.expires_at <= now, not evenkeel._is_live(w, now), true), 'is_stopping', r.cancelling)
+            'is_lapsed', coalesce(r.expires_at <= now, not evenkeel._holds_lease(w, now), true), 'is_stopping', r.cancelling)
         from evenkeel._running r left join evenkeel._worker w on w.id = r.worker_id where r.id = job_id;
     else
         return query select * from evenkeel._hindrances(
@@ -26,7 +26,7 @@ begin
             return query
             with serving as materialized (
                 select w.id, w.slots from evenkeel._worker w
-                where evenkeel._stream(job.queue, job.kind) = any(w.streams) and evenkeel._is_live(w, now)
+                where evenkeel._stream(job.queue, job.kind) = any(w.streams) and evenkeel._holds_lease(w, now)
             )
             select 'awaiting_slot', jsonb_build_object('workers', count(*), 'slots', sum(w.slots), 'running', (
                 select count(*) from evenkeel._running r where r.worker_id = any(array(select w.id from serving w))))

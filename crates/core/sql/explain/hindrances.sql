@@ -19,7 +19,7 @@ begin
     select * into own from evenkeel._limits_of(q.id, false, tier, group_key);
     select * into whole from evenkeel._limits_of(q.id, true, null, null);
     select count(*) > 0 as queue, bool_or(evenkeel._stream(q.name, kind) = any(w.streams)) as kind into served
-    from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._is_live(w, now);
+    from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._holds_lease(w, now);
 
     return query
     select 'past_deadline', jsonb_build_object('deadline', deadline) where deadline <= now

@@ -12,7 +12,7 @@ language plpgsql stable as $$
 declare
     most_jobs constant int := 10000;
     most_notes constant int := 2000;
-    live_workers bigint[] := array(select w.id from evenkeel._worker w where evenkeel._is_live(w, now));
+    live_workers bigint[] := array(select w.id from evenkeel._worker w where evenkeel._holds_lease(w, now));
     leased int;
 begin
     select coalesce(sum(g.jobs - g.lapsed), 0), jsonb_object_agg(g.group_key, g.lapsed) filter (where g.lapsed > 0)

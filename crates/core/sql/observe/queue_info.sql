@@ -54,11 +54,11 @@ begin
             case when not wanted.is_exact then 'demand' end, case when not at_limit.is_exact then 'groups_at_limit' end
         ], null),
         q.paused, (select b.throttled_until from evenkeel._queue_bucket(q, now) b),
-        (select count(*) from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._is_live(w, now)),
+        (select count(*) from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._holds_lease(w, now)),
         array(
             select k.kind from unnest(streams.kinds) k(kind)
             where not exists (
-                select from evenkeel._worker w where evenkeel._stream(queue, k.kind) = any(w.streams) and evenkeel._is_live(w, now))),
+                select from evenkeel._worker w where evenkeel._stream(queue, k.kind) = any(w.streams) and evenkeel._holds_lease(w, now))),
         whole.concurrency, whole.concurrency_source, whole.declared_concurrency, whole.rate, whole.rate_source, whole.declared_rate,
         each.concurrency, each.concurrency_source, each.declared_concurrency, each.rate, each.rate_source, each.declared_rate
     from evenkeel._limits_of(q.id, true, null, null) whole, evenkeel._limits_of(q.id, false, null, null) each;

@@ -1,6 +1,6 @@
 -- Every worker that has not left or been rescued. `kinds` is an object with an array for each queue.
 create or replace view evenkeel.workers as
-select w.id, w.name, w.started_at, w.expires_at as lease_expires_at, evenkeel._is_live(w, clock_timestamp()) as is_live,
+select w.id, w.name, w.started_at, w.expires_at as lease_expires_at, evenkeel._holds_lease(w, clock_timestamp()) as is_live,
     w.slots, coalesce(r.jobs, 0) as running,
     (
         select jsonb_object_agg(q.name, array(
