@@ -4,8 +4,8 @@ use evenkeel_core::{Client, Error, Outcome, Schedule};
 use futures::FutureExt;
 
 use crate::{
-    Context, IntoHandler, Next, Queue, Worker, catalog::Selection, handler::SharedValues, hooks::Hooks, node::Settings,
-    signals::Signals,
+    Context, GroupMetrics, IntoHandler, Next, Queue, Worker, catalog::Selection, handler::SharedValues, hooks::Hooks,
+    node::Settings, signals::Signals,
 };
 
 /// The settings of a [`Worker`].
@@ -110,6 +110,12 @@ impl WorkerBuilder {
     /// Serves `/metrics`, `/healthz` and `/readyz` at this address.
     pub fn metrics_addr(mut self, addr: impl Into<SocketAddr>) -> Self {
         self.settings.metrics_addr = Some(addr.into());
+        self
+    }
+
+    /// Adds gauges for some groups of one queue. Every worker would report the same figures, so one or two are enough.
+    pub fn group_metrics(mut self, groups: GroupMetrics) -> Self {
+        self.settings.group_metrics.push(groups);
         self
     }
 

@@ -33,4 +33,5 @@ pub use handler::__private;
 pub use handler::{Handler, IntoHandler, Shared};
 pub use hooks::Next;
 pub use queue::{Queue, Tier};
+pub use telemetry::GroupMetrics;
 pub use worker::Worker;

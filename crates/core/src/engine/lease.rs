@@ -30,6 +30,7 @@ impl Session {
     pub async fn join(
         &mut self,
         name: &str,
+        slots: usize,
         lease: Duration,
         kinds: &[(QueueId, &str)],
         at_most_once: &[&str],
@@ -38,15 +39,16 @@ impl Session {
         let queue_ids: Vec<_> = queue_ids.iter().map(|id| Some(id.as_str())).collect();
         let kinds: Vec<_> = kinds.iter().map(|&(_, kind)| Some(kind)).collect();
         let at_most_once: Vec<_> = at_most_once.iter().copied().map(Some).collect();
-        let lease = validate::seconds(lease).to_string();
+        let (slots, lease) = (slots.to_string(), validate::seconds(lease).to_string());
         let params = [
             name.into(),
+            slots.as_str().into(),
             lease.as_str().into(),
             Param::TextArray(Some(&queue_ids)),
             Param::TextArray(Some(&kinds)),
             Param::TextArray(Some(&at_most_once)),
         ];
-        self.ask("select evenkeel._join($1, $2::float8, $3::int[], $4, $5)::text", &params).await
+        self.ask("select evenkeel._join($1, $2::int, $3::float8, $4::int[], $5, $6)::text", &params).await
     }
 
     /// Extends the lease. `false` means that it is dead for good.

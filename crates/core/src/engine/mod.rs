@@ -1,5 +1,6 @@
 //! What a worker asks of the database. This serves `evenkeel-worker` alone, and may change in any release.
 
+mod census;
 mod completion;
 mod declaration;
 mod exchange;
@@ -11,6 +12,7 @@ mod session;
 mod testing;
 mod upkeep;
 
+pub use census::{Census, Watch};
 pub use completion::{Completion, Inquiry, complete};
 pub use declaration::Declaration;
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report};
@@ -18,7 +20,7 @@ pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
 pub use schedules::{DeclaredSchedules, Fired, Plans, ScheduleFailure};
 pub use session::Session;
-pub use upkeep::{Census, Tend, Tended};
+pub use upkeep::{Tend, Tended};
 
 pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, options::Options, outcome::Ending};
 

@@ -147,7 +147,9 @@ impl Keeper {
     }
 
     async fn join(&self, session: &mut Session) -> Result<WorkerId, Error> {
-        session.join(&self.settings.name, self.settings.lease, &self.kinds, &self.at_most_once).await
+        session
+            .join(&self.settings.name, self.settings.slots, self.settings.lease, &self.kinds, &self.at_most_once)
+            .await
     }
 
     fn begin(&self, worker: WorkerId, sent_at: Instant, before_rescue: Duration) -> Arc<Tenure> {
