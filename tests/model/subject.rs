@@ -63,7 +63,7 @@ impl Subject {
             Operation::Enqueue(ref jobs) => self.enqueue(jobs).await,
             Operation::Join(kinds) => {
                 let served = self.queue_ids.values().flat_map(|&queue| kinds.iter().map(move |&kind| (queue, kind)));
-                workers.push(session.join("model", LEASE, &served.collect::<Vec<_>>(), &[]).await.unwrap());
+                workers.push(session.join("model", 1, LEASE, &served.collect::<Vec<_>>(), &[]).await.unwrap());
                 Answer::Nothing
             }
             Operation::Renew(worker) => Answer::Worked(session.renew(workers[worker]).await.unwrap()),

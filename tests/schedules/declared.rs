@@ -16,7 +16,7 @@ async fn declaring(fixture: &Fixture, schedule: Schedule) -> Worker {
 async fn passive(fixture: &Fixture, schedule: Schedule) -> WorkerId {
     let mut session = session(&fixture.client);
     let queue = session.open_queue(QUEUE, None).await.unwrap();
-    let worker = session.join("passive", HOUR, &[(queue, "work")]).await.unwrap();
+    let worker = session.join("passive", 1, HOUR, &[(queue, "work")], &[]).await.unwrap();
     let mut declared = DeclaredSchedules::new(vec![schedule]).unwrap().unwrap();
     session.declare_schedules(worker, &mut declared).await.unwrap();
     worker
