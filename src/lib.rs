@@ -47,6 +47,8 @@
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
+//! | Set tiers, rates and weights; pause | [`Tier`], [`Client::assign_tier`], [`Rate`], [`GroupHandle::pause`] |
+//! | Keep out duplicates | [`Unique`] |
 //! | Run a job by cron or at an interval | [`Schedule`], [`WorkerBuilder::schedule`], [`Client::set_schedule`] |
 //! | Look up, wait for, cancel, retry or delete a job | [`JobHandle`] |
 //! | List, count or change many jobs; erase a tenant | [`Client::jobs`], [`Client::erase_group`] |
@@ -65,27 +67,17 @@
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
-    AssignTiers, BoxError, Cancellation, Client, ClientBuilder, Enqueue, EnqueueMany, Error, ErrorKind, Failure, Fetch,
-    Fetched, FetchedJob, Finish, GroupHandle, GroupKey, Job, JobHandle, JobId, JobInfo, JobState, Kind, Limit, NewJob,
-    Outcome, Param, QueueHandle, Rate, TierHandle, Transaction, deadpool_postgres,
+    AssignTiers, BoxError, Cancellation, Change, ChangeMany, Changed, Client, ClientBuilder, Count, Counted, DeadJob,
+    Deletion, Detailed, Enqueue, EnqueueMany, Enqueued, Erase, Erased, Error, ErrorKind, Explanation, Extended,
+    Failure, Fetch, Fetched, FetchedJob, Figure, Finish, GroupHandle, GroupInfo, GroupKey, Job, JobFilter, JobHandle,
+    JobId, JobInfo, JobState, Kind, Limit, LimitSource, List, ListSchedules, Listed, Listing, Message, MissedTicks,
+    NewJob, Outcome, OutcomeKind, Overlap, Page, Param, Publish, QueueHandle, QueueInfo, Rate, Reason, RemoveSchedule,
+    Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Setting, Subscription, TierHandle, TierInfo, TierLimits,
+    Timing, Transaction, Unique, Waited, WorkerInfo, deadpool_postgres,
 };
-pub use evenkeel_core::{
-    Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Extended, JobFilter, List, Page, Waited,
-};
-pub use evenkeel_core::{DeadJob, OutcomeKind};
-pub use evenkeel_core::{Detailed, Enqueued, Unique};
-pub use evenkeel_core::{
-    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
-    WorkerInfo,
-};
-pub use evenkeel_core::{
-    ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Timing,
-};
-pub use evenkeel_core::{Message, Publish, Subscription};
-pub use evenkeel_macros::Job;
-pub use evenkeel_macros::Message;
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
+pub use evenkeel_macros::{Job, Message};
 #[cfg(feature = "worker")]
 #[doc(hidden)]
 pub use evenkeel_worker::__private;
