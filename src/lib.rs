@@ -95,6 +95,15 @@ mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
 
+    #[doc = include_str!("../crates/macros/docs/job.md")]
+    mod job_macro {}
+
+    #[doc = include_str!("../crates/macros/docs/message.md")]
+    mod message_macro {}
+
+    #[doc = include_str!("../crates/macros/docs/handler.md")]
+    mod handler_macro {}
+
     #[doc = include_str!("../docs/architecture.md")]
     mod architecture {}
 

@@ -66,6 +66,7 @@ impl Context {
     /// fails with [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim).
     pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
         // A test's context has no database.
+        #[cfg(feature = "testing")]
         if self.0.node.hooks.test_completion.is_some() {
             return Ok(());
         }
