@@ -1,12 +1,11 @@
 //! Limits that change while jobs are claimed or run.
 
 use evenkeel::{Error, JobState};
-use evenkeel_tests::{Event, Fixture, NodeSpec, eventually};
-
-use crate::common::{
+use evenkeel_tests::scene::{
     add, add_held, assert_empty, finish, hold_queue, let_a_claim_pass, let_first_polls_pass, queue, running, started,
     take, unpolled,
 };
+use evenkeel_tests::{Event, Fixture, NodeSpec, eventually};
 
 /// Makes a change that limits `acme` to one while a claim of one of its jobs is uncommitted.
 async fn assert_waits_for_the_claim<T>(fixture: &Fixture, change: impl Future<Output = Result<T, Error>>) -> T {

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use evenkeel::{Fetched, JobId, JobState};
-use evenkeel_tests::{Act, Fixture, Other, Work, eventually, within_patience};
-use futures::future::join_all;
-
-use crate::common::{
+use evenkeel_tests::scene::{
     add, assert_busy, assert_empty, groups, hold_queue, ids, jobs, let_first_polls_pass, queue, running, take, unpolled,
 };
+use evenkeel_tests::{Act, Fixture, Other, Work, eventually, within_patience};
+use futures::future::join_all;
 
 async fn lock_job(fixture: &Fixture, transaction: &deadpool_postgres::Transaction<'_>, id: JobId) {
     let lock = fixture.sql(&format!("select from evenkeel._ready where id = {id} for update"));

@@ -1,9 +1,8 @@
 //! Beside hundreds of full groups, a worker looks mostly at the groups that it has heard of.
 
 use evenkeel::{FetchedJob, JobId, JobState};
+use evenkeel_tests::scene::{add, let_first_polls_pass, queue, take, unpolled};
 use evenkeel_tests::{Act, Event, Fixture, Node, NodeSpec, Work, eventually};
-
-use crate::common::{add, let_first_polls_pass, queue, take, unpolled};
 
 /// More than a worker will name in one claim.
 const FULL_GROUPS: usize = 400;

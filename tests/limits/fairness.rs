@@ -4,9 +4,8 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use evenkeel::{FetchedJob, JobId, Limit, QueueHandle};
 use evenkeel_tests::Fixture;
+use evenkeel_tests::scene::take;
 use fastrand::Rng;
-
-use crate::common::take;
 
 const SEEDS: u64 = 12;
 const STEPS: usize = 40;

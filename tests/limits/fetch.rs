@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, Fetched, FetchedJob, JobState, Outcome};
+use evenkeel_tests::scene::{HOUR, add, assert_empty, ids, jobs, queue, take};
 use evenkeel_tests::{Act, Fixture, Other, Work, eventually};
 use tokio_postgres::IsolationLevel;
-
-use crate::common::{HOUR, add, assert_empty, ids, jobs, queue, take};
 
 /// Two jobs of a group that is limited to one.
 async fn limited() -> (Fixture, Vec<evenkeel::JobId>) {

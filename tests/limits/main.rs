@@ -1,7 +1,6 @@
 //! Group limits are strict, groups take turns, and a claim's cost does not grow with the backlog.
 
 mod changes;
-mod common;
 mod contention;
 mod crowd;
 mod fairness;

@@ -1,9 +1,8 @@
 //! Which limit holds: the group's own, then the operator's for the queue, then the declared one.
 
 use evenkeel::{ErrorKind, JobState, Limit, Queue, WorkerBuilder};
+use evenkeel_tests::scene::{add, assert_empty, groups, let_a_claim_pass, queue, take};
 use evenkeel_tests::{Act, Elsewhere, Fixture, NodeSpec, QUEUE, Work};
-
-use crate::common::{add, assert_empty, groups, let_a_claim_pass, queue, take};
 
 /// More jobs than any limit here.
 const ALL: usize = 20;

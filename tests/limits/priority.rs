@@ -3,9 +3,8 @@
 use std::{cmp::Reverse, time::Duration};
 
 use evenkeel::{JobId, JobState, NewJob, Outcome};
+use evenkeel_tests::scene::{add, ids, queue, take, turns};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work};
-
-use crate::common::{add, ids, queue, take, turns};
 
 /// Adds jobs of two kinds and many priorities, and returns them by priority and then by age.
 async fn add_shuffled(fixture: &Fixture, group: Option<&str>, jobs: usize) -> Vec<JobId> {

@@ -1,10 +1,11 @@
 //! A producer's open transaction holds up nobody.
 
 use evenkeel::JobState;
+use evenkeel_tests::scene::{
+    add, add_held, finish, held, hold_queue, let_a_claim_pass, queue, started, take, unpolled,
+};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, within_patience};
 use futures::future::{join_all, try_join_all};
-
-use crate::common::{add, add_held, finish, held, hold_queue, let_a_claim_pass, queue, started, take, unpolled};
 
 #[tokio::test]
 async fn an_early_enqueue_that_commits_late_blocks_nothing_and_runs_within_the_limit() {

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use evenkeel::{JobState, Queue};
+use evenkeel_tests::scene::{add, let_first_polls_pass};
 use evenkeel_tests::{Fixture, QUEUE, within_patience};
-
-use crate::common::{add, let_first_polls_pass};
 
 #[tokio::test]
 async fn a_purge_does_nothing_while_its_lock_is_held_and_deletes_afterwards() {

@@ -1,9 +1,8 @@
 //! A worker claims only what it can start.
 
 use evenkeel::{JobState, NewJob};
+use evenkeel_tests::scene::{add, add_held, finish, held, hold_queue, unpolled};
 use evenkeel_tests::{Act, Elsewhere, Event, Fixture, NodeSpec, Work};
-
-use crate::common::{add, add_held, finish, held, hold_queue, unpolled};
 
 fn on_two_queues(fixture: &Fixture, slots: usize) -> NodeSpec {
     NodeSpec { kinds: vec!["work".into(), "elsewhere".into()], slots, ..unpolled(fixture) }

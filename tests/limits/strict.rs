@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use evenkeel::JobState;
-use evenkeel_tests::{Act, Elsewhere, Event, Fixture, Node, NodeSpec, Other, Work, eventually};
-
-use crate::common::{
+use evenkeel_tests::scene::{
     add, add_held, assert_each_ran_once, finish, held, hold_queue, let_a_claim_pass, running, started,
 };
+use evenkeel_tests::{Act, Elsewhere, Event, Fixture, Node, NodeSpec, Other, Work, eventually};
 
 async fn spawn(fixture: &Fixture, spec: &NodeSpec, processes: u8) -> Vec<Node> {
     let nodes = (0..processes).map(|_| spec.spawn()).collect();

@@ -1,9 +1,8 @@
 //! Groups take turns.
 
 use evenkeel::{JobState, NewJob};
+use evenkeel_tests::scene::{add, add_held, analyze, finish, groups, held, ids, jobs, queue, running, take, turns};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, eventually};
-
-use crate::common::{add, add_held, analyze, finish, groups, held, ids, jobs, queue, running, take, turns};
 
 async fn with_backlogs(backlogs: &[(&str, usize)]) -> Fixture {
     let fixture = Fixture::new().await;

@@ -43,6 +43,7 @@ impl Fixture {
             kinds: vec!["work".to_owned()],
             slots: 4,
             limit: None,
+            declared: None,
             name: None,
             lease: None,
             poll_interval: None,

@@ -89,8 +89,13 @@ impl Journal {
 
     /// The most handlers of this group that ran at once. Those of a killed process count as still running.
     pub fn peak(&self, group: &str) -> usize {
+        self.peak_of(|record| record.group.as_deref() == Some(group))
+    }
+
+    /// As [`peak`](Self::peak), for any choice of handlers.
+    pub fn peak_of(&self, counts: impl Fn(&Record) -> bool) -> usize {
         let (mut running, mut peak) = (HashSet::new(), 0);
-        for record in self.records().into_iter().filter(|record| record.group.as_deref() == Some(group)) {
+        for record in self.records().into_iter().filter(counts) {
             match record.event {
                 Event::Started => running.insert((record.id, record.claim)),
                 Event::Ended | Event::Dropped => running.remove(&(record.id, record.claim)),

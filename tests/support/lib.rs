@@ -1,13 +1,17 @@
 //! What the tests share: a migrated schema, handlers that keep a journal, and worker processes.
 
+mod declared;
 mod fixture;
 mod journal;
+pub mod meter;
 mod node;
+pub mod scene;
 mod wait;
 mod work;
 
+pub use declared::Declared;
 pub use fixture::Fixture;
 pub use journal::{Event, Journal, Record, monotonic};
 pub use node::{Node, NodeSpec};
 pub use wait::{PATIENCE, eventually, within_patience};
-pub use work::{Act, Elsewhere, Other, QUEUE, Work, elsewhere, other, work};
+pub use work::{Act, Elsewhere, Other, QUEUE, Step, VitalStep, Work, elsewhere, other, step, vital_step, work};

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 
-use crate::{Journal, QUEUE, elsewhere, other, within_patience, work};
+use crate::{Declared, Journal, QUEUE, elsewhere, other, step, vital_step, within_patience, work};
 
 /// The settings of a worker for [`Work`](crate::Work) and its siblings. `None` leaves a default.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -19,11 +19,13 @@ pub struct NodeSpec {
     pub url: String,
     pub schema: String,
     pub journal: Journal,
-    /// Of `work`, `other` and `elsewhere`.
+    /// Of `work`, `other`, `elsewhere`, `step` and `vital_step`.
     pub kinds: Vec<String>,
     pub slots: usize,
     /// Declared as the group concurrency of [`QUEUE`].
     pub limit: Option<u32>,
+    /// The whole declaration of [`QUEUE`], in place of `limit`.
+    pub declared: Option<Declared>,
     pub name: Option<String>,
     pub lease: Option<Duration>,
     pub poll_interval: Option<Duration>,
@@ -44,10 +46,13 @@ impl NodeSpec {
                 "work" => worker.handler(work),
                 "other" => worker.handler(other),
                 "elsewhere" => worker.handler(elsewhere),
+                "step" => worker.handler(step),
+                "vital_step" => worker.handler(vital_step),
                 _ => panic!("no test handler serves {kind}"),
             };
         }
         worker = set(worker, self.limit, |worker, limit| worker.queue(Queue::new(QUEUE).group_concurrency(limit)));
+        worker = set(worker, self.declared.as_ref().map(Declared::queue), WorkerBuilder::queue);
         worker = set(worker, self.name.clone(), WorkerBuilder::name);
         worker = set(worker, self.lease, WorkerBuilder::lease);
         worker = set(worker, self.poll_interval, WorkerBuilder::poll_interval);
@@ -68,14 +73,11 @@ impl NodeSpec {
     }
 }
 
-fn set<T>(
-    worker: WorkerBuilder,
-    value: Option<T>,
-    with: impl FnOnce(WorkerBuilder, T) -> WorkerBuilder,
-) -> WorkerBuilder {
+/// Applies a builder's setting if there is a value for it.
+pub(crate) fn set<B, T>(builder: B, value: Option<T>, with: impl FnOnce(B, T) -> B) -> B {
     match value {
-        Some(value) => with(worker, value),
-        None => worker,
+        Some(value) => with(builder, value),
+        None => builder,
     }
 }
 

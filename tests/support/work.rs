@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evenkeel::{Context, Job, Outcome, Shared, StopReason};
+use evenkeel::{Context, Job, JobId, Outcome, Shared, StopReason};
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, Journal};
@@ -31,6 +31,31 @@ pub enum Act {
     Panic,
     /// Ends the process at once.
     Abort,
+    /// Fails, and asks to be retried after this many milliseconds.
+    RetryAfter(u64),
+    /// Fails for good.
+    GiveUp,
+    /// Snoozes for this many milliseconds.
+    Snooze(u64),
+    /// Snoozes its whole group for this many milliseconds.
+    SnoozeGroup(u64),
+    /// Does this at the job's first start, and succeeds at any later one.
+    Once(Box<Act>),
+}
+
+impl Act {
+    /// This, at the job's first start only.
+    pub fn once(self) -> Self {
+        Self::Once(Box::new(self))
+    }
+
+    fn at_this_start(self, id: JobId, journal: &Journal) -> Self {
+        match self {
+            Self::Once(_) if journal.all(Event::Started).iter().any(|record| record.id == id) => Self::Nothing,
+            Self::Once(act) => *act,
+            act => act,
+        }
+    }
 }
 
 /// The usual job.
@@ -47,6 +72,16 @@ pub struct Other(#[job(group)] pub Option<String>, pub Act);
 #[derive(Debug, Clone, Serialize, Deserialize, Job)]
 #[job(kind = "elsewhere", queue = "elsewhere")]
 pub struct Elsewhere(#[job(group)] pub Option<String>, pub Act);
+
+/// A job of a sequence, whose key is the second field.
+#[derive(Debug, Clone, Serialize, Deserialize, Job)]
+#[job(kind = "step", queue = "main")]
+pub struct Step(#[job(group)] pub Option<String>, #[job(sequence)] pub String, pub Act);
+
+/// Another kind of step, whose death holds up its sequence.
+#[derive(Debug, Clone, Serialize, Deserialize, Job)]
+#[job(kind = "vital_step", queue = "main", hold_sequence)]
+pub struct VitalStep(#[job(group)] pub Option<String>, #[job(sequence)] pub String, pub Act);
 
 impl Work {
     /// A job of this group.
@@ -70,14 +105,25 @@ pub async fn elsewhere(job: Elsewhere, ctx: Context, Shared(journal): Shared<Jou
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 
+/// The handler of [`Step`].
+pub async fn step(job: Step, ctx: Context, Shared(journal): Shared<Journal>) -> Result<Outcome, StopReason> {
+    perform(job.2, ctx, Journal::clone(&journal)).await
+}
+
+/// The handler of [`VitalStep`].
+pub async fn vital_step(job: VitalStep, ctx: Context, Shared(journal): Shared<Journal>) -> Result<Outcome, StopReason> {
+    perform(job.2, ctx, Journal::clone(&journal)).await
+}
+
 async fn perform(act: Act, ctx: Context, journal: Journal) -> Result<Outcome, StopReason> {
+    let act = act.at_this_start(ctx.id(), &journal);
     if let Act::Block(gate) = act {
         let inner = ctx.clone();
         return ctx.spawn_blocking(move || Stay::begin(journal, inner).hog(&gate)).await;
     }
     let stay = Stay::begin(journal, ctx);
     match act {
-        Act::Nothing | Act::Block(_) => {}
+        Act::Nothing | Act::Block(_) | Act::Once(_) => {}
         Act::Sleep(ms) => tokio::time::sleep(Duration::from_millis(ms)).await,
         Act::Await(gate) => {
             while !stay.journal.is_open(&gate) {
@@ -88,6 +134,10 @@ async fn perform(act: Act, ctx: Context, journal: Journal) -> Result<Outcome, St
         Act::Fail => return Ok(stay.end(Outcome::retry_after(Duration::ZERO, "told to fail"))),
         Act::Panic => panic!("told to panic"),
         Act::Abort => std::process::abort(),
+        Act::RetryAfter(ms) => return Ok(stay.end(Outcome::retry_after(Duration::from_millis(ms), "told to fail"))),
+        Act::GiveUp => return Ok(stay.end(Outcome::give_up("told to give up"))),
+        Act::Snooze(ms) => return Ok(stay.end(Outcome::snooze(Duration::from_millis(ms)))),
+        Act::SnoozeGroup(ms) => return Ok(stay.end(Outcome::snooze_group(Duration::from_millis(ms)))),
     }
     Ok(stay.end(Outcome::success()))
 }
