@@ -10,6 +10,16 @@ use evenkeel_tests::{
 const MANY: usize = 100_000;
 const MOST_BUFFERS_FOR_A_BLOCKED_GROUP: u64 = 10;
 
+/// Adds a long backlog to the group `flood`.
+async fn add_flood(fixture: &Fixture) {
+    let enqueue = format!(
+        "select evenkeel._insert(array_agg('main'::text), array_agg('work'::text), array_agg('flood'::text),
+            array_agg('null'::text), null, null, null, null, false)
+        from generate_series(1, {MANY})"
+    );
+    fixture.execute(&enqueue).await;
+}
+
 /// Runs jobs as a worker would, and then vacuums as autovacuum would.
 async fn add_finished(fixture: &Fixture, jobs: usize) {
     queue(fixture).group("done").set_concurrency(1000).await.unwrap();
@@ -28,7 +38,7 @@ async fn add_finished(fixture: &Fixture, jobs: usize) {
 #[tokio::test]
 async fn a_backlog_behind_a_full_group_adds_no_cost() {
     let (meter, baseline) = Meter::with_baseline().await;
-    add(&meter.fixture, "flood", MANY).await;
+    add_flood(&meter.fixture).await;
     assert_eq!(take(&queue(&meter.fixture), 1).await[0].group(), Some("flood"));
     // Ends the round, so that the measured claim has to pass the full group.
     meter.fixture.execute("delete from evenkeel._round").await;
@@ -39,7 +49,7 @@ async fn a_backlog_behind_a_full_group_adds_no_cost() {
 async fn the_backlog_of_a_group_that_is_served_adds_no_cost() {
     let (meter, baseline) = Meter::with_baseline().await;
     queue(&meter.fixture).group("flood").set_concurrency(5).await.unwrap();
-    add(&meter.fixture, "flood", MANY).await;
+    add_flood(&meter.fixture).await;
     meter.assert_flat(baseline).await;
 }
 
@@ -49,7 +59,7 @@ async fn a_backlog_that_arrives_during_a_round_adds_no_cost() {
     add(&meter.fixture, "early", 1).await;
     let first = queue(&meter.fixture).fetch(1).kind::<Work>().await.unwrap();
     assert_eq!(groups(&jobs(first)), "early");
-    add(&meter.fixture, "flood", MANY).await;
+    add_flood(&meter.fixture).await;
     meter.assert_flat(baseline).await;
 }
 
@@ -96,9 +106,8 @@ async fn plans_made_for_tables_of_one_row_stay_cheap_when_the_tables_grow() {
 
     meter.add_groups("other", "running", 10_000).await;
     fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 10000, 3600)").await;
-    let settings =
-        "select count(evenkeel._set_limits('main', 'group', 'set ' || n, jsonb_build_object('concurrency', 3)))
-        from generate_series(1, 10000) n";
+    let settings = "insert into evenkeel._limit (queue_id, scope, name, declared, concurrency)
+        select evenkeel._queue_id('main'), 'group', 'set ' || n, false, 3 from generate_series(1, 10000) n";
     fixture.execute(settings).await;
     let later = NewJob::new(&Work::of("later", Act::Nothing)).delay(HOUR);
     fixture.client.enqueue_many(vec![later; MANY / 5]).await.unwrap();
