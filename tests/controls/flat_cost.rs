@@ -1,0 +1,142 @@
+//! Groups and jobs that a control holds back add nothing to the cost of a claim.
+
+use evenkeel::Rate;
+use evenkeel_tests::meter::{MOST_GROWTH, Meter, WANT};
+use evenkeel_tests::scene::{HOUR, add, queue};
+use evenkeel_tests::{Fixture, eventually};
+
+use crate::common::{add_crowd, assign_crowd, claim, only, unparked};
+
+const CROWD: usize = 10_000;
+
+/// Adds steps of the kind `work`. The group and the sequence are expressions of their number `n`.
+fn insert_steps(steps: usize, group: &str, sequence: &str) -> String {
+    format!(
+        "evenkeel._insert(array_fill('main'::text, '{{{steps}}}'), array_fill('work'::text, '{{{steps}}}'),
+            array(select {group} from generate_series(1, {steps}) n), array_fill('null'::text, '{{{steps}}}'), null, null, null,
+            array(select jsonb_build_object('sequence_key', {sequence}) from generate_series(1, {steps}) n), false)"
+    )
+}
+
+/// With one group parked and the jobs that the measured claim takes, and that claim's cost.
+async fn with_a_controlled_baseline() -> (Meter, u64) {
+    let meter = Meter::empty().await;
+    queue(&meter.fixture).tier("trial").set_rate(only(1)).await.unwrap();
+    add(&meter.fixture, "paused", 1).await;
+    queue(&meter.fixture).group("paused").pause().await.unwrap();
+    meter.add_groups("work", "small", WANT).await;
+    let baseline = meter.cost(WANT).await;
+    claim(&meter.fixture, 100).await;
+    (meter, baseline)
+}
+
+async fn assert_flat_once_parked(meter: &Meter, baseline: u64) {
+    eventually("the crowd is parked", async || {
+        claim(&meter.fixture, 1).await;
+        unparked(&meter.fixture).await == 0
+    })
+    .await;
+    meter.fixture.execute("vacuum").await;
+    meter.add_groups("work", "small again", WANT).await;
+    meter.assert_flat(baseline).await;
+}
+
+/// As many calls of `pause` would, but for the parking.
+async fn pause_crowd(fixture: &Fixture) {
+    let pause = format!(
+        "insert into evenkeel._limit (queue_id, scope, name, declared, paused)
+        select evenkeel._queue_id('main'), 'group', 'crowd ' || n, false, true from generate_series(1, {CROWD}) n"
+    );
+    fixture.execute(&pause).await;
+}
+
+#[tokio::test]
+async fn a_paused_crowd_adds_no_cost_once_it_is_parked() {
+    let (meter, baseline) = with_a_controlled_baseline().await;
+    pause_crowd(&meter.fixture).await;
+    add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
+    assert_flat_once_parked(&meter, baseline).await;
+}
+
+#[tokio::test]
+async fn a_throttled_crowd_adds_no_cost_once_it_is_parked() {
+    let (meter, baseline) = with_a_controlled_baseline().await;
+    assign_crowd(&meter.fixture, "crowd", CROWD, "trial").await;
+    add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
+    let mut started = 0;
+    eventually("one job of each group", async || {
+        started += claim(&meter.fixture, 1000).await.0;
+        usize::try_from(started) == Ok(CROWD)
+    })
+    .await;
+    assert_flat_once_parked(&meter, baseline).await;
+}
+
+#[tokio::test]
+async fn the_successors_in_a_sequence_add_no_cost() {
+    let meter = Meter::empty().await;
+    let fixture = &meter.fixture;
+    queue(fixture).set_group_concurrency(5).await.unwrap();
+    let heads = insert_steps(WANT, "'small ' || n", "'order'");
+    fixture.execute(&format!("select {heads}")).await;
+    let (claiming, joining) = (meter.cost(WANT).await, meter.buffers(&heads).await);
+
+    fixture.execute(&format!("select {}", insert_steps(100_000, "'small 1'::text", "'order'"))).await;
+    meter.assert_flat(claiming).await;
+    assert!(meter.buffers(&heads).await as f64 <= joining as f64 * MOST_GROWTH, "the cost of an enqueue has grown");
+}
+
+#[tokio::test]
+async fn another_queues_running_jobs_add_no_cost_under_a_cap() {
+    let meter = Meter::empty().await;
+    let fixture = &meter.fixture;
+    queue(fixture).set_concurrency(100).await.unwrap();
+    // The first claim under a cap counts the jobs that began before it.
+    claim(fixture, 1).await;
+    meter.add_groups("work", "small", WANT).await;
+    let baseline = meter.cost(WANT).await;
+
+    fixture.client.queue("elsewhere").set_concurrency(1_000_000).await.unwrap();
+    let run =
+        "select evenkeel._insert(array_agg('elsewhere'::text), array_agg('work'::text), array_agg(repeat('x', 400)),
+            array_agg('null'::text), null, null, null, null, false)
+        from generate_series(1, 10000);
+        select evenkeel._fetch('elsewhere', '{work}', '{1}', 1, 10000, 3600)";
+    fixture.execute(run).await;
+    meter.assert_flat(baseline).await;
+}
+
+#[tokio::test]
+async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_use() {
+    let meter = Meter::empty().await;
+    let (fixture, queue) = (&meter.fixture, queue(&meter.fixture));
+    queue.set_concurrency(1000).await.unwrap();
+    queue.set_rate(Rate::per_second(100_000)).await.unwrap();
+    queue.set_group_rate(only(1)).await.unwrap();
+    queue.tier("pro").set_weight(2).await.unwrap();
+    fixture.execute(&format!("select {}", insert_steps(2, "'running'::text", "'order'"))).await;
+    claim(fixture, 1).await;
+    add(fixture, "paused", 1).await;
+    queue.group("paused").pause().await.unwrap();
+    queue.group("snoozed").snooze(HOUR).await.unwrap();
+    fixture.execute("vacuum analyze").await;
+    fixture.execute(&format!("select {}", insert_steps(2 * WANT, &format!("'small ' || n % {WANT}"), "'order'"))).await;
+    let (claiming, finishing) = (meter.cost(WANT).await, meter.cost_of_finishing(1, "succeeded").await);
+
+    // Long keys make an index that is read whole cost many buffers.
+    let fill = "create temporary table crowd as
+            select evenkeel._queue_id('main') as queue_id, repeat('crowd ', 20) || n as key, now() + '1 day' as later,
+                evenkeel._stream('main', 'work') as stream
+            from generate_series(1, 10000) n;
+        insert into evenkeel._limit (queue_id, scope, name, declared, paused) select queue_id, 'group', key, false, true from crowd;
+        insert into evenkeel._tier_member select key, 'pro' from crowd;
+        insert into evenkeel._bucket select queue_id, key, 1, now(), later, later from crowd;
+        insert into evenkeel._snooze select queue_id, key, later from crowd;
+        insert into evenkeel._parked select evenkeel._lane(stream, key), queue_id, stream, later, key from crowd;
+        insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, n from crowd, generate_series(1, 4) n;
+        insert into evenkeel._note (queue, news) select key, 'left_sequence' from crowd";
+    fixture.execute(fill).await;
+    let cost = meter.cost_of_finishing(1, "succeeded").await;
+    assert!(cost as f64 <= finishing as f64 * MOST_GROWTH, "finishing cost {finishing} buffers, and now {cost}");
+    meter.assert_flat(claiming).await;
+}

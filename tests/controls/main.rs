@@ -1,0 +1,18 @@
+//! Tiers, caps, a worker's own limits, rates, pauses, weights and sequences.
+
+mod bad_input;
+mod cap;
+mod common;
+mod flat_cost;
+mod leftovers;
+mod parking;
+mod parsing;
+mod pause;
+mod precedence;
+mod rates;
+mod sequence_endings;
+mod sequence_races;
+mod sequences;
+mod tiers;
+mod weights;
+mod worker_slots;
