@@ -101,6 +101,9 @@ mod manual {
     #[doc = include_str!("../docs/connection-strings.md")]
     mod connection_strings {}
 
+    #[doc = include_str!("../docs/controls.md")]
+    mod controls {}
+
     #[doc = include_str!("../docs/deployment.md")]
     mod deployment {}
 
