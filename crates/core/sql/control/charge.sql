@@ -17,9 +17,12 @@ begin
         array_agg(g.key) filter (where g.until is not null), array_agg(g.until) filter (where g.until is not null)
     into keys, spent, refilled_ats, held_keys, held_untils
     from (
-        select g.*, (g.rate).seconds / (g.rate).claims as seconds_each, evenkeel._next_claim_at(g.rate, g.spent, now) as until
+        select g.*, (g.rate).seconds / (g.rate).claims as seconds_each,
+            -- A group that took all that its rate allowed may have more by now, and nothing else would say so.
+            coalesce(evenkeel._next_claim_at(g.rate, g.spent, now), case when g.took_all then now end) as until
         from (
-            select g.key, g.rate, evenkeel._spent(g.rate, g.spent, seen_at, now) + g.claims as spent
+            select g.key, g.rate, evenkeel._spent(g.rate, g.spent, seen_at, now) + g.claims as spent,
+                g.spent + g.claims > (g.rate).burst - 1 + 1e-9 as took_all
             from (select unnest(group_keys) as key, unnest(rates) as rate, unnest(spent) as spent, unnest(claims) as claims) g
             where g.claims > 0 and (g.rate).claims is not null offset 0
         ) g

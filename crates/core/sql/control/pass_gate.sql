@@ -13,8 +13,8 @@ begin
     if not found or q.paused then
         return null;
     end if;
-    due_at := coalesce(bucket.throttled_until,
-        (evenkeel._charge(queue_id, '{""}', array[q.rate], array[bucket.spent], array[jobs], now)).held_untils[1]);
+    due_at := case when jobs is null then bucket.throttled_until
+        else (evenkeel._charge(queue_id, '{""}', array[q.rate], array[bucket.spent], array[jobs], now)).held_untils[1] end;
     -- The rate cut this claim short, and has refilled since.
     return coalesce(due_at, case when coalesce(jobs, 0) = rate_room then now end);
 end $$;
