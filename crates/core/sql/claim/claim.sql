@@ -16,7 +16,8 @@ declare
     streams bytea[];
     gate record;
     taken record;
-    is_unsettled boolean;
+    is_stuck boolean;
+    has_more_notes boolean;
 begin
     status := 'busy';
     if not evenkeel._lock_queue(queue_id) then
@@ -48,7 +49,7 @@ begin
     end if;
 
     if seen.has_notes then
-        is_unsettled := evenkeel._read_notes(seen.queue);
+        select * into is_stuck, has_more_notes from evenkeel._read_notes(seen.queue);
     end if;
     if seen.is_gated then
         gate := evenkeel._gate(queue_id, want);
@@ -77,13 +78,18 @@ begin
     ids := taken.ids;
     blocked := taken.blocked;
     due_at := taken.due_at;
-    status := case when ids is not null then 'jobs' when taken.is_contended or is_unsettled then 'busy' else 'empty' end;
     if seen.is_gated then
         due_at := least(due_at, evenkeel._pass_gate(queue_id, cardinality(ids), gate.rate_room));
     end if;
-    if is_unsettled then
-        due_at := least(due_at, clock_timestamp() + interval '10 ms');
+    if is_stuck or has_more_notes then
+        due_at := least(due_at, clock_timestamp());
     end if;
+    status := case
+        when ids is not null then 'jobs'
+        -- Notes and waking lanes come in batches. A worker returns for the next when it is due, but a fetch must be told.
+        when taken.is_contended or is_stuck or (worker_id is null and due_at <= clock_timestamp()) then 'busy'
+        else 'empty'
+    end;
 
     if only_groups is null and (taken.next_key <> seen.next_key or (taken.next_key <> '' and taken.horizon is null)
         or taken.debts is distinct from seen.debts)

@@ -1,5 +1,6 @@
--- Acts on a batch of the queue's notes, and returns whether any is left. The caller holds the queue's lock.
-create or replace function evenkeel._read_notes(queue text) returns boolean
+-- Acts on a batch of the queue's notes. It is stuck if one must wait for a locked job, and has more if another batch
+-- can be read at once. The caller holds the queue's lock.
+create or replace function evenkeel._read_notes(queue text, out is_stuck boolean, out has_more boolean)
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -15,14 +16,13 @@ begin
         where n.ctid = any(array(select first.ctid from first where coalesce(first.work_before, 0) < 1000))
         returning n.sequence, n.group_keys
     )
-    select array(select distinct n.sequence from read n where n.sequence is not null), array(select unnest(n.group_keys) from read n)
-    into sequences, group_keys;
+    select array(select distinct n.sequence from read n where n.sequence is not null), array(select unnest(n.group_keys) from read n),
+        (select sum(coalesce(cardinality(n.group_keys), 1)) >= 1000 from read n)
+    into sequences, group_keys, has_more;
 
-    if sequences <> '{}' then
-        perform evenkeel._advance_sequences(queue, sequences);
-    end if;
+    is_stuck := case when sequences = '{}' then false else evenkeel._advance_sequences(queue, sequences) end;
     if group_keys <> '{}' then
         perform evenkeel._rouse(queue, group_keys);
     end if;
-    return exists (select from evenkeel._note n where n.queue = queue);
+    has_more := has_more is true and not is_stuck;
 end $$;

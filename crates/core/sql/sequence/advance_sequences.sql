@@ -1,5 +1,6 @@
--- Moves the first job of each of these sequences into its lane, if it is still behind. The caller holds the queue's lock.
-create or replace function evenkeel._advance_sequences(queue text, sequences bytea[]) returns void
+-- Moves the first job of each of these sequences into its lane, if it is still behind, and returns whether any was locked.
+-- The caller holds the queue's lock.
+create or replace function evenkeel._advance_sequences(queue text, sequences bytea[]) returns boolean
 language plpgsql as $$
 #variable_conflict use_variable
 begin
@@ -15,4 +16,5 @@ begin
     -- A job that someone else has locked is left for a later claim.
     insert into evenkeel._note (queue, news, sequence)
     select queue, 'joined_sequence', h.sequence from heads h where not h.is_ours;
+    return found;
 end $$;

@@ -5,6 +5,7 @@ language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     queue record;
+    has_more_notes boolean := false;
     snoozes int;
     buckets tid[];
 begin
@@ -18,7 +19,7 @@ begin
             and not exists (select from evenkeel._worker w where q.id = any(w.queue_ids))
     loop
         if pg_try_advisory_xact_lock(evenkeel.lock_class(), queue.id) then
-            perform evenkeel._read_notes(queue.name);
+            has_more_notes := (evenkeel._read_notes(queue.name)).has_more or has_more_notes;
         end if;
     end loop;
 
@@ -38,6 +39,6 @@ begin
         select b.ctid from evenkeel._bucket b where b.check_at < now order by b.check_at limit batch for update skip locked);
     delete from evenkeel._bucket b where b.ctid = any(buckets) and b.refilled_at < now;
     update evenkeel._bucket b set check_at = b.refilled_at where b.ctid = any(buckets);
-    return batch in (snoozes, cardinality(buckets));
+    return has_more_notes or batch in (snoozes, cardinality(buckets));
 end $$;
 call evenkeel._pin_plans('evenkeel._tidy');
