@@ -16,6 +16,7 @@ declare
             where f.fault is not null limit 1)
     end;
     changed text[];
+    told text[];
 begin
     if fault is not null then
         raise invalid_parameter_value using message = 'cannot assign a tier: ' || fault;
@@ -32,13 +33,13 @@ begin
     select array_agg(stored.group_key) into changed from stored;
     delete from evenkeel._tier_member m where m.group_key = any(changed) and m.tier = '';
 
-    -- A lane may be asleep for a limit that no longer applies.
-    insert into evenkeel._note (queue, news, group_keys)
-    select q.name, 'changed_tier', part.keys
-    from evenkeel._queue q, (
+    -- A lane may be asleep for a limit that no longer applies. A queue may also get its first tier before this commits.
+    told := array(select q.name from evenkeel._queue q where cardinality(q.tiers) > 1);
+    insert into evenkeel._note (queue, news, group_keys, told)
+    select q.name, 'changed_tier', part.keys, case when q.name = '' then told end
+    from unnest(told || ''::text) q(name), (
         select array_agg(g.key) as keys from unnest(changed) with ordinality g(key, place) group by g.place / 1000
-    ) part
-    where cardinality(q.tiers) > 1;
+    ) part;
     perform evenkeel._announce(q.name, case when cardinality(changed) = 1 then changed[1] end)
-    from evenkeel._queue q where cardinality(q.tiers) > 1 and changed is not null;
+    from unnest(told) q(name) where changed is not null;
 end $$;

@@ -5,13 +5,15 @@ language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     queue record;
-    has_more_notes boolean := false;
+    has_more_notes boolean;
     snoozes int;
     buckets tid[];
 begin
     if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -1) then
         return false;
     end if;
+    has_more_notes := evenkeel._forward_notes(batch) = batch;
+
     -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
     for queue in
         select q.id, q.name from evenkeel._queue q

@@ -70,9 +70,11 @@ create type evenkeel._news as enum ('left_sequence', 'changed_tier', 'joined_seq
 
 -- What the next claim of a queue must act on, from those who may not wait for its lock. The most urgent sorts first.
 create table evenkeel._note (
+    -- '' stands for every queue that has tiers and is not among those `told`.
     queue text collate "C" not null,
     news evenkeel._news not null,
     sequence bytea,
-    group_keys text[]
+    group_keys text[],
+    told text[]
 );
 create index _note_by_queue on evenkeel._note (queue, news);
