@@ -25,6 +25,8 @@ begin
         end if;
     end loop;
 
+    perform evenkeel._forget_dry_lanes();
+
     delete from evenkeel._round r
     where r.ctid = any(array(
         select own.ctid from evenkeel._round own
