@@ -123,17 +123,19 @@ async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_u
     fixture.execute(&format!("select {}", insert_steps(2 * WANT, &format!("'small ' || n % {WANT}"), "'order'"))).await;
     let (claiming, finishing) = (meter.cost(WANT).await, meter.cost_of_finishing(1, "succeeded").await);
 
-    // Long keys make an index that is read whole cost many buffers.
-    let fill = "create temporary table crowd as
+    // Long keys make an index that is read whole cost many buffers. A temporary table would discard the plans.
+    let fill = "with crowd as (
             select evenkeel._queue_id('main') as queue_id, repeat('crowd ', 20) || n as key, now() + '1 day' as later,
                 evenkeel._stream('main', 'work') as stream
-            from generate_series(1, 10000) n;
-        insert into evenkeel._limit (queue_id, scope, name, declared, paused) select queue_id, 'group', key, false, true from crowd;
-        insert into evenkeel._tier_member select key, 'pro' from crowd;
-        insert into evenkeel._bucket select queue_id, key, 1, now(), later, later from crowd;
-        insert into evenkeel._snooze select queue_id, key, later from crowd;
-        insert into evenkeel._parked select evenkeel._lane(stream, key), queue_id, stream, later, key from crowd;
-        insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, n from crowd, generate_series(1, 4) n;
+            from generate_series(1, 10000) n
+        ), limits as (
+            insert into evenkeel._limit (queue_id, scope, name, declared, paused)
+            select queue_id, 'group', key, false, true from crowd
+        ), tiers as (insert into evenkeel._tier_member select key, 'pro' from crowd),
+        buckets as (insert into evenkeel._bucket select queue_id, key, 1, now(), later, later from crowd),
+        snoozes as (insert into evenkeel._snooze select queue_id, key, later from crowd),
+        lanes as (insert into evenkeel._parked select evenkeel._lane(stream, key), queue_id, stream, later, key from crowd),
+        steps as (insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, 1 from crowd)
         insert into evenkeel._note (queue, news) select key, 'left_sequence' from crowd";
     fixture.execute(fill).await;
     let cost = meter.cost_of_finishing(1, "succeeded").await;

@@ -1,10 +1,10 @@
 //! The jobs of held groups are moved out of the claim's way. Nothing else about them changes.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{HOUR, add, assert_empty, groups, ids, queue, take, turns, unpolled};
+use evenkeel_tests::scene::{add, assert_empty, groups, ids, queue, take, turns, unpolled};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, eventually};
 
-use crate::common::{add_crowd, all_succeed, assign_crowd, let_time_pass, only, spawn, unparked};
+use crate::common::{add_crowd, all_succeed, assign_crowd, only, spawn, unparked};
 
 #[tokio::test]
 async fn priority_and_age_hold_across_parked_jobs_later_ones_and_kinds() {
@@ -109,8 +109,6 @@ async fn a_fetch_is_not_empty_while_a_group_is_due_behind_a_crowd_that_wakes_in_
 
     // Any change of a tier has every sleeping group looked at again.
     queue.tier("open").set_concurrency(5).await.unwrap();
-    let_time_pass(&fixture, HOUR).await;
-    fixture.execute("update evenkeel._parked set wake_at = now() where group_key = 'z'").await;
     queue.group("z").resume().await.unwrap();
     assert_eq!(groups(&take(&queue, 1).await), "z");
 }
