@@ -34,8 +34,9 @@ begin
         end if;
     end loop;
 
+    -- A plain `s.waiting` would let a plan that was made for an empty table scan the whole key.
     update evenkeel._sequence s set waiting = false
-    where s.waiting and s.ctid = any(array(
+    where s.waiting::int = 1 and s.ctid = any(array(
         select member.place
         from evenkeel._ready j, evenkeel._sequence_member(evenkeel._sequence_of(j.queue, j.group_key, j.options), j.id) member
         where j.ctid = any(picks) and j.options ? 'sequence_key'));
