@@ -101,11 +101,6 @@ pub(crate) async fn let_time_pass(fixture: &Fixture, time: Duration) {
     fixture.execute(&shift).await;
 }
 
-/// Does the part of the workers' upkeep that follows groups, until none is left.
-pub(crate) async fn tidy(fixture: &Fixture) {
-    eventually("the end of tidying", async || !fixture.value::<bool>("select evenkeel._tidy(100)").await).await;
-}
-
 /// Adds jobs to each of the groups `PREFIX 1` to `PREFIX groups`.
 pub(crate) async fn add_crowd(fixture: &Fixture, prefix: &str, groups: usize, jobs_each: usize) {
     let enqueue = format!(

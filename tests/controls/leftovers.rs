@@ -4,9 +4,7 @@ use evenkeel::{JobState, Outcome, Rate};
 use evenkeel_tests::scene::{HOUR, add, assert_empty, queue, take};
 use evenkeel_tests::{Act, Declared, Fixture, Step, Work};
 
-use crate::common::{
-    MINUTE, add_crowd, add_steps, all_succeed, assign_crowd, declaring, let_time_pass, only, room_of, tidy,
-};
+use crate::common::{MINUTE, add_crowd, add_steps, all_succeed, assign_crowd, declaring, let_time_pass, only, room_of};
 
 /// The tables that have rows, apart from history and from those that do not grow with groups.
 async fn leftovers(fixture: &Fixture) -> Vec<String> {
@@ -28,7 +26,7 @@ async fn leftovers(fixture: &Fixture) -> Vec<String> {
 }
 
 async fn assert_nothing_is_left(fixture: &Fixture) {
-    tidy(fixture).await;
+    fixture.client.purge().await.unwrap();
     assert_eq!(leftovers(fixture).await, [""; 0]);
 }
 
@@ -48,7 +46,7 @@ async fn a_rate_is_remembered_until_it_has_refilled_and_no_longer() {
     fixture.execute(fetch_and_finish).await;
 
     let_time_pass(&fixture, 90 * MINUTE).await;
-    tidy(&fixture).await;
+    fixture.client.purge().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 1);
     let_time_pass(&fixture, 30 * MINUTE).await;
     assert_nothing_is_left(&fixture).await;
@@ -61,7 +59,7 @@ async fn a_snooze_is_remembered_until_it_has_ended_and_no_longer() {
     take(&queue(&fixture), 1).await[0].finish(Outcome::snooze_group(HOUR)).await.unwrap();
     assert_empty(queue(&fixture).fetch(1).await.unwrap());
     fixture.client.job(id).cancel().await.unwrap();
-    tidy(&fixture).await;
+    fixture.client.purge().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 0);
     let_time_pass(&fixture, HOUR).await;
     assert_nothing_is_left(&fixture).await;
@@ -103,13 +101,13 @@ async fn a_group_whose_jobs_are_cancelled_while_it_is_held_for_good_leaves_nothi
 }
 
 #[tokio::test]
-async fn tidying_keeps_the_way_to_parked_jobs() {
+async fn a_purge_keeps_the_way_to_parked_jobs() {
     let fixture = Fixture::new().await;
     add(&fixture, "acme", 2).await;
     queue(&fixture).group("acme").pause().await.unwrap();
-    tidy(&fixture).await;
+    fixture.client.purge().await.unwrap();
     queue(&fixture).group("acme").resume().await.unwrap();
-    tidy(&fixture).await;
+    fixture.client.purge().await.unwrap();
     assert_eq!(take(&queue(&fixture), 9).await.len(), 2);
 }
 

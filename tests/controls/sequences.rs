@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evenkeel::{JobState, NewJob};
+use evenkeel::{JobId, JobState, NewJob};
 use evenkeel_tests::scene::{HOUR, add, assert_empty, ids, let_a_claim_pass, queue, started, take};
 use evenkeel_tests::{Act, Fixture, NodeSpec, Step, VitalStep, Work, eventually};
 
@@ -152,4 +152,16 @@ async fn a_sequence_waits_for_its_groups_pause_and_rate() {
     assert_empty(queue(&fixture).fetch(9).await.unwrap());
     acme.clear_rate().await.unwrap();
     assert_eq!(ids(&take(&queue(&fixture), 9).await), steps[2..]);
+}
+
+#[tokio::test]
+async fn a_job_from_sql_joins_the_same_sequence() {
+    let fixture = Fixture::new().await;
+    let first = add_steps(&fixture, 1).await;
+    let enqueue = "select evenkeel.enqueue('other', '{}', 'main', 'acme', sequence_key => 'order')";
+    let second = fixture.value::<i64>(enqueue).await;
+    let jobs = take(&queue(&fixture), 9).await;
+    assert_eq!(ids(&jobs), first);
+    jobs[0].complete().await.unwrap();
+    assert_eq!(ids(&take(&queue(&fixture), 9).await), [JobId::from(second)]);
 }

@@ -6,7 +6,7 @@ use evenkeel_tests::scene::{
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Fixture};
 
-use crate::common::{add_crowd, all_succeed, assert_untouched, assign_crowd, declaring, only, room_of, spawn, tidy};
+use crate::common::{add_crowd, all_succeed, assert_untouched, assign_crowd, declaring, only, room_of, spawn};
 
 /// Groups may run one job, or three if they are `pro`.
 async fn with_a_pro_tier() -> Fixture {
@@ -129,7 +129,7 @@ async fn a_tier_frees_its_group_although_the_queue_had_no_tiers_when_it_was_assi
     add_crowd(&fixture, "crowd", 40, 1).await;
     assert_empty(queue(&fixture).fetch(1).await.unwrap());
     transaction.commit().await.unwrap();
-    tidy(&fixture).await;
+    fixture.client.purge().await.unwrap();
     assert_eq!(groups(&take(&queue(&fixture), 9).await), "a");
 }
 
