@@ -6,5 +6,6 @@ mod cleanup;
 mod common;
 mod deadlines;
 mod debounce;
+mod other_features;
 mod races;
 mod rules;

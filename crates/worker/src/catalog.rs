@@ -155,6 +155,12 @@ fn check_follow_ups(handlers: &[Registration]) -> Result<(), Error> {
         let (name, Some(follow_up)) = (kind.name(), kind.on_dead()) else { continue };
         engine::validate_kind(follow_up)
             .map_err(|fault| invalid(format!("the follow-up of the kind {name:?} cannot be enqueued: {fault}")))?;
+        if follow_up.deadline().is_some() {
+            return Err(invalid(format!(
+                "the kind {:?} has a deadline, which it would not get as the follow-up of {name:?}: remove it",
+                follow_up.name()
+            )));
+        }
         let later_kinds = std::iter::successors(served(follow_up), |later| served(later.on_dead()?));
         if later_kinds.take(kinds.len()).any(|later| later.name() == name) {
             return Err(invalid(format!(

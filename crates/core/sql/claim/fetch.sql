@@ -11,6 +11,7 @@ declare
     kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
     began_at timestamptz := clock_timestamp();
     unsettled boolean;
+    due_at timestamptz;
 begin
     perform evenkeel._require_read_committed();
     status := 'busy';
@@ -37,10 +38,14 @@ begin
             default_attempts)
         from unnest(kinds, attempts_allowed) served(kind, attempts));
 
-    select c.status, c.claim, c.ids into status, claim, ids
+    select c.status, c.claim, c.ids, c.due_at into status, claim, ids, due_at
     from evenkeel._claim(
         queue_id, kinds, kinds_hash, attempts_allowed, want, null, null, null, make_interval(secs => lease_seconds)) c;
 
+    -- A claim sets aside only a few jobs that are past their deadline.
+    if status = 'busy' and due_at <= clock_timestamp() then
+        perform evenkeel._expire_overdue();
+    end if;
     if status = 'empty' and unsettled then
         status := 'busy';
     end if;

@@ -14,6 +14,7 @@ declare
     behind boolean[];
     has_keys boolean;
     has_deadlines boolean;
+    has_sequences boolean;
 begin
     if ids is null then
         for i in 1 .. cardinality(payloads) loop
@@ -28,8 +29,8 @@ begin
     end if;
 
     if options is not null then
-        select bool_or(j.options ? 'unique_key'), bool_or(j.options ?| '{deadline, deadline_ms}')
-        into has_keys, has_deadlines from unnest(options) j(options);
+        select bool_or(j.options ? 'unique_key'), bool_or(j.options ?| '{deadline, deadline_ms}'), bool_or(j.options ? 'sequence_key')
+        into has_keys, has_deadlines, has_sequences from unnest(options) j(options);
 
         if has_keys then
             select * into answers, ids, queues, kinds, group_keys, payloads, priorities, run_ats, options
@@ -41,7 +42,9 @@ begin
         if has_deadlines then
             options := evenkeel._set_deadlines(now, ids, run_ats, options);
         end if;
-        behind := evenkeel._join_sequences(ids, queues, group_keys, options);
+        if has_sequences then
+            behind := evenkeel._join_sequences(ids, queues, group_keys, options);
+        end if;
     end if;
 
     insert into evenkeel._ready

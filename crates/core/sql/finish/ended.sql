@@ -1,4 +1,5 @@
--- What follows from these jobs' having just entered _finished. Succeeded jobs without options need not be named.
+-- What follows from these jobs' having just entered _finished. Of those that succeeded, _finish names only the ones with
+-- an option that matters here.
 create or replace function evenkeel._ended(job_ids bigint[]) returns void
 language plpgsql as $$
 begin

@@ -24,7 +24,8 @@ begin
             j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from ended j
     )
-    select count(*), array_agg(j.id) filter (where j.options is not null) into recorded, with_options from ended j;
+    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted}')
+    into recorded, with_options from ended j;
 
     if with_options is not null then
         perform evenkeel._ended(with_options);

@@ -7,7 +7,8 @@ begin
     -- A job that moves on is gone from its table by the time that the lock is granted. The next read sees where it went.
     loop
         select j.state into state from evenkeel._job j where j.id between job_id and job_id order by j.id limit 1;
-        if not found then
+        -- The lock on a running job would hold up its worker's reports, so it is not taken in vain.
+        if not found or (state = 'running' and action in ('retry', 'run_now')) then
             return;
         end if;
         case state

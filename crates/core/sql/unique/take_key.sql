@@ -12,6 +12,8 @@ declare
     period interval := evenkeel._from_ms(options -> 'unique_for_ms');
     held_until text := case when period is not null then 'time' else coalesce(options ->> 'unique_until', 'started') end;
     lasts interval := coalesce(period, '1 day');
+    -- A period counts from a schedule's tick, or a tick that fires sooner after its time than the last would be a duplicate.
+    tick timestamptz := to_timestamp((options -> 'tick_us')::float8 / 1e6);
     taken evenkeel._unique;
     holder record;
     holds boolean;
@@ -19,7 +21,7 @@ begin
     id := job_id;
     is_locked := false;
     loop
-        insert into evenkeel._unique values (key, job_id, held_until, clock_timestamp() + lasts) on conflict do nothing;
+        insert into evenkeel._unique values (key, job_id, held_until, coalesce(tick, clock_timestamp()) + lasts) on conflict do nothing;
         if found then
             return;
         end if;
@@ -31,9 +33,13 @@ begin
     loop
         select * into holder from evenkeel._locate(taken.job_id);
         holds := case
-            when taken.held_until = 'time' then taken.check_at > clock_timestamp()
+            when taken.held_until = 'time' then taken.check_at > coalesce(tick, clock_timestamp())
             when holder.state is null then false
-            when holder.state = 'running' then taken.held_until = 'finished'
+            when holder.state = 'running' then taken.held_until = 'finished' and exists (
+                -- One that is being stopped, or has completed in its transaction, will not do the duplicate's work.
+                select from evenkeel._running r
+                where r.id = any(array[taken.job_id]) and not r.cancelling
+                    and not exists (select from evenkeel._completion c where c.job_id = r.id))
             when (holder.options ->> 'deadline')::timestamptz <= clock_timestamp() then false
             else taken.held_until = 'finished' or holder.attempt = 0
         end;
@@ -52,7 +58,7 @@ begin
         id := taken.job_id;
         ready_queue := case when holder.state = 'ready' then holder.queue end;
     else
-        update evenkeel._unique u set job_id = job_id, held_until = held_until, check_at = clock_timestamp() + lasts
+        update evenkeel._unique u set job_id = job_id, held_until = held_until, check_at = coalesce(tick, clock_timestamp()) + lasts
         where u.key = key;
     end if;
 end $$;

@@ -68,8 +68,7 @@ impl Erase<'_> {
         }
         validate::group_key(&self.key)?;
 
-        let schedules = self.client.sql("select evenkeel._erase_schedules($1, 1000)::text");
-        while query_json::<u64>(&mut self.client.database(), &schedules, &[self.key.as_str().into()]).await? > 0 {}
+        self.repeat("_erase_schedules").await?;
 
         // Unfinished jobs go first, and again until there are none: until it stops, a handler can enqueue more.
         self.delete(JobState::UNFINISHED).await?;
@@ -79,14 +78,26 @@ impl Erase<'_> {
             let is_quiet = self.delete(JobState::UNFINISHED).await?;
             // Only a pass that finds nothing proves that nothing is left.
             if (is_quiet || is_last_try) && (self.delete(JobState::ALL).await? || self.delete(JobState::ALL).await?) {
+                // A handler may have set a schedule before it stopped.
+                self.repeat("_erase_schedules").await?;
+                self.repeat("_erase_keys").await?;
                 erase_settings(&self.client, &self.key).await?;
                 return Ok(Erased { is_complete: true, ..self.erased });
             }
             if is_last_try {
                 return Ok(self.erased);
             }
+            let rescue = self.client.sql("select evenkeel._rescue_unserved()::text");
+            query_json::<u64>(&mut self.client.database(), &rescue, &[]).await?;
             tokio::time::sleep(REST).await;
         }
+    }
+
+    /// Calls a function that erases a batch of something of the group's, until there is no more.
+    async fn repeat(&mut self, function: &str) -> Result<(), Error> {
+        let sql = self.client.sql(&format!("select evenkeel.{function}($1, 1000)::text"));
+        while query_json::<u64>(&mut self.client.database(), &sql, &[self.key.as_str().into()]).await? > 0 {}
+        Ok(())
     }
 
     /// Makes one pass over the group's jobs in these states, and returns whether there were none.
