@@ -78,7 +78,7 @@ async fn no_step_reads_through_other_keys_deadlines_or_jobs() {
         "evenkeel.enqueue('note', '0', 'default', null, unique_key => 'new', deadline => now())",
         "evenkeel.enqueue('note', '0', 'default', null, unique_key => 'held')",
         "evenkeel.enqueue('note', '0', 'default', null, unique_key => 'held', debounce => '1h', max_wait => '1h')",
-        "evenkeel._cancel(1)",
+        "evenkeel._change_one('cancel', 1)",
         "evenkeel._purge_keys(2000)",
         "evenkeel._expire_overdue()",
     ];
