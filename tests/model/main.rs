@@ -1,5 +1,7 @@
 //! Random sequences of operations, each made on both the SQL and a small reference model. Every answer
 //! must agree, and so must the views after every step.
+//!
+//! `MODEL_SEEDS=100` gives each test that many seeds.
 
 mod generate;
 mod model;
@@ -7,31 +9,48 @@ mod operation;
 mod subject;
 mod turns;
 
-use std::{ops::Range, panic::AssertUnwindSafe};
+use std::panic::AssertUnwindSafe;
 
 use fastrand::Rng;
 use futures::FutureExt;
 
-use crate::{model::Model, subject::Subject};
+use crate::{model::Model, operation::Operation, subject::Subject};
 
 const STEPS: usize = 250;
+const USUAL_SEEDS: u64 = 2;
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_hold() {
-    compare(0..4, 1).await;
+    compare(0, |rng, model| generate::plain(rng, model, 1)).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_keep_ending() {
-    compare(100..104, 5).await;
+    compare(100, |rng, model| generate::plain(rng, model, 5)).await;
 }
 
-async fn compare(seeds: Range<u64>, mishaps: u32) {
-    for seed in seeds {
+#[tokio::test]
+async fn the_sql_agrees_with_the_model_under_all_controls_at_once() {
+    compare(200, generate::controlled).await;
+}
+
+#[tokio::test]
+async fn the_sql_agrees_with_the_model_while_a_crowd_is_held_back() {
+    compare(300, generate::crowded).await;
+}
+
+#[tokio::test]
+async fn the_sql_agrees_with_the_model_while_weighted_groups_vie_for_few_slots() {
+    compare(400, generate::scarce).await;
+}
+
+async fn compare(first_seed: u64, generate: impl Fn(&mut Rng, &Model) -> Operation) {
+    let seeds = std::env::var("MODEL_SEEDS").map_or(Ok(USUAL_SEEDS), |seeds| seeds.parse());
+    for seed in first_seed..first_seed + seeds.expect("MODEL_SEEDS must be a whole number") {
         let (mut rng, mut model, mut subject) = (Rng::with_seed(seed), Model::default(), Subject::new().await);
         let mut log = String::new();
         for step in 0..STEPS {
-            let operation = generate::operation(&mut rng, &model, mishaps);
+            let operation = generate(&mut rng, &model);
             log += &format!("{step:4} {operation:?}\n");
             let compared = async {
                 let answer = subject.apply(&operation).await;

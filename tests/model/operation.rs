@@ -1,5 +1,7 @@
 //! What can be asked of the SQL, and what it can answer. A worker is known by the order of its joining.
 
+use std::time::Duration;
+
 use evenkeel::Cancellation;
 use evenkeel_core::engine::Ending;
 
@@ -10,6 +12,13 @@ pub(crate) const KINDS: [Name; 2] = ["mail", "scan"];
 /// Jobs without a group have this key.
 pub(crate) const NO_GROUP: Name = "";
 
+/// Rates and snoozes go by whole days, beside which the time that a test takes changes no answer.
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// The period of every rate.
+pub(crate) const PERIOD_DAYS: u32 = 6;
+/// As a limit, and as the claims of a rate.
+pub(crate) const UNLIMITED: u32 = u32::MAX;
+
 /// What claimers declare for a kind.
 pub(crate) fn declared_attempts(kind: Name) -> u32 {
     if kind == "mail" { 2 } else { 4 }
@@ -18,7 +27,7 @@ pub(crate) fn declared_attempts(kind: Name) -> u32 {
 #[derive(Debug)]
 pub(crate) enum Operation {
     Enqueue(Vec<NewJob>),
-    Join(&'static [Name]),
+    Join { kinds: &'static [Name], group_slots: Option<usize> },
     Renew(usize),
     Exchange { worker: usize, call: i64, reports: Vec<Report>, ask: Option<Ask> },
     Fetch(Ask),
@@ -29,7 +38,7 @@ pub(crate) enum Operation {
     Purge,
     Cancel(i64),
     Retry(i64),
-    SetLimit { queue: Name, scope: Scope, limit: Option<u32> },
+    Control(Control),
     // The rest move time.
     ExpireWorker(usize),
     ExpireFetched(Vec<i64>),
@@ -37,11 +46,22 @@ pub(crate) enum Operation {
     Age { jobs: Vec<i64>, days: u32 },
 }
 
+#[derive(Debug)]
+pub(crate) enum Control {
+    Set { queue: Name, scope: Scope, setting: Setting },
+    Declare { queue: Name, terms: Vec<(Scope, Terms)> },
+    Assign { groups: Vec<Name>, tier: Option<Name> },
+    Snooze { queue: Name, group: Name, days: u32 },
+    // Moves the time of rates and snoozes.
+    Pass { days: u32 },
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct NewJob {
     pub(crate) queue: Name,
     pub(crate) kind: Name,
     pub(crate) group: Name,
+    pub(crate) sequence: Option<Name>,
     pub(crate) priority: i16,
     pub(crate) is_delayed: bool,
     pub(crate) max_attempts: Option<u32>,
@@ -65,9 +85,33 @@ pub(crate) struct Report {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
-    Group(Name),
     Queue,
-    Declared,
+    Groups,
+    Tier(Name),
+    Group(Name),
+}
+
+/// `None` clears it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Setting {
+    Concurrency(Option<u32>),
+    Rate(Option<Rate>),
+    Weight(Option<u32>),
+    Paused(bool),
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Terms {
+    pub(crate) concurrency: Option<u32>,
+    pub(crate) rate: Option<Rate>,
+    pub(crate) weight: Option<u32>,
+    pub(crate) paused: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rate {
+    pub(crate) claims: u32,
+    pub(crate) burst: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -77,7 +121,7 @@ pub(crate) enum Answer {
     Worked(bool),
     Purged(usize),
     Cancellation(Cancellation),
-    Claimed { recorded: usize, status: Status, jobs: Vec<Handed> },
+    Claimed { recorded: usize, status: Status, jobs: Vec<Handed>, next_due: Option<Duration> },
     Tended { rescued: usize, promoted: usize, to_stop: Vec<i64> },
 }
 

@@ -5,14 +5,21 @@ use std::time::Duration;
 use evenkeel_core::engine::Ending;
 
 use super::{Job, Lease, Model, Running, State};
-use crate::operation::{Name, NewJob, Report};
+use crate::operation::{NO_GROUP, Name, NewJob, Report};
 
 impl Model {
     /// Returns whether the report named a claim that still held.
     pub(super) fn report(&mut self, report: &Report) -> bool {
         let holds = self.holds(report.job, report.claim);
         if holds {
-            self.jobs.get_mut(&report.job).unwrap().end(&report.ending);
+            let job = self.jobs.get_mut(&report.job).unwrap();
+            match report.ending {
+                Ending::SnoozedGroup { delay } if job.spec.group != NO_GROUP => {
+                    self.controls.snooze(job.spec.queue, job.spec.group, delay);
+                    job.end(&Ending::Snoozed { delay: Duration::ZERO });
+                }
+                ref ending => job.end(ending),
+            }
         }
         holds
     }

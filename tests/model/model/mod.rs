@@ -1,14 +1,16 @@
 //! The reference model. It predicts every answer but for ids, tokens and the order of groups in a round.
 
 mod claim;
+mod controls;
 mod ending;
+mod manage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use evenkeel::Cancellation;
+use controls::Controls;
 
 use crate::{
-    operation::{Answer, Name, NewJob, Operation, QUEUES, Row, Scope, Status},
+    operation::{Answer, DAY, Name, NewJob, Operation, QUEUES, Row, Status},
     turns::Turns,
 };
 
@@ -19,15 +21,22 @@ pub(crate) struct Model {
     /// Every job that was ever handed out, with its claim's token.
     pub(crate) claims: Vec<(i64, i64, Holder)>,
     pub(crate) last_id: i64,
-    limits: BTreeMap<(Name, Scope), u32>,
-    turns: BTreeMap<(Name, &'static [Name]), Turns>,
+    controls: Controls,
+    /// The queues and groups that a claim may have put to sleep.
+    ever_held: BTreeSet<(Name, Name)>,
+    /// By queue and kinds. A worker with `group_slots` has a round of its own.
+    turns: BTreeMap<(Name, &'static [Name], Option<usize>), Turns>,
 }
 
 pub(crate) struct Job {
     pub(crate) state: State,
-    spec: NewJob,
+    pub(crate) spec: NewJob,
     attempt: u32,
     was_rescued: bool,
+    /// From its first start, it is first in its sequence whatever its id.
+    has_started: bool,
+    /// It was first in its sequence when an older job was retried.
+    was_overtaken: bool,
     failures: Vec<String>,
 }
 
@@ -57,6 +66,7 @@ pub(crate) enum Holder {
 
 pub(crate) struct Worker {
     pub(crate) kinds: &'static [Name],
+    group_slots: Option<usize>,
     pub(crate) lease: Lease,
     pub(crate) last_call: i64,
     abandoned_call: i64,
@@ -79,7 +89,7 @@ impl Model {
             }
             (
                 &Operation::Exchange { worker, call, ref reports, ref ask },
-                Answer::Claimed { recorded, status, jobs },
+                Answer::Claimed { recorded, status, jobs, next_due },
             ) => {
                 assert_eq!(*recorded, reports.iter().filter(|report| self.report(report)).count(), "reports recorded");
                 let caller = &mut self.workers[worker];
@@ -87,8 +97,16 @@ impl Model {
                 let may_claim = caller.lease == Lease::Held && call > caller.abandoned_call;
                 match ask {
                     Some(ask) if may_claim => {
-                        assert_eq!(*status, Status::Done);
-                        self.claim(ask, Holder::Worker { worker, call }, jobs);
+                        assert!(
+                            *status == Status::Done || self.may_set_aside(ask),
+                            "{status:?}, though nobody else is there"
+                        );
+                        if let Some(days) = self.claim(ask, Holder::Worker { worker, call }, jobs) {
+                            assert!(
+                                next_due.is_some_and(|due| due <= DAY * days),
+                                "a job may start within {days} days"
+                            );
+                        }
                     }
                     Some(_) => assert_eq!((*status, jobs.len()), (Status::Unleased, 0)),
                     None => assert_eq!(jobs.len(), 0),
@@ -96,11 +114,15 @@ impl Model {
             }
             (Operation::Fetch(ask), Answer::Claimed { status, jobs, .. }) => {
                 let upkeep = self.rescue_fetched(&[ask.queue]) + self.promote(&[ask.queue]);
-                assert!(*status == Status::Done || upkeep > 0, "busy, though nobody else is there");
+                assert!(
+                    *status == Status::Done || upkeep > 0 || self.may_set_aside(ask),
+                    "busy, though nobody else is there"
+                );
                 self.claim(ask, Holder::Fetch, jobs);
             }
             _ => assert_eq!(*answer, self.predict(operation), "the answer, as given and as modelled"),
         }
+        self.note_held_groups();
     }
 
     fn predict(&mut self, operation: &Operation) -> Answer {
@@ -128,11 +150,10 @@ impl Model {
                 self.hand_back(|running| running.is_of(worker));
                 return Answer::Worked(true);
             }
-            Operation::Join(kinds) => {
-                self.workers.push(Worker { kinds, lease: Lease::Held, last_call: 0, abandoned_call: 0 });
+            Operation::Join { kinds, group_slots } => {
+                self.workers.push(Worker { kinds, group_slots, lease: Lease::Held, last_call: 0, abandoned_call: 0 });
             }
-            Operation::SetLimit { queue, scope, limit: Some(limit) } => drop(self.limits.insert((queue, scope), limit)),
-            Operation::SetLimit { queue, scope, limit: None } => drop(self.limits.remove(&(queue, scope))),
+            Operation::Control(ref control) => self.controls.apply(control),
             Operation::ExpireWorker(worker) => drop(self.move_lease(worker, Lease::Expired)),
             Operation::ExpireFetched(ref jobs) | Operation::FallDue(ref jobs) | Operation::Age { ref jobs, .. } => {
                 for id in jobs {
@@ -152,7 +173,18 @@ impl Model {
         assert!(id > self.last_id, "ids must rise");
         self.last_id = id;
         let state = if spec.is_delayed { State::Scheduled { is_due: false } } else { State::Ready };
-        self.jobs.insert(id, Job { state, spec, attempt: 0, was_rescued: false, failures: Vec::new() });
+        self.jobs.insert(
+            id,
+            Job {
+                state,
+                spec,
+                attempt: 0,
+                was_rescued: false,
+                has_started: false,
+                was_overtaken: false,
+                failures: Vec::new(),
+            },
+        );
     }
 
     /// Nothing brings back a lease that is gone.
@@ -174,40 +206,6 @@ impl Model {
             promoted += 1;
         }
         promoted
-    }
-
-    fn cancel(&mut self, id: i64) -> Cancellation {
-        match self.jobs.get_mut(&id).map(|job| &mut job.state) {
-            None => Cancellation::NotFound,
-            Some(State::Finished { .. }) => Cancellation::AlreadyFinished,
-            Some(State::Running(running)) => {
-                running.is_cancelling = true;
-                Cancellation::Stopping
-            }
-            Some(waiting) => {
-                *waiting = State::finished("cancelled", None);
-                Cancellation::Cancelled
-            }
-        }
-    }
-
-    fn retry(&mut self, id: i64) -> bool {
-        let job = self.jobs.get_mut(&id);
-        let Some(job) = job.filter(|job| matches!(job.state, State::Finished { state: "dead" | "cancelled", .. }))
-        else {
-            return false;
-        };
-        (job.state, job.attempt, job.was_rescued) = (State::Ready, 0, false);
-        true
-    }
-
-    fn purge(&mut self) -> usize {
-        let before = self.jobs.len();
-        self.jobs.retain(|_, job| match job.state {
-            State::Finished { state, days_ago, .. } => days_ago < if state == "succeeded" { 1 } else { 30 },
-            _ => true,
-        });
-        before - self.jobs.len()
     }
 
     pub(crate) fn rows(&self) -> BTreeMap<i64, Row> {

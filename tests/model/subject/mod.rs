@@ -1,26 +1,26 @@
 //! Makes operations on the real SQL, through the calls that workers and clients use.
 
+mod controls;
+mod enqueue;
+
 use std::{
     collections::{BTreeMap, HashMap},
     time::Duration,
 };
 
-use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Limit, Outcome};
-use evenkeel_core::engine::{self, ClaimStatus, Declaration, Ending, QueueId, Session, WorkerId};
+use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Outcome};
+use evenkeel_core::engine::{self, ClaimStatus, Ending, QueueId, Session, WorkerId};
 use evenkeel_tests::{Fixture, PATIENCE};
 use serde::{Deserialize, Serialize};
-use tokio_postgres::types::{ToSql, Type};
 
 use crate::operation::{
-    Answer, Ask, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Scope, Status, declared_attempts,
+    Answer, Ask, Handed, NO_GROUP, Name, Operation, QUEUES, Report, Row, Status, declared_attempts,
 };
 
 /// Longer than any test, so that time passes only where an operation edits it.
 const LEASE: Duration = Duration::from_secs(3600);
 const ENDLESS_BACKOFF: &str = "
     create or replace function evenkeel._backoff(failures int) returns float8 language sql as 'select 86400::float8'";
-const ENQUEUE: &str = "
-    select evenkeel.enqueue($1, '{}', $2, nullif($3, ''), $4, case when $5 then now() + '1 day' end, $6)";
 const ROWS: &str = "
     select id, queue, kind, coalesce(group_key, ''), state, priority, attempt, output::text, coalesce(failures, '{}')
     from evenkeel.jobs full join (
@@ -41,6 +41,7 @@ pub(crate) struct Subject {
     session: Session,
     queue_ids: BTreeMap<Name, QueueId>,
     workers: Vec<WorkerId>,
+    group_slots: Vec<Option<usize>>,
     fetched: HashMap<(i64, i64), FetchedJob>,
     fixture: Fixture,
 }
@@ -54,14 +55,15 @@ impl Subject {
         for queue in QUEUES {
             queue_ids.insert(queue, session.open_queue(queue, None).await.unwrap());
         }
-        Self { session, queue_ids, workers: Vec::new(), fetched: HashMap::new(), fixture }
+        Self { session, queue_ids, workers: Vec::new(), group_slots: Vec::new(), fetched: HashMap::new(), fixture }
     }
 
     pub(crate) async fn apply(&mut self, operation: &Operation) -> Answer {
         let Self { session, workers, fixture: Fixture { client, .. }, .. } = self;
         match *operation {
-            Operation::Enqueue(ref jobs) => self.enqueue(jobs).await,
-            Operation::Join(kinds) => {
+            Operation::Enqueue(ref jobs) => enqueue::enqueue(client, jobs).await,
+            Operation::Join { kinds, group_slots } => {
+                self.group_slots.push(group_slots);
                 let served = self.queue_ids.values().flat_map(|&queue| kinds.iter().map(move |&kind| (queue, kind)));
                 workers.push(session.join("model", 1, LEASE, &served.collect::<Vec<_>>(), &[]).await.unwrap());
                 Answer::Nothing
@@ -77,10 +79,14 @@ impl Subject {
             }
             Operation::Leave(worker) => Answer::Worked(session.leave(workers[worker]).await.unwrap()),
             Operation::Tend { worker, rescue } => self.tend(worker, rescue).await,
-            Operation::Purge => Answer::Purged(client.purge().await.unwrap() as usize),
+            Operation::Purge => {
+                let purged = client.purge().await.unwrap();
+                self.fixture.execute("select evenkeel._tidy(1000)").await;
+                Answer::Purged(purged as usize)
+            }
             Operation::Cancel(id) => Answer::Cancellation(client.job(id).cancel().await.unwrap()),
             Operation::Retry(id) => Answer::Worked(client.job(id).retry().await.unwrap()),
-            Operation::SetLimit { queue, scope, limit } => self.set_limit(queue, scope, limit.map(Limit::from)).await,
+            Operation::Control(ref control) => self.control(control).await,
             Operation::ExpireWorker(worker) => self.backdate("_worker", "expires_at", &[self.workers[worker]], 1).await,
             Operation::ExpireFetched(ref jobs) => self.backdate("_running", "expires_at", jobs, 1).await,
             Operation::FallDue(ref jobs) => self.backdate("_scheduled", "run_at", jobs, 1).await,
@@ -103,22 +109,6 @@ impl Subject {
         by_id
     }
 
-    async fn enqueue(&self, jobs: &[NewJob]) -> Answer {
-        let (connection, mut ids) = (self.fixture.connection().await, Vec::new());
-        for job in jobs {
-            let params: [(&(dyn ToSql + Sync), Type); _] = [
-                (&job.kind, Type::TEXT),
-                (&job.queue, Type::TEXT),
-                (&job.group, Type::TEXT),
-                (&job.priority, Type::INT2),
-                (&job.is_delayed, Type::BOOL),
-                (&job.max_attempts.map(u32::cast_signed), Type::INT4),
-            ];
-            ids.push(connection.query_typed_one(&self.fixture.sql(ENQUEUE), &params).await.unwrap().get(0));
-        }
-        Answer::Ids(ids)
-    }
-
     async fn exchange(&mut self, worker: usize, call: i64, reports: &[Report], ask: Option<&Ask>) -> Answer {
         let reports: Vec<_> = (reports.iter())
             .map(|report| engine::Report { id: report.job.into(), claim: report.claim, ending: report.ending.clone() })
@@ -133,7 +123,7 @@ impl Subject {
             max_attempts: &max_attempts,
             want: ask.want as i32,
             only_groups: only_groups.as_deref(),
-            group_slots: None,
+            group_slots: self.group_slots[worker].map(|slots| slots as i32),
         });
         let (worker, reports) = (self.workers[worker], reports.iter().collect());
         let exchange = engine::Exchange { worker, call, reports, announce: Vec::new(), claim };
@@ -145,7 +135,7 @@ impl Subject {
             ClaimStatus::Unleased => Status::Unleased,
         };
         let jobs = reply.jobs.iter().map(|job| Handed { job: job.id.into(), claim: job.claim, attempt: job.attempt });
-        Answer::Claimed { recorded: reply.recorded, status, jobs: jobs.collect() }
+        Answer::Claimed { recorded: reply.recorded, status, jobs: jobs.collect(), next_due: reply.next_due }
     }
 
     async fn fetch(&mut self, ask: &Ask) -> Answer {
@@ -165,7 +155,7 @@ impl Subject {
             self.fetched.insert((handed.job, handed.claim), job);
             jobs.push(handed);
         }
-        Answer::Claimed { recorded: 0, status, jobs }
+        Answer::Claimed { recorded: 0, status, jobs, next_due: None }
     }
 
     async fn finish_fetched(&self, report: &Report) -> Answer {
@@ -174,7 +164,8 @@ impl Subject {
             Ending::Failed { error, delay: None } => Outcome::fail(error),
             Ending::Failed { error, delay: Some(delay) } => Outcome::retry_after(delay, error),
             Ending::GaveUp { error } => Outcome::give_up(error),
-            Ending::Snoozed { delay } | Ending::SnoozedGroup { delay } => Outcome::snooze(delay),
+            Ending::Snoozed { delay } => Outcome::snooze(delay),
+            Ending::SnoozedGroup { delay } => Outcome::snooze_group(delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
         };
@@ -189,25 +180,6 @@ impl Subject {
         let mut to_stop: Vec<i64> = tended.cancelled.iter().map(|&(id, _)| id.into()).collect();
         to_stop.sort_unstable();
         Answer::Tended { rescued: tended.rescued as usize, promoted: tended.promoted as usize, to_stop }
-    }
-
-    async fn set_limit(&mut self, name: Name, scope: Scope, limit: Option<Limit>) -> Answer {
-        let queue = self.fixture.client.queue(name);
-        let stored = match (scope, limit) {
-            (Scope::Group(group), Some(limit)) => queue.group(group).set_concurrency(limit).await,
-            (Scope::Group(group), None) => queue.group(group).clear_concurrency().await,
-            (Scope::Queue, Some(limit)) => queue.set_group_concurrency(limit).await,
-            (Scope::Queue, None) => queue.clear_group_concurrency().await,
-            (Scope::Declared, group_concurrency) => {
-                let declaration = Declaration {
-                    groups: engine::Terms { concurrency: group_concurrency, ..Default::default() },
-                    ..Declaration::default()
-                };
-                self.session.open_queue(name, Some(&declaration)).await.map(drop)
-            }
-        };
-        stored.unwrap();
-        Answer::Nothing
     }
 
     async fn backdate(&self, table: &str, time: &str, ids: &[i64], days: u32) -> Answer {

@@ -1,25 +1,29 @@
 //! Chooses the next operation, mostly one that has something to act on.
 
+mod controls;
+
 use std::time::Duration;
 
+pub(crate) use controls::{controlled, crowded, scarce};
 use evenkeel_core::engine::Ending;
 use fastrand::Rng;
 
 use crate::{
     model::{Holder, Lease, Model, State},
-    operation::{Ask, KINDS, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Scope},
+    operation::{
+        Ask, Control, DAY, KINDS, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Scope, Setting, Terms, UNLIMITED,
+    },
 };
 
 /// With keys that are prefixes of others, and keys that differ only in case.
 const GROUPS: [Name; 8] = [NO_GROUP, "A", "a", "a\u{1}", "ab", "b", "z", "é"];
 const KIND_SETS: [&[Name]; 4] = [&KINDS, &KINDS, &["mail"], &["scan"]];
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// `mishaps` weighs the operations that take jobs away from their claimers.
-pub(crate) fn operation(rng: &mut Rng, model: &Model, mishaps: u32) -> Operation {
+/// Uses no control but the limits of groups. `mishaps` weighs the operations that take jobs away from their claimers.
+pub(crate) fn plain(rng: &mut Rng, model: &Model, mishaps: u32) -> Operation {
     let present: Vec<_> = (0..model.workers.len()).filter(|&it| model.workers[it].lease != Lease::Gone).collect();
     if present.len() < 2 {
-        return Operation::Join(pick(rng, KIND_SETS));
+        return join(rng);
     }
     let worker = if rng.u8(..12) == 0 { rng.usize(..model.workers.len()) } else { pick(rng, present) };
     let any_job = rng.i64(1..=model.last_id + 1);
@@ -46,12 +50,7 @@ pub(crate) fn operation(rng: &mut Rng, model: &Model, mishaps: u32) -> Operation
         70..76 => Operation::Tend { worker, rescue: rng.u8(..4) > 0 },
         76..80 => Operation::Cancel(likely_job(rng, |state| matches!(state, State::Running(_)))),
         80..83 => Operation::Retry(likely_job(rng, |state| matches!(state, State::Finished { .. }))),
-        83..91 => {
-            let group = Scope::Group(GROUPS[rng.usize(1..GROUPS.len())]);
-            let limit = pick(rng, [None, Some(0), Some(1), Some(1), Some(2), Some(3), Some(5), Some(u32::MAX)]);
-            let scope = pick(rng, [group, group, Scope::Queue, Scope::Declared]);
-            Operation::SetLimit { queue: queue(rng), scope, limit }
-        }
+        83..91 => Operation::Control(limit_change(rng)),
         91..95 => Operation::FallDue(some_jobs(rng, |state| matches!(state, State::Scheduled { .. }))),
         95..97 => Operation::Age {
             jobs: some_jobs(rng, |state| matches!(state, State::Finished { .. })),
@@ -59,7 +58,7 @@ pub(crate) fn operation(rng: &mut Rng, model: &Model, mishaps: u32) -> Operation
         },
         97 => Operation::Purge,
         98 => Operation::Renew(worker),
-        99 => Operation::Join(pick(rng, KIND_SETS)),
+        99 => join(rng),
         _ => match rng.u8(..7) {
             0 | 1 => Operation::ExpireWorker(worker),
             2 | 3 => Operation::ExpireFetched(some_jobs(rng, |state| matches!(state, State::Running(_)))),
@@ -71,6 +70,30 @@ pub(crate) fn operation(rng: &mut Rng, model: &Model, mishaps: u32) -> Operation
             }
         },
     }
+}
+
+fn join(rng: &mut Rng) -> Operation {
+    Operation::Join { kinds: pick(rng, KIND_SETS), group_slots: None }
+}
+
+fn limit_change(rng: &mut Rng) -> Control {
+    let (queue, concurrency) = (queue(rng), limit(rng));
+    let scope = match rng.u8(..4) {
+        0 => {
+            return Control::Declare { queue, terms: vec![(Scope::Groups, Terms { concurrency, ..Terms::default() })] };
+        }
+        1 => Scope::Groups,
+        _ => Scope::Group(group(rng)),
+    };
+    Control::Set { queue, scope, setting: Setting::Concurrency(concurrency) }
+}
+
+fn limit(rng: &mut Rng) -> Option<u32> {
+    pick(rng, [None, Some(0), Some(1), Some(1), Some(2), Some(3), Some(5), Some(UNLIMITED)])
+}
+
+fn group(rng: &mut Rng) -> Name {
+    GROUPS[rng.usize(1..GROUPS.len())]
 }
 
 /// Reports some running jobs, with a few claims that have ended: stale reports and repeated ones.
@@ -119,6 +142,7 @@ fn new_job(rng: &mut Rng) -> NewJob {
         queue: queue(rng),
         kind: pick(rng, KINDS),
         group: pick(rng, GROUPS),
+        sequence: None,
         priority: pick(rng, [0, 0, 0, 1, -1, i16::MAX, i16::MIN]),
         is_delayed: rng.u8(..8) == 0,
         max_attempts: pick(rng, [None, None, None, Some(1), Some(3)]),

@@ -1,0 +1,140 @@
+//! Mixes of operations that use the tenant controls.
+
+use std::sync::LazyLock;
+
+use evenkeel_core::engine::Ending;
+use fastrand::Rng;
+
+use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
+use crate::{
+    model::{Model, State},
+    operation::{Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED},
+};
+
+const TIERS: [Name; 2] = ["free", "pro"];
+/// A claim that passes 32 held groups parks their jobs. These sort between the other groups.
+static CROWD: LazyLock<Vec<String>> = LazyLock::new(|| (0..36).map(|number| format!("crowd-{number}")).collect());
+const CROWD_TIER: Name = "crowd";
+
+/// All that `plain` does, with sequences, snoozed groups and changes of every control.
+pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
+    match rng.u8(..100) {
+        0..14 => return Operation::Control(control(rng)),
+        14..19 => return Operation::Control(Control::Pass { days: rng.u32(1..5) }),
+        _ => {}
+    }
+    let mut operation = plain(rng, model, 2);
+    let snooze_group = |rng: &mut Rng, report: &mut Report| match report.ending {
+        Ending::Snoozed { .. } if rng.bool() => report.ending = Ending::SnoozedGroup { delay: DAY * rng.u32(..4) },
+        _ => {}
+    };
+    match &mut operation {
+        Operation::Enqueue(jobs) => {
+            jobs.iter_mut().for_each(|job| job.sequence = pick(rng, [None, None, Some("s"), Some("s"), Some("bs")]));
+        }
+        Operation::Join { group_slots, .. } => *group_slots = pick(rng, [None, None, Some(1), Some(2)]),
+        Operation::Exchange { reports, .. } => reports.iter_mut().for_each(|report| snooze_group(rng, report)),
+        Operation::FinishFetched(report) => snooze_group(rng, report),
+        Operation::Retry(id) if model.jobs.get(id).is_some_and(|job| job.spec.sequence.is_some()) => {
+            return Operation::Purge;
+        }
+        _ => {}
+    }
+    operation
+}
+
+/// As `controlled`, beside a crowd of groups that their tier now holds back and now lets go.
+pub(crate) fn crowded(rng: &mut Rng, model: &Model) -> Operation {
+    let crowd = || CROWD.iter().map(String::as_str);
+    let waiting = model.jobs.values().filter(|job| job.state == State::Ready && job.spec.group.starts_with("crowd"));
+    if waiting.count() < CROWD.len() {
+        let job = |group| NewJob { queue: QUEUES[0], group, is_delayed: false, ..new_job(rng) };
+        return Operation::Enqueue(crowd().chain(crowd()).map(job).collect());
+    }
+    let set = |setting| Control::Set { queue: QUEUES[0], scope: Scope::Tier(CROWD_TIER), setting };
+    Operation::Control(match rng.u8(..100) {
+        0..4 => Control::Assign { groups: crowd().collect(), tier: Some(CROWD_TIER) },
+        4 => Control::Assign { groups: crowd().filter(|_| rng.u8(..8) == 0).collect(), tier: rng.choice(TIERS) },
+        5..9 => set(Setting::Concurrency(pick(rng, [Some(0), Some(0), Some(1), None]))),
+        9..12 => set(Setting::Rate(Some(Rate { claims: rng.u32(1..3), burst: 1 }))),
+        _ => {
+            let mut operation = controlled(rng, model);
+            if let Operation::Exchange { ask: Some(ask), .. } = &mut operation {
+                ask.want *= pick(rng, [1, 1, 10]);
+            }
+            return operation;
+        }
+    })
+}
+
+/// A few groups with backlogs and weights that seldom change, and claims of a few jobs.
+pub(crate) fn scarce(rng: &mut Rng, model: &Model) -> Operation {
+    let (queue, groups) = (QUEUES[0], &GROUPS[..4]);
+    if model.workers.len() < 2 {
+        return Operation::Join { kinds: &KINDS, group_slots: None };
+    }
+    let ready = |group| model.jobs.values().filter(|job| job.state == State::Ready && job.spec.group == group).count();
+    if let Some(&group) = groups.iter().find(|&&group| ready(group) < 10) {
+        return Operation::Enqueue((0..20).map(|_| NewJob { queue, group, ..new_job(rng) }).collect());
+    }
+    let scope = Scope::Group(groups[rng.usize(1..groups.len())]);
+    let (scope, setting) = match rng.u8(..100) {
+        0..6 => (scope, Setting::Weight(weight(rng))),
+        6 => (scope, Setting::Concurrency(pick(rng, [None, Some(2), Some(4)]))),
+        7 => (Scope::Queue, Setting::Concurrency(pick(rng, [None, Some(4), Some(8)]))),
+        _ => {
+            let worker = rng.usize(..2);
+            let mut operation = exchange(rng, model, worker);
+            if let Operation::Exchange { ask: Some(ask), .. } = &mut operation {
+                (ask.queue, ask.only_groups, ask.want) = (queue, None, pick(rng, [1, 1, 1, 1, 2, 3, 7]));
+            }
+            return operation;
+        }
+    };
+    Operation::Control(Control::Set { queue, scope, setting })
+}
+
+fn control(rng: &mut Rng) -> Control {
+    let (queue, group, tier) = (queue(rng), group(rng), pick(rng, TIERS));
+    let (scope, setting) = match rng.u8(..24) {
+        0..2 => return declaration(rng),
+        2..5 => {
+            let groups = GROUPS[1..].iter().copied().filter(|_| rng.u8(..3) == 0).collect();
+            return Control::Assign { groups, tier: Some(tier).filter(|_| rng.u8(..4) > 0) };
+        }
+        5 => return Control::Snooze { queue, group, days: rng.u32(..5) },
+        6..8 => (Scope::Queue, Setting::Concurrency(cap(rng))),
+        8..10 => (Scope::Queue, Setting::Rate(rate(rng, 4))),
+        10..12 => (Scope::Queue, Setting::Paused(rng.u8(..6) == 0)),
+        12..17 => (Scope::Group(group), Setting::Paused(rng.u8(..5) < 2)),
+        17 => (Scope::Tier(tier), Setting::Concurrency(limit(rng))),
+        18..22 => (pick(rng, [Scope::Groups, Scope::Tier(tier), Scope::Group(group)]), Setting::Rate(rate(rng, 1))),
+        _ => (pick(rng, [Scope::Tier(tier), Scope::Group(group)]), Setting::Weight(weight(rng))),
+    };
+    Control::Set { queue, scope, setting }
+}
+
+fn declaration(rng: &mut Rng) -> Control {
+    let mut terms = vec![
+        (Scope::Queue, Terms { concurrency: cap(rng), rate: rate(rng, 4), ..Terms::default() }),
+        (Scope::Groups, Terms { concurrency: limit(rng), rate: rate(rng, 1), ..Terms::default() }),
+    ];
+    terms.extend(TIERS.map(|tier| {
+        (Scope::Tier(tier), Terms { concurrency: limit(rng), rate: rate(rng, 1), weight: weight(rng), paused: false })
+    }));
+    terms.retain(|_| rng.u8(..3) > 0);
+    Control::Declare { queue: queue(rng), terms }
+}
+
+fn cap(rng: &mut Rng) -> Option<u32> {
+    limit(rng).map(|limit| limit.saturating_mul(4).saturating_add(rng.u32(..3)))
+}
+
+fn rate(rng: &mut Rng, scale: u32) -> Option<Rate> {
+    let claims = pick(rng, [None, None, Some(1), Some(2), Some(5), Some(9), Some(UNLIMITED)])?;
+    Some(Rate { claims: claims.saturating_mul(scale), burst: rng.u32(1..=3 * scale) })
+}
+
+fn weight(rng: &mut Rng) -> Option<u32> {
+    pick(rng, [None, Some(1), Some(2), Some(3), Some(5)])
+}

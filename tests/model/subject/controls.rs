@@ -1,0 +1,91 @@
+//! Changes controls, as operators and starting workers do.
+
+use evenkeel::{Error, Limit, QueueHandle};
+use evenkeel_core::engine::{self, Declaration};
+
+use super::Subject;
+use crate::operation::{Answer, Control, DAY, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
+
+/// Every stored time of a rate or a snooze moves back by `$days`.
+const PASS: &str = "
+    update evenkeel._bucket set spent_at = spent_at - $days, refilled_at = refilled_at - $days, check_at = check_at - $days;
+    update evenkeel._snooze set until = until - $days;
+    update evenkeel._parked set wake_at = wake_at - $days";
+
+impl Subject {
+    pub(super) async fn control(&mut self, control: &Control) -> Answer {
+        let client = &self.fixture.client;
+        match *control {
+            Control::Set { queue, scope, setting } => set(&client.queue(queue), scope, setting).await.unwrap(),
+            Control::Declare { queue, ref terms } => {
+                self.session.open_queue(queue, Some(&declaration(terms))).await.unwrap();
+            }
+            Control::Assign { ref groups, tier: Some(tier) } => {
+                client.assign_tiers(groups.iter().map(|&group| (group, tier))).await.unwrap();
+            }
+            Control::Assign { ref groups, tier: None } => {
+                for &group in groups {
+                    client.clear_tier(group).await.unwrap();
+                }
+            }
+            Control::Snooze { queue, group, days } => {
+                client.queue(queue).group(group).snooze(DAY * days).await.unwrap()
+            }
+            Control::Pass { days } => {
+                self.fixture.execute(&PASS.replace("$days", &format!("interval '{} hours'", 24 * days))).await;
+            }
+        }
+        Answer::Nothing
+    }
+}
+
+async fn set(queue: &QueueHandle, scope: Scope, setting: Setting) -> Result<(), Error> {
+    use Setting::{Concurrency, Paused, Rate, Weight};
+    match (scope, setting) {
+        (Scope::Queue, Concurrency(Some(limit))) => queue.set_concurrency(limit).await,
+        (Scope::Queue, Concurrency(None)) => queue.clear_concurrency().await,
+        (Scope::Queue, Rate(Some(rate))) => queue.set_rate(rate.into()).await,
+        (Scope::Queue, Rate(None)) => queue.clear_rate().await,
+        (Scope::Queue, Paused(true)) => queue.pause().await,
+        (Scope::Queue, Paused(false)) => queue.resume().await,
+        (Scope::Groups, Concurrency(Some(limit))) => queue.set_group_concurrency(limit).await,
+        (Scope::Groups, Concurrency(None)) => queue.clear_group_concurrency().await,
+        (Scope::Groups, Rate(Some(rate))) => queue.set_group_rate(rate.into()).await,
+        (Scope::Groups, Rate(None)) => queue.clear_group_rate().await,
+        (Scope::Tier(tier), Concurrency(Some(limit))) => queue.tier(tier).set_concurrency(limit).await,
+        (Scope::Tier(tier), Concurrency(None)) => queue.tier(tier).clear_concurrency().await,
+        (Scope::Tier(tier), Rate(Some(rate))) => queue.tier(tier).set_rate(rate.into()).await,
+        (Scope::Tier(tier), Rate(None)) => queue.tier(tier).clear_rate().await,
+        (Scope::Tier(tier), Weight(Some(weight))) => queue.tier(tier).set_weight(weight).await,
+        (Scope::Tier(tier), Weight(None)) => queue.tier(tier).clear_weight().await,
+        (Scope::Group(group), Concurrency(Some(limit))) => queue.group(group).set_concurrency(limit).await,
+        (Scope::Group(group), Concurrency(None)) => queue.group(group).clear_concurrency().await,
+        (Scope::Group(group), Rate(Some(rate))) => queue.group(group).set_rate(rate.into()).await,
+        (Scope::Group(group), Rate(None)) => queue.group(group).clear_rate().await,
+        (Scope::Group(group), Weight(Some(weight))) => queue.group(group).set_weight(weight).await,
+        (Scope::Group(group), Weight(None)) => queue.group(group).clear_weight().await,
+        (Scope::Group(group), Paused(true)) => queue.group(group).pause().await,
+        (Scope::Group(group), Paused(false)) => queue.group(group).resume().await,
+        (Scope::Queue | Scope::Groups, Weight(_)) | (Scope::Groups | Scope::Tier(_), Paused(_)) => unreachable!(),
+    }
+}
+
+fn declaration(all_terms: &[(Scope, Terms)]) -> Declaration {
+    let mut declaration = Declaration::default();
+    for &(scope, Terms { concurrency, rate, weight, .. }) in all_terms {
+        let terms = engine::Terms { concurrency: concurrency.map(Limit::from), rate: rate.map(Into::into), weight };
+        match scope {
+            Scope::Queue => declaration.queue = terms,
+            Scope::Groups => declaration.groups = terms,
+            Scope::Tier(tier) => declaration.tiers.push((tier.to_owned(), terms)),
+            Scope::Group(_) => unreachable!("code declares nothing of one group"),
+        }
+    }
+    declaration
+}
+
+impl From<Rate> for evenkeel::Rate {
+    fn from(Rate { claims, burst }: Rate) -> Self {
+        if claims == UNLIMITED { Self::UNLIMITED } else { Self::new(claims, DAY * PERIOD_DAYS).with_burst(burst) }
+    }
+}
