@@ -8,7 +8,8 @@ use std::{
 use evenkeel::Cancellation;
 
 use crate::{
-    protocol::{Ending, Record},
+    limits::{Change, Limits, Scope, Terms},
+    protocol::{Ending, Record, Share},
     schedule::Fault,
 };
 
@@ -20,8 +21,12 @@ pub(crate) struct History {
     pub(crate) processes: Vec<Process>,
     pub(crate) runs: Vec<Run>,
     pub(crate) faults: Vec<Inflicted>,
-    /// In order, and the first before any worker started.
-    pub(crate) limit_changes: Vec<LimitChange>,
+    /// In order of time.
+    pub(crate) starts: Vec<Start>,
+    /// Each queue's in order, and the first before any worker started.
+    pub(crate) limit_changes: BTreeMap<&'static str, Vec<LimitChange>>,
+    /// The operator's.
+    pub(crate) snoozes: Vec<Snooze>,
     pub(crate) cancels: Vec<Cancel>,
     pub(crate) acknowledged: Vec<i64>,
     pub(crate) stored: BTreeMap<i64, StoredJob>,
@@ -33,6 +38,7 @@ pub(crate) struct History {
 #[derive(Default)]
 pub(crate) struct Process {
     pub(crate) slots: usize,
+    pub(crate) share: Option<Share>,
     pub(crate) beats: Vec<Duration>,
 }
 
@@ -42,12 +48,22 @@ pub(crate) struct Run {
     pub(crate) job: i64,
     pub(crate) claim: i64,
     pub(crate) attempt: u32,
+    pub(crate) queue: String,
     pub(crate) group: Option<String>,
     pub(crate) blocks: bool,
     pub(crate) process: usize,
     pub(crate) from: Duration,
     pub(crate) until: Duration,
     pub(crate) ending: Ending,
+}
+
+/// A job that a claim committed as running, whether or not its handler ever ran.
+pub(crate) struct Start {
+    pub(crate) job: i64,
+    pub(crate) claim: i64,
+    pub(crate) queue: String,
+    pub(crate) group: Option<String>,
+    pub(crate) at: Duration,
 }
 
 pub(crate) struct Inflicted {
@@ -58,17 +74,22 @@ pub(crate) struct Inflicted {
     pub(crate) until: Duration,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Limits {
-    pub(crate) of_queue: usize,
-    pub(crate) of_groups: BTreeMap<String, usize>,
+/// A time in which a group was certainly snoozed.
+#[derive(Clone)]
+pub(crate) struct Snooze {
+    pub(crate) group: String,
+    pub(crate) from: Duration,
+    pub(crate) until: Duration,
 }
 
+#[derive(Default)]
 pub(crate) struct LimitChange {
     pub(crate) sent_at: Duration,
     /// Claims with a larger token were made after the call returned.
     pub(crate) last_claim: i64,
-    /// All limits, as they are after the change.
+    /// Absent for the workers' declaration.
+    pub(crate) change: Option<Change>,
+    /// All the queue's limits, as they are after the change.
     pub(crate) limits: Limits,
 }
 
@@ -81,12 +102,15 @@ pub(crate) struct Cancel {
     pub(crate) last_claim: i64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct StoredJob {
     pub(crate) state: String,
     pub(crate) attempt: u32,
     /// The claim token that the handler returned.
     pub(crate) output: Option<i64>,
+    /// Its group and its key.
+    pub(crate) sequence: Option<String>,
+    pub(crate) finished_at: Option<Duration>,
     /// By claim.
     pub(crate) failures: Vec<StoredFailure>,
 }
@@ -96,7 +120,6 @@ pub(crate) struct StoredFailure {
     pub(crate) claim: i64,
     pub(crate) attempt: u32,
     pub(crate) is_rescue: bool,
-    /// No later than the true time.
     pub(crate) at: Duration,
 }
 
@@ -107,6 +130,24 @@ impl StoredJob {
 }
 
 impl History {
+    pub(crate) fn note_change(&mut self, queue: &'static str, sent_at: Duration, last_claim: i64, change: Change) {
+        let changes = self.limit_changes.entry(queue).or_default();
+        let limits = changes.last().map(|latest| latest.limits.clone()).unwrap_or_default().after(change.clone());
+        changes.push(LimitChange { sent_at, last_claim, change: Some(change), limits });
+    }
+
+    /// All that can have held for a queue or a group when this claim was made, which was no later than `at`.
+    pub(crate) fn possible_terms(&self, queue: &str, scope: &Scope, claim: i64, at: Duration) -> Vec<Terms> {
+        let changes = &self.limit_changes[queue];
+        let sent = &changes[..changes.partition_point(|change| change.sent_at <= at)];
+        let certain = sent.iter().rposition(|change| change.last_claim < claim).unwrap_or(0);
+        sent[certain..].iter().map(|change| change.limits.terms(scope)).collect()
+    }
+
+    pub(crate) fn sequence_of(&self, job: i64) -> Option<&String> {
+        self.stored.get(&job)?.sequence.as_ref()
+    }
+
     /// Takes in the journal of a process that has ended.
     pub(crate) fn read_journal(&mut self, process: usize, text: &str) {
         let mut open = HashMap::new();
@@ -116,10 +157,21 @@ impl History {
             last_sign_of_life = last_sign_of_life.max(at);
             match record {
                 Record::Beat => self.processes[process].beats.push(at),
-                Record::Started { job, claim, attempt, group, blocks } => {
+                Record::Started { job, claim, attempt, queue, group, blocks } => {
                     open.insert((job, claim), self.runs.len());
                     let ending = Ending::Vanished;
-                    self.runs.push(Run { job, claim, attempt, group, blocks, process, from: at, until: at, ending });
+                    self.runs.push(Run {
+                        job,
+                        claim,
+                        attempt,
+                        queue,
+                        group,
+                        blocks,
+                        process,
+                        from: at,
+                        until: at,
+                        ending,
+                    });
                 }
                 Record::Ended { job, claim, ending } => {
                     if let Some(run) = open.remove(&(job, claim)) {

@@ -18,7 +18,7 @@ use tokio::{
 
 use crate::{
     history::{History, Inflicted, Process},
-    protocol::{BEAT, LEASE, NodeSettings},
+    protocol::{BEAT, LEASE, NodeSettings, Shape},
     schedule::{Fault, Step},
     workload::{BAIT, CROWD},
 };
@@ -27,19 +27,13 @@ pub(crate) struct Host<'a> {
     history: &'a Mutex<History>,
     journals: &'a Path,
     link: Link,
-    slots: usize,
-    serves_rare: bool,
+    shape: Shape,
     worker: Option<(usize, Node)>,
 }
 
 impl<'a> Host<'a> {
-    pub(crate) fn start(
-        history: &'a Mutex<History>,
-        journals: &'a Path,
-        url: &str,
-        (slots, serves_rare): (usize, bool),
-    ) -> Self {
-        let mut host = Self { history, journals, link: Link::to(url), slots, serves_rare, worker: None };
+    pub(crate) fn start(history: &'a Mutex<History>, journals: &'a Path, url: &str, shape: Shape) -> Self {
+        let mut host = Self { history, journals, link: Link::to(url), shape, worker: None };
         host.start_worker();
         host
     }
@@ -47,12 +41,11 @@ impl<'a> Host<'a> {
     fn start_worker(&mut self) {
         let processes = &mut self.history.lock().unwrap().processes;
         let process = processes.len();
-        processes.push(Process { slots: self.slots, beats: Vec::new() });
+        processes.push(Process { slots: self.shape.slots, share: self.shape.share, beats: Vec::new() });
 
         let journal = self.journals.join(process.to_string());
         File::create(&journal).unwrap();
-        let settings =
-            NodeSettings { url: self.link.url().to_owned(), journal, slots: self.slots, serves_rare: self.serves_rare };
+        let settings = NodeSettings { url: self.link.url().to_owned(), journal, shape: self.shape };
         let mut command = Command::new(env!("CARGO_BIN_EXE_chaos-node"));
         command.arg(serde_json::to_string(&settings).unwrap());
         self.worker = Some((process, Node::spawn(command)));
@@ -139,6 +132,6 @@ impl<'a> Host<'a> {
                 return Ok(None);
             }
         }
-        Err(format!("the worker with {} slots sent no {text:?} for {PATIENCE:?}", self.slots))
+        Err(format!("the worker with {} slots sent no {text:?} for {PATIENCE:?}", self.shape.slots))
     }
 }

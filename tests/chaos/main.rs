@@ -7,6 +7,7 @@ mod check;
 mod database;
 mod history;
 mod host;
+mod limits;
 mod protocol;
 mod report;
 mod round;

@@ -9,9 +9,12 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::{Client, Context, Outcome, Shared, StopReason, Worker};
+use evenkeel::{Client, Context, Outcome, Queue, Shared, StopReason, Tier, Worker};
 use evenkeel_tests::monotonic;
-use protocol::{BEAT, Common, Ending, LEASE, NodeSettings, Plot, Rare, Record, Script};
+use protocol::{
+    BEAT, CAP, Common, Ending, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED, Metered, NodeSettings, Plot,
+    QUEUE_RATE, Rare, Record, Script, Share, TIERS,
+};
 use tokio::time::sleep;
 
 const RETRY_DELAY: Duration = Duration::from_millis(60);
@@ -28,12 +31,14 @@ async fn main() -> anyhow::Result<()> {
     tokio::spawn(journal.clone().beat());
 
     let mut worker = Worker::builder(Client::builder().url(&settings.url).build()?)
-        .slots(settings.slots)
+        .slots(settings.shape.slots)
+        .queue(metered_queue(settings.shape.share))
         .lease(LEASE)
         .shutdown_deadline(Duration::from_millis(300))
         .share(journal)
-        .handler(common);
-    if settings.serves_rare {
+        .handler(common)
+        .handler(metered);
+    if settings.shape.serves_rare {
         worker = worker.handler(rare);
     }
     // A shutdown during a crash of the database ends so. A backtrace would make it look like a failure.
@@ -44,11 +49,27 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
+fn metered_queue(share: Option<Share>) -> Queue {
+    let mut queue =
+        Queue::new(METERED).concurrency(CAP).rate(QUEUE_RATE).group_concurrency(GROUP_LIMIT).group_rate(GROUP_RATE);
+    for (name, limit, rate, weight) in TIERS {
+        queue = queue.tier(Tier::new(name).concurrency(limit).rate(rate).weight(weight));
+    }
+    match share {
+        Some(share) => queue.slots(share.slots).group_slots(share.group_slots),
+        None => queue,
+    }
+}
+
 async fn common(job: Common, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 
 async fn rare(job: Rare, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    perform(job.1, ctx, Journal::clone(&journal)).await
+}
+
+async fn metered(job: Metered, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 
@@ -81,6 +102,9 @@ async fn perform(script: Script, ctx: Context, journal: Journal) -> Outcome {
         }
         Plot::GiveUp => handler.end(Ending::GaveUp, Outcome::give_up("told to give up")),
         Plot::SnoozeUntil(time) if monotonic() < time => handler.end(Ending::Snoozed, Outcome::snooze(RETRY_DELAY)),
+        Plot::SnoozeGroupUntil(time) if monotonic() < time => {
+            handler.end(Ending::SnoozedGroup, Outcome::snooze_group(GROUP_SNOOZE))
+        }
         _ => handler.end(Ending::Succeeded, Outcome::output(&ctx.claim_token())),
     }
 }
@@ -112,7 +136,14 @@ struct Stay {
 impl Stay {
     fn begin(journal: Journal, ctx: Context, blocks: bool) -> Self {
         let (job, claim, group) = (ctx.id().into(), ctx.claim_token(), ctx.group().map(str::to_owned));
-        journal.write(&Record::Started { job, claim, attempt: ctx.attempt(), group, blocks });
+        journal.write(&Record::Started {
+            job,
+            claim,
+            attempt: ctx.attempt(),
+            queue: ctx.queue().to_owned(),
+            group,
+            blocks,
+        });
         Self { journal, ctx, ending: OnceLock::new() }
     }
 }

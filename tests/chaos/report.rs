@@ -29,7 +29,9 @@ impl Counts {
         }
         history.faults.iter().for_each(|inflicted| count("faults", format!("{:?}", inflicted.fault)));
         history.cancels.iter().for_each(|_| count("operations", "cancels".to_owned()));
-        history.limit_changes.iter().for_each(|_| count("operations", "limit changes".to_owned()));
+        history.limit_changes.values().flatten().for_each(|_| count("operations", "limit changes".to_owned()));
+        history.snoozes.iter().for_each(|_| count("operations", "snoozes".to_owned()));
+        history.starts.iter().for_each(|start| count("starts", format!("in {}", start.queue)));
     }
 }
 
@@ -68,9 +70,14 @@ fn events_around(history: &History, violation: &Violation) -> Vec<(Duration, Str
         events.push((inflicted.from, format!("{:?}{victim} begins", inflicted.fault)));
         events.push((inflicted.until, format!("{:?}{victim} is over", inflicted.fault)));
     }
-    for change in history.limit_changes.iter().rev().filter(|change| change.sent_at <= violation.at).take(3) {
-        events.push((change.sent_at, format!("{:?} after claim {}", change.limits, change.last_claim)));
+    let starts = || history.starts.iter().filter(|start| violation.jobs.contains(&start.job));
+    for (_, changes) in history.limit_changes.iter().filter(|&(&queue, _)| starts().any(|start| start.queue == queue)) {
+        for sent in changes.iter().rev().filter(|sent| sent.sent_at <= violation.at).take(8) {
+            let event = |change| (sent.sent_at, format!("{change:?} holds after claim {}", sent.last_claim));
+            events.extend(sent.change.as_ref().map(event));
+        }
     }
+    events.extend(starts().map(|start| (start.at, format!("job {} claim {} is made", start.job, start.claim))));
     for cancel in history.cancels.iter().filter(|cancel| violation.jobs.contains(&cancel.job)) {
         let event = format!("job {} is cancelled after claim {}: {:?}", cancel.job, cancel.last_claim, cancel.answer);
         events.push((cancel.sent_at, event));

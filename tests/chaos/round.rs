@@ -11,21 +11,30 @@ use evenkeel::Client;
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{PATIENCE, monotonic};
 use fastrand::Rng;
-use futures::future::join_all;
+use futures::future::{join_all, try_join_all};
 use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 
 use crate::{
-    database::{first_column, stored_jobs},
-    history::{History, Inflicted},
+    database::{first_column, record_starts, starts, stored_jobs},
+    history::{History, Inflicted, LimitChange},
     host::Host,
+    limits::Limits,
+    protocol::{METERED, Shape, Share},
     schedule::{Schedule, Step},
     workload::{Application, endless_job},
 };
 
-/// The slots of each worker, and whether it serves the rare kind. Together they have more than the
-/// limits let them use, but the small ones are often full.
-const WORKERS: [(usize, bool); 5] = [(4, true), (20, false), (28, true), (36, false), (44, true)];
+/// Together they have more slots than the limits let them use, but the small ones are often full.
+const WORKERS: [Shape; 5] = [
+    Shape { slots: 4, serves_rare: true, share: None },
+    Shape { slots: 20, serves_rare: false, share: Some(Share { slots: 2, group_slots: 1 }) },
+    Shape { slots: 28, serves_rare: true, share: None },
+    Shape { slots: 36, serves_rare: false, share: Some(Share { slots: 3, group_slots: 1 }) },
+    Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
+];
+/// Without jobs, these are empty once rates have refilled and snoozes have ended.
+const TRANSIENT_TABLES: [&str; 5] = ["_sequence", "_note", "_parked", "_snooze", "_bucket"];
 const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {
@@ -35,7 +44,8 @@ pub(crate) async fn run(seed: u64) -> History {
     let postgres = Arc::new(Postgres::builder().setting("synchronous_commit", synchronous_commit).start());
     let journals = TempDir::new().unwrap();
 
-    let history = Mutex::new(History { began_at: monotonic(), ..History::default() });
+    let limit_changes = [(METERED, vec![LimitChange { limits: Limits::declared(), ..LimitChange::default() }])].into();
+    let history = Mutex::new(History { began_at: monotonic(), limit_changes, ..History::default() });
     let durable_url = format!("{}?options=-c%20synchronous_commit%3Don", postgres.url());
     let application = Application {
         history: &history,
@@ -43,7 +53,9 @@ pub(crate) async fn run(seed: u64) -> History {
         producer: Client::connect(&durable_url).await.unwrap(),
     };
     application.producer.migrate().await.unwrap();
+    record_starts(&application.producer).await;
     application.set_limit(None, Some(1)).await;
+    application.prepare_tenants().await;
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
 
     let is_stormy = Cell::new(true);
@@ -57,6 +69,8 @@ pub(crate) async fn run(seed: u64) -> History {
         application.keep_enqueueing(rng.fork(), || is_stormy.get()),
         application.keep_cancelling(rng.fork(), || is_stormy.get()),
         application.keep_changing_limits(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_for_tenants(rng.fork(), || is_stormy.get()),
+        application.keep_changing_controls(rng.fork(), || is_stormy.get()),
     );
 
     if let Err(standstill) = recover(&application).await {
@@ -65,8 +79,8 @@ pub(crate) async fn run(seed: u64) -> History {
     join_all(hosts.iter_mut().map(Host::stop)).await;
     drop(hosts);
 
-    let stored = stored_jobs(&application.client).await;
-    let mut history = History { stored, ..history.into_inner().unwrap() };
+    let (stored, starts) = (stored_jobs(&application.client).await, starts(&application.client).await);
+    let mut history = History { stored, starts, ..history.into_inner().unwrap() };
     for process in 0..history.processes.len() {
         history.read_journal(process, &fs::read_to_string(journals.path().join(process.to_string())).unwrap());
     }
@@ -87,15 +101,16 @@ async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History
     }
 }
 
-/// The queue must drain. Then every slot must fill, since the others would hide a worker that is stuck
-/// or has leaked a permit.
+/// The queues must drain. Then every slot must fill, since the others would hide a worker that is stuck
+/// or has leaked a permit. In the end, the groups must have left nothing behind.
 async fn recover(application: &Application<'_>) -> Result<(), String> {
     let client = &application.client;
     let unfinished = format!("select count(*) {UNFINISHED}");
     application.raise_limits().await;
+    application.upgrade_tenants().await;
     falls_to_zero(client, "unfinished jobs", &unfinished).await?;
 
-    let slots: usize = WORKERS.iter().map(|(slots, _)| slots).sum();
+    let slots: usize = WORKERS.iter().map(|shape| shape.slots).sum();
     application.enqueue((0..slots + slots / 4).map(|_| endless_job()).collect()).await;
     let unused = format!("select {slots} - count(*) from evenkeel.jobs where state = 'running'");
     falls_to_zero(client, "unused slots", &unused).await?;
@@ -103,7 +118,23 @@ async fn recover(application: &Application<'_>) -> Result<(), String> {
     for job in first_column(client, &format!("select id {UNFINISHED} order by id desc")).await {
         application.cancel(job).await;
     }
-    falls_to_zero(client, "cancelled jobs that still run", &unfinished).await
+    falls_to_zero(client, "cancelled jobs that still run", &unfinished).await?;
+
+    // Workers purge too, but seldom.
+    let purge = async {
+        loop {
+            let _ = client.purge().await;
+            first_column(client, "select evenkeel._tidy(1000)::int::bigint").await;
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let emptied = try_join_all(TRANSIENT_TABLES.map(async |table| {
+        falls_to_zero(client, &format!("rows left in {table}"), &format!("select count(*) from evenkeel.{table}")).await
+    }));
+    tokio::select! {
+        emptied = emptied => emptied.map(drop),
+        never = purge => never,
+    }
 }
 
 /// However slow the machine, only a count that stops falling is a failure.

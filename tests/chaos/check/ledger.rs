@@ -1,6 +1,6 @@
 //! The promises about each job: its handlers' records and its stored state must explain each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use evenkeel::Cancellation;
 
@@ -18,6 +18,7 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
         jobs.entry(run.job).or_default().push(run);
     }
 
+    let starts: HashSet<_> = history.starts.iter().map(|start| (start.job, start.claim)).collect();
     let mut violations = Vec::new();
     for (job, mut runs) in jobs {
         runs.sort_by_key(|run| run.claim);
@@ -31,6 +32,8 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             require(false, Promise::NothingLost, "is not in the database");
             continue;
         };
+        let is_kept = runs.iter().all(|run| starts.contains(&(job, run.claim)));
+        require(is_kept, Promise::ClaimsAreKept, "ran under a claim that the database does not know");
         let cancels = history.cancels.iter().filter(|cancel| cancel.job == job).collect();
         let ledger = Ledger { history, stored, runs, cancels };
         ledger.check_state(&mut require);
@@ -74,18 +77,18 @@ impl Ledger<'_> {
     fn check_runs(&self, require: &mut impl FnMut(bool, Promise, &str)) {
         for pair in self.runs.windows(2) {
             let [run, next] = [pair[0], pair[1]];
-            let has_reason = self.was_rescued(run)
-                || match run.ending {
-                    Ending::Failed | Ending::Panicked | Ending::TimedOut | Ending::Snoozed | Ending::LeaseLost => true,
-                    Ending::Shutdown => {
-                        self.history.faults.iter().any(|inflicted| {
+            let has_reason =
+                self.was_rescued(run)
+                    || match run.ending {
+                        Ending::Failed | Ending::Panicked | Ending::TimedOut | Ending::LeaseLost => true,
+                        Ending::Snoozed | Ending::SnoozedGroup => true,
+                        Ending::Shutdown => self.history.faults.iter().any(|inflicted| {
                             inflicted.fault == Fault::Terminate && inflicted.process == Some(run.process)
-                        })
-                    }
-                    Ending::Succeeded | Ending::GaveUp | Ending::Cancelled | Ending::Dropped | Ending::Vanished => {
-                        false
-                    }
-                };
+                        }),
+                        Ending::Succeeded | Ending::GaveUp | Ending::Cancelled | Ending::Dropped | Ending::Vanished => {
+                            false
+                        }
+                    };
             let what = format!("ran under claim {} after claim {} ended as {:?}", next.claim, run.claim, run.ending);
             require(has_reason && run.claim < next.claim, Promise::RunsAgainForAReason, &what);
         }

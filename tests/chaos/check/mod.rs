@@ -2,7 +2,9 @@
 
 mod excuse;
 mod ledger;
+mod order;
 mod overlap;
+mod pace;
 mod tests;
 
 use std::time::Duration;
@@ -14,8 +16,17 @@ use crate::history::History;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Promise {
     StrictLimit,
+    WithinCap,
     NeverBesideItself,
     WithinSlots,
+    WithinQueueSlots,
+    WithinGroupSlots,
+    WithinRate,
+    PauseHolds,
+    SnoozeHolds,
+    OneAtATime,
+    InOrder,
+    ClaimsAreKept,
     NothingLost,
     RunsAgainForAReason,
     SuccessOfLatestClaim,
@@ -36,6 +47,8 @@ pub(crate) struct Violation {
 /// All violations, earliest first.
 pub(crate) fn check(history: &History) -> Vec<Violation> {
     let mut violations = overlap::check(history);
+    violations.extend(pace::check(history));
+    violations.extend(order::check(history));
     violations.extend(ledger::check(history));
     violations.extend(history.standstills.iter().map(|(at, what)| Violation {
         promise: Promise::Progress,

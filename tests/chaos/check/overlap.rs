@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use super::{Promise, Violation, excused_from};
-use crate::history::{History, Run};
+use crate::{
+    history::{History, Process, Run},
+    limits::Scope,
+    protocol::METERED,
+};
 
 pub(super) fn check(history: &History) -> Vec<Violation> {
     let mut runs: Vec<_> =
@@ -21,11 +25,25 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
         };
 
         // Slots are the process's own affair, so nothing excuses it.
-        let slots = history.processes[run.process].slots;
-        let handlers = running.iter().filter(|(other, _)| other.process == run.process).count();
-        if handlers > slots {
-            let what = format!("process {} runs {handlers} handlers in {slots} slots", run.process);
-            violate(Promise::WithinSlots, what, &[run]);
+        let Process { slots, share, .. } = history.processes[run.process];
+        let share = share.filter(|_| run.queue == METERED);
+        let local: Vec<_> =
+            running.iter().map(|&(other, _)| other).filter(|other| other.process == run.process).collect();
+        let of_queue: Vec<_> = local.iter().copied().filter(|other| other.queue == run.queue).collect();
+        let of_group: Vec<_> =
+            of_queue.iter().copied().filter(|other| other.group.is_some() && other.group == run.group).collect();
+        for (promise, slots, runs) in [
+            (Promise::WithinSlots, Some(slots), local),
+            (Promise::WithinQueueSlots, share.map(|share| share.slots), of_queue),
+            (Promise::WithinGroupSlots, share.map(|share| share.group_slots), of_group),
+        ] {
+            if let Some(slots) = slots.filter(|&slots| runs.len() > slots) {
+                violate(
+                    promise,
+                    format!("process {} runs {} handlers in {slots} slots", run.process, runs.len()),
+                    &runs,
+                );
+            }
         }
         if counts_until <= at {
             continue;
@@ -38,24 +56,30 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             violate(Promise::NeverBesideItself, what, &[run]);
         }
 
-        let Some(group) = &run.group else { continue };
-        let mut peers: Vec<_> = counted().filter(|other| other.group == run.group).collect();
-        peers.sort_by_key(|peer| peer.claim);
-        // Each was claimed while those before it held their slots, so its own limit must cover them too.
-        let limits = peers.iter().map(|peer| highest_limit(history, peer, group));
-        if let Some((handlers, limit)) = (1..).zip(limits).find(|(handlers, limit)| handlers > limit) {
-            let what = format!("group {group} runs {handlers} handlers under a limit of {limit}");
-            violate(Promise::StrictLimit, what, &peers);
+        if let Some(sequence) = history.sequence_of(run.job)
+            && let Some(other) = counted().find(|it| it.job != run.job && history.sequence_of(it.job) == Some(sequence))
+        {
+            violate(Promise::OneAtATime, format!("two jobs of {sequence} run at once"), &[other, run]);
+        }
+
+        for scope in Scope::around(run.group.as_ref()) {
+            let is_whole = scope == Scope::Queue;
+            let mut peers: Vec<_> =
+                counted().filter(|it| it.queue == run.queue && (is_whole || it.group == run.group)).collect();
+            peers.sort_by_key(|peer| peer.claim);
+            // Each was claimed while those before it held their slots, so its own limit must cover them too.
+            let limits = peers.iter().map(|peer| highest_limit(history, peer, &scope));
+            if let Some((handlers, limit)) = (1..).zip(limits).find(|(handlers, limit)| handlers > limit) {
+                let what = format!("{scope:?} runs {handlers} handlers under a limit of {limit}");
+                violate(if is_whole { Promise::WithinCap } else { Promise::StrictLimit }, what, &peers);
+            }
         }
     }
     violations
 }
 
 /// The highest limit that can have been in force when the run was claimed.
-fn highest_limit(history: &History, run: &Run, group: &str) -> usize {
-    let sent = history.limit_changes.iter().take_while(|change| change.sent_at <= run.from);
-    sent.fold(0, |highest, change| {
-        let limit = change.limits.of_groups.get(group).copied().unwrap_or(change.limits.of_queue);
-        if change.last_claim < run.claim { limit } else { limit.max(highest) }
-    })
+fn highest_limit(history: &History, run: &Run, scope: &Scope) -> usize {
+    let possible = history.possible_terms(&run.queue, scope, run.claim, run.from);
+    possible.iter().map(|terms| terms.concurrency.unwrap_or(usize::MAX)).max().unwrap_or(0)
 }

@@ -1,15 +1,19 @@
 //! What the application does meanwhile: it enqueues, cancels and changes limits.
 
+mod operator;
+mod tenants;
+
 use std::{ops::Range, sync::Mutex, time::Duration};
 
 use evenkeel::{Client, Job, NewJob};
-use evenkeel_tests::{monotonic, within_patience};
+use evenkeel_tests::monotonic;
 use fastrand::Rng;
 use tokio::time::sleep;
 
 use crate::{
     database::{first_column, last_claim},
-    history::{Cancel, History, LimitChange, Limits, MAX_ATTEMPTS},
+    history::{Cancel, History, MAX_ATTEMPTS},
+    limits::{Change, Scope},
     protocol::{Common, LEASE, Plot, Rare, Script},
 };
 
@@ -91,32 +95,10 @@ impl Application<'_> {
         }
     }
 
-    /// Sets or clears the limit of a group or of the queue, and tries until that is acknowledged.
+    /// Sets or clears the limit of one group of the plain queue, or of each.
     pub(crate) async fn set_limit(&self, group: Option<&str>, limit: Option<usize>) {
-        let latest = self.history.lock().unwrap().limit_changes.last().map(|change| change.limits.clone());
-        let mut limits = latest.unwrap_or(Limits { of_queue: usize::MAX, of_groups: Default::default() });
-        match (group, limit) {
-            (Some(group), Some(limit)) => drop(limits.of_groups.insert(group.to_owned(), limit)),
-            (Some(group), None) => drop(limits.of_groups.remove(group)),
-            (None, limit) => limits.of_queue = limit.unwrap_or(usize::MAX),
-        }
-
-        let queue = self.client.queue(Common::KIND.queue());
-        let set = async || match (group, limit) {
-            (Some(group), Some(limit)) => queue.group(group).set_concurrency(limit).await,
-            (Some(group), None) => queue.group(group).clear_concurrency().await,
-            (None, Some(limit)) => queue.set_group_concurrency(limit).await,
-            (None, None) => queue.clear_group_concurrency().await,
-        };
-        let sent_at = monotonic();
-        within_patience("a change of a limit", async {
-            while set().await.is_err() {
-                sleep(TICK).await;
-            }
-        })
-        .await;
-        let last_claim = last_claim(&self.client).await;
-        self.history.lock().unwrap().limit_changes.push(LimitChange { sent_at, last_claim, limits });
+        let scope = group.map_or(Scope::Groups, |group| Scope::Group(group.to_owned()));
+        self.change(Common::KIND.queue(), Change::Concurrency(scope, limit)).await;
     }
 }
 
@@ -138,6 +120,16 @@ fn long_job(rng: &mut Rng, group: usize) -> NewJob {
 }
 
 fn short_job(rng: &mut Rng) -> NewJob {
+    let group = rng.choice(HOT_GROUPS).filter(|_| rng.u8(..10) > 0).map(str::to_owned);
+    let is_rare = rng.u8(..3) == 0;
+    scripted_job(
+        rng,
+        |script| if is_rare { NewJob::new(&Rare(group, script)) } else { NewJob::new(&Common(group, script)) },
+    )
+}
+
+/// A short job that may fail, panic, snooze, block, time out or be delayed.
+fn scripted_job(rng: &mut Rng, job: impl FnOnce(Script) -> NewJob) -> NewJob {
     let plot = match rng.u8(..100) {
         0..8 => Plot::FailTimes(rng.u32(1..=MAX_ATTEMPTS)),
         8..12 => Plot::PanicOnce,
@@ -148,10 +140,8 @@ fn short_job(rng: &mut Rng) -> NewJob {
     let times_out = rng.u8(..40) == 0;
     let takes = millis(rng, if times_out { 80..200 } else { 0..40 });
     let script = Script { takes, blocks: rng.u8(..if times_out { 2 } else { 10 }) == 0, plot };
-    let group = rng.choice(HOT_GROUPS).filter(|_| rng.u8(..10) > 0).map(str::to_owned);
 
-    let job = if rng.u8(..3) == 0 { NewJob::new(&Rare(group, script)) } else { NewJob::new(&Common(group, script)) };
-    let job = job.priority(rng.i16(-1..=1)).max_attempts(MAX_ATTEMPTS);
+    let job = job(script).priority(rng.i16(-1..=1)).max_attempts(MAX_ATTEMPTS);
     match rng.u8(..10) {
         _ if times_out => job.timeout(Duration::from_millis(40)),
         0 => job.delay(millis(rng, 1..500)),

@@ -1,13 +1,16 @@
 //! The checker, on made-up histories. Times are in milliseconds.
 
+mod controls;
+
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use evenkeel::Cancellation;
 
 use super::{Promise, Promise::*, check};
 use crate::{
-    history::{Cancel, History, Inflicted, LimitChange, Limits, Process, Run, StoredFailure, StoredJob},
-    protocol::Ending,
+    history::{Cancel, History, Inflicted, Process, Run, Start, StoredFailure, StoredJob},
+    limits::{Change, Scope},
+    protocol::{Ending, METERED, Share},
     schedule::Fault,
 };
 
@@ -18,30 +21,36 @@ fn ms(millis: u64) -> Duration {
 impl History {
     /// Two processes of two slots that never freeze, and one group.
     fn with_limit(limit: usize) -> Self {
-        let process = || Process { slots: 2, beats: (0..10_000).step_by(20).map(ms).collect() };
+        let process = || Process { slots: 2, share: None, beats: (0..10_000).step_by(20).map(ms).collect() };
         Self { processes: vec![process(), process()], ..Self::default() }.limit(0, 0, limit)
     }
 
-    fn limit(mut self, sent_at: u64, last_claim: i64, of_queue: usize) -> Self {
-        let limits = Limits { of_queue, of_groups: Default::default() };
-        self.limit_changes.push(LimitChange { sent_at: ms(sent_at), last_claim, limits });
+    fn limit(self, sent_at: u64, last_claim: i64, limit: usize) -> Self {
+        self.change(sent_at, last_claim, Change::Concurrency(Scope::Groups, Some(limit)))
+    }
+
+    fn change(mut self, sent_at: u64, last_claim: i64, change: Change) -> Self {
+        self.note_change(METERED, ms(sent_at), last_claim, change);
         self
     }
 
     /// Adds a run under the next claim, and stores what a correct engine would.
     fn run(mut self, job: i64, process: usize, time: Range<u64>, ending: Ending) -> Self {
         let claim = self.runs.len() as i64 + 1;
-        let new = StoredJob { state: "ready".to_owned(), attempt: 0, output: None, failures: Vec::new() };
+        let new = StoredJob { state: "ready".to_owned(), ..StoredJob::default() };
         let stored = self.stored.entry(job).or_insert(new);
         let (attempt, from, until) = (stored.failures.len() as u32 + 1, ms(time.start), ms(time.end));
         stored.attempt = attempt;
         match ending {
-            Ending::Succeeded => (stored.state, stored.output) = ("succeeded".to_owned(), Some(claim)),
+            Ending::Succeeded => {
+                (stored.state, stored.output, stored.finished_at) = ("succeeded".to_owned(), Some(claim), Some(until));
+            }
             Ending::Failed => stored.failures.push(StoredFailure { claim, attempt, is_rescue: false, at: until }),
             _ => {}
         }
-        let group = Some("acme".to_owned());
-        self.runs.push(Run { job, claim, attempt, group, blocks: false, process, from, until, ending });
+        let (queue, group) = (METERED.to_owned(), Some("acme".to_owned()));
+        self.starts.push(Start { job, claim, queue: queue.clone(), group: group.clone(), at: from });
+        self.runs.push(Run { job, claim, attempt, queue, group, blocks: false, process, from, until, ending });
         self
     }
 

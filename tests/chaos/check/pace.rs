@@ -1,0 +1,82 @@
+//! The promises about when jobs may be claimed, judged by the database's own times.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use evenkeel::Rate;
+
+use super::{Promise, Violation};
+use crate::{
+    history::{History, Snooze, Start},
+    limits::Scope,
+    protocol::{Ending, GROUP_SNOOZE},
+};
+
+/// The database keeps whole microseconds.
+const ROUNDING: f64 = 0.001;
+
+pub(super) fn check(history: &History) -> Vec<Violation> {
+    let snoozes = snoozes(history);
+    let mut windows = BTreeMap::new();
+    let mut violations = Vec::new();
+    for start in &history.starts {
+        let Start { job, claim, ref queue, ref group, at } = *start;
+        let mut violate = |promise, what| {
+            let what = format!("job {job} started under claim {claim} {what}");
+            violations.push(Violation { promise, at, what, jobs: vec![job] });
+        };
+        if snoozes.iter().any(|snooze| Some(&snooze.group) == group.as_ref() && snooze.from < at && at < snooze.until) {
+            violate(Promise::SnoozeHolds, "while its group was snoozed".to_owned());
+        }
+
+        for scope in Scope::around(group.as_ref()) {
+            let possible = history.possible_terms(queue, &scope, claim, at);
+            if possible.iter().all(|terms| terms.paused) {
+                violate(Promise::PauseHolds, format!("while {scope:?} was paused"));
+            }
+            // A window holds only starts that were certainly made under one rate.
+            let earlier: Option<Window> = windows.remove(&(queue, scope.clone()));
+            let Some(rate) = possible[0].rate.filter(|&rate| possible.iter().all(|terms| terms.rate == Some(rate)))
+            else {
+                continue;
+            };
+            let mut window = earlier
+                .filter(|window| window.rate == rate && window.excess(at) > 0.0)
+                .unwrap_or(Window { rate, from: at, starts: 0 });
+            window.starts += 1;
+            if window.excess(at) > f64::from(rate.burst()) + ROUNDING {
+                let (starts, length, burst) = (window.starts, at - window.from, rate.burst());
+                violate(
+                    Promise::WithinRate,
+                    format!("as one of {starts} in {length:?}: {scope:?} has {rate}, burst {burst}"),
+                );
+            }
+            windows.insert((queue, scope), window);
+        }
+    }
+    violations
+}
+
+/// Of all windows that end with the latest start, the one that is furthest ahead of its rate.
+struct Window {
+    rate: Rate,
+    from: Duration,
+    starts: u32,
+}
+
+impl Window {
+    /// The starts beyond its share of the rate.
+    fn excess(&self, until: Duration) -> f64 {
+        f64::from(self.starts)
+            - (until - self.from).div_duration_f64(self.rate.period()) * f64::from(self.rate.claims())
+    }
+}
+
+/// The operator's, and those of handlers whose reports arrived.
+fn snoozes(history: &History) -> Vec<Snooze> {
+    let of_handlers = history.runs.iter().filter(|run| run.ending == Ending::SnoozedGroup).filter_map(|run| {
+        let was_rescued = history.stored.get(&run.job)?.failure(run.claim).is_some();
+        let group = run.group.clone().filter(|_| !was_rescued)?;
+        Some(Snooze { group, from: run.until, until: run.until + GROUP_SNOOZE })
+    });
+    of_handlers.chain(history.snoozes.iter().cloned()).collect()
+}
