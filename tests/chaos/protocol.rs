@@ -13,7 +13,7 @@ pub(crate) const GROUP_SNOOZE: Duration = Duration::from_millis(150);
 
 /// The queue that has tenant controls. Every worker declares the following of it.
 pub(crate) const METERED: &str = Metered::KIND.queue();
-pub(crate) const CAP: usize = 6;
+pub(crate) const CAP: usize = 4;
 pub(crate) const QUEUE_RATE: Rate = Rate::per_second(60).with_burst(12);
 pub(crate) const GROUP_LIMIT: usize = 2;
 pub(crate) const GROUP_RATE: Rate = Rate::per_second(10);

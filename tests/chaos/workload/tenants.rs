@@ -29,7 +29,7 @@ impl Application<'_> {
     pub(crate) async fn keep_enqueueing_for_tenants(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
         self.enqueue(throttled_groups().cycle().take(3 * THROTTLED_GROUPS).map(throttled_job).collect()).await;
         while goes_on() {
-            let mut jobs: Vec<_> = (0..rng.usize(1..4)).map(|_| tenant_job(&mut rng)).collect();
+            let mut jobs: Vec<_> = (0..rng.usize(2..7)).map(|_| tenant_job(&mut rng)).collect();
             match rng.u8(..6) {
                 0 => jobs.push(polite_job(&mut rng)),
                 1 => jobs.extend(throttled_groups().nth(rng.usize(..THROTTLED_GROUPS)).map(throttled_job)),
@@ -43,7 +43,7 @@ impl Application<'_> {
     /// Whatever would stop a tenant for good is undone a moment later.
     pub(crate) async fn keep_changing_controls(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
         while goes_on() {
-            sleep(millis(&mut rng, 50..300)).await;
+            sleep(millis(&mut rng, 20..150)).await;
             let tenant = rng.choice(TENANTS).unwrap().to_owned();
             let group = Scope::Group(tenant.clone());
             let some_groups = rng.choice([group.clone(), group.clone(), Scope::Tier("pro"), Scope::Groups]).unwrap();
@@ -54,7 +54,7 @@ impl Application<'_> {
                 5..7 => (Change::Concurrency(some_groups, Some(rng.usize(1..4)).filter(|_| rng.bool())), None),
                 7..9 => (Change::Rate(some_groups, rate(&mut rng, 8)), None),
                 9..11 => {
-                    let cap = rng.choice([None, None, Some(2), Some(4), Some(usize::MAX)]).unwrap();
+                    let cap = rng.choice([None, None, Some(2), Some(6), Some(usize::MAX)]).unwrap();
                     (Change::Concurrency(Scope::Queue, cap), None)
                 }
                 11 => (Change::Rate(Scope::Queue, rate(&mut rng, 30)), None),
@@ -100,7 +100,7 @@ fn rate(rng: &mut Rng, per_second: u32) -> Option<Rate> {
 
 fn tenant_job(rng: &mut Rng) -> NewJob {
     let group = rng.choice(TENANTS).filter(|_| rng.u8(..8) > 0).map(str::to_owned);
-    let sequence = rng.choice([None, None, Some("a"), Some("b")]).unwrap().map(str::to_owned);
+    let sequence = rng.choice([None, None, None, Some("a"), Some("b")]).unwrap().map(str::to_owned);
     // The long ones are there to be caught by faults, and to fill the cap.
     let slowness = if rng.u8(..12) == 0 { 20 } else { 2 };
     scripted_job(rng, |script| {
@@ -109,7 +109,7 @@ fn tenant_job(rng: &mut Rng) -> NewJob {
 }
 
 fn polite_job(rng: &mut Rng) -> NewJob {
-    let plot = Plot::SnoozeGroupUntil(monotonic() + millis(rng, 0..400));
+    let plot = Plot::SnoozeGroupUntil(monotonic() + millis(rng, 0..2000));
     let script = Script { takes: millis(rng, 0..20), blocks: false, plot };
     NewJob::new(&Metered(Some(POLITE.to_owned()), script, None)).max_attempts(MAX_ATTEMPTS)
 }

@@ -20,20 +20,25 @@ const CROWD_TIER: Name = "crowd";
 pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
     match rng.u8(..100) {
         0..14 => return Operation::Control(control(rng)),
-        14..19 => return Operation::Control(Control::Pass { days: rng.u32(1..5) }),
+        14..21 => return Operation::Control(Control::Pass { days: rng.u32(1..4) }),
         _ => {}
     }
-    let mut operation = plain(rng, model, 2);
-    let snooze_group = |rng: &mut Rng, report: &mut Report| match report.ending {
-        Ending::Snoozed { .. } if rng.bool() => report.ending = Ending::SnoozedGroup { delay: DAY * rng.u32(..4) },
-        _ => {}
+    let mut operation = plain(rng, model, 1);
+    let snooze_group = |rng: &mut Rng, report: &mut Report| {
+        if rng.u8(..8) == 0 {
+            report.ending = Ending::SnoozedGroup { delay: DAY * rng.u32(..6) };
+        }
     };
     match &mut operation {
         Operation::Enqueue(jobs) => {
             jobs.iter_mut().for_each(|job| job.sequence = pick(rng, [None, None, Some("s"), Some("s"), Some("bs")]));
         }
         Operation::Join { group_slots, .. } => *group_slots = pick(rng, [None, None, Some(1), Some(2)]),
-        Operation::Exchange { reports, .. } => reports.iter_mut().for_each(|report| snooze_group(rng, report)),
+        Operation::Exchange { reports, ask, .. } => {
+            reports.iter_mut().for_each(|report| snooze_group(rng, report));
+            // Only a claim with slots to spare shows all that may start.
+            ask.iter_mut().for_each(|ask| ask.want *= pick(rng, [1, 20]));
+        }
         Operation::FinishFetched(report) => snooze_group(rng, report),
         Operation::Retry(id) if model.jobs.get(id).is_some_and(|job| job.spec.sequence.is_some()) => {
             return Operation::Purge;
@@ -54,16 +59,10 @@ pub(crate) fn crowded(rng: &mut Rng, model: &Model) -> Operation {
     let set = |setting| Control::Set { queue: QUEUES[0], scope: Scope::Tier(CROWD_TIER), setting };
     Operation::Control(match rng.u8(..100) {
         0..4 => Control::Assign { groups: crowd().collect(), tier: Some(CROWD_TIER) },
-        4 => Control::Assign { groups: crowd().filter(|_| rng.u8(..8) == 0).collect(), tier: rng.choice(TIERS) },
-        5..9 => set(Setting::Concurrency(pick(rng, [Some(0), Some(0), Some(1), None]))),
-        9..12 => set(Setting::Rate(Some(Rate { claims: rng.u32(1..3), burst: 1 }))),
-        _ => {
-            let mut operation = controlled(rng, model);
-            if let Operation::Exchange { ask: Some(ask), .. } = &mut operation {
-                ask.want *= pick(rng, [1, 1, 10]);
-            }
-            return operation;
-        }
+        4..7 => Control::Assign { groups: crowd().filter(|_| rng.u8(..8) == 0).collect(), tier: rng.choice(TIERS) },
+        7..10 => set(Setting::Concurrency(pick(rng, [Some(0), Some(0), Some(1), None]))),
+        10..13 => set(Setting::Rate(Some(Rate { claims: rng.u32(1..3), burst: 1 }))),
+        _ => return controlled(rng, model),
     })
 }
 
@@ -127,7 +126,7 @@ fn declaration(rng: &mut Rng) -> Control {
 }
 
 fn cap(rng: &mut Rng) -> Option<u32> {
-    limit(rng).map(|limit| limit.saturating_mul(4).saturating_add(rng.u32(..3)))
+    pick(rng, [None, None, None, Some(0), Some(3), Some(8), Some(12), Some(20), Some(UNLIMITED)])
 }
 
 fn rate(rng: &mut Rng, scale: u32) -> Option<Rate> {
