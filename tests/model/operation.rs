@@ -9,6 +9,8 @@ pub(crate) type Name = &'static str;
 
 pub(crate) const QUEUES: [Name; 2] = ["main", "side"];
 pub(crate) const KINDS: [Name; 2] = ["mail", "scan"];
+/// The only kind whose declaration is stored. Its dead jobs hold up their sequences.
+pub(crate) const HOLDING_KIND: Name = "scan";
 /// Jobs without a group have this key.
 pub(crate) const NO_GROUP: Name = "";
 

@@ -7,13 +7,13 @@ use fastrand::Rng;
 
 use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
 use crate::{
-    model::{Model, State},
+    model::{Job, Model, State},
     operation::{Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED},
 };
 
 const TIERS: [Name; 2] = ["free", "pro"];
 /// A claim that passes 32 held groups parks their jobs. These sort between the other groups.
-static CROWD: LazyLock<Vec<String>> = LazyLock::new(|| (0..36).map(|number| format!("crowd-{number}")).collect());
+static CROWD: LazyLock<Vec<String>> = LazyLock::new(|| (0..48).map(|number| format!("crowd-{number}")).collect());
 const CROWD_TIER: Name = "crowd";
 
 /// All that `plain` does, with sequences, snoozed groups and changes of every control.
@@ -21,6 +21,17 @@ pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
     match rng.u8(..100) {
         0..14 => return Operation::Control(control(rng)),
         14..21 => return Operation::Control(Control::Pass { days: rng.u32(1..4) }),
+        21..28 => {
+            // A retry can put an older job before one that has started, and a cancel lets a held sequence go on.
+            let has_ended = |job: &Job| matches!(job.state, State::Finished { state: "dead" | "cancelled", .. });
+            let members = model.jobs.iter().filter(|(_, job)| job.spec.sequence.is_some());
+            let (ended, others): (Vec<_>, Vec<_>) = members.partition(|(_, job)| has_ended(job));
+            match (rng.u8(..4), rng.choice(ended), rng.choice(others)) {
+                (0, Some((&id, _)), _) | (1, _, Some((&id, _))) => return Operation::Cancel(id),
+                (_, Some((&id, _)), _) => return Operation::Retry(id),
+                _ => {}
+            }
+        }
         _ => {}
     }
     let mut operation = plain(rng, model, 1);
@@ -31,7 +42,8 @@ pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
     };
     match &mut operation {
         Operation::Enqueue(jobs) => {
-            jobs.iter_mut().for_each(|job| job.sequence = pick(rng, [None, None, Some("s"), Some("s"), Some("bs")]));
+            jobs.iter_mut()
+                .for_each(|job| job.sequence = pick(rng, [None, None, Some("s"), Some("s"), Some("s"), Some("bs")]));
         }
         Operation::Join { group_slots, .. } => *group_slots = pick(rng, [None, None, Some(1), Some(2)]),
         Operation::Exchange { reports, ask, .. } => {
@@ -40,9 +52,6 @@ pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
             ask.iter_mut().for_each(|ask| ask.want *= pick(rng, [1, 20]));
         }
         Operation::FinishFetched(report) => snooze_group(rng, report),
-        Operation::Retry(id) if model.jobs.get(id).is_some_and(|job| job.spec.sequence.is_some()) => {
-            return Operation::Purge;
-        }
         _ => {}
     }
     operation

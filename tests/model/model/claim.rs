@@ -4,11 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{Holder, Job, Model, Running, State, controls::Standing};
 use crate::{
-    operation::{Ask, Handed, NO_GROUP, Name, Scope, declared_attempts},
+    operation::{Ask, HOLDING_KIND, Handed, NO_GROUP, Name, Scope, declared_attempts},
     turns::{Share, check_evenness},
 };
 
-/// For a fetch that names no kind, and so knows no declaration.
+/// For a fetch that names no kind, unless a declaration is stored.
 const DEFAULT_ATTEMPTS: u32 = 20;
 
 impl Model {
@@ -64,7 +64,8 @@ impl Model {
             job.attempt += 1;
             job.has_started = true;
             assert_eq!(attempt, job.attempt, "the attempt of job {id}");
-            let declared = if ask.kinds.is_empty() { DEFAULT_ATTEMPTS } else { declared_attempts(job.spec.kind) };
+            let is_unknown = ask.kinds.is_empty() && job.spec.kind != HOLDING_KIND;
+            let declared = if is_unknown { DEFAULT_ATTEMPTS } else { declared_attempts(job.spec.kind) };
             let max_attempts = job.spec.max_attempts.unwrap_or(declared);
             job.state =
                 State::Running(Running { claim, holder, max_attempts, is_cancelling: false, has_expired: false });
@@ -134,6 +135,12 @@ impl Model {
 
 impl Job {
     fn is_in_sequence(&self) -> bool {
-        !matches!(self.state, State::Finished { .. })
+        !matches!(self.state, State::Finished { .. }) || self.holds_sequence()
+    }
+
+    pub(super) fn holds_sequence(&self) -> bool {
+        matches!(self.state, State::Finished { state: "dead", .. })
+            && self.spec.sequence.is_some()
+            && self.spec.kind == HOLDING_KIND
     }
 }

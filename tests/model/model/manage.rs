@@ -2,12 +2,17 @@
 
 use evenkeel::Cancellation;
 
-use super::{Model, State};
+use super::{Job, Model, State};
 
 impl Model {
     pub(super) fn cancel(&mut self, id: i64) -> Cancellation {
+        let holds_sequence = self.jobs.get(&id).is_some_and(Job::holds_sequence);
         match self.jobs.get_mut(&id).map(|job| &mut job.state) {
             None => Cancellation::NotFound,
+            Some(State::Finished { state, .. }) if holds_sequence => {
+                *state = "cancelled";
+                Cancellation::Cancelled
+            }
             Some(State::Finished { .. }) => Cancellation::AlreadyFinished,
             Some(State::Running(running)) => {
                 running.is_cancelling = true;
@@ -32,7 +37,8 @@ impl Model {
             self.jobs.get_mut(&first).unwrap().was_overtaken = true;
         }
         let job = self.jobs.get_mut(&id).unwrap();
-        (job.state, job.attempt, job.was_rescued, job.has_started) = (State::Ready, 0, false, false);
+        job.has_started = job.holds_sequence();
+        (job.state, job.attempt, job.was_rescued) = (State::Ready, 0, false);
         true
     }
 
@@ -40,6 +46,7 @@ impl Model {
         self.controls.forget_full_buckets();
         let before = self.jobs.len();
         self.jobs.retain(|_, job| match job.state {
+            _ if job.holds_sequence() => true,
             State::Finished { state, days_ago, .. } => days_ago < if state == "succeeded" { 1 } else { 30 },
             _ => true,
         });

@@ -1,7 +1,6 @@
 //! Makes operations on the real SQL, through the calls that workers and clients use.
 
 mod controls;
-mod enqueue;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -14,7 +13,7 @@ use evenkeel_tests::{Fixture, PATIENCE};
 use serde::{Deserialize, Serialize};
 
 use crate::operation::{
-    Answer, Ask, Handed, NO_GROUP, Name, Operation, QUEUES, Report, Row, Status, declared_attempts,
+    Answer, Ask, DAY, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, declared_attempts,
 };
 
 /// Longer than any test, so that time passes only where an operation edits it.
@@ -55,13 +54,18 @@ impl Subject {
         for queue in QUEUES {
             queue_ids.insert(queue, session.open_queue(queue, None).await.unwrap());
         }
+        let holding = Scan::KIND.with_hold_sequence(true);
+        session.declare_kinds(&QUEUES.map(|queue| holding.with_queue(queue))).await.unwrap();
         Self { session, queue_ids, workers: Vec::new(), group_slots: Vec::new(), fetched: HashMap::new(), fixture }
     }
 
     pub(crate) async fn apply(&mut self, operation: &Operation) -> Answer {
         let Self { session, workers, fixture: Fixture { client, .. }, .. } = self;
         match *operation {
-            Operation::Enqueue(ref jobs) => enqueue::enqueue(client, jobs).await,
+            Operation::Enqueue(ref jobs) => {
+                let ids = client.enqueue_many(jobs.iter().map(real_job).collect::<Vec<_>>()).await.unwrap();
+                Answer::Ids(ids.into_iter().map(i64::from).collect())
+            }
             Operation::Join { kinds, group_slots } => {
                 self.group_slots.push(group_slots);
                 let served = self.queue_ids.values().flat_map(|&queue| kinds.iter().map(move |&kind| (queue, kind)));
@@ -79,11 +83,7 @@ impl Subject {
             }
             Operation::Leave(worker) => Answer::Worked(session.leave(workers[worker]).await.unwrap()),
             Operation::Tend { worker, rescue } => self.tend(worker, rescue).await,
-            Operation::Purge => {
-                let purged = client.purge().await.unwrap();
-                self.fixture.execute("select evenkeel._tidy(1000)").await;
-                Answer::Purged(purged as usize)
-            }
+            Operation::Purge => Answer::Purged(client.purge().await.unwrap() as usize),
             Operation::Cancel(id) => Answer::Cancellation(client.job(id).cancel().await.unwrap()),
             Operation::Retry(id) => Answer::Worked(client.job(id).retry().await.unwrap()),
             Operation::Control(ref control) => self.control(control).await,
@@ -190,4 +190,16 @@ impl Subject {
         self.fixture.execute(&update).await;
         Answer::Nothing
     }
+}
+
+fn real_job(spec: &NewJob) -> evenkeel::NewJob {
+    let group = Some(spec.group).filter(|&group| group != NO_GROUP);
+    let mut job = evenkeel::NewJob::from_json(spec.kind, spec.queue, "{}").group(group).sequence(spec.sequence);
+    if let Some(max_attempts) = spec.max_attempts {
+        job = job.max_attempts(max_attempts);
+    }
+    if spec.is_delayed {
+        job = job.delay(DAY);
+    }
+    job.priority(spec.priority)
 }
