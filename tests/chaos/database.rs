@@ -10,10 +10,23 @@ use evenkeel::Client;
 use evenkeel_tests::{monotonic, within_patience};
 use tokio_postgres::Row;
 
-use crate::history::{Start, StoredFailure, StoredJob};
+use crate::history::{Hold, Start, StoredFailure, StoredJob};
 
-/// Keeps every start, in the transaction of its claim.
-const RECORD_STARTS: &str = "
+/// Handlers write to the first table. Triggers keep every start, and every arrival of a unique job, in the transaction
+/// that makes it.
+const RECORDS: &str = "
+    create table public.writes (job bigint, claim bigint);
+
+    create table public.arrivals (job bigint, arrived_at timestamptz);
+    create function public.record_arrival() returns trigger language plpgsql as $$ begin
+        insert into public.arrivals values (new.id, clock_timestamp());
+        return null;
+    end $$;
+    create trigger record_arrival after insert on evenkeel._ready
+        for each row when (new.options ? 'unique_key') execute function public.record_arrival();
+    create trigger record_arrival after insert on evenkeel._scheduled
+        for each row when (new.options ? 'unique_key') execute function public.record_arrival();
+
     create table public.starts (job bigint, claim bigint, queue text, group_key text, started_at timestamptz);
     create function public.record_start() returns trigger language plpgsql as $$ begin
         insert into public.starts values (new.id, new.claim, new.queue, nullif(new.group_key, ''), new.started_at);
@@ -21,8 +34,8 @@ const RECORD_STARTS: &str = "
     end $$;
     create trigger record_start after insert on evenkeel._running for each row execute function public.record_start()";
 
-pub(crate) async fn record_starts(client: &Client) {
-    client.pool().get().await.unwrap().batch_execute(RECORD_STARTS).await.unwrap();
+pub(crate) async fn create_records(client: &Client) {
+    client.pool().get().await.unwrap().batch_execute(RECORDS).await.unwrap();
 }
 
 /// Waits out a crash.
@@ -64,16 +77,26 @@ pub(crate) async fn starts(client: &Client) -> Vec<Start> {
 
 pub(crate) async fn stored_jobs(client: &Client) -> BTreeMap<i64, StoredJob> {
     let all = "
-        select id, state, attempt, output::text::bigint, coalesce(group_key, '') || '/' || (payload ->> 2), finished_at
-        from evenkeel.jobs";
+        select id, state::text, attempt, output::text::bigint, group_key || '/' || (options ->> 'sequence_key'), finished_at,
+            nullif(group_key, ''), created_at, options ->> 'unique_key', (select min(arrived_at) from public.arrivals where job = id),
+            (options ->> 'tick_us')::bigint, kind = 'once',
+            case when kind = 'booked' then array(select w.claim from public.writes w where job = id) end
+        from evenkeel._job";
     let mut jobs = BTreeMap::new();
     for row in query(client, all).await {
+        let hold = Hold::ALL.into_iter().find(|hold| row.get::<_, Option<String>>(8) == Some(format!("{hold:?}")));
         let job = StoredJob {
             state: row.get(1),
             attempt: row.get::<_, i32>(2).cast_unsigned(),
             output: row.get(3),
             sequence: row.get(4),
             finished_at: row.get::<_, Option<_>>(5).map(on_our_clock),
+            group: row.get(6),
+            created_at: on_our_clock(row.get(7)),
+            unique: hold.map(|hold| (hold, on_our_clock(row.get(9)))),
+            tick: row.get::<_, Option<i64>>(10).map(|micros| Duration::from_micros(micros.cast_unsigned())),
+            runs_at_most_once: row.get(11),
+            writes: row.get(12),
             failures: Vec::new(),
         };
         jobs.insert(row.get(0), job);

@@ -13,7 +13,7 @@ use crate::{
     schedule::Fault,
 };
 
-pub(crate) const MAX_ATTEMPTS: u32 = 3;
+pub(crate) const UNIQUE_PERIOD: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -29,6 +29,8 @@ pub(crate) struct History {
     pub(crate) snoozes: Vec<Snooze>,
     pub(crate) cancels: Vec<Cancel>,
     pub(crate) acknowledged: Vec<i64>,
+    /// The job that each was answered with, and when it was sent.
+    pub(crate) unique_enqueues: Vec<(i64, Duration)>,
     pub(crate) stored: BTreeMap<i64, StoredJob>,
     /// What the round waited for in vain, and when it gave up.
     pub(crate) standstills: Vec<(Duration, String)>,
@@ -104,6 +106,8 @@ pub(crate) struct Cancel {
 
 #[derive(Debug, Default)]
 pub(crate) struct StoredJob {
+    pub(crate) group: Option<String>,
+    pub(crate) created_at: Duration,
     pub(crate) state: String,
     pub(crate) attempt: u32,
     /// The claim token that the handler returned.
@@ -111,8 +115,28 @@ pub(crate) struct StoredJob {
     /// Its group and its key.
     pub(crate) sequence: Option<String>,
     pub(crate) finished_at: Option<Duration>,
+    /// Its key, and a time just after it took that.
+    pub(crate) unique: Option<(Hold, Duration)>,
+    /// Since 1970.
+    pub(crate) tick: Option<Duration>,
+    pub(crate) runs_at_most_once: bool,
+    /// If it completes in its own transaction, the claims whose writes are there.
+    pub(crate) writes: Option<Vec<i64>>,
     /// By claim.
     pub(crate) failures: Vec<StoredFailure>,
+}
+
+/// How long a unique key is held. Each way has one key, which is its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hold {
+    UntilStarted,
+    UntilFinished,
+    ForPeriod,
+    Debounced,
+}
+
+impl Hold {
+    pub(crate) const ALL: [Self; 4] = [Self::UntilStarted, Self::UntilFinished, Self::ForPeriod, Self::Debounced];
 }
 
 #[derive(Debug)]
@@ -124,6 +148,10 @@ pub(crate) struct StoredFailure {
 }
 
 impl StoredJob {
+    pub(crate) fn was_completed_by(&self, claim: i64) -> bool {
+        self.writes.as_ref().is_some_and(|writes| writes.contains(&claim))
+    }
+
     pub(crate) fn failure(&self, claim: i64) -> Option<&StoredFailure> {
         self.failures.iter().find(|failure| failure.claim == claim)
     }

@@ -9,11 +9,11 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::{Client, Context, Outcome, Queue, Shared, StopReason, Tier, Worker};
+use evenkeel::{Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker};
 use evenkeel_tests::monotonic;
 use protocol::{
-    BEAT, CAP, Common, Ending, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED, Metered, NodeSettings, Plot,
-    QUEUE_RATE, Rare, Record, Script, Share, TIERS,
+    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED,
+    Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS, tick_job,
 };
 use tokio::time::sleep;
 
@@ -30,6 +30,7 @@ async fn main() -> anyhow::Result<()> {
     let journal = Journal(Arc::new(File::options().append(true).open(&settings.journal)?));
     tokio::spawn(journal.clone().beat());
 
+    let schedule = Schedule::new(DECLARED_SCHEDULE, Timing::every(TICK_INTERVAL)?, tick_job(DECLARED_SCHEDULE));
     let mut worker = Worker::builder(Client::builder().url(&settings.url).build()?)
         .slots(settings.shape.slots)
         .queue(metered_queue(settings.shape.share))
@@ -37,7 +38,10 @@ async fn main() -> anyhow::Result<()> {
         .shutdown_deadline(Duration::from_millis(300))
         .share(journal)
         .handler(common)
-        .handler(metered);
+        .handler(metered)
+        .handler(once)
+        .handler(booked)
+        .schedule(schedule.missed_ticks(MissedTicks::All));
     if settings.shape.serves_rare {
         worker = worker.handler(rare);
     }
@@ -73,8 +77,45 @@ async fn metered(job: Metered, ctx: Context, Shared(journal): Shared<Journal>) -
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 
+async fn once(job: Once, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    perform(job.1, ctx, Journal::clone(&journal)).await
+}
+
+async fn booked(job: Booked, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    let handler = Handler(Arc::new(Stay::begin(Journal::clone(&journal), ctx.clone(), false)));
+    match book(&job, &ctx).await {
+        Ok(()) => follow(job.script, ctx, handler).await,
+        Err(error) => handler.end(Ending::Failed, Outcome::retry_after(RETRY_DELAY, error)),
+    }
+}
+
+async fn book(job: &Booked, ctx: &Context) -> anyhow::Result<()> {
+    let mut connection = ctx.client().pool().get().await?;
+    let transaction = connection.transaction().await?;
+    transaction
+        .batch_execute(&format!("insert into public.writes values ({}, {})", ctx.id(), ctx.claim_token()))
+        .await?;
+    // Faults should catch some transactions before the completion, and some after.
+    wait(job.script.takes / 2).await;
+    ctx.complete().output(&ctx.claim_token()).on(&transaction).await?;
+    wait(job.script.takes / 2).await;
+    anyhow::ensure!(ctx.attempt() > job.rollbacks, "told to roll back");
+    Ok(transaction.commit().await?)
+}
+
+async fn wait(time: Duration) {
+    let until = monotonic() + time;
+    while let Some(left) = until.checked_sub(monotonic()) {
+        sleep(left.min(BEAT)).await;
+    }
+}
+
 async fn perform(script: Script, ctx: Context, journal: Journal) -> Outcome {
     let handler = Handler(Arc::new(Stay::begin(journal, ctx.clone(), script.blocks)));
+    follow(script, ctx, handler).await
+}
+
+async fn follow(script: Script, ctx: Context, handler: Handler) -> Outcome {
     if script.blocks {
         let stay = Arc::clone(&handler.0);
         let work = move || {
@@ -85,10 +126,7 @@ async fn perform(script: Script, ctx: Context, journal: Journal) -> Outcome {
             return handler.end(Ending::Failed, Outcome::fail(reason));
         }
     } else {
-        let until = monotonic() + script.takes;
-        while let Some(left) = until.checked_sub(monotonic()) {
-            sleep(left.min(BEAT)).await;
-        }
+        wait(script.takes).await;
     }
 
     match script.plot {

@@ -2,14 +2,19 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use evenkeel::{Job, Rate};
+use evenkeel::{Job, NewJob, Rate};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const LEASE: Duration = Duration::from_secs(2);
 /// How often a process shows that it is awake, and a waiting handler wakes.
 pub(crate) const BEAT: Duration = Duration::from_millis(20);
 
+pub(crate) const MAX_ATTEMPTS: u32 = 3;
 pub(crate) const GROUP_SNOOZE: Duration = Duration::from_millis(150);
+
+/// Of every schedule. Those whose names begin with `every-tick` may miss none.
+pub(crate) const TICK_INTERVAL: Duration = Duration::from_secs(1);
+pub(crate) const DECLARED_SCHEDULE: &str = "every-tick-declared";
 
 /// The queue that has tenant controls. Every worker declares the following of it.
 pub(crate) const METERED: &str = Metered::KIND.queue();
@@ -59,6 +64,28 @@ pub(crate) struct Metered(
     pub(crate) Script,
     #[job(sequence)] pub(crate) Option<String>,
 );
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "once", queue = "chaos", at_most_once)]
+pub(crate) struct Once(#[job(group)] pub(crate) Option<String>, pub(crate) Script);
+
+/// Writes a row and completes in one transaction, which stays open as long as the script takes. The script follows the
+/// commit, and so must change nothing.
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "booked", queue = "chaos")]
+pub(crate) struct Booked {
+    #[job(group)]
+    pub(crate) group: Option<String>,
+    pub(crate) script: Script,
+    /// So many attempts roll back and fail.
+    pub(crate) rollbacks: u32,
+}
+
+/// A schedule's job is in the group of the schedule's name.
+pub(crate) fn tick_job(schedule: &str) -> NewJob {
+    let script = Script { takes: BEAT, blocks: false, plot: Plot::Succeed };
+    NewJob::new(&Common(Some(schedule.to_owned()), script)).max_attempts(MAX_ATTEMPTS)
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Script {

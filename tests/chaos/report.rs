@@ -17,6 +17,14 @@ impl Counts {
         let mut count = |heading, name: String| *self.0.entry(heading).or_default().entry(name).or_default() += 1;
         for job in history.stored.values() {
             count("jobs", job.state.clone());
+            let sorts = [
+                (job.sequence.is_some(), "in a sequence"),
+                (job.unique.is_some(), "unique"),
+                (job.tick.is_some(), "of a schedule"),
+                (job.runs_at_most_once, "at most once"),
+                (job.writes.is_some(), "with a transaction"),
+            ];
+            sorts.iter().filter(|(is, _)| *is).for_each(|&(_, sort)| count("special jobs", sort.to_owned()));
             for failure in &job.failures {
                 count("failures", if failure.is_rescue { "rescues" } else { "reported" }.to_owned());
             }

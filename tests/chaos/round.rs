@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 
 use crate::{
-    database::{first_column, record_starts, starts, stored_jobs},
+    database::{create_records, first_column, starts, stored_jobs},
     history::{History, Inflicted, LimitChange},
     host::Host,
     limits::Limits,
@@ -34,7 +34,7 @@ const WORKERS: [Shape; 5] = [
     Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
-const TRANSIENT_TABLES: [&str; 5] = ["_sequence", "_note", "_parked", "_snooze", "_bucket"];
+const TRANSIENT_TABLES: [&str; 6] = ["_completion", "_sequence", "_note", "_parked", "_snooze", "_bucket"];
 const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {
@@ -53,9 +53,10 @@ pub(crate) async fn run(seed: u64) -> History {
         producer: Client::connect(&durable_url).await.unwrap(),
     };
     application.producer.migrate().await.unwrap();
-    record_starts(&application.producer).await;
+    create_records(&application.producer).await;
     application.set_limit(None, Some(1)).await;
     application.prepare_tenants().await;
+    application.set_schedules().await;
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
 
     let is_stormy = Cell::new(true);
@@ -71,6 +72,9 @@ pub(crate) async fn run(seed: u64) -> History {
         application.keep_changing_limits(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_for_tenants(rng.fork(), || is_stormy.get()),
         application.keep_changing_controls(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_unrepeatable_jobs(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_duplicates(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_duplicates(rng.fork(), || is_stormy.get()),
     );
 
     if let Err(standstill) = recover(&application).await {
@@ -108,6 +112,8 @@ async fn recover(application: &Application<'_>) -> Result<(), String> {
     let unfinished = format!("select count(*) {UNFINISHED}");
     application.raise_limits().await;
     application.upgrade_tenants().await;
+    falls_to_zero(client, "late schedules", &Application::late_schedules()).await?;
+    application.silence_schedules().await;
     falls_to_zero(client, "unfinished jobs", &unfinished).await?;
 
     let slots: usize = WORKERS.iter().map(|shape| shape.slots).sum();
@@ -124,7 +130,6 @@ async fn recover(application: &Application<'_>) -> Result<(), String> {
     let purge = async {
         loop {
             let _ = client.purge().await;
-            first_column(client, "select evenkeel._tidy(1000)::int::bigint").await;
             sleep(Duration::from_millis(100)).await;
         }
     };

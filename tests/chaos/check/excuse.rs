@@ -16,8 +16,11 @@ const BEATS_TO_STOP: usize = 3;
 /// From when this run no longer counts against its group and its job, if it outlived its lease in one of
 /// the two stated ways. That is never before its job was rescued.
 pub(crate) fn excused_from(history: &History, run: &Run) -> Option<Duration> {
-    let rescue = history.stored.get(&run.job)?.failure(run.claim).filter(|failure| failure.is_rescue)?;
-    let from = if run.blocks { rescue.at } else { rescue.at.max(final_freeze(history, run)?) };
+    let job = history.stored.get(&run.job)?;
+    let rescue = job.failure(run.claim).filter(|failure| failure.is_rescue).map(|failure| failure.at);
+    // The rescue of a job that its handler's transaction has completed stores a success.
+    let rescued_at = rescue.or(job.finished_at.filter(|_| job.was_completed_by(run.claim)))?;
+    let from = if run.blocks { rescued_at } else { rescued_at.max(final_freeze(history, run)?) };
     (from < run.until).then_some(from)
 }
 

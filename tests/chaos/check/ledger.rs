@@ -6,16 +6,19 @@ use evenkeel::Cancellation;
 
 use super::{Promise, Violation};
 use crate::{
-    history::{Cancel, History, MAX_ATTEMPTS, Run, StoredJob},
-    protocol::Ending,
+    history::{Cancel, History, Run, StoredJob},
+    protocol::{Ending, MAX_ATTEMPTS},
     schedule::Fault,
 };
 
 pub(super) fn check(history: &History) -> Vec<Violation> {
     let known = history.acknowledged.iter().chain(history.stored.keys());
-    let mut jobs: BTreeMap<i64, Vec<&Run>> = known.map(|&job| (job, Vec::new())).collect();
+    let mut jobs: BTreeMap<i64, Vec<Run>> = known.map(|&job| (job, Vec::new())).collect();
     for run in &history.runs {
-        jobs.entry(run.job).or_default().push(run);
+        // Once its transaction has completed the job, it no longer matters how a handler ends.
+        let has_completed = history.stored.get(&run.job).is_some_and(|job| job.was_completed_by(run.claim));
+        let ending = if has_completed { Ending::Succeeded } else { run.ending };
+        jobs.entry(run.job).or_default().push(Run { ending, ..run.clone() });
     }
 
     let starts: HashSet<_> = history.starts.iter().map(|start| (start.job, start.claim)).collect();
@@ -48,7 +51,7 @@ struct Ledger<'a> {
     history: &'a History,
     stored: &'a StoredJob,
     /// By claim.
-    runs: Vec<&'a Run>,
+    runs: Vec<Run>,
     cancels: Vec<&'a Cancel>,
 }
 
@@ -66,7 +69,8 @@ impl Ledger<'_> {
             }
             "dead" => {
                 let gave_up = last_run.is_some_and(|run| run.ending == Ending::GaveUp && self.has_own_failure(run));
-                let is_spent = last_failure.is_some_and(|failure| failure.attempt == MAX_ATTEMPTS);
+                let is_spent = last_failure
+                    .is_some_and(|failure| failure.attempt == MAX_ATTEMPTS || self.stored.runs_at_most_once);
                 require(gave_up || is_spent, Promise::NothingLost, "is dead with attempts left");
             }
             "cancelled" => require(!self.cancels.is_empty(), Promise::NothingLost, "is cancelled, but by nobody"),
@@ -76,7 +80,7 @@ impl Ledger<'_> {
 
     fn check_runs(&self, require: &mut impl FnMut(bool, Promise, &str)) {
         for pair in self.runs.windows(2) {
-            let [run, next] = [pair[0], pair[1]];
+            let [run, next] = [&pair[0], &pair[1]];
             let has_reason =
                 self.was_rescued(run)
                     || match run.ending {
@@ -104,7 +108,7 @@ impl Ledger<'_> {
         for (number, failure) in (1..).zip(failures) {
             let (claim, attempt) = (failure.claim, failure.attempt);
             require(attempt == number, format!("has its failure {number} stored as attempt {attempt}"));
-            let has_failed = self.runs.iter().any(|run| run.claim == claim && is_failure(run.ending));
+            let has_failed = self.runs.iter().any(|run| run.claim == claim && self.may_fail(run));
             require(has_failed || failure.is_rescue, format!("has a failure that claim {claim} never had"));
         }
         for run in &self.runs {
@@ -152,6 +156,11 @@ impl Ledger<'_> {
 
     fn is_stored_success(&self, run: &Run) -> bool {
         run.ending == Ending::Succeeded && self.stored.output == Some(run.claim)
+    }
+
+    /// A job that runs at most once fails by any ending but success.
+    fn may_fail(&self, run: &Run) -> bool {
+        is_failure(run.ending) || (self.stored.runs_at_most_once && run.ending != Ending::Succeeded)
     }
 
     fn was_rescued(&self, run: &Run) -> bool {

@@ -2,6 +2,7 @@
 
 mod excuse;
 mod ledger;
+mod once;
 mod order;
 mod overlap;
 mod pace;
@@ -27,6 +28,11 @@ pub(crate) enum Promise {
     OneAtATime,
     InOrder,
     ClaimsAreKept,
+    OneHolder,
+    DuplicateIsCovered,
+    OneJobForEachTick,
+    AtMostOnce,
+    WritesOnce,
     NothingLost,
     RunsAgainForAReason,
     SuccessOfLatestClaim,
@@ -49,6 +55,7 @@ pub(crate) fn check(history: &History) -> Vec<Violation> {
     let mut violations = overlap::check(history);
     violations.extend(pace::check(history));
     violations.extend(order::check(history));
+    violations.extend(once::check(history));
     violations.extend(ledger::check(history));
     violations.extend(history.standstills.iter().map(|(at, what)| Violation {
         promise: Promise::Progress,

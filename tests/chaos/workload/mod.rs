@@ -1,5 +1,6 @@
 //! What the application does meanwhile: it enqueues, cancels and changes limits.
 
+mod features;
 mod operator;
 mod tenants;
 
@@ -12,9 +13,9 @@ use tokio::time::sleep;
 
 use crate::{
     database::{first_column, last_claim},
-    history::{Cancel, History, MAX_ATTEMPTS},
+    history::{Cancel, History},
     limits::{Change, Scope},
-    protocol::{Common, LEASE, Plot, Rare, Script},
+    protocol::{Common, LEASE, MAX_ATTEMPTS, Plot, Rare, Script},
 };
 
 /// Workers race for the slots of these groups, whose jobs are short.
@@ -35,11 +36,11 @@ pub(crate) struct Application<'a> {
 }
 
 impl Application<'_> {
-    pub(crate) async fn enqueue(&self, jobs: Vec<NewJob>) {
+    pub(crate) async fn enqueue(&self, jobs: Vec<NewJob>) -> Vec<i64> {
         // A call that fails may have added its jobs all the same. The checker finds those in the database.
-        if let Ok(ids) = self.producer.enqueue_many(jobs).await {
-            self.history.lock().unwrap().acknowledged.extend(ids.into_iter().map(i64::from));
-        }
+        let ids: Vec<_> = self.producer.enqueue_many(jobs).await.into_iter().flatten().map(i64::from).collect();
+        self.history.lock().unwrap().acknowledged.extend(&ids);
+        ids
     }
 
     pub(crate) async fn keep_enqueueing(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
@@ -59,7 +60,10 @@ impl Application<'_> {
         while goes_on() {
             sleep(millis(&mut rng, 50..300)).await;
             let state = rng.choice(["running", "running", "ready", "scheduled"]).unwrap();
-            let newest = format!("select id from evenkeel.jobs where state = '{state}' order by id desc limit 30");
+            // A crash may undo a tick's job, and give its id to another.
+            let newest = format!(
+                "select id from evenkeel._job where state = '{state}' and options -> 'tick_us' is null order by id desc limit 30"
+            );
             if let Some(job) = rng.choice(first_column(&self.client, &newest).await) {
                 self.cancel(job).await;
             }

@@ -9,9 +9,9 @@ use tokio::time::sleep;
 
 use super::{Application, TICK, millis, scripted_job};
 use crate::{
-    history::{MAX_ATTEMPTS, Snooze},
+    history::Snooze,
     limits::{Change, Scope},
-    protocol::{LEASE, METERED, Metered, Plot, Script},
+    protocol::{LEASE, MAX_ATTEMPTS, METERED, Metered, Plot, Script},
 };
 
 const TENANTS: [&str; 5] = ["tenant-0", "tenant-1", "tenant-2", "tenant-3", "tenant-4"];

@@ -1,6 +1,7 @@
 //! The checker, on made-up histories. Times are in milliseconds.
 
 mod controls;
+mod once;
 
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
