@@ -1,8 +1,11 @@
 //! With `synchronous_commit = off`, a crash forgets recent commits. It must not forget those that limits rest on.
 
-use evenkeel::{Cancellation, Fetched, JobState};
+use std::sync::Arc;
+
+use evenkeel::{Cancellation, Context, Fetched, JobState, Shared, Worker};
 use evenkeel_testing::{Postgres, faults::Link};
-use evenkeel_tests::{Act, Event, Fixture, QUEUE, eventually};
+use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually, within_patience};
+use tokio::sync::Barrier;
 
 use crate::kit::*;
 
@@ -77,4 +80,31 @@ async fn a_crash_forgets_no_limit_whose_call_has_returned() {
     crash_and_recover(&postgres, &fixture);
     let fetched = fixture.client.queue(QUEUE).fetch(1).await.unwrap();
     assert!(matches!(fetched, Fetched::Empty), "{fetched:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crash_forgets_no_write_of_a_handler_that_has_completed_its_job() {
+    async fn write(_: Work, ctx: Context, Shared(steps): Shared<Arc<Barrier>>) -> anyhow::Result<()> {
+        let mut connection = ctx.client().pool().get().await?;
+        let transaction = connection.transaction().await?;
+        transaction.batch_execute("insert into writes default values").await?;
+        ctx.complete().on(&transaction).await?;
+        transaction.commit().await?;
+        steps.wait().await;
+        steps.wait().await;
+        Ok(())
+    }
+
+    let (postgres, fixture) = forgetful().await;
+    let id = enqueue(&fixture, "acme", Act::Nothing).await;
+    fixture.execute("create table writes ()").await;
+    let steps = Arc::new(Barrier::new(2));
+    let _worker =
+        Worker::builder(fixture.client.clone()).handler(write).share(Arc::clone(&steps)).start().await.unwrap();
+
+    within_patience("the commit", steps.wait()).await;
+    crash_and_recover(&postgres, &fixture);
+    within_patience("the handler's return", steps.wait()).await;
+    fixture.job_becomes(id, JobState::Succeeded).await;
+    assert_eq!(fixture.value::<i64>("select count(*) from writes").await, 1);
 }

@@ -33,6 +33,8 @@ begin
         raise object_not_in_prerequisite_state using message = format('the claim on job %s is stale', job_id);
     end if;
 
+    -- A crash must not undo the writes of a handler that goes on to report its success.
+    perform evenkeel._commit_durably();
     if current_setting('idle_in_transaction_session_timeout')::interval not between '1 ms' and longest_idle then
         perform set_config('idle_in_transaction_session_timeout', ceil(extract(epoch from longest_idle) * 1000)::text, true);
     end if;
