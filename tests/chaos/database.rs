@@ -57,6 +57,16 @@ pub(crate) async fn first_column(client: &Client, sql: &str) -> Vec<i64> {
     query(client, sql).await.iter().map(|row| row.get(0)).collect()
 }
 
+/// What tells most about a standstill.
+pub(crate) async fn workers_and_sessions(client: &Client) -> String {
+    let lines = "
+        select to_json(w)::text from evenkeel.workers w
+        union all
+        select concat_ws(' ', state, 'for', now() - xact_start, wait_event, left(query, 60)) from pg_stat_activity
+        where state <> 'idle' and pid <> pg_backend_pid()";
+    query(client, lines).await.iter().map(|row| "\n  ".to_owned() + row.get(0)).collect()
+}
+
 /// No claim so far has a larger token.
 pub(crate) async fn last_claim(client: &Client) -> i64 {
     first_column(client, "select last_value from evenkeel._claim_token").await[0]

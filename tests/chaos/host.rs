@@ -61,8 +61,13 @@ impl<'a> Host<'a> {
     }
 
     pub(crate) async fn stop(&mut self) {
-        if let Some((_, mut node)) = self.worker.take() {
-            node.kill().await;
+        let Some((process, mut node)) = self.worker.take() else { return };
+        match node.exited().now_or_never() {
+            Some(status) => {
+                let standstill = format!("process {process} ended by itself: {status}");
+                self.history.lock().unwrap().standstills.push((monotonic(), standstill));
+            }
+            None => node.kill().await,
         }
     }
 

@@ -59,7 +59,7 @@ pub(crate) fn explain(history: &History, violations: &[Violation]) -> String {
     for violation in violations {
         by_promise.entry(violation.promise).or_default().push(violation);
     }
-    let mut text = String::new();
+    let mut text: String = history.standstills.iter().map(|(_, what)| format!("\nStandstill: {what}\n")).collect();
     for (promise, violations) in by_promise {
         let (first, times) = (violations[0], violations.len());
         text += &format!("\n{promise:?} is broken ({times} in all): {}\n", first.what);

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 
 use crate::{
-    database::{create_records, first_column, starts, stored_jobs},
+    database::{create_records, first_column, starts, stored_jobs, workers_and_sessions},
     history::{History, Inflicted, LimitChange},
     host::Host,
     limits::Limits,
@@ -78,6 +78,7 @@ pub(crate) async fn run(seed: u64) -> History {
     );
 
     if let Err(standstill) = recover(&application).await {
+        let standstill = standstill + &workers_and_sessions(&application.client).await;
         history.lock().unwrap().standstills.push((monotonic(), standstill));
     }
     join_all(hosts.iter_mut().map(Host::stop)).await;
