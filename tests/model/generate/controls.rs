@@ -26,6 +26,13 @@ pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
             let has_ended = |job: &Job| matches!(job.state, State::Finished { state: "dead" | "cancelled", .. });
             let members = model.jobs.iter().filter(|(_, job)| job.spec.sequence.is_some());
             let (ended, others): (Vec<_>, Vec<_>) = members.partition(|(_, job)| has_ended(job));
+            let sequence = |job: &Job| (job.spec.queue, job.spec.group, job.spec.sequence);
+            let running: Vec<_> = others.iter().filter(|(_, job)| matches!(job.state, State::Running(_))).collect();
+            if let Some(&(&id, _)) =
+                ended.iter().find(|(_, job)| running.iter().any(|it| sequence(it.1) == sequence(job)))
+            {
+                return Operation::Retry(id);
+            }
             match (rng.u8(..4), rng.choice(ended), rng.choice(others)) {
                 (0, Some((&id, _)), _) | (1, _, Some((&id, _))) => return Operation::Cancel(id),
                 (_, Some((&id, _)), _) => return Operation::Retry(id),
