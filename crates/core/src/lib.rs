@@ -44,8 +44,8 @@ pub use manage::{
     JobInfo, JobState, List, Page, Waited,
 };
 pub use observe::{
-    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
-    WorkerInfo,
+    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Rollup, Setting, TierInfo,
+    TierLimits, WorkerInfo,
 };
 pub use outcome::{Outcome, OutcomeKind};
 pub use schedule::{

@@ -16,7 +16,7 @@ use crate::{
     listen,
     node::{Node, worker_error},
     startup::{Joined, Startup},
-    telemetry::Server,
+    telemetry::{Server, report_rollups},
     upkeep::{Alarm, Upkeep},
 };
 
@@ -102,6 +102,11 @@ async fn leave(node: &Node) {
     };
     if !matches!(timeout(LAST_WORDS, left).await, Ok(Ok(()))) {
         tracing::warn!(worker = node.settings.name, "cannot end the lease, which will run out by itself");
+    } else if !matches!(timeout(LAST_WORDS, report_rollups(node, &mut session)).await, Ok(Ok(()))) {
+        tracing::warn!(
+            worker = node.settings.name,
+            "cannot add the last jobs to the rollups, so charts will lack them"
+        );
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     dispatch::{Event, Events},
     node::Node,
     outage::{Outage, backoff, is_lasting},
+    telemetry::report_rollups,
 };
 
 /// How often the gauges are refreshed, and old jobs purged.
@@ -136,7 +137,7 @@ impl Upkeep {
         for (queue, census) in self.node.queues.iter().zip(&censuses) {
             queue.metrics.record_census(&census.queue);
         }
-        Ok(())
+        report_rollups(&self.node, &mut self.session).await
     }
 
     fn act_on(&mut self, tended: Tended) {

@@ -21,10 +21,12 @@ impl Client {
     /// Returns how many jobs it deleted, and whether anything may be left to purge.
     pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<(u64, bool), Error> {
         let sql = format!(
-            "select json_build_array(evenkeel._purge({BATCH}), evenkeel._purge_keys({BATCH}), evenkeel._tidy({BATCH}))::text"
+            "select json_build_array(evenkeel._purge({BATCH}), evenkeel._purge_keys({BATCH}),
+                evenkeel._purge_rollups({BATCH}), evenkeel._tidy({BATCH}))::text"
         );
-        let (jobs, keys, is_untidy): (u64, u64, bool) = query_json(transaction, &self.sql(&sql), &[]).await?;
-        Ok((jobs, is_untidy || jobs.max(keys) == BATCH))
+        let (jobs, keys, rollups, is_untidy): (u64, u64, u64, bool) =
+            query_json(transaction, &self.sql(&sql), &[]).await?;
+        Ok((jobs, is_untidy || jobs.max(keys).max(rollups) == BATCH))
     }
 
     /// The two arguments of `pg_advisory_lock` with which you can keep every node from purging.

@@ -69,7 +69,7 @@ impl Attempt {
             attempt = job.attempt,
         );
         let started_at = Instant::now();
-        served.metrics.waited.record(job.waited);
+        served.metrics.record_start(job.waited);
         node.metrics.slots_in_use.increment(1.0);
 
         let handled = AssertUnwindSafe(self.drive()).catch_unwind().instrument(span.clone()).await;

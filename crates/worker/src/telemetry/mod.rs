@@ -2,6 +2,7 @@
 
 mod groups;
 mod recorders;
+mod rollup;
 mod server;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ pub(crate) use groups::GroupGauges;
 pub use groups::GroupMetrics;
 use metrics::{Counter, Gauge, Histogram};
 pub(crate) use recorders::{Metric, Recorders};
+pub(crate) use rollup::report_rollups;
 pub(crate) use server::Server;
 
 /// What became of an attempt.
@@ -117,9 +119,10 @@ impl QueueMetrics {
 }
 
 pub(crate) struct KindMetrics {
-    pub(crate) waited: Metric<Histogram>,
+    waited: Metric<Histogram>,
     ran: Metric<Histogram>,
     finished: [Metric<Counter>; 6],
+    unreported: rollup::Unreported,
 }
 
 impl KindMetrics {
@@ -140,11 +143,18 @@ impl KindMetrics {
                 let help = "Attempts that ended on this worker.";
                 recorders.counter("evenkeel_jobs_finished_total", help, &[queue, kind, ("outcome", outcome)])
             }),
+            unreported: rollup::Unreported::default(),
         }
+    }
+
+    pub(crate) fn record_start(&self, waited: Duration) {
+        self.waited.record(waited);
+        self.unreported.count_start(waited);
     }
 
     pub(crate) fn record_end(&self, verdict: Verdict, ran: Duration) {
         self.finished[verdict as usize].increment(1);
         self.ran.record(ran);
+        self.unreported.count_end(verdict);
     }
 }
