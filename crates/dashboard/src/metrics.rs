@@ -1,0 +1,66 @@
+//! `/metrics`: the gauges that workers give of their own queues, for every queue.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use evenkeel_core::{JobState, QueueInfo};
+
+use crate::site::Site;
+
+type Gauge = (&'static str, &'static str, fn(&QueueInfo) -> f64);
+
+const JOBS_HELP: &str = "Jobs in the whole cluster. Every state but running is capped at 10000.";
+const GAUGES: [Gauge; 4] = [
+    (
+        "evenkeel_oldest_ready_job_age_seconds",
+        "Time that the oldest ready job in the whole cluster has waited. Estimated above 10000 ready jobs.",
+        |queue| queue.oldest_wait().get().as_secs_f64(),
+    ),
+    (
+        "evenkeel_groups_at_limit",
+        "Groups in the whole cluster whose running jobs fill their limit, or that have ready jobs and a limit of 0.",
+        |queue| queue.groups_at_limit().get() as f64,
+    ),
+    ("evenkeel_demand", "Jobs in the whole cluster that could start now if there were slots.", |queue| {
+        queue.demand().get() as f64
+    }),
+    (
+        "evenkeel_demand_capped",
+        "1 if counting stopped early, so that evenkeel_demand is only a lower bound.",
+        |queue| f64::from(!queue.demand().is_exact()),
+    ),
+];
+
+/// A failure fails the scrape, since zeros would silence alerts and scale workers away.
+pub(crate) async fn scrape(State(site): State<Arc<Site>>) -> Response {
+    match site.read(site.queues()).await {
+        Ok(queues) => ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], render(&queues)).into_response(),
+        Err(fault) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", fault.message)).into_response(),
+    }
+}
+
+fn render(queues: &[QueueInfo]) -> String {
+    let mut text = heading("evenkeel_jobs", JOBS_HELP);
+    for queue in queues {
+        for &state in JobState::ALL {
+            text += &format!("evenkeel_jobs{{{},state=\"{state}\"}} {}\n", label(queue), queue.jobs(state).get());
+        }
+    }
+    for (name, help, value) in GAUGES {
+        text += &heading(name, help);
+        text.extend(queues.iter().map(|queue| format!("{name}{{{}}} {}\n", label(queue), value(queue))));
+    }
+    text
+}
+
+fn heading(name: &str, help: &str) -> String {
+    format!("# HELP {name} {help}\n# TYPE {name} gauge\n")
+}
+
+fn label(queue: &QueueInfo) -> String {
+    format!("queue=\"{}\"", queue.name().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}

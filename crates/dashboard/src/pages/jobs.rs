@@ -1,0 +1,150 @@
+use std::time::Duration;
+
+use askama::Template;
+use axum::http::StatusCode;
+use evenkeel_core::{Client, JobFilter, JobInfo, JobState, Page};
+use serde_json::value::RawValue;
+
+use super::{Content, Visit};
+use crate::{
+    fault::Fault,
+    params::Params,
+    parts::{Buttons, Cell, Choice, Table},
+    text,
+};
+
+const COLUMNS: &[&str] = &["Job", "State", "Kind", "Tenant", "Queue", "Attempts", "Enqueued"];
+/// The name, label and placeholder of each.
+const FIELDS: [(&str, &str, &str); 6] = [
+    ("group", "Tenant", ""),
+    ("queue", "Queue", ""),
+    ("kind", "Kind", ""),
+    ("error", "Error contains", ""),
+    ("payload", "Payload contains", r#"{"report": 7}"#),
+    ("id", "Id", ""),
+];
+const JOBS_ON_A_PAGE: usize = 50;
+const LIST_TIME: Duration = Duration::from_millis(300);
+const COUNT_TIME: Duration = Duration::from_millis(150);
+
+#[derive(Template)]
+#[template(path = "jobs.html")]
+struct JobsPage {
+    fields: [Field; 6],
+    state: String,
+    states: Vec<Choice>,
+    /// Or what is wrong with the filter.
+    found: Result<Found, String>,
+}
+
+struct Field {
+    name: &'static str,
+    label: &'static str,
+    example: &'static str,
+    value: String,
+}
+
+struct Found {
+    count: String,
+    table: Table,
+    /// What could be done to all of them.
+    offer: Option<&'static str>,
+    is_confirming: bool,
+    buttons: Buttons,
+}
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let params = visit.params;
+    let found = match find(visit).await {
+        Err(fault) if fault.status == StatusCode::BAD_REQUEST => Err(text::sentence(&fault.message)),
+        found => Ok(found?),
+    };
+    let status = if found.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    let state = params.text("state");
+    let states = [""].into_iter().chain(JobState::ALL.iter().map(|state| state.as_str())).map(|word| Choice {
+        label: if word.is_empty() { "all" } else { word }.to_owned(),
+        value: params.link("jobs", &[("state", word), ("after", "")]),
+        is_chosen: word == state,
+    });
+    let fields = FIELDS.map(|(name, label, example)| Field { name, label, example, value: params.text(name) });
+    let page = JobsPage { fields, states: states.collect(), state, found };
+    Ok(Content { status, ..Content::new("Jobs", &page)? })
+}
+
+pub(crate) fn job_filter(client: &Client, params: &Params) -> Result<JobFilter, Fault> {
+    let mut jobs = client.jobs();
+    if let Some(queue) = params.get("queue") {
+        jobs = jobs.queue(queue);
+    }
+    if let Some(group) = params.get("group") {
+        jobs = jobs.group(group);
+    }
+    if let Some(kind) = params.get("kind") {
+        jobs = jobs.kind(kind);
+    }
+    if let Some(state) = params.get("state") {
+        jobs = jobs.state(state.parse()?);
+    }
+    if let Some(error) = params.get("error") {
+        jobs = jobs.error_contains(error);
+    }
+    if params.get("id").is_some() {
+        jobs = jobs.ids([params.job_id("id")?]);
+    }
+    if let Some(part) = params.get("payload") {
+        let not_json =
+            |error| Fault::invalid(format!(r#"the part of a payload is not JSON like {{"id": 7}}: {error}"#));
+        jobs = jobs.payload_contains(serde_json::from_str::<&RawValue>(part).map_err(not_json)?);
+    }
+    Ok(jobs)
+}
+
+async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
+    let params = visit.params;
+    let jobs = job_filter(&visit.site.client, params)?;
+    let after = params.get("after").map(|_| params.job_id("after")).transpose()?;
+    let page = jobs.list().after(after).limit(JOBS_ON_A_PAGE).time_limit(LIST_TIME).await?;
+    let counted = jobs.count().time_limit(COUNT_TIME).await?;
+
+    // Only within one state, so that the count is of the jobs that would be changed.
+    let (offer, button) = match params.get("state").and_then(|state| state.parse::<JobState>().ok()) {
+        None | Some(JobState::Succeeded) => None,
+        Some(state) if state.is_finished() => Some(("Retry all…", ("retry", "Yes, retry them"))),
+        Some(_) => Some(("Cancel all…", ("cancel", "Yes, cancel them"))),
+    }
+    .filter(|_| !visit.site.is_read_only && !page.jobs().is_empty())
+    .unzip();
+    let next = page.cursor().map(|id| params.link("jobs", &[("after", &id.to_string())]));
+    Ok(Found {
+        count: if counted.is_exact() { "" } else { "At least " }.to_owned() + &text::plural(counted.jobs(), "job"),
+        table: table(&page).more("Older jobs", next),
+        offer,
+        is_confirming: visit.refusal.is_some(),
+        buttons: Buttons::new(visit, button.as_slice()),
+    })
+}
+
+pub(super) fn table(page: &Page) -> Table {
+    let row = |job: &JobInfo| {
+        let failure = job.failures().last().filter(|_| job.state() != JobState::Succeeded);
+        vec![
+            Cell::job(job.id()),
+            Cell::state(job.state()),
+            Cell::text(job.kind()).note(failure.map(|failure| text::shorten(failure.error(), 60))),
+            Cell::tenant(job.queue(), job.group()),
+            Cell::queue(job.queue()),
+            attempts(job),
+            Cell::time(job.created_at()),
+        ]
+    };
+    let when_empty = match page.cursor() {
+        Some(_) => "None among the jobs searched so far. Older ones may match.",
+        None => "No jobs match.",
+    };
+    Table::new(COLUMNS, page.jobs().iter().map(row).collect(), when_empty)
+}
+
+pub(super) fn attempts(job: &JobInfo) -> Cell {
+    let used = job.attempt();
+    Cell::text(job.max_attempts().map_or_else(|| used.to_string(), |most| format!("{used} of {most}")))
+}

@@ -1,0 +1,123 @@
+//! One module for each page, which reads what it shows and fills its template.
+
+mod job;
+mod jobs;
+mod queue;
+mod queues;
+mod schedules;
+mod tenant;
+mod tenants;
+mod workers;
+
+use askama::Template;
+use axum::http::StatusCode;
+pub(crate) use jobs::job_filter;
+
+use crate::{change::Refusal, fault::Fault, params::Params, parts::Table, site::Site, text};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Page {
+    Queues,
+    Queue,
+    Tenants,
+    Tenant,
+    Jobs,
+    Job,
+    Workers,
+    Schedules,
+}
+
+impl Page {
+    pub(crate) const ALL: [Self; 8] =
+        [Self::Queues, Self::Queue, Self::Tenants, Self::Tenant, Self::Jobs, Self::Job, Self::Workers, Self::Schedules];
+    pub(crate) const SECTIONS: [(Self, &str); 5] = [
+        (Self::Queues, "Queues"),
+        (Self::Tenants, "Tenants"),
+        (Self::Jobs, "Jobs"),
+        (Self::Workers, "Workers"),
+        (Self::Schedules, "Schedules"),
+    ];
+
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::Queues => "queues",
+            Self::Queue => "queue",
+            Self::Tenants => "tenants",
+            Self::Tenant => "tenant",
+            Self::Jobs => "jobs",
+            Self::Job => "job",
+            Self::Workers => "workers",
+            Self::Schedules => "schedules",
+        }
+    }
+
+    pub(crate) fn section(self) -> Self {
+        match self {
+            Self::Queue => Self::Queues,
+            Self::Tenant => Self::Tenants,
+            Self::Job => Self::Jobs,
+            list => list,
+        }
+    }
+
+    pub(crate) fn has_forms(self) -> bool {
+        matches!(self, Self::Queue | Self::Tenant | Self::Jobs | Self::Job)
+    }
+
+    pub(crate) async fn read(self, visit: &Visit<'_>) -> Result<Content, Fault> {
+        match self {
+            Self::Queues => queues::read(visit).await,
+            Self::Queue => queue::read(visit).await,
+            Self::Tenants => tenants::read(visit).await,
+            Self::Tenant => tenant::read(visit).await,
+            Self::Jobs => jobs::read(visit).await,
+            Self::Job => job::read(visit).await,
+            Self::Workers => workers::read(visit).await,
+            Self::Schedules => schedules::read(visit).await,
+        }
+    }
+}
+
+/// One request for a page.
+pub(crate) struct Visit<'a> {
+    pub(crate) site: &'a Site,
+    pub(crate) params: &'a Params,
+    pub(crate) refusal: Option<&'a Refusal>,
+}
+
+/// A page without the layout around it.
+#[derive(Clone)]
+pub(crate) struct Content {
+    pub(crate) status: StatusCode,
+    pub(crate) title: String,
+    pub(crate) html: String,
+}
+
+impl Content {
+    fn new(title: impl Into<String>, page: &impl Template) -> Result<Self, Fault> {
+        Ok(Self { status: StatusCode::OK, title: title.into(), html: page.render()? })
+    }
+}
+
+impl From<Fault> for Content {
+    fn from(fault: Fault) -> Self {
+        let title = fault.status.canonical_reason().unwrap_or("Error");
+        let html = FaultPage { title, message: text::sentence(&fault.message) }.to_string();
+        Self { status: fault.status, title: title.to_owned(), html }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "fault.html")]
+struct FaultPage {
+    title: &'static str,
+    message: String,
+}
+
+/// A page that is one table.
+#[derive(Template)]
+#[template(path = "list.html")]
+struct ListPage {
+    title: &'static str,
+    table: Table,
+}

@@ -1,0 +1,73 @@
+use std::time::Duration;
+
+use askama::Template;
+use evenkeel_core::{JobState, QueueInfo};
+
+use super::{Content, Visit};
+use crate::{
+    fault::Fault,
+    params::link,
+    parts::{Cell, Chart, Facts, Tone},
+    text,
+};
+
+const QUEUES_ON_A_PAGE: usize = 12;
+const MINUTE: Duration = Duration::from_secs(60);
+
+#[derive(Template)]
+#[template(path = "queues.html")]
+struct QueuesPage {
+    cards: Vec<Card>,
+    next: Option<String>,
+}
+
+struct Card {
+    name: Cell,
+    badges: Vec<Cell>,
+    facts: Facts,
+    charts: [Chart; 3],
+}
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let client = &visit.site.client;
+    let queues = client.queues().after(visit.params.get("after")).limit(QUEUES_ON_A_PAGE).await?;
+    let mut cards = Vec::new();
+    for queue in queues.items() {
+        let charts = Chart::all(&client.queue(queue.name()).rollups(MINUTE, 60).await?, MINUTE);
+        cards.push(Card { name: Cell::queue(queue.name()), badges: badges(queue), facts: facts(queue), charts });
+    }
+    let next = queues.cursor().map(|cursor| link("queues", &[("after", cursor)]));
+    Content::new("Queues", &QueuesPage { cards, next })
+}
+
+pub(super) fn badges(queue: &QueueInfo) -> Vec<Cell> {
+    let mut badges = Vec::new();
+    if queue.is_paused() {
+        badges.push(Cell::badge("paused", Tone::Bad));
+    }
+    if queue.throttled_until().is_some() {
+        badges.push(Cell::badge("throttled", Tone::Warning));
+    }
+    if queue.workers() == 0 {
+        badges.push(Cell::badge("no worker", Tone::Bad));
+    } else {
+        badges.push(Cell::badge(text::plural(queue.workers().into(), "worker"), Tone::Quiet));
+        let unserved = queue.unserved_kinds().iter();
+        badges.extend(unserved.map(|kind| Cell::badge(format!("no worker for {kind}"), Tone::Bad)));
+    }
+    badges
+}
+
+pub(super) fn facts(queue: &QueueInfo) -> Facts {
+    let jobs = |state: JobState| link("jobs", &[("queue", queue.name()), ("state", state.as_str())]);
+    let count = |state| Cell::figure(queue.jobs(state)).link(jobs(state));
+    let running = Cell::usage(queue.jobs(JobState::Running).get(), queue.concurrency().get().get());
+    Facts::new(vec![
+        ("Running", running.link(jobs(JobState::Running))),
+        ("Ready", count(JobState::Ready)),
+        ("Oldest wait", Cell::wait(queue.oldest_wait())),
+        ("Tenants at limit", Cell::figure(queue.groups_at_limit()).link(link("tenants", &[("queue", queue.name())]))),
+        ("Scheduled", count(JobState::Scheduled)),
+        ("Dead", count(JobState::Dead)),
+    ])
+}

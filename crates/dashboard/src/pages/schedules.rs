@@ -1,0 +1,47 @@
+use evenkeel_core::ScheduleInfo;
+
+use super::{Content, ListPage, Visit};
+use crate::{
+    fault::Fault,
+    params::link,
+    parts::{Cell, Table, Tone},
+    text,
+};
+
+const COLUMNS: &[&str] = &["Schedule", "Tenant", "When", "Kind", "Queue", "Next tick", "Last job"];
+const SCHEDULES_ON_A_PAGE: usize = 100;
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let mut list = visit.site.client.schedules().limit(SCHEDULES_ON_A_PAGE + 1);
+    if let Some(name) = visit.params.get("after") {
+        list = list.after(visit.params.get("after-group"), name);
+    }
+    let schedules = list.await?;
+    let next = schedules.get(SCHEDULES_ON_A_PAGE).map(|_| {
+        let last = &schedules[SCHEDULES_ON_A_PAGE - 1];
+        link("schedules", &[("after-group", last.group().unwrap_or_default()), ("after", last.name())])
+    });
+    let rows = schedules.iter().take(SCHEDULES_ON_A_PAGE).map(row).collect();
+    let table = Table::new(COLUMNS, rows, "There are no schedules.").more("Next page", next);
+    Content::new("Schedules", &ListPage { title: "Schedules", table })
+}
+
+fn row(schedule: &ScheduleInfo) -> Vec<Cell> {
+    let when = match schedule.every() {
+        Some(interval) => Cell::text(format!("every {}", humantime::format_duration(interval))),
+        None => Cell::text(schedule.cron().unwrap_or_default()).note(schedule.time_zone().map(str::to_owned)),
+    };
+    let next = match schedule.error() {
+        Some(error) => Cell::badge("failing", Tone::Bad).note(text::shorten(error, 300)),
+        None => schedule.next_tick().map_or_else(Cell::none, Cell::time),
+    };
+    vec![
+        Cell::text(schedule.name()).note(if schedule.is_declared() { "declared in code" } else { "stored" }.to_owned()),
+        Cell::tenant(schedule.queue(), schedule.group()),
+        when,
+        Cell::text(schedule.kind()),
+        Cell::queue(schedule.queue()),
+        next,
+        schedule.last_job().map_or_else(Cell::none, Cell::job).note(schedule.last_tick().map(text::relative)),
+    ]
+}

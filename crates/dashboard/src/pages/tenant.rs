@@ -1,0 +1,74 @@
+use std::time::Duration;
+
+use askama::Template;
+use evenkeel_core::{JobFilter, JobId, JobState};
+
+use super::{Content, Visit, job::Why, jobs, tenants};
+use crate::{
+    fault::Fault,
+    params::link,
+    parts::{Buttons, Cell, Facts, SettingForm, Table, Tone},
+};
+
+const JOBS_SHOWN: usize = 10;
+/// For each of the page's searches.
+const TIME_LIMIT: Duration = Duration::from_millis(100);
+
+#[derive(Template)]
+#[template(path = "tenant.html")]
+struct TenantPage<'a> {
+    key: &'a str,
+    queue: Cell,
+    badges: Vec<Cell>,
+    buttons: Buttons,
+    facts: Facts,
+    why: Option<Why>,
+    settings: [SettingForm; 3],
+    jobs: Table,
+}
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let client = &visit.site.client;
+    let (queue, key) = (visit.params.require("queue")?, visit.params.require("group")?);
+    let group = client.queue(queue).group(key).get().await?;
+    let its_jobs = client.jobs().queue(queue).group(key);
+    let latest = its_jobs.list().limit(JOBS_SHOWN).time_limit(TIME_LIMIT).await?;
+    let dead = its_jobs.clone().state(JobState::Dead).count().up_to(1000).time_limit(TIME_LIMIT).await?;
+
+    let waiting = if group.ready().get() > 0 { JobState::Ready } else { JobState::Scheduled };
+    let why = match oldest(its_jobs.state(waiting)).await? {
+        Some(id) => Why::read(client, id).await?,
+        None => None,
+    };
+
+    let jobs_link = |state: &str| link("jobs", &[("queue", queue), ("group", key), ("state", state)]);
+    let tier = group.tier().map(|tier| Cell::badge(format!("{tier} tier"), Tone::Quiet));
+    let is_held = group.is_paused() || group.snoozed_until().is_some();
+    let page = TenantPage {
+        key,
+        queue: Cell::queue(queue),
+        badges: [tenants::status(&group)].into_iter().chain(tier).collect(),
+        buttons: Buttons::new(visit, &[if is_held { ("resume", "Resume") } else { ("pause", "Pause") }]),
+        facts: Facts::new(vec![
+            ("Running", Cell::usage(group.running(), group.concurrency().get().get()).link(jobs_link("running"))),
+            ("Ready", Cell::figure(group.ready()).link(jobs_link("ready"))),
+            ("Oldest wait", Cell::wait(group.oldest_wait())),
+            ("Could start now", Cell::figure(group.demand())),
+            ("Scheduled", Cell::figure(group.scheduled()).link(jobs_link("scheduled"))),
+            ("Dead", Cell::count(dead.jobs(), dead.is_exact()).link(jobs_link("dead"))),
+        ]),
+        why,
+        settings: [
+            SettingForm::limit(visit, "concurrency", "Limit", group.concurrency()),
+            SettingForm::rate(visit, "rate", "Rate", group.rate()),
+            SettingForm::weight(visit, group.weight()),
+        ],
+        jobs: jobs::table(&latest).more("All its jobs", Some(jobs_link(""))),
+    };
+    Content::new(format!("{key} in {queue}"), &page)
+}
+
+async fn oldest(jobs: JobFilter) -> Result<Option<JobId>, Fault> {
+    let page = jobs.list().oldest_first().limit(1).time_limit(TIME_LIMIT).await?;
+    Ok(page.jobs().first().map(|job| job.id()))
+}

@@ -1,0 +1,113 @@
+use std::cmp::Reverse;
+
+use askama::Template;
+use evenkeel_core::{GroupInfo, QueueInfo, Rate};
+
+use super::{Content, Visit, queues};
+use crate::{
+    fault::Fault,
+    params::link,
+    parts::{Cell, Choice, Table, Tone},
+};
+
+const COLUMNS: &[&str] = &["Tenant", "Status", "Running", "Ready", "Oldest wait", "Scheduled", "Rate"];
+const MOST_QUEUES: usize = 30;
+const ROWS_OF_ONE_QUEUE: usize = 50;
+const ROWS_OF_EACH_QUEUE: usize = 15;
+
+#[derive(Template)]
+#[template(path = "tenants.html")]
+struct TenantsPage {
+    search: String,
+    queues: Vec<Choice>,
+    sections: Vec<Section>,
+    queues_left_out: usize,
+    /// The jobs of the key that was searched for, which outlast its place in the list.
+    history: Option<String>,
+}
+
+struct Section {
+    queue: Cell,
+    badges: Vec<Cell>,
+    order: &'static str,
+    table: Table,
+}
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let chosen = visit.params.get("queue");
+    let all = visit.site.queues().await?;
+    let queues: Vec<_> = all.iter().filter(|queue| chosen.is_none_or(|name| name == queue.name())).collect();
+    let rows = if queues.len() == 1 { ROWS_OF_ONE_QUEUE } else { ROWS_OF_EACH_QUEUE };
+    // A pasted key often has a space at its end. As a prefix, it still finds a key that really has one.
+    let search = visit.params.get("search").unwrap_or_default().trim_end();
+    let mut sections = Vec::new();
+    for queue in queues.iter().take(MOST_QUEUES) {
+        sections.extend(section(visit, queue, search, rows).await?);
+    }
+    let page = TenantsPage {
+        search: search.to_owned(),
+        queues: all.iter().map(|queue| Choice::option(queue.name(), chosen)).collect(),
+        sections,
+        queues_left_out: queues.len().saturating_sub(MOST_QUEUES),
+        history: (!search.is_empty()).then(|| link("jobs", &[("group", search)])),
+    };
+    Content::new("Tenants", &page)
+}
+
+/// Those who have waited longest come first, unless there are too many to sort and the visitor searches or pages.
+async fn section(visit: &Visit<'_>, queue: &QueueInfo, search: &str, rows: usize) -> Result<Option<Section>, Fault> {
+    let (name, after) = (queue.name(), visit.params.get("after"));
+    let handle = visit.site.client.queue(name);
+    let listed = handle.groups().prefix(search).after(after).limit(rows).await?;
+    let by_key = |after: &str| link("tenants", &[("queue", name), ("search", search), ("by", "key"), ("after", after)]);
+    let next = listed.cursor().map(by_key);
+    let mut groups = listed.into_items();
+    if groups.is_empty() {
+        return Ok(None);
+    }
+
+    let is_paging = visit.params.get("by").is_some();
+    let is_overview = next.is_some() && search.is_empty() && !is_paging;
+    let longest = if is_overview { handle.longest_waiting_groups(rows).await? } else { Vec::new() };
+    let (order, table) = if !longest.is_empty() {
+        let table = table(name, &longest, "").more("All tenants, by key", Some(by_key("")));
+        ("Longest waits, estimated above 2,000 tenants", table)
+    } else if next.is_some() || is_paging {
+        ("By key", table(name, &groups, "").more("Next page", next))
+    } else {
+        groups.sort_by_key(|group| Reverse((group.oldest_wait().get(), group.running())));
+        ("Longest wait first", table(name, &groups, ""))
+    };
+    Ok(Some(Section { queue: Cell::queue(name), badges: queues::badges(queue), order, table }))
+}
+
+pub(super) fn table(queue: &str, groups: &[GroupInfo], when_empty: &'static str) -> Table {
+    let row = |group: &GroupInfo| {
+        let rate = group.rate().get();
+        vec![
+            Cell::tenant(queue, Some(group.key())).note(group.tier().map(|tier| format!("{tier} tier"))),
+            status(group),
+            Cell::usage(group.running(), group.concurrency().get().get()),
+            Cell::figure(group.ready()),
+            Cell::wait(group.oldest_wait()),
+            Cell::figure(group.scheduled()),
+            if rate == Rate::UNLIMITED { Cell::none() } else { Cell::text(rate.to_string()) },
+        ]
+    };
+    Table::new(COLUMNS, groups.iter().map(row).collect(), when_empty)
+}
+
+pub(super) fn status(group: &GroupInfo) -> Cell {
+    let limit = group.concurrency().get().get().map(u64::from);
+    let (status, tone) = match () {
+        () if group.is_paused() => ("paused", Tone::Bad),
+        () if limit == Some(0) => ("stopped", Tone::Bad),
+        () if group.snoozed_until().is_some() => ("snoozed", Tone::Warning),
+        () if limit.is_some_and(|limit| group.running() >= limit) => ("at limit", Tone::Warning),
+        () if group.throttled_until().is_some() => ("throttled", Tone::Warning),
+        () if group.running() > 0 => ("running", Tone::Busy),
+        () if group.ready().get() > 0 => ("waiting", Tone::Quiet),
+        () => ("idle", Tone::Quiet),
+    };
+    Cell::badge(status, tone)
+}

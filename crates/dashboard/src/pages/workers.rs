@@ -1,0 +1,31 @@
+use evenkeel_core::WorkerInfo;
+
+use super::{Content, ListPage, Visit};
+use crate::{
+    fault::Fault,
+    params::link,
+    parts::{Cell, Table, Tone},
+    text,
+};
+
+const COLUMNS: &[&str] = &["Worker", "Status", "Slots in use", "Queues and kinds", "Started", "Lease ends"];
+
+pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let workers = visit.site.client.workers().after(visit.params.get("after")).await?;
+    let table = Table::new(COLUMNS, workers.items().iter().map(row).collect(), "No worker is running.")
+        .more("Next page", workers.cursor().map(|cursor| link("workers", &[("after", cursor)])));
+    Content::new("Workers", &ListPage { title: "Workers", table })
+}
+
+fn row(worker: &WorkerInfo) -> Vec<Cell> {
+    let queues: Vec<_> = worker.queues().collect();
+    let kinds: Vec<_> = queues.iter().flat_map(|queue| worker.kinds(queue)).map(String::as_str).collect();
+    vec![
+        Cell::text(worker.name()),
+        if worker.is_live() { Cell::badge("live", Tone::Good) } else { Cell::badge("lease ran out", Tone::Bad) },
+        Cell::usage(worker.running().into(), Some(worker.slots())),
+        Cell::text(queues.join(", ")).note(text::shorten(&kinds.join(", "), 200)),
+        Cell::time(worker.started_at()),
+        Cell::time(worker.lease_expires_at()),
+    ]
+}

@@ -1,0 +1,81 @@
+use askama::Template;
+use evenkeel_core::{Limit, LimitSource, Rate, Setting};
+
+use crate::pages::Visit;
+
+/// A limit, rate or weight as it is now, with the means to set and clear it.
+#[derive(Template)]
+#[template(path = "parts/setting.html")]
+pub(crate) struct SettingForm {
+    name: &'static str,
+    label: &'static str,
+    current: String,
+    source: &'static str,
+    example: &'static str,
+    has_burst: bool,
+    is_read_only: bool,
+    value: String,
+    burst: String,
+    error: Option<String>,
+}
+
+impl SettingForm {
+    pub(crate) fn limit(visit: &Visit<'_>, name: &'static str, label: &'static str, limit: Setting<Limit>) -> Self {
+        Self { example: "4, or unlimited", ..Self::new(visit, name, label, limit.get().to_string(), limit.source()) }
+    }
+
+    pub(crate) fn rate(visit: &Visit<'_>, name: &'static str, label: &'static str, setting: Setting<Rate>) -> Self {
+        let current = match setting.get() {
+            Rate::UNLIMITED => Rate::UNLIMITED.to_string(),
+            rate => format!("{rate}, burst {}", rate.burst()),
+        };
+        Self { example: "20/s", has_burst: true, ..Self::new(visit, name, label, current, setting.source()) }
+    }
+
+    pub(crate) fn weight(visit: &Visit<'_>, weight: Setting<u32>) -> Self {
+        Self { example: "1 to 1000", ..Self::new(visit, "weight", "Weight", weight.get().to_string(), weight.source()) }
+    }
+
+    fn new(visit: &Visit<'_>, name: &'static str, label: &'static str, current: String, source: LimitSource) -> Self {
+        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting") == Some(name));
+        let typed = |field| refusal.map(|refusal| refusal.form.text(field)).unwrap_or_default();
+        Self {
+            name,
+            label,
+            current,
+            source: match source {
+                LimitSource::Group => "set on the tenant",
+                LimitSource::Tier => "set on its tier",
+                LimitSource::DeclaredTier => "declared in code for its tier",
+                LimitSource::Queue => "set on the queue",
+                LimitSource::DeclaredQueue => "declared in code",
+                _ => "by default",
+            },
+            example: "",
+            has_burst: false,
+            is_read_only: visit.site.is_read_only,
+            value: typed("value"),
+            burst: typed("burst"),
+            error: refusal.map(|refusal| refusal.message.clone()),
+        }
+    }
+}
+
+/// Actions that need no input.
+#[derive(Template)]
+#[template(path = "parts/buttons.html")]
+pub(crate) struct Buttons {
+    /// The action and label of each.
+    buttons: Vec<(&'static str, &'static str)>,
+    error: Option<String>,
+}
+
+impl Buttons {
+    pub(crate) fn new(visit: &Visit<'_>, buttons: &[(&'static str, &'static str)]) -> Self {
+        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting").is_none());
+        Self {
+            buttons: if visit.site.is_read_only { Vec::new() } else { buttons.to_vec() },
+            error: refusal.map(|refusal| refusal.message.clone()),
+        }
+    }
+}

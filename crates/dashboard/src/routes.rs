@@ -1,0 +1,113 @@
+//! Every page is read by GET, and its forms POST to its own address.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{OriginalUri, State},
+    http::{HeaderMap, StatusCode, Uri, header::CONTENT_TYPE},
+    middleware,
+    response::{Html, IntoResponse, Redirect, Response},
+    routing::get,
+};
+
+use crate::{
+    change::{self, Refusal},
+    fault::Fault,
+    guard::guard,
+    pages::{Content, Page, Visit},
+    params::Params,
+    site::Site,
+    text,
+};
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/style.css", "text/css; charset=utf-8", include_str!("../assets/style.css")),
+    ("/refresh.js", "text/javascript; charset=utf-8", include_str!("../assets/refresh.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+];
+
+pub(crate) fn pages() -> Router<Arc<Site>> {
+    let mut router = Router::new().route("/", get(home));
+    for page in Page::ALL {
+        let methods = get(move |State(site), uri, headers| show(site, page, uri, headers))
+            .post(move |State(site), uri, form| submit(site, page, uri, form));
+        router = router.route(&format!("/{}", page.path()), methods);
+    }
+    for (path, media_type, content) in ASSETS {
+        router = router.route(path, get(([(CONTENT_TYPE, media_type)], content)));
+    }
+    router.route_layer(middleware::from_fn(guard))
+}
+
+/// From `/admin/jobs`, the relative address of a page is `./jobs/queues`.
+async fn home(OriginalUri(uri): OriginalUri) -> Redirect {
+    match uri.path().rsplit('/').next().unwrap_or_default() {
+        "" => Redirect::to("queues"),
+        mount => Redirect::to(&format!("./{mount}/queues")),
+    }
+}
+
+/// Whoever opens a page gets it as it is now. Refreshes share what was last read.
+async fn show(site: Arc<Site>, page: Page, uri: Uri, headers: HeaderMap) -> Response {
+    let (params, notice) = read_query(&uri);
+    let address = params.link(page.path(), &[]);
+    if !headers.contains_key("evenkeel-refresh") {
+        site.pages.forget(&address);
+    }
+    let visit = Visit { site: &site, params: &params, refusal: None };
+    let content = site.pages.get(&address, site.read(page.read(&visit))).await;
+    respond(&site, page, content.unwrap_or_else(Content::from), notice)
+}
+
+async fn submit(site: Arc<Site>, page: Page, uri: Uri, form: Bytes) -> Response {
+    if site.is_read_only {
+        let fault = Fault::new(StatusCode::FORBIDDEN, "this dashboard is read-only");
+        return respond(&site, page, fault.into(), None);
+    }
+    let ((params, _), form) = (read_query(&uri), Params::parse(&form));
+    let changed = change::make(&site.client, page, &params, &form).await;
+    site.forget_readings();
+    match changed {
+        Ok(done) => Redirect::to(&params.link(page.path(), &[("done", &done.code())])).into_response(),
+        Err(fault) => {
+            let refusal = Refusal { form, message: text::sentence(&fault.message) };
+            let visit = Visit { site: &site, params: &params, refusal: Some(&refusal) };
+            let content = match site.read(page.read(&visit)).await {
+                Ok(content) if page.has_forms() => Content { status: fault.status, ..content },
+                _ => fault.into(),
+            };
+            respond(&site, page, content, None)
+        }
+    }
+}
+
+/// The page's own fields, and the notice of the change that led to it.
+fn read_query(uri: &Uri) -> (Params, Option<String>) {
+    let mut params = Params::parse(uri.query().unwrap_or_default().as_bytes());
+    let notice = params.take("done").and_then(|code| change::notice(&code));
+    (params, notice)
+}
+
+#[derive(Template)]
+#[template(path = "layout.html")]
+struct Layout<'a> {
+    content: Content,
+    notice: Option<String>,
+    schema: &'a str,
+    is_read_only: bool,
+    /// The path and title of each, and whether the page belongs to it.
+    sections: [(&'static str, &'static str, bool); 5],
+}
+
+fn respond(site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {
+    let status = content.status;
+    let sections = Page::SECTIONS.map(|(section, title)| (section.path(), title, section == page.section()));
+    match (Layout { content, notice, schema: site.client.schema(), is_read_only: site.is_read_only, sections }).render()
+    {
+        Ok(html) => (status, Html(html)).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}

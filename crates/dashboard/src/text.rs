@@ -1,0 +1,99 @@
+//! Numbers, times and JSON as people read them.
+
+use std::time::{Duration, SystemTime};
+
+const LAST_SECOND_OF_9999: Duration = Duration::from_secs(253_402_300_799);
+const MOST_JSON_CHARS: usize = 50_000;
+const DEEPEST_INDENT: usize = 16;
+
+/// `12,345`
+pub(crate) fn number(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
+    }
+}
+
+/// `1 job` or `12,345 jobs`
+pub(crate) fn plural(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// `42`, or `10,000+` for a lower bound.
+pub(crate) fn count(count: u64, is_exact: bool) -> String {
+    number(count) + if is_exact { "" } else { "+" }
+}
+
+/// In its two largest units.
+pub(crate) fn duration(duration: Duration) -> String {
+    let pair = |large: u64, unit: &str, small: u64, subunit: &str| match small {
+        0 => format!("{large} {unit}"),
+        _ => format!("{large} {unit} {small} {subunit}"),
+    };
+    match duration.as_secs() {
+        0 => format!("{} ms", duration.as_millis()),
+        seconds @ 1..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => pair(seconds / 60, "min", seconds % 60, "s"),
+        seconds @ 3600..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "min"),
+        seconds => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+    }
+}
+
+/// `3 min ago` or `in 5 s`
+pub(crate) fn relative(time: SystemTime) -> String {
+    match time.elapsed().map_err(|ahead| ahead.duration()) {
+        Ok(gap) | Err(gap) if gap.as_secs() == 0 => "now".to_owned(),
+        Ok(since) => format!("{} ago", duration(since)),
+        Err(until) => format!("in {}", duration(until)),
+    }
+}
+
+/// `2026-03-01 03:00:00 UTC`
+pub(crate) fn absolute(time: SystemTime) -> String {
+    let time = time.clamp(SystemTime::UNIX_EPOCH, SystemTime::UNIX_EPOCH + LAST_SECOND_OF_9999);
+    humantime::format_rfc3339_seconds(time).to_string().replace('T', " ").replace('Z', " UTC")
+}
+
+/// An error's message, with a capital and a full stop.
+pub(crate) fn sentence(message: &str) -> String {
+    let mut chars = message.trim_end_matches('.').chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).chain(['.']).collect()
+}
+
+pub(crate) fn shorten(text: &str, most_chars: usize) -> String {
+    text.char_indices().nth(most_chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Lays JSON out without parsing it, which would round long numbers and reorder fields.
+pub(crate) fn indent_json(json: &str) -> String {
+    let line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(DEEPEST_INDENT)));
+    let (mut text, mut depth, mut is_in_string) = (String::new(), 0_usize, false);
+    let mut chars = json.chars().take(MOST_JSON_CHARS).peekable();
+    while let Some(next) = chars.next() {
+        match next {
+            '\\' => text.extend([next].into_iter().chain(chars.next())),
+            '"' => {
+                is_in_string = !is_in_string;
+                text.push(next);
+            }
+            _ if is_in_string => text.push(next),
+            '{' | '[' if matches!(chars.peek(), Some('}' | ']')) => text.extend([next].into_iter().chain(chars.next())),
+            '{' | '[' => {
+                depth += 1;
+                text += &format!("{next}{}", line(depth));
+            }
+            '}' | ']' => {
+                depth = depth.saturating_sub(1);
+                text += &format!("{}{next}", line(depth));
+            }
+            ',' => text += &format!(",{}", line(depth)),
+            ':' => text += ": ",
+            _ if next.is_whitespace() => {}
+            _ => text.push(next),
+        }
+    }
+    if json.chars().nth(MOST_JSON_CHARS).is_some() {
+        text += &format!("\n… cut short here, of {} bytes", number(json.len() as u64));
+    }
+    text
+}
