@@ -1,0 +1,111 @@
+use std::time::Duration;
+
+use evenkeel::{JobState, Limit, LimitSource, Rate};
+use evenkeel_tests::{Act, Fixture, Work};
+
+use crate::common::{Site, enqueue};
+
+const TENANT: &str = "/tenant?queue=main&group=acme";
+const QUEUE: &str = "/queue?queue=main";
+
+#[tokio::test]
+async fn a_tenants_settings_are_set_and_cleared() {
+    let fixture = Fixture::new().await;
+    let site = Site::mounted(&fixture.client).await;
+    let group = fixture.client.queue("main").group("acme");
+
+    for form in ["concurrency&value=+4+", "rate&value=20+per+minute&burst=5", "weight&value=3"] {
+        site.submit(TENANT, &format!("action=set&setting={form}")).await.shows(200, "Saved");
+    }
+    site.submit(TENANT, "action=pause").await.shows(200, "Resume").shows(200, "20/min, burst 5");
+    let set = group.get().await.unwrap();
+    assert_eq!(
+        (set.concurrency().get(), set.rate().get(), set.weight().get(), set.is_paused()),
+        (Limit::from(4), Rate::per_minute(20).with_burst(5), 3, true)
+    );
+
+    for setting in ["concurrency", "rate", "weight"] {
+        site.submit(TENANT, &format!("action=clear&setting={setting}")).await.shows(200, "Saved");
+    }
+    site.submit(TENANT, "action=resume").await.shows(200, "Resumed");
+    let cleared = group.get().await.unwrap();
+    assert_eq!(
+        [cleared.concurrency().source(), cleared.rate().source(), cleared.weight().source()],
+        [LimitSource::Default; 3]
+    );
+    assert!(!cleared.is_paused());
+}
+
+#[tokio::test]
+async fn a_queues_settings_are_set_and_cleared() {
+    let fixture = Fixture::new().await;
+    enqueue(&fixture, "acme").await;
+    let site = Site::mounted(&fixture.client).await;
+    let settings = async || {
+        let queue = fixture.client.queue("main").get().await.unwrap().unwrap();
+        let (limit, each_limit) = (queue.concurrency().get(), queue.group_concurrency().get());
+        format!("{limit} {} {each_limit} {} {}", queue.rate().get(), queue.group_rate().get(), queue.is_paused())
+    };
+
+    let values = [("concurrency", "9"), ("rate", "8/s"), ("group-concurrency", "2"), ("group-rate", "1/h")];
+    for (setting, value) in values {
+        site.submit(QUEUE, &format!("action=set&setting={setting}&value={value}&burst=")).await.shows(200, "Saved");
+    }
+    site.submit(QUEUE, "action=pause").await.shows(200, "Paused");
+    assert_eq!(settings().await, "9 8/s 2 1/h true");
+
+    for (setting, _) in values {
+        site.submit(QUEUE, &format!("action=clear&setting={setting}")).await.shows(200, "Saved");
+    }
+    site.submit(QUEUE, "action=resume").await.shows(200, "Resumed");
+    assert_eq!(settings().await, "unlimited unlimited unlimited unlimited false");
+}
+
+#[tokio::test]
+async fn a_refused_value_stays_in_its_form_with_the_reason() {
+    let fixture = Fixture::new().await;
+    let site = Site::mounted(&fixture.client).await;
+
+    for (setting, value, reason) in
+        [("concurrency", "-1", "is not a limit"), ("rate", "fast", "is not a rate"), ("weight", "5000", "weight")]
+    {
+        let answer = site.submit(TENANT, &format!("action=set&setting={setting}&value={value}")).await;
+        answer.shows(400, &format!("value=\"{value}\""));
+        let error = answer.body.split(&format!("<p id=\"{setting}-error\"")).nth(1).unwrap();
+        assert!(error.lines().next().unwrap().contains(reason), "{error}");
+        assert_eq!(answer.body.matches("class=\"error\"").count(), 1);
+    }
+    site.submit(TENANT, "action=dance").await.shows(400, "no such action");
+    site.submit("/workers", "action=pause").await.shows(400, "no such action");
+}
+
+#[tokio::test]
+async fn a_job_is_run_now_cancelled_and_retried() {
+    let fixture = Fixture::new().await;
+    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).delay(Duration::from_secs(3600)).await.unwrap();
+    let site = Site::mounted(&fixture.client).await;
+    let path = format!("/job?id={id}");
+
+    site.get(&path).await.shows(200, "It is not due until");
+    site.submit(&path, "action=retry").await.shows(409, "Only a dead or cancelled job can be retried");
+    for (action, state) in [("run-now", JobState::Ready), ("cancel", JobState::Cancelled), ("retry", JobState::Ready)] {
+        site.submit(&path, &format!("action={action}")).await.shows(200, &format!("The job is {state}"));
+        assert_eq!(fixture.job(id).await.state(), state);
+    }
+}
+
+#[tokio::test]
+async fn a_change_of_many_jobs_keeps_to_the_filter() {
+    let fixture = Fixture::new().await;
+    for group in ["acme", "acme", "birch"] {
+        enqueue(&fixture, group).await;
+    }
+    let site = Site::mounted(&fixture.client).await;
+
+    site.submit("/jobs", "action=cancel").await.shows(400, "has no condition");
+    site.submit("/jobs?state=redy", "action=cancel").await.shows(400, "is not a job");
+    site.submit("/jobs?group=acme&state=ready", "action=cancel").await.shows(200, "Cancelled 2 jobs.");
+    assert_eq!(fixture.count(JobState::Ready).await, 1);
+    site.submit("/jobs?state=cancelled", "action=retry").await.shows(200, "Retried 2 jobs.");
+    assert_eq!(fixture.count(JobState::Ready).await, 3);
+}

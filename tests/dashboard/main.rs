@@ -1,0 +1,10 @@
+//! The dashboard, over HTTP on loopback and in a real browser, and the rollups behind its charts.
+
+mod actions;
+mod browser;
+mod common;
+mod guards;
+mod metrics;
+mod pages;
+mod rollups;
+mod story;
