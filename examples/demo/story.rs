@@ -30,27 +30,9 @@ pub(crate) struct Export {
 
 pub(crate) async fn play(client: &Client, journal: Journal) -> anyhow::Result<()> {
     let began = Instant::now();
-    let enqueue = async |tenant: &str, jobs: usize| {
-        journal.write(Entry::Enqueued { tenant: tenant.into(), jobs })?;
-        let exports = (0..jobs).map(|_| Export {
-            tenant: tenant.into(),
-            takes: Duration::from_millis(fastrand::u64(300..600)),
-            enqueued_at: SystemTime::now(),
-        });
-        client.enqueue_many(exports).await?;
-        anyhow::Ok(())
-    };
-
-    let trickle = async {
-        for tenant in SMALL_TENANTS.iter().cycle().take_while(|_| began.elapsed() < LAST_JOB_AT) {
-            enqueue(tenant, fastrand::usize(1..=DECLARED_LIMIT)).await?;
-            sleep(Duration::from_millis(fastrand::u64(150..300))).await;
-        }
-        anyhow::Ok(())
-    };
     let flood = async {
         sleep_until(began + FLOOD_AT).await;
-        enqueue(FLOODER, FLOOD).await?;
+        enqueue(client, &journal, FLOODER, FLOOD).await?;
 
         sleep_until(began + RAISE_AT).await;
         // Written first, because handlers may start under the new limit before the call returns.
@@ -60,5 +42,26 @@ pub(crate) async fn play(client: &Client, journal: Journal) -> anyhow::Result<()
         sleep_until(began + LENGTH).await;
         Ok(())
     };
-    tokio::try_join!(trickle, flood).map(drop)
+    tokio::try_join!(trickle(client, &journal, LAST_JOB_AT), flood).map(drop)
+}
+
+/// The small tenants take turns to enqueue a job or two.
+pub(crate) async fn trickle(client: &Client, journal: &Journal, length: Duration) -> anyhow::Result<()> {
+    let began = Instant::now();
+    for tenant in SMALL_TENANTS.iter().cycle().take_while(|_| began.elapsed() < length) {
+        enqueue(client, journal, tenant, fastrand::usize(1..=DECLARED_LIMIT)).await?;
+        sleep(Duration::from_millis(fastrand::u64(150..300))).await;
+    }
+    Ok(())
+}
+
+async fn enqueue(client: &Client, journal: &Journal, tenant: &str, jobs: usize) -> anyhow::Result<()> {
+    journal.write(Entry::Enqueued { tenant: tenant.into(), jobs })?;
+    let exports = (0..jobs).map(|_| Export {
+        tenant: tenant.into(),
+        takes: Duration::from_millis(fastrand::u64(300..600)),
+        enqueued_at: SystemTime::now(),
+    });
+    client.enqueue_many(exports).await?;
+    Ok(())
 }
