@@ -72,8 +72,8 @@ pub use evenkeel_core::{
     Failure, Fetch, Fetched, FetchedJob, Figure, Finish, GroupHandle, GroupInfo, GroupKey, Job, JobFilter, JobHandle,
     JobId, JobInfo, JobState, Kind, Limit, LimitSource, List, ListSchedules, Listed, Listing, Message, MissedTicks,
     NewJob, Outcome, OutcomeKind, Overlap, Page, Param, Publish, QueueHandle, QueueInfo, Rate, Reason, RemoveSchedule,
-    Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Setting, Subscription, TierHandle, TierInfo, TierLimits,
-    Timing, Transaction, Unique, Waited, WorkerInfo, deadpool_postgres,
+    Rollup, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule, Setting, Subscription, TierHandle, TierInfo,
+    TierLimits, Timing, Transaction, Unique, Waited, WorkerInfo, deadpool_postgres,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -112,6 +112,9 @@ mod manual {
 
     #[doc = include_str!("../docs/controls.md")]
     mod controls {}
+
+    #[doc = include_str!("../docs/dashboard.md")]
+    mod dashboard {}
 
     #[doc = include_str!("../docs/deployment.md")]
     mod deployment {}

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, for one function:
 #
-#   need cargo cc postgres pgbouncer promtool faketime shellcheck
+#   need cargo cc postgres pgbouncer promtool faketime shellcheck chromium chromedriver
 #
 # It installs those of its arguments that are missing, with apt or Homebrew. If it may not, it
 # prints the command and ends the script. It keeps to the bash 3.2 of macOS.
@@ -37,6 +37,8 @@ have() {
     case $1 in
         postgres) have_postgres ;;
         pgbouncer) on_path pgbouncer || [ -x /usr/sbin/pgbouncer ] ;;
+        # Elsewhere than on Linux, chromedriver finds the browser by itself.
+        chromium) on_path chromium || on_path google-chrome || [ "$(uname)" != Linux ] ;;
         # macOS has a cc that only offers to install the real one.
         cc) cc --version >/dev/null 2>&1 ;;
         *) on_path "$1" ;;
@@ -66,6 +68,7 @@ apt_packages() {
     for tool in "$@"; do
         case $tool in
             cc) packages+=(gcc libc6-dev) ;;
+            chromedriver) packages+=(chromium-driver) ;;
             postgres) packages+=(postgresql) ;;
             promtool)
                 # Newer releases have split it from the server.
