@@ -37,6 +37,8 @@ pub(crate) struct WorkerMetrics {
     pub(crate) slots_in_use: Metric<Gauge>,
     pub(crate) rescued: Metric<Counter>,
     pub(crate) lease_lapses: Metric<Counter>,
+    /// Held while rollups are reported, so that a worker that stops waits for a report under way.
+    reporting: tokio::sync::Mutex<()>,
 }
 
 impl WorkerMetrics {
@@ -54,6 +56,7 @@ impl WorkerMetrics {
                 "Times that this worker could not renew its lease, and stopped its handlers.",
                 &[],
             ),
+            reporting: tokio::sync::Mutex::default(),
         }
     }
 }

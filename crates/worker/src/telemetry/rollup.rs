@@ -55,6 +55,7 @@ impl Unreported {
 
 /// Makes no call if nothing has happened. A call that fails may have committed, so its counts are not sent again.
 pub(crate) async fn report_rollups(node: &Node, session: &mut Session) -> Result<(), Error> {
+    let _reporting = node.metrics.reporting.lock().await;
     let mut counts = Vec::new();
     for queue in node.queues.iter() {
         let kinds = queue.kind_names.iter().filter_map(|name| queue.kind(name));
