@@ -88,7 +88,8 @@ async fn a_job_is_run_now_cancelled_and_retried() {
 
     site.get(&path).await.shows(200, "It is not due until");
     site.submit(&path, "action=retry").await.shows(409, "Only a dead or cancelled job can be retried");
-    for (action, state) in [("run-now", JobState::Ready), ("cancel", JobState::Cancelled), ("retry", JobState::Ready)] {
+    site.submit(&path, "action=run-now").await.shows(200, "The job is due").lacks("It is not due until");
+    for (action, state) in [("cancel", JobState::Cancelled), ("retry", JobState::Ready)] {
         site.submit(&path, &format!("action={action}")).await.shows(200, &format!("The job is {state}"));
         assert_eq!(fixture.job(id).await.state(), state);
     }

@@ -42,6 +42,7 @@ pub(crate) fn notice(code: &str) -> Option<String> {
         ["paused"] => "Paused. Running jobs go on, and no more start.",
         ["resumed"] => "Resumed.",
         ["ready"] => "The job is ready, and starts in its turn.",
+        ["due"] => "The job is due, and starts in its turn.",
         ["cancelled"] => "The job is cancelled.",
         ["stopping"] => "The job's handler is being stopped. It keeps its slot until then.",
         ["continuing"] => "There are many jobs, so the change goes on in the background.",
@@ -105,7 +106,7 @@ async fn change_group(group: GroupHandle, action: &str, form: &Params) -> Result
 async fn change_job(job: JobHandle, action: &str) -> Result<Done, Fault> {
     let outcome = match action {
         "retry" => job.retry().await?.then_some("ready").ok_or("only a dead or cancelled job can be retried"),
-        "run-now" => job.run_now().await?.then_some("ready").ok_or("only a scheduled job can be run now"),
+        "run-now" => job.run_now().await?.then_some("due").ok_or("only a scheduled job can be run now"),
         "cancel" => match job.cancel().await? {
             Cancellation::Cancelled => Ok("cancelled"),
             Cancellation::Stopping => Ok("stopping"),

@@ -23,8 +23,14 @@ use crate::{
     text,
 };
 
+const STYLE: &str = concat!(
+    include_str!("../assets/frame.css"),
+    include_str!("../assets/parts.css"),
+    include_str!("../assets/forms.css"),
+    include_str!("../assets/narrow.css"),
+);
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("/style.css", "text/css; charset=utf-8", include_str!("../assets/style.css")),
+    ("/style.css", "text/css; charset=utf-8", STYLE),
     ("/refresh.js", "text/javascript; charset=utf-8", include_str!("../assets/refresh.js")),
     ("/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];

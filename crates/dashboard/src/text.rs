@@ -24,7 +24,7 @@ pub(crate) fn count(count: u64, is_exact: bool) -> String {
     number(count) + if is_exact { "" } else { "+" }
 }
 
-/// In its two largest units.
+/// In at most two units.
 pub(crate) fn duration(duration: Duration) -> String {
     let pair = |large: u64, unit: &str, small: u64, subunit: &str| match small {
         0 => format!("{large} {unit}"),
@@ -33,7 +33,8 @@ pub(crate) fn duration(duration: Duration) -> String {
     match duration.as_secs() {
         0 => format!("{} ms", duration.as_millis()),
         seconds @ 1..60 => format!("{seconds} s"),
-        seconds @ 60..3600 => pair(seconds / 60, "min", seconds % 60, "s"),
+        seconds @ 60..600 => pair(seconds / 60, "min", seconds % 60, "s"),
+        seconds @ 600..3600 => format!("{} min", seconds / 60),
         seconds @ 3600..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "min"),
         seconds => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
     }

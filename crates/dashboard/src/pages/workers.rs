@@ -8,7 +8,7 @@ use crate::{
     text,
 };
 
-const COLUMNS: &[&str] = &["Worker", "Status", "Slots in use", "Queues and kinds", "Started", "Lease ends"];
+const COLUMNS: &[&str] = &["Worker", "Status", "Slots in use", "Serves", "Started", "Lease ends"];
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let workers = visit.site.client.workers().after(visit.params.get("after")).await?;
