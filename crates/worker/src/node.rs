@@ -83,7 +83,7 @@ impl Node {
     }
 
     pub(crate) fn session(&self) -> Session {
-        Session::new(self.client.clone(), self.settings.call_timeout())
+        Session::new(self.client.clone(), self.settings.call_timeout()).with_patience(Duration::from_secs(5))
     }
 
     pub(crate) fn outage(&self, task: &'static str) -> Outage {

@@ -21,32 +21,51 @@ use crate::{
 pub struct Session {
     pub(super) client: Client,
     timeout: Duration,
+    longest_timeout: Duration,
+    /// Calls in a row that have timed out.
+    timeouts: u32,
     connection: Option<ClientWrapper>,
 }
 
 impl Session {
     /// A session whose calls take at most `timeout`, connecting included.
     pub fn new(client: Client, timeout: Duration) -> Self {
-        Self { client, timeout, connection: None }
+        Self { client, timeout, longest_timeout: timeout, timeouts: 0, connection: None }
+    }
+
+    /// Doubles the timeout, up to `longest`, each time that it runs out again. A new connection's first call is the
+    /// slowest, so on an overloaded server a short timeout could otherwise end every call.
+    pub fn with_patience(self, longest: Duration) -> Self {
+        Self { longest_timeout: longest.max(self.timeout), ..self }
     }
 
     /// Calls a procedure, and returns its OUT parameters.
     pub(super) async fn call(&mut self, sql: &str, params: &[(&(dyn ToSql + Sync), Type)]) -> Result<Reply, Error> {
         let sql = self.client.sql(sql);
-        let timeout = self.timeout;
+        let timeout = self.next_timeout();
         let call = async {
             let connection = self.take_connection().await?;
             let row = connection.query_typed_one(&sql, params).await.map_err(Error::from_postgres)?;
             self.connection = Some(connection);
             Ok(Reply(row))
         };
-        tokio::time::timeout(timeout, call).await.map_err(|_| unanswered(timeout))?
+        let answer = tokio::time::timeout(timeout, call).await;
+        self.note(answer.map_err(|_| unanswered(timeout)))?
     }
 
     /// Runs a query whose answer is JSON, in a transaction of its own.
     pub(super) async fn ask<T: DeserializeOwned>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<T, Error> {
         let sql = self.client.sql(sql);
         query_json(self, &sql, params).await
+    }
+
+    fn next_timeout(&self) -> Duration {
+        self.timeout.saturating_mul(2_u32.saturating_pow(self.timeouts.saturating_sub(1))).min(self.longest_timeout)
+    }
+
+    fn note<T>(&mut self, in_time: Result<T, Error>) -> Result<T, Error> {
+        self.timeouts = if in_time.is_ok() { 0 } else { self.timeouts.saturating_add(1) };
+        in_time
     }
 
     async fn take_connection(&mut self) -> Result<ClientWrapper, Error> {
@@ -59,14 +78,15 @@ impl Session {
 
 impl Transaction for Session {
     async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
-        let timeout = self.timeout;
+        let timeout = self.next_timeout();
         let query = async {
             let connection = self.take_connection().await?;
             let answer = transact(&connection, sql, params).await.map_err(Error::from_postgres)?;
             self.connection = Some(connection);
             Ok(answer)
         };
-        tokio::time::timeout(timeout, query).await.map_err(|_| unanswered(timeout))?
+        let answer = tokio::time::timeout(timeout, query).await;
+        self.note(answer.map_err(|_| unanswered(timeout)))?
     }
 }
 
