@@ -1,0 +1,54 @@
+//! The migration as SQL, for other tools to run.
+
+use super::{DEFINITIONS, MIGRATIONS};
+use crate::{
+    Error,
+    schema::{Schema, quoted},
+};
+
+/// SQL that does what [`Client::migrate`](crate::Client::migrate) does for the schema of this name, to give to sqlx,
+/// refinery, Flyway or psql.
+///
+/// It is one statement, and so applies whole or not at all, inside a transaction or outside one. It applies only the
+/// versions that the database lacks, so the same text both creates and upgrades.
+///
+/// ```
+/// let sql = evenkeel_core::migration_sql("jobs")?;
+/// assert!(sql.contains(r#"create table "jobs"._migration"#));
+/// # Ok::<(), evenkeel_core::Error>(())
+/// ```
+pub fn migration_sql(schema: &str) -> Result<String, Error> {
+    let schema = Schema::new(schema)?;
+    let (name, identifier, latest) = (schema.name(), quoted(schema.name()), MIGRATIONS.len());
+    let step = |version: usize, sql: &str| {
+        format!(
+            "    if applied < {version} then execute $evenkeel_step$\n{}$evenkeel_step$; end if;\n",
+            schema.sql(sql)
+        )
+    };
+    let mut steps: String = (1..).zip(MIGRATIONS).map(|(version, sql)| step(version, sql)).collect();
+    steps += &step(latest, DEFINITIONS);
+    Ok(format!(
+        "-- Creates Evenkeel's schema {identifier}, or brings it up to version {latest}. It is safe to run again.
+do $evenkeel_migration$
+declare
+    applied int := 0;
+    checks_bodies text := current_setting('check_function_bodies');
+begin
+    if current_setting('server_encoding') <> 'UTF8' or current_setting('server_version_num')::int < 140000 then
+        raise 'Evenkeel needs PostgreSQL 14 or later, with the encoding UTF8';
+    end if;
+    perform pg_advisory_xact_lock(hashtextextended('evenkeel migration of {name}', 0));
+    if not exists (select from pg_catalog.pg_namespace where nspname = '{name}') then
+        create schema {identifier};
+    elsif exists (select from pg_catalog.pg_tables where schemaname = '{name}' and tablename = '_migration') then
+        execute 'select max(version) from {identifier}._migration' into applied;
+    end if;
+
+{steps}
+    -- The transaction may go on, with statements that are not ours.
+    perform set_config('check_function_bodies', checks_bodies, true);
+end $evenkeel_migration$;
+"
+    ))
+}
