@@ -5,6 +5,7 @@ mod client;
 mod connect;
 mod database;
 mod dead_job;
+mod doctor;
 #[doc(hidden)]
 pub mod engine;
 mod enqueue;
@@ -32,6 +33,7 @@ mod validate;
 pub use client::{Client, ClientBuilder};
 pub use dead_job::DeadJob;
 pub use deadpool_postgres;
+pub use doctor::{Diagnose, Finding, Severity};
 pub use enqueue::{Detailed, Enqueue, EnqueueMany, Enqueued, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
 pub use fetch::{Extended, Fetch, Fetched, FetchedJob, Finish};
@@ -43,6 +45,7 @@ pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Counted, Deletion, Erase, Erased, Failure, JobFilter, JobHandle,
     JobInfo, JobState, List, Page, Waited,
 };
+pub use migrate::migration_sql;
 pub use observe::{
     Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
     WorkerInfo,

@@ -1,5 +1,9 @@
 //! Creating and upgrading the schema.
 
+mod script;
+
+pub use script::migration_sql;
+
 use crate::{
     Client, Error, ErrorKind, Transaction,
     schema::{Schema, quoted},

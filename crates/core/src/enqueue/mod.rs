@@ -2,6 +2,7 @@
 
 mod announcer;
 mod batch;
+mod check;
 mod detailed;
 mod keyed;
 mod many;
