@@ -1,0 +1,58 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::{
+    app::App,
+    failure::{Exit, Failure, Result},
+    guard::{Consent, IfNew, known_group},
+    output::{Progress, text},
+    parse,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The group's key
+    #[arg(value_parser = parse::key, allow_negative_numbers = true)]
+    group: String,
+    #[command(flatten)]
+    consent: Consent,
+    /// How long to wait for its handlers to stop
+    #[arg(long, default_value = "30s", value_parser = parse::duration, value_name = "DURATION")]
+    wait: Duration,
+}
+
+impl Args {
+    pub(super) async fn run(self, app: &App) -> Result {
+        let Self { group, consent, wait } = self;
+        let counting = Progress::spinner("Counting");
+        let jobs = app.client.jobs().group(&group).count().exact().await?.jobs();
+        drop(counting);
+        if jobs == 0 {
+            known_group(app, None, &group, IfNew::Refuse).await?;
+        }
+        let deed = format!(
+            "erase the group {group:?} from every queue for good: {}, and its schedules and settings",
+            text::count(jobs, "job")
+        );
+        if consent.dry_run {
+            return app.output.say(&json!({ "group": group, "matched": jobs }), format!("This would {deed}."));
+        }
+        consent.ask(&deed)?;
+
+        let progress = Progress::jobs("Erasing", jobs);
+        let erased =
+            app.client.erase_group(&group).patience(wait).on_progress(|so_far| progress.reach(so_far.jobs())).await?;
+        drop(progress);
+        let value =
+            json!({ "group": group, "matched": jobs, "deleted": erased.jobs(), "complete": erased.is_complete() });
+        let deleted = format!("Deleted {} of the group {group:?}.", text::count(erased.jobs(), "job"));
+        if erased.is_complete() {
+            return app.output.say(&value, format!("{deleted} Nothing of it is left."));
+        }
+        app.output.say(&value, deleted)?;
+        let message = "some of the group is left, as a handler still runs, a transaction holds a job, or new jobs keep \
+            coming: stop whatever enqueues for it, and erase it again";
+        Err(Failure::new(Exit::Incomplete, message))
+    }
+}

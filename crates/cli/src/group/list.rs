@@ -1,0 +1,98 @@
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use evenkeel_core::GroupInfo;
+use serde_json::{Value, json};
+
+use super::view::to_json;
+use crate::{
+    app::{App, shell_word},
+    failure::Result,
+    guard::{IfNew, known_group, known_queue, queue_names},
+    output::{Table, text},
+    paging,
+};
+
+const MOST_LONGEST_WAITING: usize = 100;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The queue's name. Without it, every queue
+    queue: Option<String>,
+    /// Only keys that begin with exactly this
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
+    /// Up to 100 groups of each queue that have waited longest, longest first
+    #[arg(long, conflicts_with_all = ["prefix", "after"])]
+    waiting: bool,
+    /// The most groups of each queue
+    #[arg(long, short = 'n', default_value = "50", value_parser = paging::limit())]
+    limit: usize,
+    /// Go on after this key
+    #[arg(long, value_name = "KEY", requires = "queue")]
+    after: Option<String>,
+}
+
+impl Args {
+    pub(super) async fn run(self, app: &App) -> Result {
+        let queues = match &self.queue {
+            Some(queue) => known_queue(app, queue, IfNew::Refuse).await.map(|_| vec![queue.clone()])?,
+            None => queue_names(app).await?,
+        };
+        let (mut groups, mut next) = (Vec::new(), BTreeMap::new());
+        for queue in &queues {
+            let (page, cursor) = self.read(app, queue).await?;
+            groups.extend(page.into_iter().map(|group| (queue.as_str(), group)));
+            next.extend(cursor.map(|cursor| (queue.as_str(), cursor)));
+        }
+        if self.waiting {
+            groups.sort_by_key(|(_, group)| Reverse(group.oldest_wait().get()));
+        }
+
+        let values: Value = groups.iter().map(|(queue, group)| to_json(queue, group)).collect();
+        let headings =
+            ["QUEUE", "GROUP", "TIER", ">RUNNING", ">LIMIT", ">READY", ">SCHEDULED", ">OLDEST WAIT", "RATE", "NOTES"];
+        let table = Table::new(headings, groups.iter().map(|(queue, group)| row(queue, group)));
+        app.output.show(&json!({ "groups": values, "next": next }), table)?;
+        for (queue, cursor) in next {
+            app.output.note(format!("The queue {queue:?} has more: name it, and add --after={}", shell_word(&cursor)));
+        }
+        // A prefix that finds nothing is often a whole key in another letter case. Even so, the answer stands.
+        if let Some(prefix) =
+            self.prefix.filter(|prefix| groups.is_empty() && !prefix.is_empty() && self.after.is_none())
+            && let Err(doubt) = known_group(app, self.queue.as_deref(), &prefix, IfNew::Refuse).await
+        {
+            app.output.note(format!("note: {}", doubt.message));
+        }
+        Ok(())
+    }
+
+    async fn read(&self, app: &App, queue: &str) -> Result<(Vec<GroupInfo>, Option<String>)> {
+        let queue = app.client.queue(queue);
+        if self.waiting {
+            return Ok((queue.longest_waiting_groups(self.limit.min(MOST_LONGEST_WAITING)).await?, None));
+        }
+        let listing = queue.groups().prefix(self.prefix.as_deref().unwrap_or_default());
+        paging::up_to(self.limit, listing, self.after.clone()).await
+    }
+}
+
+fn row(queue: &str, group: &GroupInfo) -> [String; 10] {
+    let limit = group.concurrency().get();
+    [
+        queue.to_owned(),
+        group.key().to_owned(),
+        text::or_dash(group.tier()),
+        group.running().to_string(),
+        limit.to_string(),
+        group.ready().to_string(),
+        group.scheduled().to_string(),
+        text::wait(group.oldest_wait()),
+        text::rate(group.rate().get()),
+        text::remarks([
+            (group.is_paused(), "paused"),
+            (group.snoozed_until().is_some(), "snoozed"),
+            (limit.get().is_some_and(|limit| group.running() >= u64::from(limit)), "at limit"),
+            (group.throttled_until().is_some(), "throttled"),
+        ]),
+    ]
+}

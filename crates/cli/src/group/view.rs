@@ -1,0 +1,67 @@
+use std::convert::identity;
+
+use evenkeel_core::{GroupInfo, JobState};
+use serde_json::{Value, json};
+
+use crate::{
+    app::App,
+    failure::Result,
+    job::Why,
+    output::{Details, json, text},
+};
+
+pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
+    let group = app.client.queue(queue).group(key).get().await?;
+    let why = why_it_waits(app, queue, &group).await?;
+    let mut details = Details::default();
+    details
+        .add("Group", group.key())
+        .add("Queue", queue)
+        .add_some("Tier", group.tier())
+        .add("Paused", if group.is_paused() { "yes" } else { "no" })
+        .add_some("Snoozed until", group.snoozed_until().map(text::time))
+        .add("Jobs", format!("{} scheduled, {} ready, {} running", group.scheduled(), group.ready(), group.running()))
+        .add("Oldest wait", text::wait(group.oldest_wait()))
+        .add("Concurrency", text::setting(group.concurrency(), identity))
+        .add("Rate", text::setting(group.rate(), text::rate))
+        .add_some("Throttled until", group.throttled_until().map(text::time))
+        .add("Weight", text::setting(group.weight(), identity));
+    if let Some(why) = &why {
+        why.add_to(details.add("Oldest ready job", why.job));
+    }
+    let mut value = to_json(queue, &group);
+    value["oldest_ready_job"] = json!(why.map(|why| why.to_json()));
+    app.output.show(&value, details)
+}
+
+async fn why_it_waits(app: &App, queue: &str, group: &GroupInfo) -> Result<Option<Why>> {
+    if group.ready().get() == 0 {
+        return Ok(None);
+    }
+    let ready = app.client.jobs().queue(queue).group(group.key()).state(JobState::Ready);
+    match ready.list().oldest_first().limit(1).await?.jobs().first() {
+        Some(job) => Why::of(app, job).await,
+        None => Ok(None),
+    }
+}
+
+pub(super) fn to_json(queue: &str, group: &GroupInfo) -> Value {
+    json!({
+        "queue": queue,
+        "key": group.key(),
+        "tier": group.tier(),
+        "paused": group.is_paused(),
+        "jobs": {
+            "scheduled": json::figure(group.scheduled()),
+            "ready": json::figure(group.ready()),
+            "running": { "value": group.running(), "exact": true },
+        },
+        "oldest_wait_seconds": json::seconds(group.oldest_wait()),
+        "demand": json::figure(group.demand()),
+        "concurrency": json::limit(group.concurrency()),
+        "rate": json::rate(group.rate()),
+        "weight": json::weight(group.weight()),
+        "snoozed_until": json::time(group.snoozed_until()),
+        "throttled_until": json::time(group.throttled_until()),
+    })
+}

@@ -1,0 +1,107 @@
+//! Group keys that nothing uses.
+//!
+//! A new tenant may well get limits before its first job, and its key may differ from another's by one digit. So only a key
+//! that differs from a known one in letter case, or in spaces at its ends, is refused.
+
+use evenkeel_core::{Client, GroupInfo, LimitSource, QueueHandle};
+use itertools::Itertools;
+
+use super::{IfNew, names::closest, queue_names};
+use crate::{app::App, failure::Result};
+
+/// How many spellings of a key's beginning are followed at once.
+const MOST_SPELLINGS: usize = 4;
+
+/// Looks for the group in one queue or in all, and tells the user if it is not there.
+pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_new: IfNew) -> Result {
+    let names = match queue {
+        _ if if_new == IfNew::Accept => return Ok(()),
+        Some(queue) => vec![queue.to_owned()],
+        None => queue_names(app).await?,
+    };
+    let queues: Vec<_> = names.into_iter().map(|name| app.client.queue(name)).collect();
+    if is_used(&app.client, &queues, key).await? {
+        return Ok(());
+    }
+    let unused = format!("the group {key:?} has neither jobs nor settings");
+    if let Some(other) = other_spelling(&app.client, &queues, key).await? {
+        return Err(if_new.refusal(format!("{unused}, and keys are compared exactly. Did you mean {other:?}?")));
+    }
+    let suggestion = neighbour(&queues, key).await?.map(|other| format!(" Did you mean {other:?}?"));
+    app.output.note(format!("note: so far, {unused}.{}", suggestion.unwrap_or_default()));
+    Ok(())
+}
+
+async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) -> Result<bool> {
+    for queue in queues {
+        if has_jobs_or_settings(&queue.group(key).get().await?) {
+            return Ok(true);
+        }
+    }
+    Ok(client.tier_of(key).await?.is_some()
+        || !client.schedules().group(key).limit(1).await?.is_empty()
+        || client.jobs().group(key).count().up_to(1).await?.jobs() > 0)
+}
+
+fn has_jobs_or_settings(group: &GroupInfo) -> bool {
+    group.scheduled().get() + group.ready().get() + group.running() > 0
+        || [group.concurrency().source(), group.rate().source(), group.weight().source()].contains(&LimitSource::Group)
+        || group.is_paused()
+        || group.snoozed_until().is_some()
+}
+
+async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> Result<Option<String>> {
+    let trimmed = key.trim();
+    if trimmed.is_empty() {
+        return Ok(None);
+    }
+    for queue in queues {
+        if let Some(other) = in_any_case(queue, trimmed).await? {
+            return Ok(Some(other));
+        }
+    }
+    // Groups that have only history or a tier are not listed, so the usual spellings are tried.
+    for other in [trimmed.to_owned(), trimmed.to_ascii_lowercase(), trimmed.to_ascii_uppercase()].into_iter().dedup() {
+        if other != key && is_used(client, &[], &other).await? {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
+}
+
+/// Follows the key letter by letter in both cases, which costs the same however many groups there are.
+async fn in_any_case(queue: &QueueHandle, key: &str) -> Result<Option<String>> {
+    let mut beginnings = vec![String::new()];
+    for letter in key.chars() {
+        let cases = [letter.to_lowercase().next().unwrap_or(letter), letter.to_uppercase().next().unwrap_or(letter)];
+        let mut longer = Vec::new();
+        for (beginning, case) in beginnings.iter().cartesian_product(cases.into_iter().dedup().collect_vec()) {
+            let beginning = format!("{beginning}{case}");
+            if cases[0] == cases[1] || first_key(queue, &beginning).await?.is_some() {
+                longer.push(beginning);
+            }
+        }
+        longer.truncate(MOST_SPELLINGS);
+        beginnings = longer;
+    }
+    for spelling in beginnings {
+        if first_key(queue, &spelling).await?.as_ref() == Some(&spelling) {
+            return Ok(Some(spelling));
+        }
+    }
+    Ok(None)
+}
+
+async fn first_key(queue: &QueueHandle, prefix: &str) -> Result<Option<String>> {
+    Ok(queue.groups().prefix(prefix).limit(1).await?.items().first().map(|group| group.key().to_owned()))
+}
+
+/// A similar key among those that begin alike.
+async fn neighbour(queues: &[QueueHandle], key: &str) -> Result<Option<String>> {
+    let beginning: String = key.chars().take(key.chars().count() / 2).collect();
+    let mut groups = Vec::new();
+    for queue in queues {
+        groups.extend(queue.groups().prefix(&beginning).await?.into_items());
+    }
+    Ok(closest(key, groups.iter().map(GroupInfo::key)).map(str::to_owned))
+}

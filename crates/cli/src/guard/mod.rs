@@ -1,0 +1,9 @@
+//! What stands between a slip of the hand and its effect.
+
+mod confirm;
+mod groups;
+mod names;
+
+pub(crate) use confirm::Consent;
+pub(crate) use groups::known_group;
+pub(crate) use names::{IfNew, known_queue, known_tier, queue_names, unknown_queue};

@@ -1,0 +1,99 @@
+use std::time::SystemTime;
+
+use evenkeel_core::{JobFilter, JobState};
+use serde_json::value::RawValue;
+
+use crate::{
+    app::App,
+    failure::{Failure, Result},
+    guard::{IfNew, known_group, known_queue},
+    parse,
+};
+
+/// A job must meet every condition, with any of the values of one that is given several times.
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Filter", about = None, long_about = None)]
+pub(super) struct Filter {
+    /// In this queue
+    #[arg(long, short)]
+    queue: Vec<String>,
+    /// Of this kind
+    #[arg(long, short)]
+    kind: Vec<String>,
+    /// Of this group
+    #[arg(long, short, value_parser = parse::key, value_name = "KEY", allow_negative_numbers = true)]
+    group: Vec<String>,
+    /// Without a group
+    #[arg(long)]
+    ungrouped: bool,
+    /// With this sequence key
+    #[arg(long, value_parser = parse::key, value_name = "KEY")]
+    sequence: Vec<String>,
+    /// Scheduled, ready, running, succeeded, dead or cancelled, or several with commas
+    #[arg(long, short, value_delimiter = ',')]
+    pub(super) state: Vec<JobState>,
+    /// Enqueued at this time or later, such as `2h ago`, `yesterday` or `2031-05-17 03:00`
+    #[arg(long, value_parser = parse::past, value_name = "TIME")]
+    since: Option<SystemTime>,
+    /// Enqueued before this time
+    #[arg(long, visible_alias = "older-than", value_parser = parse::past, value_name = "TIME")]
+    before: Option<SystemTime>,
+    /// Finished at this time or later
+    #[arg(long, value_parser = parse::past, value_name = "TIME")]
+    finished_since: Option<SystemTime>,
+    /// Finished before this time
+    #[arg(long, value_parser = parse::past, value_name = "TIME")]
+    finished_before: Option<SystemTime>,
+    /// With a payload that contains this JSON, such as '{"report": 7}'
+    #[arg(long, value_name = "JSON")]
+    payload: Option<String>,
+    /// With a failure whose error has this text in it, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    error: Option<String>,
+}
+
+impl Filter {
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Leaves out jobs that are enqueued from this time on.
+    pub(super) fn end_at(&mut self, time: SystemTime) {
+        let time = self.since.map_or(time, |since| since.max(time));
+        self.before = Some(self.before.map_or(time, |before| before.min(time)));
+    }
+
+    pub(super) async fn jobs(&self, app: &App) -> Result<JobFilter> {
+        for queue in &self.queue {
+            known_queue(app, queue, IfNew::Refuse).await?;
+        }
+        let mut jobs = app.client.jobs();
+        jobs = self.queue.iter().fold(jobs, JobFilter::queue);
+        jobs = self.kind.iter().fold(jobs, JobFilter::kind);
+        jobs = self.group.iter().fold(jobs, JobFilter::group);
+        jobs = self.sequence.iter().fold(jobs, JobFilter::sequence);
+        jobs = self.state.iter().copied().fold(jobs, JobFilter::state);
+        jobs = self.since.into_iter().fold(jobs, JobFilter::created_since);
+        jobs = self.before.into_iter().fold(jobs, JobFilter::created_before);
+        jobs = self.finished_since.into_iter().fold(jobs, JobFilter::finished_since);
+        jobs = self.finished_before.into_iter().fold(jobs, JobFilter::finished_before);
+        jobs = self.error.iter().fold(jobs, JobFilter::error_contains);
+        if self.ungrouped {
+            jobs = jobs.ungrouped();
+        }
+        if let Some(part) = &self.payload {
+            let part = serde_json::from_str::<&RawValue>(part);
+            jobs =
+                jobs.payload_contains(part.map_err(|fault| Failure::usage(format!("--payload is not JSON: {fault}")))?);
+        }
+        Ok(jobs)
+    }
+
+    /// For when nothing matched.
+    pub(super) async fn check_groups(&self, app: &App) -> Result {
+        for group in &self.group {
+            known_group(app, None, group, IfNew::Refuse).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! `evenkeel job`.
+
+mod change;
+mod enqueue;
+mod filter;
+mod lines;
+mod list;
+mod options;
+mod view;
+mod why;
+
+use clap::Subcommand;
+use evenkeel_core::{JobId, JobInfo};
+pub(crate) use options::Options;
+pub(crate) use why::Why;
+
+use self::change::Action;
+use crate::{
+    app::App,
+    failure::{Failure, Result},
+    output::Details,
+    parse,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the jobs that match, newest first
+    #[command(alias = "ls")]
+    List(list::Args),
+    /// Show a job with its payload, its failures and why it waits
+    Show {
+        /// The job's id
+        #[arg(value_parser = parse::job_id)]
+        id: JobId,
+    },
+    /// Say why a job is not running, and what would start it
+    Why {
+        /// The job's id
+        #[arg(value_parser = parse::job_id)]
+        id: JobId,
+    },
+    /// Add one job, or JSON Lines of them: all or none
+    Enqueue(enqueue::Args),
+    /// Cancel jobs that have not finished, and stop their handlers
+    Cancel(change::Args),
+    /// Make dead or cancelled jobs ready again, with all their attempts
+    Retry(change::Args),
+    /// End the delay, backoff or snooze of scheduled jobs
+    RunNow(change::Args),
+    /// Delete jobs with their history, and stop their handlers
+    #[command(alias = "rm")]
+    Delete(change::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self, app: &App) -> Result {
+        match self {
+            Self::List(args) => args.run(app).await,
+            Self::Show { id } => {
+                let (job, why) = explained(app, id).await?;
+                view::show(app, &job, &why)
+            }
+            Self::Why { id } => {
+                let (job, why) = explained(app, id).await?;
+                let group = job.group().map(|group| format!(", group {group:?}")).unwrap_or_default();
+                let mut details = Details::default();
+                why.add_to(details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue())));
+                app.output.show(&why.to_json(), details)
+            }
+            Self::Enqueue(args) => args.run(app).await,
+            Self::Cancel(args) => args.run(app, Action::Cancel).await,
+            Self::Retry(args) => args.run(app, Action::Retry).await,
+            Self::RunNow(args) => args.run(app, Action::RunNow).await,
+            Self::Delete(args) => args.run(app, Action::Delete).await,
+        }
+    }
+}
+
+async fn explained(app: &App, id: JobId) -> Result<(JobInfo, Why)> {
+    let job = app.client.job(id).get().await?.ok_or_else(|| missing(id))?;
+    let why = Why::of(app, &job).await?.ok_or_else(|| missing(id))?;
+    Ok((job, why))
+}
+
+fn missing(id: JobId) -> Failure {
+    Failure::not_found(format!("there is no job {id}: it never existed, was deleted, or was purged after it finished"))
+}

@@ -1,0 +1,92 @@
+use evenkeel_core::{Failure, JobInfo};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::Why;
+use crate::{
+    app::App,
+    failure::Result,
+    output::{Details, json, text},
+};
+
+const MOST_FAILURES: usize = 10;
+const MOST_LINES_OF_AN_ERROR: usize = 20;
+
+/// The user's own JSON stays apart from the `Value`, which would round its numbers.
+#[derive(Serialize)]
+pub(super) struct Shown<'a> {
+    #[serde(flatten)]
+    fields: Value,
+    payload: &'a RawValue,
+    output: Option<&'a RawValue>,
+    progress: Option<&'a RawValue>,
+}
+
+impl<'a> Shown<'a> {
+    pub(super) fn new(job: &'a JobInfo) -> Result<Self> {
+        let failure = |failure: &Failure| json!({ "attempt": failure.attempt(), "failed_at": json::time(failure.failed_at()), "error": failure.error() });
+        let fields = json!({
+            "id": job.id(),
+            "state": job.state(),
+            "queue": job.queue(),
+            "kind": job.kind(),
+            "group": job.group(),
+            "sequence": job.sequence(),
+            "priority": job.priority(),
+            "attempt": job.attempt(),
+            "max_attempts": job.max_attempts(),
+            "worker": job.worker(),
+            "stopping": job.is_stopping(),
+            "created_at": json::time(job.created_at()),
+            "run_at": json::time(job.run_at()),
+            "started_at": json::time(job.started_at()),
+            "finished_at": json::time(job.finished_at()),
+            "failures": job.failures().iter().map(failure).collect::<Value>(),
+        });
+        Ok(Self { fields, payload: job.payload()?, output: job.output()?, progress: job.progress()? })
+    }
+}
+
+pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
+    let mut shown = Shown::new(job)?;
+    shown.fields["reasons"] = json!(why.reasons);
+    let one_line = |json: &RawValue| text::harmless_json(json.get());
+    let mut details = Details::default();
+    details
+        .add("Job", job.id())
+        .add("State", job.state())
+        .add("Queue", job.queue())
+        .add("Kind", job.kind())
+        .add_some("Group", job.group())
+        .add_some("Sequence", job.sequence())
+        .add("Priority", job.priority())
+        .add("Attempts", attempts(job))
+        .add_some("Worker", job.worker())
+        .add("Created", text::time(job.created_at()))
+        .add("Due", text::time(job.run_at()))
+        .add_some("Started", job.started_at().map(text::time))
+        .add_some("Finished", job.finished_at().map(text::time))
+        .add("Payload", one_line(shown.payload))
+        .add_some("Progress", shown.progress.map(one_line))
+        .add_some("Output", shown.output.map(one_line));
+    add_failures(&mut details, job.failures());
+    why.add_to(&mut details);
+    app.output.show(&shown, details)
+}
+
+pub(super) fn attempts(job: &JobInfo) -> String {
+    job.max_attempts().map_or_else(|| job.attempt().to_string(), |most| format!("{}/{most}", job.attempt()))
+}
+
+fn add_failures(details: &mut Details, failures: &[Failure]) {
+    let (earlier, latest) = failures.split_at(failures.len().saturating_sub(MOST_FAILURES));
+    if !earlier.is_empty() {
+        details.add("Failures", format!("{} earlier, which --json shows", earlier.len()));
+    }
+    for failure in latest {
+        details.add(&format!("Failure {}", failure.attempt()), text::time(failure.failed_at()));
+        let mut lines = failure.error().lines();
+        details.add_all("", lines.by_ref().take(MOST_LINES_OF_AN_ERROR));
+        details.add_some("", lines.next().map(|_| "…"));
+    }
+}

@@ -1,0 +1,70 @@
+//! Why a job waits, with the command that would end each wait.
+
+use evenkeel_core::{JobId, JobInfo, JobState, Reason};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{app::App, failure::Result, output::Details};
+
+pub(crate) struct Why {
+    pub(crate) job: JobId,
+    pub(super) reasons: Vec<Cause>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Cause {
+    reason: &'static str,
+    message: String,
+    remedy: Option<String>,
+}
+
+impl Why {
+    /// `None` if the job is gone.
+    pub(crate) async fn of(app: &App, job: &JobInfo) -> Result<Option<Self>> {
+        let explanation = app.client.job(job.id()).explain().await?;
+        Ok(explanation.map(|explanation| Self {
+            job: job.id(),
+            reasons: explanation.reasons().iter().map(|reason| Cause::new(app, job, reason)).collect(),
+        }))
+    }
+
+    pub(crate) fn add_to(&self, details: &mut Details) {
+        details.add_all("Why", self.reasons.iter().map(|cause| &cause.message));
+        details.add_all("Try", self.reasons.iter().filter_map(|cause| cause.remedy.as_ref()));
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        json!({ "id": self.job, "reasons": self.reasons })
+    }
+}
+
+impl Cause {
+    fn new(app: &App, job: &JobInfo, reason: &Reason) -> Self {
+        let on_job = |command: &str, id: JobId| Some(app.command(command, &[&id.to_string()], ""));
+        let on_queue = |command: &str, flags: &str| Some(app.command(command, &[job.queue()], flags));
+        let on_group = |command: &str, flags: &str| Some(app.command(command, &[job.queue(), job.group()?], flags));
+        let workers = || Some(app.command("worker list", &[], ""));
+        let one_more = |running: u32| format!("--concurrency {}", u64::from(running) + 1);
+        let (name, remedy) = match reason {
+            Reason::Finished { state: JobState::Succeeded, .. } => ("finished", None),
+            Reason::Finished { .. } => ("finished", on_job("job retry", job.id())),
+            Reason::Running { .. } => ("running", None),
+            Reason::PastDeadline { .. } => ("past_deadline", None),
+            Reason::NotDue { .. } => ("not_due", on_job("job run-now", job.id())),
+            Reason::QueuePaused => ("queue_paused", on_queue("queue resume", "")),
+            Reason::GroupPaused => ("group_paused", on_group("group resume", "")),
+            Reason::QueueUnserved { .. } => ("queue_unserved", workers()),
+            Reason::KindUnserved { .. } => ("kind_unserved", workers()),
+            Reason::Behind { job, state: JobState::Dead, .. } => ("behind", on_job("job retry", *job)),
+            Reason::Behind { job, .. } => ("behind", on_job("job why", *job)),
+            Reason::GroupSnoozed { .. } => ("group_snoozed", on_group("group resume", "")),
+            Reason::GroupAtLimit { running, .. } => ("group_at_limit", on_group("group set", &one_more(*running))),
+            Reason::QueueAtLimit { running, .. } => ("queue_at_limit", on_queue("queue set", &one_more(*running))),
+            Reason::GroupThrottled { .. } => ("group_throttled", on_group("group set", "--rate RATE")),
+            Reason::QueueThrottled { .. } => ("queue_throttled", on_queue("queue set", "--rate RATE")),
+            Reason::AwaitingSlot { .. } => ("awaiting_slot", None),
+            _ => ("other", None),
+        };
+        Self { reason: name, message: reason.to_string(), remedy }
+    }
+}

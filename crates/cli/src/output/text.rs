@@ -1,0 +1,119 @@
+//! Values in words, for people.
+
+use std::{
+    fmt::Display,
+    time::{Duration, SystemTime},
+};
+
+use evenkeel_core::{Figure, LimitSource, Rate, Setting};
+use itertools::Itertools;
+use jiff::Timestamp;
+
+const LONGEST_LINE: usize = 4000;
+
+/// Text that can neither steer a terminal nor reorder what stands beside it, cut to about `longest` characters.
+pub(crate) fn harmless(text: &str, longest: usize) -> String {
+    let (mut shown, mut length) = (String::new(), 0);
+    for c in text.chars() {
+        if length >= longest {
+            shown.push('…');
+            break;
+        } else if is_harmful(c) {
+            length += c.escape_default().len();
+            shown.extend(c.escape_default());
+        } else {
+            length += 1;
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The same JSON on one line, with what is harmful escaped.
+pub(crate) fn harmless_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            // JSON allows these only between its tokens, and all other harmful characters only in strings.
+            '\n' | '\r' | '\t' => shown.push(' '),
+            c if is_harmful(c) => shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+            c => shown.push(c),
+        }
+    }
+    shown
+}
+
+/// Control characters, and those that are invisible, break a line or set the direction of text.
+fn is_harmful(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
+}
+
+pub(crate) fn line(sentence: &str) -> String {
+    harmless(sentence, LONGEST_LINE) + "\n"
+}
+
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".to_owned(), |value| value.to_string())
+}
+
+/// Those of the remarks that hold.
+pub(crate) fn remarks<'a>(remarks: impl IntoIterator<Item = (bool, &'a str)>) -> String {
+    remarks.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).join(", ")
+}
+
+/// The two largest units, as in `3h 20m`.
+pub(crate) fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        s @ ..60 => format!("{s}s"),
+        s @ 60..3600 => format!("{}m {}s", s / 60, s % 60),
+        s @ 3600..86_400 => format!("{}h {}m", s / 3600, s % 3600 / 60),
+        s => format!("{}d {}h", s / 86_400, s % 86_400 / 3600),
+    }
+}
+
+pub(crate) fn wait(wait: Figure<Duration>) -> String {
+    match wait.is_exact() {
+        true if wait.get().is_zero() => "-".to_owned(),
+        true => duration(wait.get()),
+        false => duration(wait.get()) + "+",
+    }
+}
+
+pub(crate) fn relative(time: SystemTime) -> String {
+    match time.elapsed() {
+        Ok(past) => format!("{} ago", duration(past)),
+        Err(future) => format!("in {}", duration(future.duration())),
+    }
+}
+
+pub(crate) fn time(time: SystemTime) -> String {
+    format!("{:.0} ({})", timestamp(time), relative(time))
+}
+
+pub(super) fn timestamp(time: SystemTime) -> Timestamp {
+    Timestamp::try_from(time).unwrap_or(Timestamp::MAX)
+}
+
+pub(crate) fn rate(rate: Rate) -> String {
+    let is_usual = rate.burst() == Rate::new(rate.claims(), rate.period()).burst();
+    if is_usual { rate.to_string() } else { format!("{rate}, burst {}", rate.burst()) }
+}
+
+/// A value and where it is set, with what the code declares if that is overridden.
+pub(crate) fn setting<T: Copy, S: Display>(setting: Setting<T>, words: fn(T) -> S) -> String {
+    let (value, declared) = (words(setting.get()), words(setting.declared()));
+    match setting.source() {
+        LimitSource::Group => format!("{value} (set for the group; by the code alone, {declared})"),
+        LimitSource::Tier => format!("{value} (set for the tier; by the code alone, {declared})"),
+        LimitSource::Queue => format!("{value} (set for the queue; by the code alone, {declared})"),
+        LimitSource::DeclaredTier => format!("{value} (declared for the tier)"),
+        LimitSource::DeclaredQueue => format!("{value} (declared for the queue)"),
+        _ => value.to_string(),
+    }
+}

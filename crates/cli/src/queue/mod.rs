@@ -1,0 +1,157 @@
+//! `evenkeel queue`.
+
+mod view;
+
+use clap::{ArgGroup, Args, Subcommand};
+use evenkeel_core::{Limit, QueueInfo, Rate};
+pub(crate) use view::{notes, to_json};
+
+use crate::{
+    app::App,
+    failure::Result,
+    guard::{IfNew, known_queue},
+    terms,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the queues, with their limits
+    #[command(alias = "ls")]
+    List,
+    /// Show a queue's jobs, and where each of its limits is set
+    Show {
+        /// The queue's name
+        queue: String,
+    },
+    /// Set limits that win over those in the code, on every worker at once
+    Set(Set),
+    /// Go back to the limits in the code: those that are named, or else all
+    Clear(Clear),
+    /// Start no more of a queue's jobs. Those that run go on
+    Pause {
+        /// The queue's name
+        queue: String,
+        /// Accept a queue that has neither jobs nor settings
+        #[arg(long)]
+        create: bool,
+    },
+    /// End a queue's pause
+    Resume {
+        /// The queue's name
+        queue: String,
+    },
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("settings").required(true).multiple(true))]
+pub(crate) struct Set {
+    /// The queue's name
+    queue: String,
+    /// How many handlers of each group may run at once: a number, or `unlimited`
+    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
+    group_concurrency: Option<Limit>,
+    /// How many jobs of each group may start in a period, as in `20/s` or `100 per minute`, or `unlimited`
+    #[arg(long, group = "settings", value_name = "RATE")]
+    group_rate: Option<Rate>,
+    /// How many jobs of each group may start at once after a lull
+    #[arg(long, group = "settings", value_name = "BURST", value_parser = terms::burst())]
+    group_burst: Option<u32>,
+    /// How many handlers of the whole queue may run at once
+    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
+    concurrency: Option<Limit>,
+    /// How many jobs of the whole queue may start in a period
+    #[arg(long, group = "settings")]
+    rate: Option<Rate>,
+    /// How many jobs of the whole queue may start at once after a lull
+    #[arg(long, group = "settings", value_parser = terms::burst())]
+    burst: Option<u32>,
+    /// Accept a queue that has neither jobs nor settings
+    #[arg(long)]
+    create: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Clear {
+    /// The queue's name
+    queue: String,
+    /// Clear the limit of each group
+    #[arg(long)]
+    group_concurrency: bool,
+    /// Clear the rate of each group
+    #[arg(long)]
+    group_rate: bool,
+    /// Clear the cap on the whole queue
+    #[arg(long)]
+    concurrency: bool,
+    /// Clear the rate of the whole queue
+    #[arg(long)]
+    rate: bool,
+}
+
+impl Command {
+    pub(crate) async fn run(self, app: &App) -> Result {
+        let name = match self {
+            Self::List => return view::list(app).await,
+            Self::Show { queue } => queue,
+            Self::Set(set) => set.run(app).await?,
+            Self::Clear(clear) => clear.run(app).await?,
+            Self::Pause { queue, create } => {
+                known_queue(app, &queue, IfNew::create(create)).await?;
+                app.client.queue(&queue).pause().await?;
+                queue
+            }
+            Self::Resume { queue } => {
+                known_queue(app, &queue, IfNew::Refuse).await?;
+                app.client.queue(&queue).resume().await?;
+                queue
+            }
+        };
+        view::show(app, &name).await
+    }
+}
+
+impl Set {
+    async fn run(self, app: &App) -> Result<String> {
+        let now = known_queue(app, &self.queue, IfNew::create(self.create)).await?;
+        let in_effect = |rate: fn(&QueueInfo) -> _| now.as_ref().map(rate).map(evenkeel_core::Setting::get);
+        let group_rate = terms::rate_to_set(self.group_rate, self.group_burst, in_effect(QueueInfo::group_rate))?;
+        let rate = terms::rate_to_set(self.rate, self.burst, in_effect(QueueInfo::rate))?;
+
+        let queue = app.client.queue(&self.queue);
+        if let Some(rate) = rate {
+            queue.set_rate(rate).await?;
+        }
+        if let Some(rate) = group_rate {
+            queue.set_group_rate(rate).await?;
+        }
+        if let Some(limit) = self.concurrency {
+            queue.set_concurrency(limit).await?;
+        }
+        if let Some(limit) = self.group_concurrency {
+            queue.set_group_concurrency(limit).await?;
+        }
+        Ok(self.queue)
+    }
+}
+
+impl Clear {
+    async fn run(self, app: &App) -> Result<String> {
+        known_queue(app, &self.queue, IfNew::Refuse).await?;
+        let [group_concurrency, group_rate, concurrency, rate] =
+            terms::all_unless_some([self.group_concurrency, self.group_rate, self.concurrency, self.rate]);
+        let queue = app.client.queue(&self.queue);
+        if group_concurrency {
+            queue.clear_group_concurrency().await?;
+        }
+        if group_rate {
+            queue.clear_group_rate().await?;
+        }
+        if concurrency {
+            queue.clear_concurrency().await?;
+        }
+        if rate {
+            queue.clear_rate().await?;
+        }
+        Ok(self.queue)
+    }
+}

@@ -1,0 +1,87 @@
+use std::convert::identity;
+
+use evenkeel_core::{JobState, QueueInfo};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::{
+    app::App,
+    failure::Result,
+    guard::{IfNew, queue_names, unknown_queue},
+    output::{Details, Table, json, text},
+    paging,
+};
+
+pub(super) async fn list(app: &App) -> Result {
+    let queues = paging::all(app.client.queues()).await?;
+    let headings = ["QUEUE", ">RUNNING", ">READY", ">GROUP LIMIT", "GROUP RATE", ">LIMIT", "RATE", "NOTES"];
+    let rows = queues.iter().map(|queue| {
+        [
+            queue.name().to_owned(),
+            queue.jobs(JobState::Running).to_string(),
+            queue.jobs(JobState::Ready).to_string(),
+            queue.group_concurrency().get().to_string(),
+            text::rate(queue.group_rate().get()),
+            queue.concurrency().get().to_string(),
+            text::rate(queue.rate().get()),
+            notes(queue),
+        ]
+    });
+    app.output.show(&json!({ "queues": queues.iter().map(to_json).collect::<Value>() }), Table::new(headings, rows))
+}
+
+pub(super) async fn show(app: &App, name: &str) -> Result {
+    let Some(queue) = app.client.queue(name).get().await? else {
+        return Err(unknown_queue(name, &queue_names(app).await?, IfNew::Refuse));
+    };
+    let mut details = Details::default();
+    details
+        .add("Queue", queue.name())
+        .add("Paused", if queue.is_paused() { "yes" } else { "no" })
+        .add("Jobs", JobState::ALL.iter().map(|state| format!("{} {state}", queue.jobs(*state))).join(", "))
+        .add("Oldest wait", text::wait(queue.oldest_wait()))
+        .add("Demand", queue.demand())
+        .add("Live workers", queue.workers())
+        .add_all("Unserved kinds", queue.unserved_kinds())
+        .add("Groups at limit", queue.groups_at_limit())
+        .add("Group concurrency", text::setting(queue.group_concurrency(), identity))
+        .add("Group rate", text::setting(queue.group_rate(), text::rate))
+        .add("Concurrency", text::setting(queue.concurrency(), identity))
+        .add("Rate", text::setting(queue.rate(), text::rate))
+        .add_some("Throttled until", queue.throttled_until().map(text::time));
+    app.output.show(&to_json(&queue), details)
+}
+
+/// What holds up the queue's jobs.
+pub(crate) fn notes(queue: &QueueInfo) -> String {
+    let (running, ready) = (queue.jobs(JobState::Running).get(), queue.jobs(JobState::Ready).get());
+    let at_limit = queue.groups_at_limit();
+    let at_limit_words = format!("{at_limit} {} at limit", if at_limit.get() == 1 { "group" } else { "groups" });
+    let unserved = format!("no worker for {}", queue.unserved_kinds().join(", "));
+    text::remarks([
+        (queue.is_paused(), "paused"),
+        (queue.workers() == 0 && ready > 0, "no worker"),
+        (queue.concurrency().get().get().is_some_and(|limit| running >= u64::from(limit)), "at limit"),
+        (queue.throttled_until().is_some(), "throttled"),
+        (at_limit.get() > 0, at_limit_words.as_str()),
+        (queue.workers() > 0 && !queue.unserved_kinds().is_empty(), unserved.as_str()),
+    ])
+}
+
+pub(crate) fn to_json(queue: &QueueInfo) -> Value {
+    json!({
+        "name": queue.name(),
+        "paused": queue.is_paused(),
+        "jobs": JobState::ALL.iter().map(|state| (state.as_str(), json::figure(queue.jobs(*state)))).collect::<Value>(),
+        "oldest_wait_seconds": json::seconds(queue.oldest_wait()),
+        "demand": json::figure(queue.demand()),
+        "groups_at_limit": json::figure(queue.groups_at_limit()),
+        "workers": queue.workers(),
+        "unserved_kinds": queue.unserved_kinds(),
+        "group_concurrency": json::limit(queue.group_concurrency()),
+        "group_rate": json::rate(queue.group_rate()),
+        "concurrency": json::limit(queue.concurrency()),
+        "rate": json::rate(queue.rate()),
+        "throttled_until": json::time(queue.throttled_until()),
+    })
+}

@@ -1,0 +1,69 @@
+//! The flags of `set` and `clear`. Each value is checked as it is read, and so before anything is changed.
+
+use clap::{ArgGroup, Args, builder::RangedU64ValueParser};
+use evenkeel_core::{Limit, Rate};
+
+use crate::failure::{Failure, Result};
+
+/// What a group gets, by itself or from its tier.
+#[derive(Args)]
+#[command(group = ArgGroup::new("settings").required(true).multiple(true))]
+pub(crate) struct Terms {
+    /// How many of a group's handlers may run at once: a number, or `unlimited`
+    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
+    pub(crate) concurrency: Option<Limit>,
+
+    /// How many of a group's jobs may start in a period, as in `20/s` or `100 per minute`, or `unlimited`
+    #[arg(long, group = "settings")]
+    pub(crate) rate: Option<Rate>,
+
+    /// How many may start at once after a lull
+    #[arg(long, group = "settings", value_parser = burst())]
+    pub(crate) burst: Option<u32>,
+
+    /// How many starts a group gets in each round, from 1 to 1000
+    #[arg(long, group = "settings", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub(crate) weight: Option<u32>,
+}
+
+/// Which of the [`Terms`] to clear.
+#[derive(Args)]
+pub(crate) struct Cleared {
+    /// Clear the limit
+    #[arg(long)]
+    concurrency: bool,
+
+    /// Clear the rate and its burst
+    #[arg(long)]
+    rate: bool,
+
+    /// Clear the weight
+    #[arg(long)]
+    weight: bool,
+}
+
+impl Cleared {
+    /// Concurrency, rate and weight.
+    pub(crate) fn chosen(&self) -> [bool; 3] {
+        all_unless_some([self.concurrency, self.rate, self.weight])
+    }
+}
+
+pub(crate) fn all_unless_some<const FLAGS: usize>(flags: [bool; FLAGS]) -> [bool; FLAGS] {
+    if flags.contains(&true) { flags } else { [true; FLAGS] }
+}
+
+pub(crate) fn burst() -> RangedU64ValueParser<u32> {
+    (1..=1_000_000_000).into()
+}
+
+/// The rate to set, if any. A burst alone goes with the rate that is in effect.
+pub(crate) fn rate_to_set(rate: Option<Rate>, burst: Option<u32>, in_effect: Option<Rate>) -> Result<Option<Rate>> {
+    let Some(burst) = burst else { return Ok(rate) };
+    match rate.or(in_effect) {
+        None | Some(Rate::UNLIMITED) => {
+            Err(Failure::usage("a burst needs a rate, and there is none: give one, such as `20/s`"))
+        }
+        Some(rate) => Ok(Some(rate.with_burst(burst))),
+    }
+}

@@ -1,0 +1,53 @@
+//! `evenkeel worker`.
+
+use clap::Subcommand;
+use evenkeel_core::WorkerInfo;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::{
+    app::App,
+    failure::Result,
+    output::{Table, json, text},
+    paging,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the workers, with their slots and queues
+    #[command(alias = "ls")]
+    List,
+}
+
+impl Command {
+    pub(crate) async fn run(self, app: &App) -> Result {
+        let Self::List = self;
+        let workers = paging::all(app.client.workers()).await?;
+        let table = Table::new(["WORKER", "LEASE", ">RUNNING", ">SLOTS", "STARTED", "QUEUES"], workers.iter().map(row));
+        app.output.show(&json!({ "workers": workers.iter().map(to_json).collect::<Value>() }), table)
+    }
+}
+
+fn row(worker: &WorkerInfo) -> [String; 6] {
+    [
+        worker.name().to_owned(),
+        if worker.is_live() { "live" } else { "lapsed" }.to_owned(),
+        worker.running().to_string(),
+        worker.slots().to_string(),
+        text::relative(worker.started_at()),
+        worker.queues().join(", "),
+    ]
+}
+
+fn to_json(worker: &WorkerInfo) -> Value {
+    json!({
+        "id": worker.id(),
+        "name": worker.name(),
+        "live": worker.is_live(),
+        "running": worker.running(),
+        "slots": worker.slots(),
+        "started_at": json::time(worker.started_at()),
+        "lease_expires_at": json::time(worker.lease_expires_at()),
+        "queues": worker.queues().map(|queue| json!({ "name": queue, "kinds": worker.kinds(queue) })).collect::<Value>(),
+    })
+}

@@ -1,0 +1,133 @@
+use std::time::{Duration, SystemTime};
+
+use evenkeel::{JobId, JobState};
+use evenkeel_tests::eventually;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+
+use crate::kit::Cli;
+
+fn first_id(answer: &Value) -> JobId {
+    answer["ids"][0].as_i64().unwrap().into()
+}
+
+#[tokio::test]
+async fn one_job_gets_its_options_and_a_duplicate_is_named() {
+    let cli = Cli::new().await;
+    let line =
+        "job enqueue work [null,\"Nothing\"] -q main -g acme --priority -3 --max-attempts 2 --unique-key k --create";
+    let id = first_id(&cli.json(line).await);
+    let job = cli.job(id).await;
+    assert_eq!((job.group(), job.priority(), job.max_attempts()), (Some("acme"), -3, Some(2)));
+    cli.run(line).await.says(&format!("Job {id} holds the unique key"));
+    cli.run("job enqueue work {report:7} -q main").await.tells(2, "the payload is not JSON");
+    cli.feed("job enqueue work -q main", "{}\n").await.tells(2, "--file");
+
+    let worker = cli.worker().await;
+    cli.job_becomes(id, JobState::Succeeded).await;
+    worker.shutdown().await.unwrap();
+}
+
+#[tokio::test]
+async fn lines_keep_their_numbers_whatever_editor_wrote_them() {
+    let cli = Cli::new().await;
+    let numbers = r#"{"big":123456789012345678901234567890,"fine":0.10000000000000000001,"zero":1.0}"#;
+    let lines = format!(
+        "\u{feff}{{\"payload\":{numbers},\"group\":18446744073709551616}}\r\n\r\n  \n\
+        {{\"kind\":\"other\",\"payload\":null,\"delay\":\"1h\"}}"
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines).unwrap();
+    let answer = cli.json(&format!("job enqueue work -g acme --create --file '{}'", file.path().display())).await;
+    assert_eq!(answer["enqueued"], 2);
+
+    cli.run(&format!("job show {}", answer["ids"][0])).await.says(numbers).says("Group 18446744073709551616");
+    cli.run("job list --json").await.says(numbers);
+    let job = cli.json(&format!("job show {}", answer["ids"][1])).await;
+    assert_eq!(
+        json!([job["kind"], job["group"], job["state"], job["payload"]]),
+        json!(["other", "acme", "scheduled", null])
+    );
+    cli.feed("job enqueue", "").await.says("Enqueued 0 jobs.");
+}
+
+#[tokio::test]
+async fn a_faulty_line_is_named_and_no_job_is_added() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    let long = format!("{{\"payload\":\"{}\"}}", "x".repeat(3 << 20));
+    let faults: [(&[u8], _, _); 10] = [
+        (b"{\"payload\":", 2, "at column 11"),
+        (b"[{}]", 2, "not a JSON object"),
+        (b"{\"grup\":\"acme\"}", 2, "unknown field `grup`"),
+        (b"{\"group\":1.5}", 2, "a key must be"),
+        (b"{\"delay\":\"5\"}", 2, "with a unit"),
+        (b"{\"max_attempts\":0}", 2, "max_attempts is 0"),
+        (b"{\"payload\":\"\\u0000\"}", 2, "NUL"),
+        (b"\xff\xfe{\0", 2, "not UTF-8"),
+        (long.as_bytes(), 2, "2 MiB"),
+        (b"{\"queue\":\"mian\"}", 3, "Did you mean \"main\"?"),
+    ];
+    for (line, code, cause) in faults {
+        let ran = cli.feed("job enqueue work -q main -f -", [b"{}\n\n", line, b"\n{}\n"].concat()).await;
+        ran.tells(code, "line 3: ").tells(code, cause).tells(code, "No job was enqueued");
+    }
+    cli.run("job enqueue -f no-such-file").await.tells(2, "cannot read \"no-such-file\"");
+    assert_eq!(cli.count(JobState::Ready).await, 1);
+}
+
+#[tokio::test]
+async fn lines_are_sent_as_they_come_and_taken_back_after_a_late_fault() {
+    let cli = Cli::new().await;
+    let mut child = cli.command("job enqueue work --create -f -").spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all("{}\n".repeat(10_001).as_bytes()).await.unwrap();
+    let sent = "select last_value >= 10000 from evenkeel._job_id";
+    eventually("jobs arrive before the input ends", async || cli.value(sent).await).await;
+    input.write_all(b"oops\n").await.unwrap();
+
+    let output = child.wait_with_output().await.unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("line 10002: "), "{output:?}");
+    assert_eq!(cli.count(JobState::Ready).await, 0);
+}
+
+#[tokio::test]
+async fn times_and_durations_are_read_as_people_type_them() {
+    let cli = Cli::new().await;
+    let due = async |flag: &str, text: &str| {
+        let answer = cli.json(&format!("job enqueue work {{}} --create {flag} '{text}'")).await;
+        cli.job(first_id(&answer)).await.run_at()
+    };
+    let instant = humantime::parse_rfc3339("2131-05-17T04:00:00Z").unwrap();
+    for text in [
+        "2131-05-17T04:00:00Z",
+        "2131-05-17 06:00:00+02:00",
+        "2131-05-17 06:00:00 +0200",
+        "2131-05-17 04:00 UTC",
+        "2131-05-17 6am Europe/Berlin",
+        "2131-05-17T00:00",
+        "2131-05-17 0:00",
+        "2131-05-17",
+    ] {
+        assert_eq!(due("--run-at", text).await, instant, "{text}");
+    }
+    let minutes_to = |time: SystemTime| time.duration_since(SystemTime::now()).unwrap_or(Duration::ZERO).as_secs() / 60;
+    for (flag, text) in
+        [("--run-at", "in 90 Minutes"), ("--run-at", "1h30m"), ("--delay", "1.5h"), ("--delay", "PT90M")]
+    {
+        assert!((88..=90).contains(&minutes_to(due(flag, text).await)), "{text}");
+    }
+    for text in ["03:00", "tomorrow at 9:30 PM"] {
+        assert!(minutes_to(due("--run-at", text).await) <= 49 * 60, "{text}");
+    }
+    for (flag, cause) in [
+        ("--delay 30", "with a unit"),
+        ("--delay 5M", "minutes or months"),
+        ("--run-at 05/06/2131", "is not a time"),
+        ("--run-at 2131-02-30", "is not a time"),
+        ("--run-at 25:00", "is not a time"),
+        ("--run-at 'in 99999 years'", "is not a time"),
+    ] {
+        cli.run(&format!("job enqueue work {{}} {flag}")).await.tells(2, cause);
+    }
+}

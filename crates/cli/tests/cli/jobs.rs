@@ -1,0 +1,144 @@
+use evenkeel::JobState;
+use evenkeel_tests::{Act, Work};
+use serde_json::json;
+
+use crate::kit::Cli;
+
+#[tokio::test]
+async fn jobs_are_listed_by_filter_and_in_pages() {
+    let cli = Cli::new().await;
+    let (acme, birch) = (cli.jobs_of("acme", 3).await, cli.jobs_of("birch", 2).await);
+    cli.client.job(birch[0]).cancel().await.unwrap();
+    let page = cli.json("job list -g acme -n 2").await;
+    assert_eq!([&page["jobs"][0]["id"], &page["next"]], [&json!(acme[2]), &json!(acme[1])]);
+    let page = cli.json(&format!("job list -g acme --after {}", acme[1])).await;
+    assert_eq!([&page["jobs"][0]["id"], &page["next"]], [&json!(acme[0]), &json!(null)]);
+    for (filter, jobs) in [
+        ("-s Canceled,dead", 1),
+        ("-q main -k work -g acme -g birch -s ready", 4),
+        ("--since '2 hours ago' --before tomorrow", 5),
+        ("--older-than 1h", 0),
+        ("--finished-since yesterday", 1),
+        ("--payload [\"birch\"]", 2),
+        ("--ungrouped", 0),
+    ] {
+        assert_eq!(cli.json(&format!("job list --count {filter}")).await["matched"], jobs, "{filter}");
+    }
+    cli.run("job list --state failed").await.tells(2, "use one of scheduled, ready");
+    cli.run("job list --payload {").await.tells(2, "--payload is not JSON");
+}
+
+#[tokio::test]
+async fn a_dead_job_is_shown_with_its_failure_and_is_retried() {
+    let cli = Cli::new().await;
+    let id = cli.client.enqueue(&Work::of("acme", Act::Fail)).max_attempts(1).await.unwrap();
+    let worker = cli.worker().await;
+    let error = cli.job_becomes(id, JobState::Dead).await.failures()[0].error().to_owned();
+    worker.shutdown().await.unwrap();
+
+    cli.run(&format!("job show #{id}")).await.says("Attempts 1/1").says(&error).says(&format!("job retry {id}"));
+    let job = cli.json(&format!("job show {id}")).await;
+    assert_eq!([&job["payload"], &job["failures"][0]["error"]], [&json!(["acme", "Fail"]), &json!(error)]);
+    cli.run(&format!("job retry --error '{error}'")).await.says("Retried 1 job.");
+    assert_eq!(cli.job(id).await.state(), JobState::Ready);
+}
+
+#[tokio::test]
+async fn a_change_by_id_says_what_it_could_not_do() {
+    let cli = Cli::new().await;
+    let id = cli.json("job enqueue work {} --delay 1h --create").await["ids"][0].clone();
+    cli.run(&format!("job retry {id}")).await.tells(7, "only jobs that are dead or cancelled");
+    cli.run(&format!("job run-now {id}")).await.says("Brought forward 1 job.");
+    let ran = cli.run(&format!("job cancel {id},999 --yes --json")).await.tells(7, "\"error\":\"incomplete\"");
+    assert_eq!([&ran.json()["changed"], &ran.json()["not_found"]], [&json!(1), &json!([999])]);
+    cli.run(&format!("job delete {id}")).await.says("Deleted 1 job.");
+    for command in ["show", "why", "cancel", "retry", "delete"] {
+        cli.run(&format!("job {command} {id}")).await.tells(3, &format!("there is no job {id}"));
+    }
+}
+
+#[tokio::test]
+async fn without_a_terminal_many_jobs_are_destroyed_only_with_yes() {
+    let cli = Cli::new().await;
+    let (acme, _) = (cli.jobs_of("acme", 4).await, cli.jobs_of("birch", 2).await);
+    cli.client.job(acme[0]).cancel().await.unwrap();
+    cli.feed("job cancel -g acme", "y\n").await.tells(6, "would cancel 3 jobs");
+    cli.run("job delete --all").await.tells(6, "would delete 6 jobs");
+    cli.run(&format!("job delete {} {}", acme[1], acme[2])).await.tells(6, "would delete 2 jobs");
+    cli.run("group erase acme").await.tells(6, "4 jobs");
+    cli.run("job delete --yes").await.tells(2, "give ids, a filter, or --all");
+    cli.run("job delete -g '' --yes").await.tells(2, "cannot be empty");
+    cli.run("job cancel -s dead --yes").await.tells(2, "only jobs that are scheduled or ready or running");
+    cli.run("job delete -g acme --yes --dry-run").await.says("This would delete 4 jobs.");
+    cli.run("group erase acme --yes --dry-run").await.says("4 jobs");
+    assert_eq!(cli.count(JobState::Ready).await, 5);
+
+    cli.run("job cancel -g acme --yes").await.says("Cancelled 3 jobs.");
+    cli.run("job delete -s cancelled -y").await.says("Deleted 4 jobs.");
+    assert_eq!(cli.value::<i64>("select count(*) from evenkeel.jobs").await, 2);
+}
+
+#[tokio::test]
+async fn erasing_a_group_leaves_the_others_and_says_if_it_could_not_finish() {
+    let cli = Cli::new().await;
+    let (acme, _) = (cli.jobs_of("acme", 3).await, cli.jobs_of("birch", 2).await);
+    cli.client.assign_tier("acme", "pro").await.unwrap();
+    let mut connection = cli.connection().await;
+    let holder = connection.transaction().await.unwrap();
+    cli.client.job(acme[0]).cancel().on(&holder).await.unwrap();
+    cli.run("group erase acme --yes --wait 0s").await.tells(7, "erase it again");
+    holder.rollback().await.unwrap();
+
+    cli.run("group erase acme --yes").await.says("Deleted 1 job of the group \"acme\". Nothing of it is left.");
+    assert_eq!(cli.client.tier_of("acme").await.unwrap(), None);
+    assert_eq!(cli.count(JobState::Ready).await, 2);
+}
+
+/// `script` lends the command a terminal. Its options are those of util-linux.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn on_a_terminal_it_asks_and_destroys_only_what_it_counted() {
+    use std::process::Stdio;
+
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 3).await;
+    for (answer, counted, code, left) in [("\n", 3, 6, 4), ("Yes\n", 4, 0, 1)] {
+        let mut script = tokio::process::Command::new("script");
+        script.args(["-qec", "\"$BINARY\" job delete --group acme", "/dev/null"]).env("BINARY", crate::kit::BINARY);
+        script.env("DATABASE_URL", &cli.url).env("EVENKEEL_SCHEMA", cli.client.schema()).env("SHELL", "/bin/sh");
+        let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let (mut keyboard, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+        let mut shown = Vec::new();
+        while !shown.ends_with(b"[y/N] ") {
+            shown.push(evenkeel_tests::within_patience("the question", screen.read_u8()).await.unwrap());
+        }
+        assert!(String::from_utf8_lossy(&shown).contains(&format!("This will delete {counted} jobs.")));
+        cli.jobs_of("acme", 1).await;
+        keyboard.write_all(answer.as_bytes()).await.unwrap();
+        assert_eq!(evenkeel_tests::within_patience("its end", child.wait()).await.unwrap().code(), Some(code));
+        assert_eq!(cli.count(JobState::Ready).await, left);
+    }
+}
+
+#[tokio::test]
+async fn schedules_are_set_listed_and_removed() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    cli.run("schedule set digest work -q main -g acme --cron '0 9 * * mon-fri' --tz Europe/Berlin --no-overlap")
+        .await
+        .says("digest acme 0 9 * * mon-fri (Europe/Berlin) main work");
+    let exact = "{\"n\":12345678901234567890123}";
+    cli.run(&format!("schedule set sweep work {exact} -q main --every '90 min' --missed-ticks all --json"))
+        .await
+        .says(exact);
+    cli.run("schedule list").await.says("every 1h 30m").says("digest");
+    assert_eq!(cli.json("schedule list -n 1").await["next"], json!(["", "sweep"]));
+    assert_eq!(cli.json("schedule list --after '' sweep").await["schedules"][0]["overlap"], "skip");
+
+    cli.run("schedule set never work -q main --cron '0 0 30 feb *'").await.tells(2, "never ticks");
+    cli.run("schedule remove digest").await.tells(3, "pass --group");
+    cli.run("schedule remove digest -g acme").await.says("Removed");
+    assert_eq!(cli.json("schedule list -g acme").await["schedules"], json!([]));
+}

@@ -1,0 +1,10 @@
+//! The `evenkeel` command, as a process on a real PostgreSQL.
+
+mod doctor;
+mod enqueue;
+mod jobs;
+mod kit;
+mod limits;
+mod migrate;
+mod output;
+mod story;
