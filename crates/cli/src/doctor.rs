@@ -41,7 +41,7 @@ impl Args {
         match findings.iter().filter(|finding| finding.severity() >= fails_from).count() {
             0 => Ok(()),
             faults => {
-                Err(Failure::new(Exit::Unhealthy, format!("found {} to see to", text::count(faults as u64, "thing"))))
+                Err(Failure::new(Exit::Unhealthy, format!("{} to attend to", text::count(faults as u64, "finding"))))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::view::to_json;
 use crate::{
     app::{App, shell_word},
     failure::Result,
-    guard::{IfNew, known_group, known_queue, queue_names},
+    guard::{IfNew, keys_that_begin_alike, known_queue, queue_names},
     output::{Table, text},
     paging,
 };
@@ -56,14 +56,10 @@ impl Args {
         for (queue, cursor) in next {
             app.output.note(format!("The queue {queue:?} has more: name it, and add --after={}", shell_word(&cursor)));
         }
-        // A prefix that finds nothing is often a whole key in another letter case. Even so, the answer stands.
-        if let Some(prefix) =
-            self.prefix.filter(|prefix| groups.is_empty() && !prefix.is_empty() && self.after.is_none())
-            && let Err(doubt) = known_group(app, self.queue.as_deref(), &prefix, IfNew::Refuse).await
-        {
-            app.output.note(format!("note: {}", doubt.message));
+        match &self.prefix {
+            Some(prefix) if groups.is_empty() && self.after.is_none() => explain_absence(app, &queues, prefix).await,
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     async fn read(&self, app: &App, queue: &str) -> Result<(Vec<GroupInfo>, Option<String>)> {
@@ -74,6 +70,18 @@ impl Args {
         let listing = queue.groups().prefix(self.prefix.as_deref().unwrap_or_default());
         paging::up_to(self.limit, listing, self.after.clone()).await
     }
+}
+
+async fn explain_absence(app: &App, queues: &[String], prefix: &str) -> Result {
+    let absence = format!("No group with unfinished jobs or settings begins with exactly {prefix:?}.");
+    for queue in queues {
+        if let Some(key) = keys_that_begin_alike(&app.client.queue(queue), prefix).await?.first() {
+            app.output.note(format!("{absence} Did you mean {key:?}?"));
+            return Ok(());
+        }
+    }
+    app.output.note(format!("{absence} `job list --group` also finds finished jobs."));
+    Ok(())
 }
 
 fn row(queue: &str, group: &GroupInfo) -> [String; 10] {

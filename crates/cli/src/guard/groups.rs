@@ -56,7 +56,8 @@ async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> R
         return Ok(None);
     }
     for queue in queues {
-        if let Some(other) = in_any_case(queue, trimmed).await? {
+        let mut alike = keys_that_begin_alike(queue, trimmed).await?.into_iter();
+        if let Some(other) = alike.find(|other| other.chars().count() == trimmed.chars().count()) {
             return Ok(Some(other));
         }
     }
@@ -69,10 +70,12 @@ async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> R
     Ok(None)
 }
 
-/// Follows the key letter by letter in both cases, which costs the same however many groups there are.
-async fn in_any_case(queue: &QueueHandle, key: &str) -> Result<Option<String>> {
+/// For each spelling of the prefix in upper and lower case, the first key that begins with it.
+///
+/// This follows the prefix letter by letter, which costs the same however many groups there are.
+pub(crate) async fn keys_that_begin_alike(queue: &QueueHandle, prefix: &str) -> Result<Vec<String>> {
     let mut beginnings = vec![String::new()];
-    for letter in key.chars() {
+    for letter in prefix.chars() {
         let cases = [letter.to_lowercase().next().unwrap_or(letter), letter.to_uppercase().next().unwrap_or(letter)];
         let mut longer = Vec::new();
         for (beginning, case) in beginnings.iter().cartesian_product(cases.into_iter().dedup().collect_vec()) {
@@ -84,12 +87,11 @@ async fn in_any_case(queue: &QueueHandle, key: &str) -> Result<Option<String>> {
         longer.truncate(MOST_SPELLINGS);
         beginnings = longer;
     }
+    let mut keys = Vec::new();
     for spelling in beginnings {
-        if first_key(queue, &spelling).await?.as_ref() == Some(&spelling) {
-            return Ok(Some(spelling));
-        }
+        keys.extend(first_key(queue, &spelling).await?);
     }
-    Ok(None)
+    Ok(keys)
 }
 
 async fn first_key(queue: &QueueHandle, prefix: &str) -> Result<Option<String>> {

@@ -5,5 +5,5 @@ mod groups;
 mod names;
 
 pub(crate) use confirm::Consent;
-pub(crate) use groups::known_group;
+pub(crate) use groups::{keys_that_begin_alike, known_group};
 pub(crate) use names::{IfNew, known_queue, known_tier, queue_names, unknown_queue};

@@ -117,8 +117,11 @@ async fn times_and_durations_are_read_as_people_type_them() {
     {
         assert!((88..=90).contains(&minutes_to(due(flag, text).await)), "{text}");
     }
-    for text in ["03:00", "tomorrow at 9:30 PM"] {
-        assert!(minutes_to(due("--run-at", text).await) <= 49 * 60, "{text}");
+    for (text, clock, hours) in [("04:30", "04:30", 25), ("tomorrow at 9:30 PM", "21:30", 47)] {
+        let (asked_at, time) = (SystemTime::now(), due("--run-at", text).await);
+        let local = jiff::Timestamp::try_from(time).unwrap().in_tz("America/New_York").unwrap();
+        assert_eq!(local.strftime("%H:%M").to_string(), clock);
+        assert!(time >= asked_at && minutes_to(time) <= hours * 60, "{text}");
     }
     for (flag, cause) in [
         ("--delay 30", "with a unit"),

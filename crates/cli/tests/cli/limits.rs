@@ -124,6 +124,8 @@ async fn a_key_or_a_tier_in_another_letter_case_gets_a_suggestion() {
     ] {
         cli.run(line).await.tells(3, "Did you mean \"AcmeCorp-7\"?");
     }
+    cli.run("group list --prefix acme").await.tells(0, "Did you mean \"AcmeCorp-7\"?");
+    cli.run("group list --prefix birch").await.tells(0, "also finds finished jobs");
     cli.run("group erase Birch --yes").await.tells(3, "Did you mean \"birch\"?");
     cli.run("tier assign birch Pro").await.tells(3, "Did you mean \"pro\"?");
     cli.run("tier set main PRO --weight 2").await.tells(3, "Did you mean \"pro\"?");
