@@ -107,6 +107,9 @@ mod manual {
     #[doc = include_str!("../docs/architecture.md")]
     mod architecture {}
 
+    #[doc = include_str!("../docs/cli.md")]
+    mod cli {}
+
     #[doc = include_str!("../docs/connection-strings.md")]
     mod connection_strings {}
 
@@ -133,6 +136,9 @@ mod manual {
 
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
+
+    #[doc = include_str!("../docs/operations.md")]
+    mod operations {}
 
     #[doc = include_str!("../docs/observing.md")]
     mod observing {}
