@@ -47,8 +47,8 @@ pub use manage::{
 };
 pub use migrate::migration_sql;
 pub use observe::{
-    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Setting, TierInfo, TierLimits,
-    WorkerInfo,
+    Explanation, Figure, GroupInfo, LimitSource, Listed, Listing, QueueInfo, Reason, Rollup, Setting, TierInfo,
+    TierLimits, WorkerInfo,
 };
 pub use outcome::{Outcome, OutcomeKind};
 pub use schedule::{
