@@ -11,7 +11,7 @@ use crate::{
     failure::{Failure, Result},
     group, job,
     output::{Output, Progress},
-    queue, schedule, status, tier, worker,
+    queue, schedule, serve, status, tier, worker,
 };
 
 const EXIT_CODES: &str = "Exit codes:
@@ -76,6 +76,8 @@ enum Command {
     Schedule(schedule::Command),
     /// Look for what keeps jobs from running, or will slow them down
     Doctor(doctor::Args),
+    /// Serve the dashboard, and /metrics for the whole installation
+    Serve(serve::Args),
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -104,6 +106,7 @@ impl Invocation {
             Command::Worker(command) => command.run(&connect().await?).await,
             Command::Schedule(command) => command.run(&connect().await?).await,
             Command::Doctor(args) => args.run(builder()?, &output).await,
+            Command::Serve(args) => args.run(&connect().await?).await,
             Command::Completions { shell } => {
                 // The generator panics on a closed pipe.
                 let mut script = Vec::new();

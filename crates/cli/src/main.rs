@@ -12,6 +12,7 @@ mod paging;
 mod parse;
 mod queue;
 mod schedule;
+mod serve;
 mod status;
 mod terms;
 mod tier;

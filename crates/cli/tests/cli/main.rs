@@ -7,4 +7,5 @@ mod kit;
 mod limits;
 mod migrate;
 mod output;
+mod serve;
 mod story;
