@@ -32,7 +32,7 @@ const LONGEST_LOAD: Duration = Duration::from_secs(600);
 pub(crate) type Job = (String, u64);
 
 /// Killed on drop.
-struct Process(Child);
+pub(crate) struct Process(pub(crate) Child);
 
 impl Drop for Process {
     fn drop(&mut self) {

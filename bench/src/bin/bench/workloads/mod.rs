@@ -3,6 +3,7 @@
 mod controls;
 mod distance;
 mod footprint;
+mod operate;
 mod shared;
 mod size;
 mod steady;
@@ -54,6 +55,8 @@ pub(crate) const ALL: &[Workload] = &[
     own("footprint", "footprint-sleepers", "a worker with 10,000 slots and sleeping jobs", footprint::sleepers),
     own("footprint", "footprint-idle", "an idle worker with 20 queues, for 30 s", footprint::idle).counting(),
     own("footprint", "footprint-enqueue", "enqueue_many of a million jobs from an iterator", footprint::enqueue),
+    own("operate", "operate", "the command and the dashboard, with 5 million jobs in 100,000 groups", operate::run)
+        .once(),
     own("steady", "steady", "half of the highest rate, then a held snapshot, then recovery", steady::run).once(),
 ];
 

@@ -31,7 +31,7 @@ pub(super) fn waiting(turn: &Turn) -> Result<Vec<Figure>> {
 pub(super) fn scheduled(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     enqueue_one(&mut bout, "work", 30)?;
-    multiply(&bout, "evenkeel._scheduled", turn.count(1_000_000), Some("run_at"))?;
+    multiply(&bout, "evenkeel._scheduled", turn.count(1_000_000), JOBS_IN_A_GROUP, Some("run_at"))?;
     tenants_on(turn, bout)
 }
 
@@ -41,21 +41,25 @@ pub(super) fn history(turn: &Turn) -> Result<Vec<Figure>> {
     bout.work(1, 1)?;
     bout.require(What::Started, 1, PATIENCE)?;
     bout.stop()?;
-    multiply(&bout, "evenkeel._finished", turn.count(10_000_000), Some("finished_at"))?;
+    multiply(&bout, "evenkeel._finished", turn.count(10_000_000), JOBS_IN_A_GROUP, Some("finished_at"))?;
     tenants_on(turn, bout)
 }
 
 pub(super) fn unserved(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     enqueue_one(&mut bout, "unserved", 0)?;
-    multiply(&bout, "evenkeel._ready", turn.count(1_000_000), None)?;
+    multiply(&bout, "evenkeel._ready", turn.count(1_000_000), JOBS_IN_A_GROUP, None)?;
     tenants_on(turn, bout)
 }
 
 /// Makes this many empty jobs ready, on a fresh database.
 pub(super) fn fill_ready(bout: &mut Bout, jobs: usize) -> Result<()> {
+    fill_groups(bout, jobs, JOBS_IN_A_GROUP)
+}
+
+pub(super) fn fill_groups(bout: &mut Bout, jobs: usize, in_a_group: i64) -> Result<()> {
     bout.send("load", in_group(FIRST_GROUP, 1, 0))?;
-    multiply(bout, "evenkeel._ready", jobs, None)
+    multiply(bout, "evenkeel._ready", jobs, in_a_group, None)
 }
 
 fn enqueue_one(bout: &mut Bout, kind: &str, in_days: i32) -> Result<()> {
@@ -64,11 +68,11 @@ fn enqueue_one(bout: &mut Bout, kind: &str, in_days: i32) -> Result<()> {
     bout.database.value::<i64>(enqueue, &[&kind, &QUEUE, &FIRST_GROUP, &in_days]).map(drop)
 }
 
-fn multiply(bout: &Bout, table: &str, jobs: usize, spread: Option<&str>) -> Result<()> {
+fn multiply(bout: &Bout, table: &str, jobs: usize, in_a_group: i64, spread: Option<&str>) -> Result<()> {
     let jobs = jobs as i64;
     bout.database.run(include_str!("multiply.sql"))?;
     let call = "select pg_temp.multiply($1::text::regclass, $2, $3, $4)";
-    let rows: i64 = bout.database.value(call, &[&table, &jobs, &JOBS_IN_A_GROUP, &spread])?;
+    let rows: i64 = bout.database.value(call, &[&table, &jobs, &in_a_group, &spread])?;
     ensure!(rows == jobs, "{table} was filled with {rows} jobs in place of {jobs}");
     Ok(())
 }
