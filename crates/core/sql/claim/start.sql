@@ -11,14 +11,15 @@ declare
     now timestamptz;
 begin
     if share = 1 then
-        select array_agg(j.ctid), bool_or(evenkeel._has_conditions(j.options)) into picks, has_conditions
-        from (select j.ctid, j.options from evenkeel._ready j where j.ctid = any(heads) for update skip locked) j;
+        picks := array(
+            select j.ctid from evenkeel._ready j
+            where j.ctid = any(heads) and evenkeel._has_conditions(j.options) is not true for update skip locked);
     end if;
     if picks is null or cardinality(picks) < cardinality(group_keys) then
         select * into picks, has_conditions from evenkeel._pick(streams, group_keys, rooms, share);
-    end if;
-    if has_conditions then
-        select * into picks, due_at from evenkeel._screen(picks, streams, group_keys, rooms, share);
+        if has_conditions then
+            select * into picks, due_at from evenkeel._screen(picks, streams, group_keys, rooms, share);
+        end if;
     end if;
 
     now := clock_timestamp();
