@@ -26,6 +26,8 @@ mod schema;
 #[cfg(feature = "sqlx")]
 mod sqlx;
 mod topic;
+#[cfg(feature = "opentelemetry")]
+mod trace;
 mod transaction;
 mod unique;
 mod validate;

@@ -52,9 +52,23 @@ pub struct Options {
     /// The job whose death this one follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dead_job: Option<crate::DeadJob>,
+
+    /// The enqueuer's trace context, as an object of text fields. Any JSON is read, so that a bad one costs no other option.
+    #[cfg(feature = "opentelemetry")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<serde_json::Value>,
 }
 
 impl Options {
+    /// What a job inherits from the code that is enqueueing it.
+    pub(crate) fn inherited() -> Self {
+        Self {
+            #[cfg(feature = "opentelemetry")]
+            trace: crate::trace::capture(),
+            ..Self::default()
+        }
+    }
+
     /// The tick of the schedule that enqueued the job.
     pub fn tick(&self) -> Option<SystemTime> {
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_micros(self.tick_us?))

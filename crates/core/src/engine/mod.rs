@@ -24,6 +24,8 @@ pub use schedules::{DeclaredSchedules, Fired, Plans, ScheduleFailure};
 pub use session::Session;
 pub use upkeep::{Tend, Tended};
 
+#[cfg(feature = "opentelemetry")]
+pub use crate::trace::{continue_trace, fail_span};
 pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, options::Options, outcome::Ending};
 
 /// Checks a kind's names and settings.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Enqueued, NewJob, Tally, row::Row};
-use crate::{Client, Error, JobId, Param, Transaction, transaction::query_json};
+use crate::{Client, Error, JobId, Param, Transaction, options::Options, transaction::query_json};
 
 const MOST_JOBS: usize = 10_000;
 const MOST_BYTES: usize = 4 * 1024 * 1024;
@@ -32,12 +32,13 @@ impl<I: Iterator<Item = NewJob>> Batches<I> {
     }
 
     pub(super) fn next(&mut self) -> Result<Batch, Error> {
+        let inherited = Options::inherited();
         let mut batch = Batch::default();
         while !batch.is_full()
             && let Some((index, job)) = self.0.next()
         {
             let kind = job.kind();
-            batch.push(job.into_row().map_err(|fault| {
+            batch.push(job.into_row(&inherited).map_err(|fault| {
                 if index == 0 && !self.has_more() {
                     fault.while_trying(format_args!("enqueue a job of kind {kind:?}"))
                 } else {

@@ -158,13 +158,13 @@ impl NewJob {
         matches!(self.deadline, Some(Time::At(_)))
     }
 
-    pub(crate) fn into_row(self) -> Result<Row, Error> {
+    pub(crate) fn into_row(self, inherited: &Options) -> Result<Row, Error> {
         match self.declared {
             Some(kind) => kind.validate()?,
             None => validate::name("kind", &self.kind).and(validate::name("queue", &self.queue))?,
         }
         self.group.as_deref().map(validate::group_key).transpose()?;
-        let options = self.options()?;
+        let options = self.options(inherited)?;
         let (run_at, delay) = match self.start {
             None => (None, None),
             Some(Time::After(delay)) => (None, Some(validate::seconds(delay).to_string())),
@@ -185,7 +185,7 @@ impl NewJob {
         })
     }
 
-    fn options(&self) -> Result<Options, Error> {
+    fn options(&self, inherited: &Options) -> Result<Options, Error> {
         self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
         self.max_attempts.map(validate::max_attempts).transpose()?;
         let mut options = Options {
@@ -193,7 +193,7 @@ impl NewJob {
             timeout_ms: self.timeout.map(|timeout| validate::milliseconds("the timeout", timeout)).transpose()?,
             sequence_key: self.sequence.clone(),
             unique_key: self.unique_key.clone(),
-            ..Options::default()
+            ..inherited.clone()
         };
         match self.deadline {
             None => {}

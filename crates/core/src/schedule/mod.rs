@@ -19,7 +19,7 @@ pub use list::ListSchedules;
 pub use set::SetSchedule;
 pub use timing::Timing;
 
-use crate::{Error, NewJob, validate};
+use crate::{Error, NewJob, options::Options, validate};
 
 /// A job that is enqueued at each tick of a [`Timing`]: once, however many workers there are.
 ///
@@ -101,7 +101,8 @@ impl Schedule {
         validate::name("schedule", &self.name)?;
         let in_context = |fault: Error| fault.while_trying(format_args!("set the schedule {:?}", self.name));
         let has_fixed_deadline = self.job.has_fixed_deadline();
-        let job = self.job.into_row().map_err(in_context)?;
+        // Ticks outlive the trace of whoever sets the schedule, so they inherit nothing.
+        let job = self.job.into_row(&Options::default()).map_err(in_context)?;
         if job.run_at.is_some() {
             return Err(in_context(Error::invalid("its job has a `run_at`, but the ticks say when it runs")));
         }

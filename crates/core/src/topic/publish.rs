@@ -72,7 +72,7 @@ impl Publish<'_> {
         let payload = self.payload.map_err(refused)?;
         let run_at = self.run_at.map(validate::run_at).transpose().map_err(refused)?;
         let delay = self.delay.map(|delay| validate::seconds(delay).to_string());
-        let options = Options { sequence_key: self.sequence, ..Options::default() }.to_json();
+        let options = Options { sequence_key: self.sequence, ..Options::inherited() }.to_json();
         let params = [
             self.topic.into(),
             Param::Text(self.group.as_deref()),

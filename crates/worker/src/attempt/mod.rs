@@ -68,6 +68,8 @@ impl Attempt {
             group = job.group.as_deref(),
             attempt = job.attempt,
         );
+        #[cfg(feature = "opentelemetry")]
+        evenkeel_core::engine::continue_trace(&span, served.kind.name(), job.options.as_deref());
         let started_at = Instant::now();
         served.metrics.record_start(job.waited);
         node.metrics.slots_in_use.increment(1.0);
@@ -86,7 +88,12 @@ impl Attempt {
                 self.record(Verdict::Succeeded, None, ran);
             } else {
                 self.back_off(&mut ending);
-                self.record(self.verdict(&ending), ending.detail(), ran);
+                let verdict = self.verdict(&ending);
+                self.record(verdict, ending.detail(), ran);
+                #[cfg(feature = "opentelemetry")]
+                if matches!(verdict, Verdict::Failed | Verdict::Dead) {
+                    evenkeel_core::engine::fail_span(&span, ending.detail().unwrap_or_default());
+                }
             }
         });
         Report { id: job.id, claim: job.claim, ending }
