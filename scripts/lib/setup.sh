@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, for one function:
 #
-#   need cargo cc postgres pgbouncer promtool faketime shellcheck chromium chromedriver
+#   need cargo cc postgres pgbouncer prometheus promtool faketime shellcheck chromium chromedriver
 #
 # It installs those of its arguments that are missing, with apt or Homebrew. If it may not, it
 # prints the command and ends the script. It keeps to the bash 3.2 of macOS.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use evenkeel::{Context, Handler, Job, JobState::Succeeded, Kind, Outcome, Worker, async_trait};
-use evenkeel_tests::{Act, Fixture, QUEUE, Work};
+use evenkeel::{Job, JobState::Succeeded, Kind, Worker};
+use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::{Deserialize, Serialize};
 
@@ -11,19 +11,6 @@ use crate::{
     routine::worker,
     scrape::{Scrape, Series, assert_promtool_accepts, get, start_serving},
 };
-
-struct OfKind(Kind);
-
-#[async_trait]
-impl Handler for OfKind {
-    fn kind(&self) -> Kind {
-        self.0
-    }
-
-    async fn handle(&self, _: Context) -> Outcome {
-        Outcome::success()
-    }
-}
 
 #[tokio::test]
 async fn an_idle_worker_serves_valid_metrics_with_its_counters_at_zero() {

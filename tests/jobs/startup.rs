@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use evenkeel::{Context, Handler, Job, Kind, Outcome, Queue, Shared, WorkerBuilder, async_trait};
-use evenkeel_tests::Fixture;
+use evenkeel::{Job, Kind, Queue, Shared, WorkerBuilder};
+use evenkeel_tests::{Fixture, OfKind};
 use serde::{Deserialize, Serialize};
 
 use crate::common::{HOUR, Plain, assert_invalid, worker};
@@ -11,19 +11,6 @@ use crate::common::{HOUR, Plain, assert_invalid, worker};
 async fn first(_: Plain) {}
 
 async fn second(_: Plain) {}
-
-struct OfKind(Kind);
-
-#[async_trait]
-impl Handler for OfKind {
-    fn kind(&self) -> Kind {
-        self.0
-    }
-
-    async fn handle(&self, _: Context) -> Outcome {
-        Outcome::success()
-    }
-}
 
 /// The worker is refused, and leaves nothing behind.
 async fn assert_refused(fixture: &Fixture, worker: WorkerBuilder, phrases: &[&str]) {
