@@ -1,6 +1,10 @@
 //! Reading a worker's HTTP endpoints as Prometheus would.
 
-use std::{collections::BTreeMap, net::Ipv4Addr, process::Stdio};
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, SocketAddr},
+    process::Stdio,
+};
 
 use evenkeel::{Worker, WorkerBuilder};
 use evenkeel_tests::eventually;
@@ -21,7 +25,11 @@ pub(crate) struct Response {
 }
 
 pub(crate) async fn get(worker: &Worker, path: &str) -> Response {
-    let mut stream = TcpStream::connect(worker.metrics_addr().unwrap()).await.unwrap();
+    get_from(worker.metrics_addr().unwrap(), path).await
+}
+
+pub(crate) async fn get_from(address: SocketAddr, path: &str) -> Response {
+    let mut stream = TcpStream::connect(address).await.unwrap();
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
     let mut text = String::new();
     stream.read_to_string(&mut text).await.unwrap();
