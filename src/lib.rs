@@ -62,6 +62,7 @@
 //! | Feature | Default | What it adds |
 //! | --- | --- | --- |
 //! | `worker` | on | Handlers, workers and their metrics. A program that only enqueues and manages jobs can do without. |
+//! | `opentelemetry` | off | The span of each attempt continues the trace of its enqueue, with `opentelemetry` 0.33. |
 //! | `sqlx` | off | Joining a [`Transaction`] of sqlx 0.9. |
 //! | `testing` | off | The module `testing`, for your own tests. Turn it on in `[dev-dependencies]`. |
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
@@ -142,6 +143,9 @@ mod manual {
 
     #[doc = include_str!("../docs/operations.md")]
     mod operations {}
+
+    #[doc = include_str!("../docs/monitoring.md")]
+    mod monitoring {}
 
     #[doc = include_str!("../docs/observing.md")]
     mod observing {}
