@@ -10,6 +10,7 @@ use serde_json::{Value, json, value::RawValue};
 use crate::{
     app::{App, shell_word},
     failure::{Failure, Result},
+    guard::{IfNew, known_group},
     job::Options,
     output::{Table, json, text},
     paging, parse,
@@ -113,6 +114,9 @@ impl List {
             }
             schedules.extend(page);
         }
+        if let Some(group) = self.group.as_ref().filter(|_| schedules.is_empty()) {
+            known_group(app, None, group, IfNew::Refuse).await?;
+        }
         let has_more = schedules.len() > self.limit;
         schedules.truncate(self.limit);
         let next = schedules.last().filter(|_| has_more).map(|last| [last.group().unwrap_or_default(), last.name()]);
@@ -140,11 +144,17 @@ impl Set {
             Missed::Skip => MissedTicks::Skip,
         };
         let overlap = if self.no_overlap { Overlap::Skip } else { Overlap::Allow };
+        let group = self.options.group.as_deref();
+        let replaced = app.client.schedule(&self.name).group(group).get().await?;
         app.client
             .set_schedule(Schedule::new(&self.name, timing, job).missed_ticks(missed_ticks).overlap(overlap))
             .await?;
+        if let Some(old) = replaced {
+            let (timing, payload) = (timing_of(&old), old.payload::<&RawValue>()?.get());
+            app.output
+                .note(format!("note: this replaces the whole schedule, which was {timing} with the payload {payload}"));
+        }
 
-        let group = self.options.group.as_deref();
         let stored =
             app.client.schedule(&self.name).group(group).get().await?.ok_or_else(|| missing(&self.name, group))?;
         app.output.show(&Shown::new(&stored)?, table(std::slice::from_ref(&stored)))
@@ -158,13 +168,17 @@ fn missing(name: &str, group: Option<&str>) -> Failure {
     })
 }
 
+fn timing_of(schedule: &ScheduleInfo) -> String {
+    let cron = || format!("{} ({})", text::or_dash(schedule.cron()), text::or_dash(schedule.time_zone()));
+    schedule.every().map_or_else(cron, |interval| format!("every {}", humantime::format_duration(interval)))
+}
+
 fn table(schedules: &[ScheduleInfo]) -> Table<8> {
     let rows = schedules.iter().map(|schedule| {
-        let cron = || format!("{} ({})", text::or_dash(schedule.cron()), text::or_dash(schedule.time_zone()));
         [
             schedule.name().to_owned(),
             text::or_dash(schedule.group()),
-            schedule.every().map_or_else(cron, |interval| format!("every {}", humantime::format_duration(interval))),
+            timing_of(schedule),
             schedule.queue().to_owned(),
             schedule.kind().to_owned(),
             text::or_dash(schedule.next_tick().map(text::time)),

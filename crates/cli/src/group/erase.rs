@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    app::App,
+    app::{App, shell_word},
     failure::{Exit, Failure, Result},
     guard::{Consent, IfNew, known_group},
     output::{Progress, text},
@@ -28,9 +28,7 @@ impl Args {
         let counting = Progress::spinner("Counting");
         let jobs = app.client.jobs().group(&group).count().exact().await?.jobs();
         drop(counting);
-        if jobs == 0 {
-            known_group(app, None, &group, IfNew::Refuse).await?;
-        }
+        let is_known = jobs > 0 || known_group(app, None, &group, IfNew::Refuse).await?;
         let deed = format!(
             "erase the group {group:?} from every queue for good: {}, and its schedules and settings",
             text::count(jobs, "job")
@@ -47,12 +45,17 @@ impl Args {
         let value =
             json!({ "group": group, "matched": jobs, "deleted": erased.jobs(), "complete": erased.is_complete() });
         let deleted = format!("Deleted {} of the group {group:?}.", text::count(erased.jobs(), "job"));
-        if erased.is_complete() {
+        if erased.is_complete() && !is_known {
+            return Err(Failure::not_found(format!("nothing was found of the group {group:?}: check the key")));
+        } else if erased.is_complete() {
             return app.output.say(&value, format!("{deleted} Nothing of it is left."));
         }
         app.output.say(&value, deleted)?;
-        let message = "some of the group is left, as a handler still runs, a transaction holds a job, or new jobs keep \
-            coming: stop whatever enqueues for it, and erase it again";
+        let message = format!(
+            "some of the group is left, as a handler or a fetch still has a job, a transaction holds one, or new jobs keep \
+            coming: see `{}`, and erase it again",
+            app.command("job list", &[], &format!("--group={}", shell_word(&group)))
+        );
         Err(Failure::new(Exit::Incomplete, message))
     }
 }

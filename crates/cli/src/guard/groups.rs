@@ -12,16 +12,16 @@ use crate::{app::App, failure::Result};
 /// How many spellings of a key's beginning are followed at once.
 const MOST_SPELLINGS: usize = 4;
 
-/// Looks for the group in one queue or in all, and tells the user if it is not there.
-pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_new: IfNew) -> Result {
+/// Looks for the group in one queue or in all, and tells the user if it is not there. Returns `false` in that case.
+pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_new: IfNew) -> Result<bool> {
     let names = match queue {
-        _ if if_new == IfNew::Accept => return Ok(()),
+        _ if if_new == IfNew::Accept => return Ok(true),
         Some(queue) => vec![queue.to_owned()],
         None => queue_names(app).await?,
     };
     let queues: Vec<_> = names.into_iter().map(|name| app.client.queue(name)).collect();
     if is_used(&app.client, &queues, key).await? {
-        return Ok(());
+        return Ok(true);
     }
     let unused = format!("the group {key:?} has neither jobs nor settings");
     if let Some(other) = other_spelling(&app.client, &queues, key).await? {
@@ -29,7 +29,7 @@ pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_ne
     }
     let suggestion = neighbour(&queues, key).await?.map(|other| format!(" Did you mean {other:?}?"));
     app.output.note(format!("note: so far, {unused}.{}", suggestion.unwrap_or_default()));
-    Ok(())
+    Ok(false)
 }
 
 async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) -> Result<bool> {

@@ -10,7 +10,7 @@ mod view;
 mod why;
 
 use clap::Subcommand;
-use evenkeel_core::{JobId, JobInfo};
+use evenkeel_core::{JobId, JobInfo, JobState};
 pub(crate) use options::Options;
 pub(crate) use why::Why;
 
@@ -64,7 +64,13 @@ impl Command {
                 let (job, why) = explained(app, id).await?;
                 let group = job.group().map(|group| format!(", group {group:?}")).unwrap_or_default();
                 let mut details = Details::default();
-                why.add_to(details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue())));
+                details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue()));
+                if let Some(failure) =
+                    job.failures().last().filter(|_| job.state() != JobState::Succeeded)
+                {
+                    details.add("Attempts", view::attempts(&job)).add("Last error", failure.error());
+                }
+                why.add_to(&mut details);
                 app.output.show(&why.to_json(), details)
             }
             Self::Enqueue(args) => args.run(app).await,

@@ -60,7 +60,7 @@ impl Options {
         let if_new = IfNew::create(self.create);
         known_queue(app, &self.queue, if_new).await?;
         match &self.group {
-            Some(group) => known_group(app, Some(&self.queue), group, if_new).await,
+            Some(group) => known_group(app, Some(&self.queue), group, if_new).await.map(drop),
             None => Ok(()),
         }
     }

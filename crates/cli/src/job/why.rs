@@ -1,6 +1,7 @@
 //! Why a job waits, with the command that would end each wait.
 
 use evenkeel_core::{JobId, JobInfo, JobState, Reason};
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -30,7 +31,7 @@ impl Why {
 
     pub(crate) fn add_to(&self, details: &mut Details) {
         details.add_all("Why", self.reasons.iter().map(|cause| &cause.message));
-        details.add_all("Try", self.reasons.iter().filter_map(|cause| cause.remedy.as_ref()));
+        details.add_all("Try", self.reasons.iter().filter_map(|cause| cause.remedy.as_ref()).dedup());
     }
 
     pub(crate) fn to_json(&self) -> Value {

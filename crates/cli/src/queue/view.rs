@@ -58,6 +58,7 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
     let at_limit = queue.groups_at_limit();
     let at_limit_words = format!("{at_limit} {} at limit", if at_limit.get() == 1 { "group" } else { "groups" });
     let unserved = format!("no worker for {}", queue.unserved_kinds().join(", "));
+    let is_held = ready > 0 && queue.demand().get() == 0 && at_limit.get() == 0 && !queue.is_paused();
     text::remarks([
         (queue.is_paused(), "paused"),
         (queue.workers() == 0 && ready > 0, "no worker"),
@@ -65,6 +66,7 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
         (queue.throttled_until().is_some(), "throttled"),
         (at_limit.get() > 0, at_limit_words.as_str()),
         (queue.workers() > 0 && !queue.unserved_kinds().is_empty(), unserved.as_str()),
+        (is_held, "all held back: see `group list --waiting`"),
     ])
 }
 

@@ -91,6 +91,7 @@ async fn erasing_a_group_leaves_the_others_and_says_if_it_could_not_finish() {
 
     cli.run("group erase acme --yes").await.says("Deleted 1 job of the group \"acme\". Nothing of it is left.");
     assert_eq!(cli.client.tier_of("acme").await.unwrap(), None);
+    cli.run("group erase birchh --yes").await.tells(3, "nothing was found");
     assert_eq!(cli.count(JobState::Ready).await, 2);
 }
 
@@ -138,6 +139,8 @@ async fn schedules_are_set_listed_and_removed() {
     assert_eq!(cli.json("schedule list --after '' sweep").await["schedules"][0]["overlap"], "skip");
 
     cli.run("schedule set never work -q main --cron '0 0 30 feb *'").await.tells(2, "never ticks");
+    cli.run("schedule set digest work -q main -g acme --every 1h").await.tells(0, "(Europe/Berlin) with the payload");
+    cli.run("schedule list -g Acme").await.tells(3, "Did you mean");
     cli.run("schedule remove digest").await.tells(3, "pass --group");
     cli.run("schedule remove digest -g acme").await.says("Removed");
     assert_eq!(cli.json("schedule list -g acme").await["schedules"], json!([]));

@@ -33,3 +33,14 @@ async fn whoever_is_on_call_finds_the_tenant_sees_why_it_waits_and_mends_it() {
     assert_eq!(cli.json("worker list").await["workers"][0]["queues"][0]["kinds"][0], "work");
     worker.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn status_points_to_a_held_group_and_why_gives_the_last_error() {
+    let cli = Cli::new().await;
+    let ids = cli.jobs_of("acme", 2).await;
+    cli.value::<bool>("select evenkeel.give_up(id, claim, 'the disk is full') from evenkeel.fetch('main')").await;
+    cli.run(&format!("job why {}", ids[0])).await.says("the disk is full");
+
+    cli.run("group pause main acme").await.says("Paused yes");
+    cli.run("status").await.says("all held back");
+}

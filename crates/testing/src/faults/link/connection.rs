@@ -75,6 +75,8 @@ impl Connection {
             self.wait_for_passage();
             self.close();
         });
+        // A connection that was severed has lost its replies too.
+        self.reply_snares().values().filter(|snare| snare.fault == Fault::LoseReply).for_each(|snare| snare.report());
     }
 
     fn connect(&self, addresses: &[SocketAddr]) -> Option<&TcpStream> {
