@@ -21,23 +21,13 @@ create or replace function evenkeel.enqueue(
 language plpgsql as $$
 declare
     json_text text := payload::text;
-    fault text := coalesce(evenkeel._name_fault('kind', kind), evenkeel._name_fault('queue', queue), case
-        when group_key = '' then
-            'the group key is empty: pass null for a job without a group'
-        when octet_length(group_key) > 512 then
-            format('the group key has %s bytes, and the limit is 512', octet_length(group_key))
-        when payload is null then
-            'the payload is null: pass JSON, such as ''{}'''
-        when octet_length(json_text) > 1048576 then
-            format('the payload has %s bytes, and the limit is 1048576 (1 MiB): store large data elsewhere and pass its key',
-                octet_length(json_text))
-        when payload @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")' then
-            'the payload is nested deeper than the limit of 64 levels'
-        when priority not between -32768 and 32767 then
-            format('the priority is %s, and must be from -32768 to 32767', priority)
-        when run_at >= '10000-01-01 00:00+00' then
-            'run_at is after the year 9999'
-    end);
+    fault text := coalesce(
+        evenkeel._name_fault('kind', kind), evenkeel._name_fault('queue', queue), evenkeel._key_fault('group', group_key),
+        evenkeel._payload_fault(payload, json_text),
+        case
+            when priority not between -32768 and 32767 then format('the priority is %s, and must be from -32768 to 32767', priority)
+            when run_at >= '10000-01-01 00:00+00' then 'run_at is after the year 9999'
+        end);
     options jsonb[];
 begin
     if num_nonnulls(max_attempts, timeout, sequence_key, deadline, unique_key, unique_until, unique_for, debounce, max_wait) > 0 then

@@ -12,9 +12,8 @@ begin
     if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -1) then
         return false;
     end if;
-    -- This is all the upkeep that an installation without workers gets.
+    -- An installation without workers has no other upkeep.
     has_more := (evenkeel._expire_overdue() <= 0) is true;
-    has_more := evenkeel._rescue_unserved() > 0 or has_more;
     has_more := evenkeel._forward_notes(batch) = batch or has_more;
 
     -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
