@@ -65,9 +65,7 @@ impl Command {
                 let group = job.group().map(|group| format!(", group {group:?}")).unwrap_or_default();
                 let mut details = Details::default();
                 details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue()));
-                if let Some(failure) =
-                    job.failures().last().filter(|_| job.state() != JobState::Succeeded)
-                {
+                if let Some(failure) = job.failures().last().filter(|_| job.state() != JobState::Succeeded) {
                     details.add("Attempts", view::attempts(&job)).add("Last error", failure.error());
                 }
                 why.add_to(&mut details);
