@@ -113,7 +113,9 @@ impl Model {
                 }
             }
             (Operation::Fetch(ask), Answer::Claimed { status, jobs, .. }) => {
-                let upkeep = self.rescue_fetched(&[ask.queue]) + self.promote(&[ask.queue]);
+                let is_unattended = self.workers.iter().all(|worker| worker.lease != Lease::Held);
+                let rescued = if is_unattended { self.rescue_workers() } else { 0 };
+                let upkeep = rescued + self.rescue_fetched(&[ask.queue]) + self.promote(&[ask.queue]);
                 assert!(
                     *status == Status::Done || upkeep > 0 || self.may_set_aside(ask),
                     "busy, though nobody else is there"
