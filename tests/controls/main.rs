@@ -13,6 +13,7 @@ mod rates;
 mod sequence_endings;
 mod sequence_races;
 mod sequences;
+mod snooze;
 mod tiers;
 mod weights;
 mod worker_slots;

@@ -10,6 +10,12 @@ begin
     if not found then
         return false;
     end if;
+    if ending = 'snoozed_group' then
+        -- The caller's transaction cannot commit in between, so it waits for the row before it takes the queue's lock.
+        -- That order cannot deadlock, because the wait for the queue is given up.
+        perform from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim for update;
+        perform evenkeel._snooze_reported_groups(array[job_id], array[claim], array[ending], array[delay]);
+    end if;
     return evenkeel._finish(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1;
 end $$;
 call evenkeel._pin_plans('evenkeel._finish_fetched');

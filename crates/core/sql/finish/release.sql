@@ -1,7 +1,7 @@
 -- Frees the slots of attempts that did not succeed, and decides what becomes of each job. The endings:
 --   failed, gave_up, lost   use the attempt and record the error; lost means that the lease ran out
 --   snoozed, interrupted    give the attempt back
---   snoozed_group           the same, but the job's whole group waits in its place
+--   snoozed_group           the same, but the job is ready at once: _snooze_reported_groups has made its group wait
 -- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
 -- dead, unless it was interrupted: its worker reports that only if it never started.
 create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
@@ -49,12 +49,6 @@ begin
             else j.error
         end
         from judged j where j.is_failure
-    ), snoozes as (
-        insert into evenkeel._snooze (queue_id, group_key, until)
-        select j.queue_id, j.group_key, now + make_interval(secs => max(j.delay))
-        -- A worker's are recorded beforehand, by _snooze_reported_groups.
-        from judged j where j.ending = 'snoozed_group' and j.group_key <> '' and j.worker_id is null
-        group by j.queue_id, j.group_key
     ), finished as (
         insert into evenkeel._finished (
             started_at, finished_at, state, output,

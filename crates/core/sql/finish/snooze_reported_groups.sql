@@ -1,6 +1,7 @@
 -- Snoozes the groups that these reports ask to, under their queues' locks. A claim under way would otherwise miss the snooze,
--- and yet see the job that is ready again and the slot that it freed. A queue that stays busy is not waited for.
--- The caller commits before it records the reports, which may wait for a row and so must hold no queue's lock.
+-- and yet see the job that is ready again and the slot that it freed.
+-- If a queue stays busy beyond a claim's own short wait, the snooze is recorded without its lock.
+-- Recording a report may wait for its job's row, which must not happen under a queue's lock. So a worker commits first.
 create or replace function evenkeel._snooze_reported_groups(ids bigint[], claims bigint[], endings text[], delays float8[])
 returns void
 language plpgsql as $$
