@@ -141,8 +141,9 @@ impl EnqueueMany<'_> {
     }
 }
 
+/// Consumes the answers, so that the ids take their place in memory.
 fn ids(answers: Vec<Enqueued>) -> Vec<JobId> {
-    answers.iter().map(Enqueued::id).collect()
+    answers.into_iter().map(|answer| answer.id()).collect()
 }
 
 async fn run(transaction: &mut impl Transaction, command: &str) -> Result<(), Error> {
