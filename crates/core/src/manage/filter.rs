@@ -51,6 +51,7 @@ pub(super) struct Conditions {
     group_keys: Option<Vec<String>>,
     sequence_keys: Option<Vec<String>>,
     pub(super) states: Option<Vec<JobState>>,
+    // Times have one format, and so sort as their texts do.
     created_since: Option<String>,
     created_before: Option<String>,
     finished_since: Option<String>,
@@ -127,22 +128,22 @@ impl JobFilter {
 
     /// Jobs that were enqueued at this time or later.
     pub fn created_since(self, time: impl Into<SystemTime>) -> Self {
-        self.with(|conditions| set_time(&mut conditions.created_since, time.into()))
+        self.with(|conditions| narrow(&mut conditions.created_since, time.into(), Ord::max))
     }
 
     /// Jobs that were enqueued before this time.
     pub fn created_before(self, time: impl Into<SystemTime>) -> Self {
-        self.with(|conditions| set_time(&mut conditions.created_before, time.into()))
+        self.with(|conditions| narrow(&mut conditions.created_before, time.into(), Ord::min))
     }
 
     /// Jobs that succeeded, died or were cancelled at this time or later.
     pub fn finished_since(self, time: impl Into<SystemTime>) -> Self {
-        self.with(|conditions| set_time(&mut conditions.finished_since, time.into()))
+        self.with(|conditions| narrow(&mut conditions.finished_since, time.into(), Ord::max))
     }
 
     /// Jobs that succeeded, died or were cancelled before this time.
     pub fn finished_before(self, time: impl Into<SystemTime>) -> Self {
-        self.with(|conditions| set_time(&mut conditions.finished_before, time.into()))
+        self.with(|conditions| narrow(&mut conditions.finished_before, time.into(), Ord::min))
     }
 
     /// Jobs whose payload contains this value, as PostgreSQL's `@>` has it: `{"report": 7}` matches every
@@ -201,7 +202,6 @@ impl Conditions {
             ("finished", &self.finished_since, &self.finished_before),
         ];
         for (what, since, before) in spans {
-            // Times of one format sort as their texts do.
             if let (Some(since), Some(before)) = (since, before) {
                 refuse_if(since > before, || format!("{what}_since, {since}, is later than {what}_before, {before}"))?;
             }
@@ -221,8 +221,9 @@ fn add<T: PartialEq>(values: &mut Option<Vec<T>>, value: T) -> Result<(), Error>
 }
 
 /// No job is older than 1970 or younger than 9999, so a time beyond either means the same as that.
-fn set_time(bound: &mut Option<String>, time: SystemTime) -> Result<(), Error> {
-    *bound = Some(validate::run_at(time.min(SystemTime::UNIX_EPOCH + LAST_SECOND_OF_9999))?);
+fn narrow(bound: &mut Option<String>, time: SystemTime, tighter: fn(String, String) -> String) -> Result<(), Error> {
+    let time = validate::run_at(time.min(SystemTime::UNIX_EPOCH + LAST_SECOND_OF_9999))?;
+    *bound = bound.take().into_iter().chain([time]).reduce(tighter);
     Ok(())
 }
 
