@@ -84,8 +84,11 @@ async fn a_worker_whose_claim_failed_is_not_ready_until_one_works() {
     let (_lost, retry) = (link.lose_reply_to("._exchange("), link.hold_request("._exchange("));
     let worker = start_serving(worker(&fixture).lease(HOUR)).await;
 
-    // The lease holds, and the call that undid the lost claim has worked.
     within_patience("the next claim", retry.happened()).await;
+    let is_undone = "select abandoned_call > 0 and not exists (
+            select from pg_stat_activity where state = 'active' and starts_with(query, 'call evenkeel._abandon('))
+        from evenkeel._worker";
+    eventually("the lost claim is undone", async || fixture.value(is_undone).await).await;
     assert_eq!(get(&worker, "/readyz").await.status, 503);
     retry.release();
     readiness_becomes(&worker, 200, "ready").await;
