@@ -150,6 +150,6 @@ async fn a_purge_takes_failures_and_progress_with_the_job() {
     fixture.execute("update evenkeel._finished set finished_at = now() - interval '31 days'").await;
     let recent = add_dead(&fixture, "acme").await;
 
-    assert_eq!(fixture.value::<i32>("select evenkeel.purge()").await, 1);
+    assert_eq!(fixture.value::<i32>("select jobs from evenkeel.purge()").await, 1);
     assert_eq!((listed(&fixture.client.jobs()).await, orphans(&fixture).await), (vec![recent], 0));
 }

@@ -31,7 +31,7 @@ async fn every_missed_tick_can_get_a_job() {
     let ticks = ticks(&fixture).await;
     assert_eq!((ticks[0], ticks.len()), (first, 250));
     assert_one_for_each(&ticks, HOUR);
-    let last_job = info(&fixture, "sync").await.last_job();
+    let last_job = info(&fixture, "sync").await.last_job_id();
     assert_eq!(last_job, Some(fixture.value::<i64>("select max(id) from evenkeel.jobs").await.into()));
 }
 

@@ -57,7 +57,7 @@ async fn a_schedule_carries_its_whole_job_and_shows_itself_in_rust_and_sql() {
     let fired = digest.get().await.unwrap().unwrap();
     assert_eq!(ticks(&fixture).await, [found.next_tick().unwrap() - HOUR * 24]);
     assert_eq!((fired.last_tick(), fired.next_tick()), (ticks(&fixture).await.pop(), found.next_tick()));
-    let job = fixture.job(fired.last_job().unwrap()).await;
+    let job = fixture.job(fired.last_job_id().unwrap()).await;
     assert_eq!((job.group(), job.priority(), job.state()), (Some(group), -7, JobState::Scheduled));
     assert!(matches!(job.payload(), Ok(Work(_, Act::Sleep(u64::MAX)))));
     assert_eq!(fixture.value::<String>("select options ->> 'max_attempts' from evenkeel._scheduled").await, "3");

@@ -94,7 +94,7 @@ async fn a_purge_ends_while_an_open_transaction_holds_a_deadline_that_has_passed
     let cancelling = connection.transaction().await.unwrap();
     let _ = fixture.client.job(id).cancel().on(&cancelling).await.unwrap();
     deadlines_pass(&fixture).await;
-    assert!(!fixture.value::<bool>("select has_more from evenkeel._purge_batch()").await);
+    assert!(!fixture.value::<bool>("select has_more from evenkeel.purge()").await);
 }
 
 #[tokio::test]

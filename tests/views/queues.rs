@@ -91,6 +91,14 @@ async fn the_queues_limits_show_their_sources() {
 }
 
 #[tokio::test]
+async fn a_rate_in_sql_has_the_documented_keys() {
+    let fixture = Fixture::new().await;
+    queue(&fixture).set_rate(Rate::per_second(25)).await.unwrap();
+    let rate: String = fixture.value("select rate::text from evenkeel.queues").await;
+    assert_eq!(rate, r#"{"burst": 2.5, "claims": 25, "period_seconds": 1}"#);
+}
+
+#[tokio::test]
 async fn a_group_with_ready_jobs_and_a_limit_of_zero_is_at_its_limit() {
     let fixture = Fixture::new().await;
     let queue = queue(&fixture);

@@ -189,7 +189,7 @@ fn table(schedules: &[ScheduleInfo]) -> Table<8> {
             schedule.queue().to_owned(),
             schedule.kind().to_owned(),
             text::or_dash(schedule.next_tick().map(text::time)),
-            text::or_dash(schedule.last_job()),
+            text::or_dash(schedule.last_job_id()),
             text::remarks(
                 [(schedule.is_declared(), "declared")].into_iter().chain(schedule.error().map(|error| (true, error))),
             ),
@@ -228,7 +228,7 @@ impl<'a> Shown<'a> {
             "priority": schedule.priority(),
             "next_tick": json::time(schedule.next_tick()),
             "last_tick": json::time(schedule.last_tick()),
-            "last_job": schedule.last_job(),
+            "last_job_id": schedule.last_job_id(),
             "error": schedule.error(),
         });
         Ok(Self { fields, payload: schedule.payload()? })

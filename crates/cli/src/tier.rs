@@ -101,10 +101,10 @@ async fn list(app: &App, only_queue: Option<&str>) -> Result {
         }
         rows.extend(limits.iter().map(|(queue, limits)| row(&tier, Some(queue.as_str()), Some(limits))));
         let limits: Value = limits.iter().map(|(queue, limits)| to_json(queue, tier.name(), Some(limits))).collect();
-        values.push(json!({ "name": tier.name(), "groups": json::figure(tier.members()), "limits": limits }));
+        values.push(json!({ "name": tier.name(), "members": json::figure(tier.members()), "limits": limits }));
     }
     app.output
-        .show(&json!({ "tiers": values }), Table::new(["TIER", ">GROUPS", "QUEUE", ">LIMIT", "RATE", ">WEIGHT"], rows))
+        .show(&json!({ "tiers": values }), Table::new(["TIER", ">MEMBERS", "QUEUE", ">LIMIT", "RATE", ">WEIGHT"], rows))
 }
 
 async fn set(app: &App, queue: &str, name: &str, terms: &Terms, if_new: IfNew) -> Result {

@@ -66,7 +66,7 @@ async fn what_may_start_runs(fixture: &Fixture) {
     let followed =
         r#"select count(*) from evenkeel.jobs where kind = 'cleanup' and output::text = '"no such account"'"#;
     eventually("both deaths are followed up", async || fixture.value::<i64>(followed).await == 2).await;
-    let last_job = async || fixture.client.schedule("often").get().await.unwrap().unwrap().last_job();
+    let last_job = async || fixture.client.schedule("often").get().await.unwrap().unwrap().last_job_id();
     eventually("the missed tick has a job", async || last_job().await.is_some()).await;
     all_succeed(fixture, &["tick"]).await;
 }

@@ -19,12 +19,12 @@ pub(crate) struct Args {
     consent: Consent,
     /// How long to wait for its handlers to stop
     #[arg(long, default_value = "30s", value_parser = parse::duration, value_name = "DURATION")]
-    wait: Duration,
+    patience: Duration,
 }
 
 impl Args {
     pub(super) async fn run(self, app: &App) -> Result {
-        let Self { group, consent, wait } = self;
+        let Self { group, consent, patience } = self;
         let counting = Progress::spinner("Counting");
         let jobs = app.client.jobs().group(&group).count().exact().await?.get();
         drop(counting);
@@ -39,8 +39,12 @@ impl Args {
         consent.ask(&deed)?;
 
         let progress = Progress::jobs("Erasing", jobs);
-        let erased =
-            app.client.erase_group(&group).patience(wait).on_progress(|so_far| progress.reach(so_far.jobs())).await?;
+        let erased = app
+            .client
+            .erase_group(&group)
+            .patience(patience)
+            .on_progress(|so_far| progress.reach(so_far.jobs()))
+            .await?;
         drop(progress);
         let value =
             json!({ "group": group, "matched": jobs, "deleted": erased.jobs(), "complete": erased.is_complete() });

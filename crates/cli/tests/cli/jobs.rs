@@ -91,7 +91,7 @@ async fn erasing_a_group_leaves_the_others_and_says_if_it_could_not_finish() {
     let mut connection = cli.connection().await;
     let holder = connection.transaction().await.unwrap();
     cli.client.job(acme[0]).cancel().on(&holder).await.unwrap();
-    cli.run("group erase acme --yes --wait 0s").await.tells(7, "erase it again");
+    cli.run("group erase acme --yes --patience 0s").await.tells(7, "erase it again");
     holder.rollback().await.unwrap();
 
     cli.run("group erase acme --yes").await.says("Deleted 1 job of the group \"acme\". Nothing of it is left.");

@@ -17,7 +17,7 @@ begin
         array_agg(g.key) filter (where g.until is not null), array_agg(g.until) filter (where g.until is not null)
     into keys, spent, refilled_ats, held_keys, held_untils
     from (
-        select g.*, (g.rate).seconds / (g.rate).claims as seconds_each,
+        select g.*, (g.rate).period_seconds / (g.rate).claims as seconds_each,
             -- A group that took all that its rate allowed may have more by now, and nothing else would say so.
             coalesce(evenkeel._next_claim_at(g.rate, g.spent, now), case when g.took_all then now end) as until
         from (

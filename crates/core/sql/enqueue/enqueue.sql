@@ -9,14 +9,14 @@ create or replace function evenkeel.enqueue(
     run_at timestamptz default null,
     max_attempts int default null,
     timeout interval default null,
-    notify boolean default true,
-    sequence_key text default null,
     deadline timestamptz default null,
+    sequence_key text default null,
     unique_key text default null,
     unique_until text default null,
     unique_for interval default null,
     debounce interval default null,
-    max_wait interval default null
+    max_wait interval default null,
+    notify boolean default true
 ) returns bigint
 language plpgsql as $$
 declare

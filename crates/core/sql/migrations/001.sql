@@ -138,8 +138,8 @@ create table evenkeel._sequence (
 
 -- Queues and their limits =============================================================================================
 
--- So many claims in so many seconds, of which `burst` may come at once.
-create type evenkeel._rate as (claims int, seconds float8, burst float8);
+-- So many claims in so many seconds, of which `burst` may come at once. Public views show it as JSON, with these names.
+create type evenkeel._rate as (claims int, period_seconds float8, burst float8);
 
 -- Producers never write here, so a queue can hold jobs before it has a row.
 create table evenkeel._queue (

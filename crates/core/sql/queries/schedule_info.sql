@@ -6,7 +6,7 @@ select coalesce(json_agg(json_build_object(
     'queue', s.queue, 'kind', s.kind, 'priority', s.priority, 'payload', s.payload,
     'next_tick', (extract(epoch from s.next_tick) * 1e6)::bigint,
     'last_tick', (extract(epoch from s.last_tick) * 1e6)::bigint,
-    'last_job', s.last_job_id, 'error', s.error
+    'last_job_id', s.last_job_id, 'error', s.error
 ) order by s.group_key, s.name), '[]')::text
 from (
     select * from evenkeel._schedule_in_effect s

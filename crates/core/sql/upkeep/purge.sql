@@ -1,29 +1,13 @@
--- Deletes a batch of the finished jobs that are past their queue's retention, and returns how many.
--- A dead job that holds up its sequence is kept. Does nothing while another connection holds the purge lock.
-create or replace function evenkeel._purge(batch int) returns int
+-- Deletes a batch of everything that is kept for a time. Returns how many jobs that was, and whether more may be left.
+-- Workers call it by themselves. It is public for installations that have none.
+create or replace function evenkeel.purge() returns table (jobs int, has_more boolean)
 language plpgsql as $$
 declare
-    now timestamptz := clock_timestamp();
+    batch constant int := 2000;
 begin
-    if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -1) then
-        return 0;
-    end if;
-    return cardinality(evenkeel._forget(array(
-        select expired.id
-        from evenkeel._finished_queues() queues
-        left join evenkeel._queue q on q.name = queues.name,
-        lateral (values
-            ('succeeded'::evenkeel._final_state, coalesce(q.keep_succeeded, '24 hours')),
-            ('dead', coalesce(q.keep_dead, '30 days')),
-            ('cancelled', coalesce(q.keep_cancelled, '30 days'))
-        ) retention(state, keep),
-        lateral (
-            select f.id from evenkeel._finished f
-            where f.queue = queues.name and f.state = retention.state and f.finished_at < now - retention.keep
-                and case when f.state = 'dead' and f.options ? 'sequence_key'
-                    then not exists (select from evenkeel._holds_sequence(f.queue, f.group_key, f.options, f.id)) else true end
-            order by f.finished_at limit batch for update skip locked
-        ) expired
-        limit batch)));
+    jobs := evenkeel._purge_jobs(batch);
+    has_more := greatest(jobs, evenkeel._purge_keys(batch), evenkeel._purge_rollups(batch)) = batch;
+    -- A claim may wait for what this locks, so it comes last.
+    has_more := evenkeel._tidy(batch) or has_more;
+    return next;
 end $$;
-call evenkeel._pin_plans('evenkeel._purge');

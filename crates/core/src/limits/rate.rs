@@ -32,7 +32,7 @@ pub struct Rate {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StoredRate {
     claims: u32,
-    seconds: f64,
+    period_seconds: f64,
     burst: f64,
 }
 
@@ -66,7 +66,12 @@ impl Rate {
         self
     }
 
-    /// The claims in each period.
+    /// Whether this is [`UNLIMITED`](Self::UNLIMITED), whose claims, period and burst mean nothing.
+    pub fn is_unlimited(&self) -> bool {
+        Self { burst: None, ..*self } == Self::UNLIMITED
+    }
+
+    /// The claims in each period, unless it [`is_unlimited`](Self::is_unlimited).
     pub const fn claims(&self) -> u32 {
         self.claims
     }
@@ -87,10 +92,6 @@ impl Rate {
         self.burst.map_or(tenth.clamp(1.0, MOST_CLAIMS.into()), f64::from)
     }
 
-    fn is_unlimited(&self) -> bool {
-        Self { burst: None, ..*self } == Self::UNLIMITED
-    }
-
     pub(crate) fn validate(self) -> Result<StoredRate, Error> {
         let Self { claims, period, burst } = self;
         let fault = if claims == 0 {
@@ -102,7 +103,7 @@ impl Rate {
         } else if let Some(burst) = burst.filter(|burst| !(1..=MOST_CLAIMS).contains(burst)) {
             format!("the rate's burst is {burst}, and must be from 1 to {MOST_CLAIMS}")
         } else {
-            return Ok(StoredRate { claims, seconds: period.as_secs_f64(), burst: self.capacity() });
+            return Ok(StoredRate { claims, period_seconds: period.as_secs_f64(), burst: self.capacity() });
         };
         Err(Error::invalid(fault))
     }
@@ -110,7 +111,7 @@ impl Rate {
 
 impl From<StoredRate> for Rate {
     fn from(stored: StoredRate) -> Self {
-        let rate = Self::new(stored.claims, Duration::try_from_secs_f64(stored.seconds).unwrap_or_default());
+        let rate = Self::new(stored.claims, Duration::try_from_secs_f64(stored.period_seconds).unwrap_or_default());
         if rate.capacity() == stored.burst { rate } else { rate.with_burst(stored.burst as u32) }
     }
 }

@@ -25,7 +25,7 @@ impl Client {
 
     /// Returns how many jobs it deleted, and whether anything may be left to purge.
     pub(crate) async fn purge_batch(&self, transaction: &mut impl Transaction) -> Result<(u64, bool), Error> {
-        let sql = self.sql("select json_build_array(jobs, has_more)::text from evenkeel._purge_batch()");
+        let sql = self.sql("select json_build_array(jobs, has_more)::text from evenkeel.purge()");
         query_json(transaction, &sql, &[]).await
     }
 

@@ -22,7 +22,7 @@ pub struct ScheduleInfo {
     payload: String,
     next_tick: Option<u64>,
     last_tick: Option<u64>,
-    last_job: Option<JobId>,
+    last_job_id: Option<JobId>,
     error: Option<String>,
 }
 
@@ -99,8 +99,8 @@ impl ScheduleInfo {
     }
 
     /// The job of that tick, which may since have been purged.
-    pub fn last_job(&self) -> Option<JobId> {
-        self.last_job
+    pub fn last_job_id(&self) -> Option<JobId> {
+        self.last_job_id
     }
 
     /// Why a tick that is due has no job. Workers go on trying.

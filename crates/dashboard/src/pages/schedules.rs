@@ -39,6 +39,6 @@ fn row(schedule: &ScheduleInfo) -> Vec<Cell> {
         Cell::text(schedule.kind()),
         Cell::queue(schedule.queue()),
         next,
-        schedule.last_job().map_or_else(Cell::none, Cell::job).note(schedule.last_tick().map(text::relative)),
+        schedule.last_job_id().map_or_else(Cell::none, Cell::job).note(schedule.last_tick().map(text::relative)),
     ]
 }

@@ -1,4 +1,4 @@
--- Released: 001.sql c44d2746cbaebae47308603ffc262a19cfcca7bb88b304c4100739d02153edae
+-- Released: 001.sql 28b161c0f94c269971579934e5d6280f51ca45be1ecfd3591bc0cc615e6ddd7d
 --
 -- PostgreSQL database dump
 --
@@ -129,7 +129,7 @@ CREATE TYPE evenkeel._news AS ENUM (
 
 CREATE TYPE evenkeel._rate AS (
 	claims integer,
-	seconds double precision,
+	period_seconds double precision,
 	burst double precision
 );
 
@@ -522,7 +522,7 @@ begin
         array_agg(g.key) filter (where g.until is not null), array_agg(g.until) filter (where g.until is not null)
     into keys, spent, refilled_ats, held_keys, held_untils
     from (
-        select g.*, (g.rate).seconds / (g.rate).claims as seconds_each,
+        select g.*, (g.rate).period_seconds / (g.rate).claims as seconds_each,
             -- A group that took all that its rate allowed may have more by now, and nothing else would say so.
             coalesce("evenkeel"._next_claim_at(g.rate, g.spent, now), case when g.took_all then now end) as until
         from (
@@ -1689,6 +1689,12 @@ begin
     where r.id = any(array[job_id]) and r.claim = claim and r.worker_id is null;
     if not found then
         return false;
+    end if;
+    if ending = 'snoozed_group' then
+        -- The caller's transaction cannot commit in between, so it waits for the row before it takes the queue's lock.
+        -- That order cannot deadlock, because the wait for the queue is given up.
+        perform from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim for update;
+        perform "evenkeel"._snooze_reported_groups(array[job_id], array[claim], array[ending], array[delay]);
     end if;
     return "evenkeel"._finish(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1;
 end $$;
@@ -3019,7 +3025,7 @@ CREATE FUNCTION evenkeel._next_claim_at(rate evenkeel._rate, spent double precis
     LANGUAGE sql STABLE
     AS $$
     select case when spent > rate.burst - 1 + 1e-9 then spent_at
-        + ceil((least(spent, rate.burst) - rate.burst + 1) * rate.seconds / rate.claims * 1e6) * interval '1 microsecond' end
+        + ceil((least(spent, rate.burst) - rate.burst + 1) * rate.period_seconds / rate.claims * 1e6) * interval '1 microsecond' end
 $$;
 
 
@@ -3395,10 +3401,10 @@ $$;
 
 
 --
--- Name: _purge(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _purge_jobs(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._purge(batch integer) RETURNS integer
+CREATE FUNCTION evenkeel._purge_jobs(batch integer) RETURNS integer
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -3433,23 +3439,6 @@ begin
             order by f.finished_at limit batch for update skip locked
         ) expired
         limit batch)));
-end $$;
-
-
---
--- Name: _purge_batch(); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._purge_batch(OUT jobs integer, OUT has_more boolean) RETURNS record
-    LANGUAGE plpgsql
-    AS $$
-declare
-    batch constant int := 2000;
-begin
-    jobs := "evenkeel"._purge(batch);
-    has_more := greatest(jobs, "evenkeel"._purge_keys(batch), "evenkeel"._purge_rollups(batch)) = batch;
-    -- A claim may wait for what this locks, so it comes last.
-    has_more := "evenkeel"._tidy(batch) or has_more;
 end $$;
 
 
@@ -3915,12 +3904,6 @@ begin
             else j.error
         end
         from judged j where j.is_failure
-    ), snoozes as (
-        insert into "evenkeel"._snooze (queue_id, group_key, until)
-        select j.queue_id, j.group_key, now + make_interval(secs => max(j.delay))
-        -- A worker's are recorded beforehand, by _snooze_reported_groups.
-        from judged j where j.ending = 'snoozed_group' and j.group_key <> '' and j.worker_id is null
-        group by j.queue_id, j.group_key
     ), finished as (
         insert into "evenkeel"._finished (
             started_at, finished_at, state, output,
@@ -4710,7 +4693,7 @@ CREATE FUNCTION evenkeel._spent(rate evenkeel._rate, spent double precision, spe
     LANGUAGE sql STABLE
     AS $$
     select case when spent is null then 0 else
-        greatest(least(spent, rate.burst) - greatest(date_part('epoch', now - spent_at), 0) * rate.claims / rate.seconds, 0) end
+        greatest(least(spent, rate.burst) - greatest(date_part('epoch', now - spent_at), 0) * rate.claims / rate.period_seconds, 0) end
 $$;
 
 
@@ -5629,10 +5612,10 @@ end $$;
 
 
 --
--- Name: enqueue(text, jsonb, text, text, integer, timestamp with time zone, integer, interval, boolean, text, timestamp with time zone, text, text, interval, interval, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: enqueue(text, jsonb, text, text, integer, timestamp with time zone, integer, interval, timestamp with time zone, text, text, text, interval, interval, interval, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel.enqueue(kind text, payload jsonb, queue text, group_key text, priority integer DEFAULT 0, run_at timestamp with time zone DEFAULT NULL::timestamp with time zone, max_attempts integer DEFAULT NULL::integer, timeout interval DEFAULT NULL::interval, notify boolean DEFAULT true, sequence_key text DEFAULT NULL::text, deadline timestamp with time zone DEFAULT NULL::timestamp with time zone, unique_key text DEFAULT NULL::text, unique_until text DEFAULT NULL::text, unique_for interval DEFAULT NULL::interval, debounce interval DEFAULT NULL::interval, max_wait interval DEFAULT NULL::interval) RETURNS bigint
+CREATE FUNCTION evenkeel.enqueue(kind text, payload jsonb, queue text, group_key text, priority integer DEFAULT 0, run_at timestamp with time zone DEFAULT NULL::timestamp with time zone, max_attempts integer DEFAULT NULL::integer, timeout interval DEFAULT NULL::interval, deadline timestamp with time zone DEFAULT NULL::timestamp with time zone, sequence_key text DEFAULT NULL::text, unique_key text DEFAULT NULL::text, unique_until text DEFAULT NULL::text, unique_for interval DEFAULT NULL::interval, debounce interval DEFAULT NULL::interval, max_wait interval DEFAULT NULL::interval, notify boolean DEFAULT true) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
 declare
@@ -5892,11 +5875,18 @@ end $$;
 -- Name: purge(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel.purge() RETURNS integer
-    LANGUAGE sql
+CREATE FUNCTION evenkeel.purge() RETURNS TABLE(jobs integer, has_more boolean)
+    LANGUAGE plpgsql
     AS $$
-    select jobs from "evenkeel"._purge_batch()
-$$;
+declare
+    batch constant int := 2000;
+begin
+    jobs := "evenkeel"._purge_jobs(batch);
+    has_more := greatest(jobs, "evenkeel"._purge_keys(batch), "evenkeel"._purge_rollups(batch)) = batch;
+    -- A claim may wait for what this locks, so it comes last.
+    has_more := "evenkeel"._tidy(batch) or has_more;
+    return next;
+end $$;
 
 
 --
@@ -6709,9 +6699,9 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2026-12-25 19:38:07.751533+00', '2026-12-25 20:38:07.751533+00', '2026-12-25 20:38:07.751533+00'),
-	(1, 'birch', 1, '2026-12-25 19:38:08.008615+00', '2026-12-25 19:38:08.011115+00', '2026-12-25 19:38:08.011115+00'),
-	(1, '', 3, '2026-12-25 19:38:08.025173+00', '2026-12-25 19:38:08.028506+00', '2026-12-25 19:38:08.028506+00');
+	(1, 'throttled', 1, '2026-12-25 22:17:44.134389+00', '2026-12-25 23:17:44.134389+00', '2026-12-25 23:17:44.134389+00'),
+	(1, 'birch', 1, '2026-12-25 22:17:44.366273+00', '2026-12-25 22:17:44.368773+00', '2026-12-25 22:17:44.368773+00'),
+	(1, '', 3, '2026-12-25 22:17:44.373715+00', '2026-12-25 22:17:44.377048+00', '2026-12-25 22:17:44.377048+00');
 
 
 --
@@ -6719,7 +6709,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2026-12-25 19:38:07.765984+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.100956,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "seconds": 1}}');
+	('main', '2026-12-25 22:17:44.165784+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.143639,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1}}');
 
 
 --
@@ -6727,7 +6717,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 5, NULL);
+	(10, 3, NULL);
 
 
 --
@@ -6735,7 +6725,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at) VALUES
-	(14, '2125-07-19 19:38:08.087649+00');
+	(14, '2125-07-19 22:17:44.394908+00');
 
 
 --
@@ -6743,7 +6733,7 @@ INSERT INTO evenkeel._deadline (job_id, check_at) VALUES
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules) VALUES
-	(3452971258887072, '2026-12-25 19:38:07.948423+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]');
+	(3938849993660592, '2026-12-25 22:17:44.323552+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]');
 
 
 --
@@ -6751,9 +6741,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules) VALUES
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error) VALUES
-	(2, 1, '2026-12-25 19:38:07.808253+00', 1, 'no such account'),
-	(3, 1, '2026-12-25 19:38:07.828436+00', 1, 'timed out'),
-	(6, 1, '2026-12-25 19:38:07.830016+00', 1, 'no such account');
+	(6, 1, '2026-12-25 22:17:44.20861+00', 1, 'no such account'),
+	(2, 1, '2026-12-25 22:17:44.234535+00', 1, 'no such account'),
+	(3, 1, '2026-12-25 22:17:44.234535+00', 1, 'timed out');
 
 
 --
@@ -6761,10 +6751,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error) VALUES
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output) VALUES
-	('2026-12-25 19:38:07.749945+00', '2026-12-25 19:38:07.787988+00', 1, '2026-12-25 19:38:07.642909+00', '2026-12-25 19:38:07.642909+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"'),
-	('2026-12-25 19:38:07.749945+00', '2026-12-25 19:38:07.808253+00', 2, '2026-12-25 19:38:07.642909+00', '2026-12-25 19:38:07.642909+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL),
-	('2026-12-25 19:38:07.761614+00', '2026-12-25 19:38:07.830016+00', 6, '2026-12-25 19:38:07.642909+00', '2026-12-25 19:38:07.642909+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL),
-	(NULL, '2026-12-25 19:38:08.148366+00', 22, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL);
+	('2026-12-25 22:17:44.132236+00', '2026-12-25 22:17:44.175703+00', 1, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"'),
+	('2026-12-25 22:17:44.147171+00', '2026-12-25 22:17:44.20861+00', 6, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL),
+	('2026-12-25 22:17:44.132236+00', '2026-12-25 22:17:44.234535+00', 2, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL),
+	(NULL, '2026-12-25 22:17:44.425513+00', 22, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL);
 
 
 --
@@ -6799,7 +6789,7 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2026-12-25 19:38:07.43588+00');
+	(1, 1, '2026-12-25 22:17:43.832439+00');
 
 
 --
@@ -6816,7 +6806,7 @@ INSERT INTO evenkeel._note (queue, news, sequence, group_keys, told) VALUES
 --
 
 INSERT INTO evenkeel._parked (lane, queue_id, stream, wake_at, group_key) VALUES
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 1, '\xa054f8fbb3f33aca', '2026-12-26 19:38:07.826358+00', 'snoozed'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 1, '\xa054f8fbb3f33aca', '2026-12-26 22:17:44.199584+00', 'snoozed'),
 	('\xa054f8fbb3f33aca706175736564', 1, '\xa054f8fbb3f33aca', 'infinity', 'paused');
 
 
@@ -6826,16 +6816,16 @@ INSERT INTO evenkeel._parked (lane, queue_id, stream, wake_at, group_key) VALUES
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
 	(1, 1, '50'),
-	(2, 1, '50'),
-	(4, 1, '50'),
-	(5, 1, '50'),
 	(6, 1, '50'),
+	(5, 1, '50'),
+	(2, 1, '50'),
 	(3, 1, '50'),
-	(9, 5, '50'),
-	(10, 5, '100'),
-	(27, 6, '6'),
-	(28, 7, '7'),
-	(29, 8, '8');
+	(4, 1, '50'),
+	(9, 3, '50'),
+	(10, 3, '100'),
+	(27, 4, '4'),
+	(28, 5, '5'),
+	(29, 6, '6');
 
 
 --
@@ -6853,21 +6843,21 @@ INSERT INTO evenkeel._queue (id, name, keep_succeeded, keep_dead, keep_cancelled
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2026-12-25 19:38:07.820597+00', '2026-12-25 19:38:07.820597+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2026-12-25 19:38:07.642909+00', '2026-12-25 19:38:07.830016+00', 0, 0, 0, 'main', 'task', 'snoozed', NULL, '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2026-12-25 19:38:07.844692+00', '2026-12-25 19:38:07.844692+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-19T19:38:08.087649+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\xa054f8fbb3f33acb706175736564', 19, '2026-12-25 19:38:08.087649+00', '2026-12-25 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\x2ccb097049ab362c', 26, '2026-12-25 19:38:08.163719+00', '2026-12-25 19:38:08.163719+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:44.20861+00', 0, 0, 0, 'main', 'task', 'snoozed', NULL, '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 7, '2026-12-25 22:17:44.225864+00', '2026-12-25 22:17:44.225864+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xdde5aa78d81db4cd', 8, '2026-12-25 22:17:44.243409+00', '2026-12-25 22:17:44.243409+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-19T22:17:44.394908+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\xa054f8fbb3f33acb706175736564', 19, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\x2ccb097049ab362c', 26, '2026-12-25 22:17:44.433178+00', '2026-12-25 22:17:44.433178+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -6875,7 +6865,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds) VALUES
-	('main', '2026-12-25 19:38:00+00', 6, 1, 3, 0.677223, 0.118705);
+	('main', '2026-12-25 22:17:00+00', 6, 1, 3, 0.950319, 0.165854);
 
 
 --
@@ -6891,12 +6881,12 @@ INSERT INTO evenkeel._round (queue_id, kinds_hash, next_key, horizon, debts, wor
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred) VALUES
-	(5, '2026-12-25 19:38:08.006265+00', 3452971258887072, 1, NULL, 1, 20, 9, '2026-12-25 19:38:07.914422+00', '2026-12-25 19:38:07.914422+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL),
-	(5, '2026-12-25 19:38:08.006265+00', 3452971258887072, 1, NULL, 1, 20, 10, '2026-12-25 19:38:07.914422+00', '2026-12-25 19:38:07.914422+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL),
-	(5, '2026-12-25 19:38:08.018743+00', 3452971258887072, 1, NULL, 1, 20, 11, '2026-12-25 19:38:07.914422+00', '2026-12-25 19:38:07.914422+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL),
-	(6, '2026-12-25 19:38:08.187628+00', NULL, NULL, '2026-12-26 19:38:08.187628+00', 3, 20, 27, '2026-12-25 19:38:08.167613+00', '2026-12-25 19:38:08.167613+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL),
-	(7, '2026-12-25 19:38:08.216009+00', NULL, NULL, '2026-12-25 19:41:08.216009+00', 3, 20, 28, '2026-12-25 19:38:08.194105+00', '2026-12-25 19:38:08.194105+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL),
-	(8, '2026-12-25 19:38:08.237568+00', NULL, NULL, '2026-12-25 19:41:08.237568+00', 3, 20, 29, '2026-12-25 19:38:08.22249+00', '2026-12-25 19:38:08.22249+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL);
+	(3, '2026-12-25 22:17:44.365383+00', 3938849993660592, 1, NULL, 1, 20, 9, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL),
+	(3, '2026-12-25 22:17:44.365383+00', 3938849993660592, 1, NULL, 1, 20, 10, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL),
+	(3, '2026-12-25 22:17:44.370029+00', 3938849993660592, 1, NULL, 1, 20, 11, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL),
+	(4, '2026-12-25 22:17:44.451483+00', NULL, NULL, '2026-12-26 22:17:44.451483+00', 3, 20, 27, '2026-12-25 22:17:44.436127+00', '2026-12-25 22:17:44.436127+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL),
+	(5, '2026-12-25 22:17:44.471163+00', NULL, NULL, '2026-12-25 22:20:44.471163+00', 3, 20, 28, '2026-12-25 22:17:44.456958+00', '2026-12-25 22:17:44.456958+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL),
+	(6, '2026-12-25 22:17:44.491491+00', NULL, NULL, '2026-12-25 22:20:44.491491+00', 3, 20, 29, '2026-12-25 22:17:44.476797+00', '2026-12-25 22:17:44.476797+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL);
 
 
 --
@@ -6904,9 +6894,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2026-12-25 19:38:07.62711+00', '2026-12-25 19:46:07.62711+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2026-12-25 19:38:07.64041+00', '2027-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{3452971258887072}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2026-12-25 19:38:07.694717+00', '2026-12-26 19:38:07.694717+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2026-12-25 22:17:43.96572+00', '2026-12-25 22:25:43.96572+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2026-12-25 22:17:43.978325+00', '2027-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{3938849993660592}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2026-12-25 22:17:44.042561+00', '2026-12-26 22:17:44.042561+00', NULL, NULL, NULL);
 
 
 --
@@ -6914,10 +6904,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(4, '2026-12-25 19:38:07.642909+00', '2026-12-26 19:38:07.808253+00', 0, 0, 0, 'main', 'task', '', NULL, '"snoozed"'),
-	(3, '2026-12-25 19:38:07.642909+00', '2026-12-26 19:38:07.828436+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(13, '2026-12-25 19:38:08.087649+00', '2026-12-26 19:38:08.087649+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2026-12-25 19:38:08.087649+00', '2026-12-26 19:38:08.087649+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2026-12-25 22:17:43.981317+00', '2026-12-26 22:17:44.234535+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2026-12-25 22:17:43.981317+00', '2026-12-26 22:17:44.234535+00', 0, 0, 0, 'main', 'task', '', NULL, '"snoozed"'),
+	(13, '2026-12-25 22:17:44.394908+00', '2026-12-26 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2026-12-25 22:17:44.394908+00', '2026-12-26 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -6936,7 +6926,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2026-12-26 19:38:07.826358+00');
+	(1, 'snoozed', '2026-12-26 22:17:44.199584+00');
 
 
 --
@@ -6961,9 +6951,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2026-12-26 19:38:08.092385+00'),
-	('\x7461736b000063', 25, 'started', '2026-12-26 19:38:08.093227+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2026-12-26 19:38:08.093321+00');
+	('\x7461736b000062', 24, 'time', '2026-12-26 22:17:44.398552+00'),
+	('\x7461736b000063', 25, 'started', '2026-12-26 22:17:44.399178+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2026-12-26 22:17:44.399253+00');
 
 
 --
@@ -6971,14 +6961,14 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call) VALUES
-	(3452971258887072, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2026-12-25 19:38:07.938275+00', '2026-12-25 19:38:37.938234+00', false, 0);
+	(3938849993660592, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2026-12-25 22:17:44.313353+00', '2026-12-25 22:18:14.3133+00', false, 0);
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 8, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 6, true);
 
 
 --
