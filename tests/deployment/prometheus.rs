@@ -3,24 +3,47 @@
 use std::collections::BTreeSet;
 
 use evenkeel::{Job, JobState::Succeeded, Kind, Worker};
-use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually};
+use evenkeel_testing::faults::Link;
+use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, within_patience};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    routine::worker,
+    routine::{client, worker},
     scrape::{Scrape, Series, assert_promtool_accepts, get, start_serving},
 };
+
+async fn wait_for_census(worker: &Worker) {
+    eventually("a census", async || Scrape::of(worker).await.try_sum("evenkeel_demand_capped", &[]).is_some()).await;
+}
 
 #[tokio::test]
 async fn an_idle_worker_serves_valid_metrics_with_its_counters_at_zero() {
     let fixture = Fixture::new().await;
     let worker = start_serving(worker(&fixture)).await;
+    wait_for_census(&worker).await;
     let response = get(&worker, "/metrics").await;
     assert!(response.status == 200 && response.head.contains("text/plain; version=0.0.4"), "{}", response.head);
     assert!(!response.body.contains(" summary\n"));
     assert_eq!(Scrape::parse(&response.body).sum("evenkeel_attempts_total", &[]), 0.0);
     assert_promtool_accepts(&worker).await;
+}
+
+#[tokio::test]
+async fn a_worker_reports_nothing_of_the_cluster_until_it_has_counted() {
+    let mut fixture = Fixture::new().await;
+    let link = Link::to(&fixture.url);
+    fixture.client = client(link.url(), fixture.client.schema());
+    let census = link.hold_request("._census(");
+    let worker = start_serving(worker(&fixture)).await;
+    within_patience("the census begins", census.happened()).await;
+
+    let gauges = ["jobs", "oldest_wait_seconds", "groups_at_limit", "demand", "demand_capped"];
+    let values = |scrape: Scrape| gauges.map(|gauge| scrape.try_sum(&format!("evenkeel_{gauge}"), &[]));
+    assert_eq!(values(Scrape::of(&worker).await), [None; 5]);
+    census.release();
+    wait_for_census(&worker).await;
+    assert_eq!(values(Scrape::of(&worker).await), [Some(0.0); 5]);
 }
 
 async fn assert_names_stay_text(names: &[&'static str]) {
@@ -50,6 +73,7 @@ async fn names_with_backslashes_stay_text_and_distinct_in_labels() {
 
 /// Leaves out what other tests of this process enqueue.
 async fn series(worker: &Worker) -> BTreeSet<Series> {
+    wait_for_census(worker).await;
     let all = Scrape::of(worker).await.0.into_keys();
     all.filter(|(_, labels)| labels.get("kind").is_none_or(|kind| kind == "work")).collect()
 }

@@ -50,7 +50,7 @@ impl Scrape {
 
     /// The first scrape in which the sum of these series is above zero.
     pub(crate) async fn once_positive(worker: &Worker, name: &str, labels: &[(&str, &str)]) -> Self {
-        let is_positive = async || Self::of(worker).await.sum(name, labels) > 0.0;
+        let is_positive = async || Self::of(worker).await.try_sum(name, labels).is_some_and(|sum| sum > 0.0);
         eventually(&format!("{name} {labels:?} is positive"), is_positive).await;
         Self::of(worker).await
     }
@@ -67,15 +67,19 @@ impl Scrape {
     /// The sum of the series that have these labels, of which there must be one at least.
     #[track_caller]
     pub(crate) fn sum(&self, name: &str, labels: &[(&str, &str)]) -> f64 {
+        let sum = self.try_sum(name, labels);
+        let alike = || self.0.keys().filter(|series| series.0 == name).collect::<Vec<_>>();
+        assert!(sum.is_some(), "{name} has no series with {labels:?} among {:?}", alike());
+        sum.unwrap()
+    }
+
+    pub(crate) fn try_sum(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let is_wanted = |(its_name, its_labels): &Series| {
             its_name == name
                 && labels.iter().all(|&(label, value)| its_labels.get(label).is_some_and(|its| its == value))
         };
         let values = self.0.iter().filter(|(series, _)| is_wanted(series)).map(|(_, &value)| value);
-        let sum = values.reduce(|sum, value| sum + value);
-        let alike = || self.0.keys().filter(|series| series.0 == name).collect::<Vec<_>>();
-        assert!(sum.is_some(), "{name} has no series with {labels:?} among {:?}", alike());
-        sum.unwrap()
+        values.reduce(|sum, value| sum + value)
     }
 }
 

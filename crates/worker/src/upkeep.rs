@@ -13,7 +13,7 @@ use crate::{
     dispatch::{Event, Events},
     node::Node,
     outage::{Outage, backoff, is_lasting},
-    telemetry::report_rollups,
+    telemetry::{record_census, report_rollups},
 };
 
 /// How often the gauges are refreshed, and old jobs purged.
@@ -103,13 +103,13 @@ impl Upkeep {
         self.next_census = Instant::now() + CHORES_EVERY;
         self.session.require_compatible_schema().await?;
         let censuses = self.session.census(&self.node.group_gauges.watches).await?;
-        self.node.group_gauges.record(&censuses);
-        for (queue, census) in self.node.queues.iter().zip(&censuses) {
+        for census in &censuses {
             match &census.queue {
-                Some(figures) => queue.metrics.record_census(figures),
+                Some(queue) => record_census(&self.node.recorders, queue),
                 None => self.next_census = Instant::now() + CENSUS_RETRY,
             }
         }
+        self.node.group_gauges.record(&censuses);
         report_rollups(&self.node, &mut self.session).await
     }
 

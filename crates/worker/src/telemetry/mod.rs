@@ -1,5 +1,6 @@
 //! The worker's metrics, and the HTTP server for them.
 
+mod census;
 mod groups;
 mod recorders;
 mod rollup;
@@ -7,10 +8,8 @@ mod server;
 
 use std::time::Duration;
 
-use evenkeel_core::{
-    JobState::{self, Cancelled, Dead, Ready, Running, Scheduled, Succeeded},
-    Kind, QueueInfo,
-};
+pub(crate) use census::record_census;
+use evenkeel_core::Kind;
 pub(crate) use groups::GroupGauges;
 pub use groups::GroupMetrics;
 use metrics::{Counter, Gauge, Histogram};
@@ -31,7 +30,6 @@ pub(crate) enum Verdict {
 
 /// In the order of [`Verdict`].
 const OUTCOMES: [&str; 6] = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted"];
-const STATES: [JobState; 6] = [Scheduled, Ready, Running, Succeeded, Dead, Cancelled];
 
 pub(crate) struct WorkerMetrics {
     /// The application's recorder has one series for all workers of the process, so each adds its part.
@@ -75,11 +73,6 @@ impl Drop for WorkerMetrics {
 pub(crate) struct QueueMetrics {
     pub(crate) claim_time: Metric<Histogram>,
     pub(crate) busy_claims: Metric<Counter>,
-    jobs: [Metric<Gauge>; 6],
-    oldest_wait: Metric<Gauge>,
-    groups_at_limit: Metric<Gauge>,
-    demand: Metric<Gauge>,
-    demand_capped: Metric<Gauge>,
 }
 
 impl QueueMetrics {
@@ -96,39 +89,7 @@ impl QueueMetrics {
                 "Claims that found the queue or its jobs locked by someone else.",
                 labels,
             ),
-            jobs: STATES.map(|state| {
-                let help = "Jobs in the whole cluster. Every state but running is capped at 10000.";
-                recorders.gauge("evenkeel_jobs", help, &[("queue", queue), ("state", state.as_str())])
-            }),
-            oldest_wait: recorders.gauge(
-                "evenkeel_oldest_wait_seconds",
-                "Time that the oldest ready job in the whole cluster has waited. Estimated above 10000 ready jobs.",
-                labels,
-            ),
-            groups_at_limit: recorders.gauge(
-                "evenkeel_groups_at_limit",
-                "Groups in the whole cluster whose running jobs fill their limit, or that have ready jobs and a limit of 0.",
-                labels,
-            ),
-            demand: recorders.gauge(
-                "evenkeel_demand",
-                "Jobs in the whole cluster that could start now if there were slots.",
-                labels,
-            ),
-            demand_capped: recorders.gauge(
-                "evenkeel_demand_capped",
-                "1 if counting stopped early, so that evenkeel_demand is only a lower bound.",
-                labels,
-            ),
         }
-    }
-
-    pub(crate) fn record_census(&self, queue: &QueueInfo) {
-        self.jobs.iter().zip(STATES).for_each(|(gauge, state)| gauge.set(queue.jobs(state).get() as f64));
-        self.oldest_wait.set(queue.oldest_wait().get().as_secs_f64());
-        self.groups_at_limit.set(queue.groups_at_limit().get() as f64);
-        self.demand.set(queue.demand().get() as f64);
-        self.demand_capped.set(f64::from(!queue.demand().is_exact()));
     }
 }
 
