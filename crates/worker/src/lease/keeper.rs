@@ -17,7 +17,12 @@ use tokio::{
 
 use super::{Lease, Tenure, Timing};
 use crate::{
-    attempt::Running, catalog::ServedQueue, error::worker_error, node::Node, outage::Outage, settings::Settings,
+    attempt::Running,
+    catalog::ServedQueue,
+    error::worker_error,
+    node::Node,
+    outage::{Outage, is_lasting},
+    settings::Settings,
     telemetry::Metric,
 };
 
@@ -33,13 +38,15 @@ pub(crate) struct Keeper {
 
 pub(crate) struct KeeperThread {
     lease: Arc<Lease>,
-    gone: oneshot::Receiver<()>,
+    failure: oneshot::Receiver<Error>,
 }
 
 impl KeeperThread {
-    /// Returns if the thread ends before it was told to.
+    /// Returns if a renewal fails for good, or the thread ends before it was told to.
     pub(crate) async fn ended(self) -> Error {
-        let _ = self.gone.await;
+        if let Ok(error) = self.failure.await {
+            return error;
+        }
         if self.lease.released.is_cancelled() {
             std::future::pending().await
         }
@@ -72,26 +79,32 @@ impl Keeper {
 
         let session = Session::new(node.client.clone(), keeper.timing.renewal_timeout());
         let outage = node.outage("lease");
-        let (alive, gone) = oneshot::channel();
+        let (failed, failure) = oneshot::channel();
         let thread = std::thread::Builder::new().name("evenkeel-lease".to_owned()).spawn(move || {
-            let _alive: oneshot::Sender<()> = alive;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async {
                 tokio::select! {
                     biased;
                     () = keeper.lease.released.cancelled() => {}
                     () = keeper.watch() => {}
-                    () = keeper.renew(tenure, sent_at, session, outage) => {}
+                    () = keeper.renew(tenure, sent_at, session, outage, failed) => {}
                 }
             });
             std::io::Result::Ok(())
         });
         thread.map_err(|error| worker_error(format!("cannot start the thread that renews the lease: {error}")))?;
-        Ok(KeeperThread { lease: Arc::clone(&node.lease), gone })
+        Ok(KeeperThread { lease: Arc::clone(&node.lease), failure })
     }
 
-    async fn renew(&self, mut tenure: Arc<Tenure>, mut sent_at: Instant, mut session: Session, mut outage: Outage) {
-        let mut is_dead = false;
+    async fn renew(
+        &self,
+        mut tenure: Arc<Tenure>,
+        mut sent_at: Instant,
+        mut session: Session,
+        mut outage: Outage,
+        failed: oneshot::Sender<Error>,
+    ) {
+        let (mut is_dead, mut failed) = (false, Some(failed));
         sleep_until((sent_at + self.timing.renew_after()).into()).await;
         loop {
             sent_at = Instant::now();
@@ -115,7 +128,14 @@ impl Keeper {
                     tenure.move_end(Instant::now());
                     self.lease.latest.send_modify(|_| {});
                 }
-                Err(error) => sleep(outage.failed(&error)).await,
+                Err(error) => {
+                    let pause = outage.failed(&error);
+                    // No other loop calls the database without a lease. This one goes on, for the handlers that still run.
+                    if let Some(failed) = failed.take_if(|_| is_lasting(&error)) {
+                        let _ = failed.send(error);
+                    }
+                    sleep(pause).await;
+                }
             }
         }
     }
