@@ -191,8 +191,8 @@ impl Drop for Background {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_handler_whose_blocking_work_is_refused_at_shutdown_neither_succeeds_nor_uses_an_attempt() {
-    let outcomes: [fn() -> Outcome; 3] =
-        [Outcome::success, || Outcome::fail("refused"), || Outcome::give_up("refused")];
+    let outcomes: [fn() -> Outcome; 4] =
+        [Outcome::success, || Outcome::fail("refused"), || Outcome::give_up("refused"), || panic!("refused")];
     for outcome in outcomes {
         let fixture = Fixture::new().await;
         let (began, mut has_begun) = mpsc::unbounded_channel();

@@ -75,6 +75,9 @@ impl Attempt {
         node.metrics.slots_in_use.increment(1.0);
 
         let handled = AssertUnwindSafe(self.drive()).catch_unwind().instrument(span.clone()).await;
+        // A handler that knew of a stop may have panicked because of it, as by unwrapping refused blocking work.
+        let handled =
+            handled.or_else(|panic| control.stop_reason().filter(|_| control.is_watched()).map(Err).ok_or(panic));
         control.close().await;
         node.metrics.slots_in_use.increment(-1.0);
         let ran = started_at.elapsed();
