@@ -17,7 +17,7 @@ async fn it_applies_to_errors_panics_and_timeouts_by_attempt_and_kind() {
     const SLOW: Kind = Kind::new("slow").with_queue("main").with_timeout(Some(Duration::from_millis(10)));
     let stage = Stage::new().await;
     let worker = stage.worker(PLAIN).handler(stage.handler(SLOW));
-    let worker = worker.backoff(|ctx| if ctx.kind() == "slow" { HOUR * 5 } else { HOUR * ctx.attempt() });
+    let worker = worker.backoff(|ctx| (ctx.kind() == "slow").then_some(HOUR * 5)).backoff(|ctx| HOUR * ctx.attempt());
     let _worker = worker.start().await.unwrap();
 
     assert_eq!(wait_of(&stage, stage.run(PLAIN).await.panics()).await, HOUR);

@@ -86,6 +86,15 @@ async fn only_queues_leaves_other_queues_and_needs_none_of_their_shared_values()
 }
 
 #[tokio::test]
+async fn only_queues_adds_to_an_earlier_call() {
+    let fixture = Fixture::new().await;
+    let worker = worker(&fixture).only_queues(["sums"]).only_queues(["letters"]).share(Greeting("Hello"));
+    let _worker = worker.start().await.unwrap();
+    fixture.job_becomes(fixture.client.enqueue(&Double(2)).await.unwrap(), Succeeded).await;
+    fixture.job_becomes(fixture.client.enqueue(&Greet("Ada".into())).await.unwrap(), Succeeded).await;
+}
+
+#[tokio::test]
 async fn a_job_stored_under_an_alias_is_served_and_keeps_that_name() {
     let fixture = Fixture::new().await;
     let id = enqueue_from_sql(&fixture, "'twice', '4', 'sums', null").await;

@@ -61,9 +61,9 @@ impl WorkerBuilder {
         self
     }
 
-    /// Serves only the handlers of these queues.
+    /// Serves only the handlers of these queues, and of those that an earlier call named.
     pub fn only_queues(mut self, queues: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.selection.only_queues = Some(queues.into_iter().map(Into::into).collect());
+        self.selection.only_queues.get_or_insert_default().extend(queues.into_iter().map(Into::into));
         self
     }
 
@@ -118,8 +118,8 @@ impl WorkerBuilder {
     /// Chooses the wait before a retry, after an error, a timeout or a panic. It returns a `Duration`, or an
     /// `Option` of one.
     ///
-    /// The default backoff applies if it returns `None` or panics, and to a job that is rescued.
-    /// [`Outcome::retry_after`] wins over both.
+    /// Of several, the first that returns a wait decides. The default backoff applies if none does or one panics, and
+    /// to a job that is rescued. [`Outcome::retry_after`] wins over all.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -132,7 +132,9 @@ impl WorkerBuilder {
         mut self,
         backoff: impl Fn(&Context) -> Wait + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.backoff = Some(Box::new(move |ctx| backoff(ctx).into()));
+        let earlier = self.hooks.backoff.take();
+        let wait = move |ctx: &Context| earlier.as_ref().and_then(|wait| wait(ctx)).or_else(|| backoff(ctx).into());
+        self.hooks.backoff = Some(Box::new(wait));
         self
     }
 
