@@ -4,8 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use evenkeel::{
     Context, Error, Job, JobState, Kind, Outcome, Queue, Rate, Worker, WorkerBuilder,
+    observe::Reason,
     testing::{Drained, TestSchema, drain, enqueued, enqueued_info},
 };
+use evenkeel_tests::eventually;
 use serde::{Deserialize, Serialize};
 
 use crate::stage::{HOUR, errors};
@@ -81,6 +83,16 @@ async fn a_drain_runs_delayed_jobs_retries_and_follow_ups() {
     assert_eq!(errors(&drained.jobs()[1]), ["no"; 20]);
     let follow_up = drained.jobs().iter().find(|job| job.kind() == "step_died").unwrap();
     assert_eq!(follow_up.output().unwrap(), Some((Step::Fail, "no")));
+}
+
+#[tokio::test]
+async fn a_drain_runs_the_follow_up_of_a_job_that_is_past_its_deadline() {
+    let schema = TestSchema::new().await;
+    let id = schema.client().enqueue(&Step::Succeed).deadline_after(Duration::from_millis(1)).await.unwrap();
+    let why = async || schema.client().job(id).explain().await.unwrap().unwrap();
+    eventually("it is overdue", async || matches!(why().await.reasons(), [Reason::PastDeadline { .. }, ..])).await;
+
+    assert_eq!(counts(&drain(worker(&schema).handler(async |_: StepDied| {})).await), [1, 1, 0, 0]);
 }
 
 #[tokio::test]

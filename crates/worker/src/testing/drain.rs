@@ -88,7 +88,10 @@ impl Drain {
             started: Vec::new(),
             set_aside: Vec::new(),
         };
-        while inline.runs < self.limits.runs && (inline.take_turns().await? || inline.pass_time().await?) {}
+        // Both steps may end a job that is past its deadline, whose follow-up takes one more look to find.
+        while inline.runs < self.limits.runs
+            && (inline.take_turns().await? || inline.pass_time().await? || inline.take_turns().await?)
+        {}
         inline.finish().await
     }
 }
