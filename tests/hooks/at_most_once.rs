@@ -130,6 +130,7 @@ async fn a_fetched_job_follows_the_latest_declaration() {
     let queue = stage.client.queue("main");
     let Fetched::Jobs(jobs) = queue.fetch(2).await.unwrap() else { panic!("no jobs") };
 
+    assert_eq!(jobs[0].max_attempts(), 1);
     jobs[0].fail("declined").await.unwrap();
     stage.execute("update evenkeel._running set expires_at = clock_timestamp()").await;
     assert!(matches!(queue.fetch(2).await.unwrap(), Fetched::Empty));

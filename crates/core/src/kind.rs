@@ -152,9 +152,9 @@ impl Kind {
         self.aliases
     }
 
-    /// How many attempts a job gets, unless it has a number of its own.
+    /// How many attempts a job gets, unless it has a number of its own. One that runs at most once gets 1.
     pub const fn max_attempts(&self) -> u32 {
-        self.max_attempts
+        if self.at_most_once { 1 } else { self.max_attempts }
     }
 
     /// How long one attempt may take, unless the job has a timeout of its own.
