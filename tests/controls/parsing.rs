@@ -29,7 +29,9 @@ fn rates_are_read_as_people_write_them() {
 
 #[test]
 fn what_is_no_rate_or_limit_is_refused_with_advice_or_its_cause() {
-    for text in ["", "20", "/s", "20/", "5/10", "-1/s", "0.5/s", "1,000/min", "20/fortnight", "99999999999/s"] {
+    let endless = "1/18446744073709551615s 1000ms";
+    for text in [endless, "", "20", "/s", "20/", "5/10", "-1/s", "0.5/s", "1,000/min", "20/fortnight", "99999999999/s"]
+    {
         let error = text.parse::<Rate>().unwrap_err().to_string();
         assert!(error.contains(&format!("{text:?} is not a rate")) && error.contains("`20/s`"), "{error}");
     }
@@ -56,6 +58,7 @@ fn rates_and_limits_are_written_briefly() {
 fn the_default_burst_is_a_tenth_of_a_seconds_worth_and_at_least_one() {
     let rates = [Rate::per_hour(1), Rate::per_second(10), Rate::per_second(50), Rate::per_minute(60_000)];
     assert_eq!(rates.map(|rate| rate.burst()), [1, 1, 5, 100]);
+    assert_eq!(rates.map(|rate| rate.with_burst(rate.burst())), rates);
 }
 
 proptest! {

@@ -88,6 +88,7 @@ fn a_bad_timing_is_refused_with_its_cause() {
         (cron("0 9 * * fri-mon"), "does not fit the day of the week"),
         (cron("*/0 * * * *"), "zero"),
         (cron("*/90 * * * *"), "a step of 90"),
+        (cron("0 9 * * */14"), "a step of 14"),
         (cron("0 9 * * someday"), "illegal character"),
         (cron("0 9 * * \0"), "illegal character"),
         (cron("0 0 30 2 *"), "never ticks"),

@@ -32,7 +32,9 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     }
     let lower = text.to_lowercase();
     let other_forms = || Duration::try_from(lower.parse::<SignedDuration>().ok()?).ok();
-    humantime::parse_duration(&lower).ok().or_else(other_forms).ok_or_else(|| {
+    // humantime 2.4 panics on a sum just beyond `Duration::MAX`, which takes a long number or many.
+    let is_modest = lower.len() <= 100 && lower.split(char::is_alphabetic).all(|number| number.trim().len() <= 10);
+    is_modest.then(|| humantime::parse_duration(&lower).ok()).flatten().or_else(other_forms).ok_or_else(|| {
         format!(
             "{text:?} is not a duration: give a number from 0 with a unit, as in `90s`, `5 min`, `1.5h` or `2d 12h`"
         )

@@ -130,6 +130,7 @@ async fn times_and_durations_are_read_as_people_type_them() {
     for (flag, cause) in [
         ("--delay 30", "with a unit"),
         ("--delay 5M", "minutes or months"),
+        ("--delay '18446744073709551615s 1000ms'", "is not a duration"),
         ("--run-at 05/06/2131", "is not a time"),
         ("--delay 1,000s", "a comma in a number"),
         ("--run-at 31-05-17", "is not a time"),

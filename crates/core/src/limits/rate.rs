@@ -62,7 +62,8 @@ impl Rate {
 
     /// Lets this many claims come at once after a lull. The default is a tenth of a second's worth, and at least 1.
     pub const fn with_burst(mut self, burst: u32) -> Self {
-        self.burst = Some(burst);
+        // A rate that is stored and read again cannot tell the default from a burst that equals it.
+        self.burst = if burst as f64 == self.default_capacity() { None } else { Some(burst) };
         self
     }
 
@@ -86,10 +87,13 @@ impl Rate {
         self.capacity() as u32
     }
 
-    /// A fraction of a claim beyond the burst lets a worker that wakes late catch up.
     fn capacity(&self) -> f64 {
-        let tenth = f64::from(self.claims) / self.period.as_secs_f64() / 10.0;
-        self.burst.map_or(tenth.clamp(1.0, MOST_CLAIMS.into()), f64::from)
+        self.burst.map_or(self.default_capacity(), f64::from)
+    }
+
+    /// A fraction of a claim beyond the burst lets a worker that wakes late catch up.
+    const fn default_capacity(&self) -> f64 {
+        (self.claims as f64 / self.period.as_secs_f64() / 10.0).clamp(1.0, MOST_CLAIMS as f64)
     }
 
     pub(crate) fn validate(self) -> Result<StoredRate, Error> {
@@ -142,7 +146,7 @@ impl FromStr for Rate {
             )));
         }
         let rate = lower.split_once('/').or_else(|| lower.split_once("per")).and_then(|(claims, period)| {
-            let period = period.trim();
+            let period = Some(period.trim()).filter(|period| !could_overflow(period))?;
             let one = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
             Some(Self::new(claims.trim().parse().ok()?, humantime::parse_duration(&format!("{one}{period}")).ok()?))
         });
@@ -150,4 +154,9 @@ impl FromStr for Rate {
         let rate = rate.ok_or_else(|| Error::invalid(format!("{text:?} is not a rate: {advice}")))?;
         rate.validate().map(|_| rate)
     }
+}
+
+/// humantime 2.4 panics on a sum just beyond `Duration::MAX`, which takes a long number or many.
+fn could_overflow(period: &str) -> bool {
+    period.len() > 100 || period.split(char::is_alphabetic).any(|number| number.trim().len() > 10)
 }

@@ -49,7 +49,9 @@ fn parse_tidy(expression: &str) -> Result<Cron, String> {
 
     // `*/90` would quietly mean `0`.
     let pattern = &cron.pattern;
-    for field in [&pattern.seconds, &pattern.minutes, &pattern.hours, &pattern.days, &pattern.months] {
+    for field in
+        [&pattern.seconds, &pattern.minutes, &pattern.hours, &pattern.days, &pattern.months, &pattern.days_of_week]
+    {
         if field.step > field.max - field.min + 1 {
             return Err(format!(
                 "a step of {} does not fit a field from {} to {}: use an interval",
