@@ -45,6 +45,9 @@ async fn the_printed_sql_makes_a_schema_that_works_in_a_transaction_or_outside_o
         let worker = cli.worker().await;
         cli.job_becomes(cli.jobs_of("acme", 1).await[0], JobState::Succeeded).await;
         worker.shutdown().await.unwrap();
+
+        cli.execute("insert into evenkeel._migration (version, compatible_from) values (99, 99)").await;
+        assert!(psql(sql).await.exits(3).stderr.contains("at version 99, which is too new"));
     }
     run(&mut command("migrate --print --schema a$b"), b"").await.tells(2, "the schema name");
 }

@@ -34,6 +34,7 @@ pub fn migration_sql(schema: &str) -> Result<String, Error> {
 do $evenkeel_migration$
 declare
     applied int := 0;
+    oldest_program int;
     checks_bodies text := current_setting('check_function_bodies');
 begin
     if current_setting('server_encoding') <> 'UTF8' or current_setting('server_version_num')::int < 140000 then
@@ -43,7 +44,10 @@ begin
     if not exists (select from pg_catalog.pg_namespace where nspname = '{name}') then
         create schema {identifier};
     elsif exists (select from pg_catalog.pg_tables where schemaname = '{name}' and tablename = '_migration') then
-        execute 'select max(version) from {identifier}._migration' into applied;
+        execute 'select max(version), max(compatible_from) from {identifier}._migration' into applied, oldest_program;
+    end if;
+    if oldest_program > {latest} then
+        raise 'Evenkeel''s schema is at version %, which is too new for this SQL, made for version {latest}', applied;
     end if;
 
 {steps}
