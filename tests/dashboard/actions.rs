@@ -104,7 +104,7 @@ async fn a_change_of_many_jobs_keeps_to_the_filter() {
     }
     let site = Site::mounted(&fixture.client).await;
 
-    site.submit("/jobs", "action=cancel").await.shows(400, "has no condition");
+    site.submit("/jobs?group=acme", "action=cancel").await.shows(400, "lacks `state`");
     site.submit("/jobs?state=redy", "action=cancel").await.shows(400, "is not a job");
     site.submit("/jobs?group=acme&state=ready", "action=cancel").await.shows(200, "Cancelled 2 jobs.");
     assert_eq!(fixture.count(JobState::Ready).await, 1);

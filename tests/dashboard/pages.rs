@@ -38,6 +38,13 @@ async fn every_page_works_under_a_prefix_and_keeps_text_as_text() {
 }
 
 #[tokio::test]
+async fn a_search_that_ends_in_a_space_links_to_the_jobs_of_both_keys() {
+    let fixture = Fixture::new().await;
+    let page = Site::mounted(&fixture.client).await.get("/groups?prefix=acme+").await;
+    page.shows(200, "<bdi>acme</bdi>").shows(200, "<bdi>acme </bdi>");
+}
+
+#[tokio::test]
 async fn any_key_is_found_linked_and_changed() {
     let fixture = Fixture::new().await;
     let site = Site::mounted(&fixture.client).await;

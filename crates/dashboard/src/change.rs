@@ -66,7 +66,10 @@ pub(crate) async fn make(client: &Client, page: Page, params: &Params, form: &Pa
             change_group(client.queue(params.require("queue")?).group(params.require("group")?), action, form).await
         }
         Page::Job => change_job(client.job(params.job_id("id")?), action).await,
-        Page::Jobs => change_jobs(job_filter(client, params)?, action).await,
+        Page::Jobs => {
+            params.require("state")?;
+            change_jobs(job_filter(client, params)?, action).await
+        }
         Page::Queues | Page::Groups | Page::Workers | Page::Schedules => Err(unknown(action)),
     }
 }

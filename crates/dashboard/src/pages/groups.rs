@@ -1,4 +1,4 @@
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use askama::Template;
 use evenkeel_core::{GroupInfo, QueueInfo, Rate};
@@ -22,8 +22,8 @@ struct GroupsPage {
     queues: Vec<Choice>,
     sections: Vec<Section>,
     queues_left_out: usize,
-    /// The jobs of the key that was searched for, which outlast its place in the list.
-    history: Option<String>,
+    /// Each key that the search may mean, with a link to its jobs, which outlast its place in the list.
+    histories: Vec<(String, String)>,
 }
 
 struct Section {
@@ -39,7 +39,8 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let queues: Vec<_> = all.iter().filter(|queue| chosen.is_none_or(|name| name == queue.name())).collect();
     let rows = if queues.len() == 1 { ROWS_OF_ONE_QUEUE } else { ROWS_OF_EACH_QUEUE };
     // A pasted key often has a space at its end. As a prefix, it still finds a key that really has one.
-    let prefix = visit.params.get("prefix").unwrap_or_default().trim_end();
+    let typed = visit.params.get("prefix").unwrap_or_default();
+    let prefix = typed.trim_end();
     let mut sections = Vec::new();
     for queue in queues.iter().take(MOST_QUEUES) {
         sections.extend(section(visit, queue, prefix, rows).await?);
@@ -49,7 +50,11 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         queues: all.iter().map(|queue| Choice::option(queue.name(), chosen)).collect(),
         sections,
         queues_left_out: queues.len().saturating_sub(MOST_QUEUES),
-        history: (!prefix.is_empty()).then(|| link("jobs", &[("group", prefix)])),
+        histories: BTreeSet::from([prefix, typed])
+            .into_iter()
+            .filter(|key| !key.is_empty())
+            .map(|key| (key.to_owned(), link("jobs", &[("group", key)])))
+            .collect(),
     };
     Content::new("Groups", &page)
 }
