@@ -4,7 +4,7 @@ use evenkeel::{Fetched, JobState, NewJob, Unique};
 use evenkeel_tests::{Fixture, eventually};
 use tokio_postgres::IsolationLevel;
 
-use crate::common::{HOUR, INSTANT, Note, add, note, only, rows, start};
+use crate::common::{HOUR, INSTANT, Note, add, keyed, note, only, rows, start};
 
 async fn deadlines_pass(fixture: &Fixture) {
     let passed = "select max(check_at) < clock_timestamp() from evenkeel._deadline";
@@ -43,9 +43,19 @@ async fn ticks_that_are_one_period_apart_are_not_duplicates_however_late_they_fi
 }
 
 #[tokio::test]
-async fn a_retry_lifts_a_deadline_that_the_cancel_could_not_forget() {
+async fn missed_ticks_that_are_one_period_apart_are_not_duplicates_in_one_call_either() {
     let fixture = Fixture::new().await;
-    let job = fixture.client.job(add(&fixture, NewJob::new(&Note(0)).deadline_after(HOUR)).await.id());
+    let ticks = "select evenkeel._insert(array_agg('default'::text), array_agg('note'::text), array_agg('g'::text),
+            array_agg('0'::text), null, null, null,
+            array_agg(jsonb_build_object('unique_key', 'key', 'unique_for_ms', 3600000, 'tick_us', half_hour * 1800e6)), false)
+        from generate_series(0, 5) half_hour";
+    assert_eq!(fixture.value::<Vec<i64>>(ticks).await, [1, 1, 3, 3, 5, 5]);
+}
+
+#[tokio::test]
+async fn a_retry_lifts_a_deadline_and_a_key_that_the_cancel_could_not_forget() {
+    let fixture = Fixture::new().await;
+    let job = fixture.client.job(add(&fixture, keyed("key").deadline_after(HOUR)).await.id());
     let mut connection = fixture.connection().await;
     let transaction = connection.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
     let transaction = transaction.start().await.unwrap();
@@ -54,6 +64,7 @@ async fn a_retry_lifts_a_deadline_that_the_cancel_could_not_forget() {
 
     assert!(job.retry().await.unwrap());
     assert_eq!(rows(&fixture, "_deadline").await, 0);
+    assert!(!add(&fixture, keyed("key")).await.is_duplicate());
 }
 
 #[tokio::test]

@@ -16,7 +16,9 @@ begin
         select j.id
         from unnest(retried.ids, evenkeel._join_sequences(retried.ids, retried.queues, retried.group_keys, retried.options)) j(id, behind)
         where j.behind);
+    -- Their ends may have left these behind.
     delete from evenkeel._deadline d where d.job_id = any(retried.ids);
+    perform evenkeel._release_keys(retried.ids);
 
     with revived as (
         delete from evenkeel._finished j where j.id = any(retried.ids) returning j.*

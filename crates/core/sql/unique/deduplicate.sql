@@ -30,7 +30,9 @@ begin
             array_agg(j.place), min(j.place), max(j.place) filter (where j.options ? 'debounce_ms')
         from unnest(kinds, group_keys, options) with ordinality j(kind, group_key, options, place)
         where j.options ? 'unique_key'
-        group by 1 order by 1
+        -- Missed ticks come in one call, and each may begin a period of its own.
+        group by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
+        order by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
     loop
         holder := evenkeel._take_key(key, ids[first], options[first]);
         foreach place in array places loop

@@ -4,8 +4,8 @@
 --
 
 
--- Dumped from database version 14.23
--- Dumped by pg_dump version 14.23
+-- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
+-- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
 
 SET statement_timeout = 0;
 SET lock_timeout = 0;
@@ -961,7 +961,9 @@ begin
             array_agg(j.place), min(j.place), max(j.place) filter (where j.options ? 'debounce_ms')
         from unnest(kinds, group_keys, options) with ordinality j(kind, group_key, options, place)
         where j.options ? 'unique_key'
-        group by 1 order by 1
+        -- Missed ticks come in one call, and each may begin a period of its own.
+        group by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
+        order by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
     loop
         holder := "evenkeel"._take_key(key, ids[first], options[first]);
         foreach place in array places loop
@@ -4169,7 +4171,9 @@ begin
         select j.id
         from unnest(retried.ids, "evenkeel"._join_sequences(retried.ids, retried.queues, retried.group_keys, retried.options)) j(id, behind)
         where j.behind);
+    -- Their ends may have left these behind.
     delete from "evenkeel"._deadline d where d.job_id = any(retried.ids);
+    perform "evenkeel"._release_keys(retried.ids);
 
     with revived as (
         delete from "evenkeel"._finished j where j.id = any(retried.ids) returning j.*
@@ -6699,9 +6703,9 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2026-12-25 22:17:44.134389+00', '2026-12-25 23:17:44.134389+00', '2026-12-25 23:17:44.134389+00'),
-	(1, 'birch', 1, '2026-12-25 22:17:44.366273+00', '2026-12-25 22:17:44.368773+00', '2026-12-25 22:17:44.368773+00'),
-	(1, '', 3, '2026-12-25 22:17:44.373715+00', '2026-12-25 22:17:44.377048+00', '2026-12-25 22:17:44.377048+00');
+	(1, 'throttled', 1, '2026-12-26 07:19:40.821491+00', '2026-12-26 08:19:40.821491+00', '2026-12-26 08:19:40.821491+00'),
+	(1, 'birch', 1, '2026-12-26 07:19:41.003741+00', '2026-12-26 07:19:41.006241+00', '2026-12-26 07:19:41.006241+00'),
+	(1, '', 3, '2026-12-26 07:19:41.008386+00', '2026-12-26 07:19:41.011719+00', '2026-12-26 07:19:41.011719+00');
 
 
 --
@@ -6709,7 +6713,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2026-12-25 22:17:44.165784+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.143639,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1}}');
+	('main', '2026-12-26 07:19:40.873912+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.081395,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1}}');
 
 
 --
@@ -6717,7 +6721,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 3, NULL);
+	(10, 5, NULL);
 
 
 --
@@ -6725,7 +6729,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at) VALUES
-	(14, '2125-07-19 22:17:44.394908+00');
+	(14, '2125-07-20 07:19:41.030308+00');
 
 
 --
@@ -6733,7 +6737,7 @@ INSERT INTO evenkeel._deadline (job_id, check_at) VALUES
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules) VALUES
-	(3938849993660592, '2026-12-25 22:17:44.323552+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]');
+	(1647473202420642, '2026-12-26 07:19:40.965987+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]');
 
 
 --
@@ -6741,9 +6745,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules) VALUES
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error) VALUES
-	(6, 1, '2026-12-25 22:17:44.20861+00', 1, 'no such account'),
-	(2, 1, '2026-12-25 22:17:44.234535+00', 1, 'no such account'),
-	(3, 1, '2026-12-25 22:17:44.234535+00', 1, 'timed out');
+	(3, 1, '2026-12-26 07:19:40.897247+00', 1, 'timed out'),
+	(6, 1, '2026-12-26 07:19:40.897247+00', 1, 'no such account'),
+	(2, 1, '2026-12-26 07:19:40.892255+00', 1, 'no such account');
 
 
 --
@@ -6751,10 +6755,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error) VALUES
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output) VALUES
-	('2026-12-25 22:17:44.132236+00', '2026-12-25 22:17:44.175703+00', 1, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"'),
-	('2026-12-25 22:17:44.147171+00', '2026-12-25 22:17:44.20861+00', 6, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL),
-	('2026-12-25 22:17:44.132236+00', '2026-12-25 22:17:44.234535+00', 2, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:43.981317+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL),
-	(NULL, '2026-12-25 22:17:44.425513+00', 22, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL);
+	('2026-12-26 07:19:40.820813+00', '2026-12-26 07:19:40.857207+00', 1, '2026-12-26 07:19:40.744562+00', '2026-12-26 07:19:40.744562+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"'),
+	('2026-12-26 07:19:40.826743+00', '2026-12-26 07:19:40.897247+00', 6, '2026-12-26 07:19:40.744562+00', '2026-12-26 07:19:40.744562+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL),
+	('2026-12-26 07:19:40.820813+00', '2026-12-26 07:19:40.892255+00', 2, '2026-12-26 07:19:40.744562+00', '2026-12-26 07:19:40.744562+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL),
+	(NULL, '2026-12-26 07:19:41.058909+00', 22, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL);
 
 
 --
@@ -6762,7 +6766,7 @@ INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at,
 --
 
 INSERT INTO evenkeel._kind (queue, kind, max_attempts, hold_sequence, at_most_once, on_dead_queue, on_dead_kind, on_dead_priority) VALUES
-	('main', 'charge', 20, false, true, NULL, NULL, NULL),
+	('main', 'charge', 1, false, true, NULL, NULL, NULL),
 	('main', 'task', 20, true, false, 'aftermath', 'cleanup', 0);
 
 
@@ -6789,7 +6793,7 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2026-12-25 22:17:43.832439+00');
+	(1, 1, '2026-12-26 07:19:40.607737+00');
 
 
 --
@@ -6806,7 +6810,7 @@ INSERT INTO evenkeel._note (queue, news, sequence, group_keys, told) VALUES
 --
 
 INSERT INTO evenkeel._parked (lane, queue_id, stream, wake_at, group_key) VALUES
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 1, '\xa054f8fbb3f33aca', '2026-12-26 22:17:44.199584+00', 'snoozed'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 1, '\xa054f8fbb3f33aca', '2026-12-27 07:19:40.87083+00', 'snoozed'),
 	('\xa054f8fbb3f33aca706175736564', 1, '\xa054f8fbb3f33aca', 'infinity', 'paused');
 
 
@@ -6816,16 +6820,16 @@ INSERT INTO evenkeel._parked (lane, queue_id, stream, wake_at, group_key) VALUES
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
 	(1, 1, '50'),
-	(6, 1, '50'),
 	(5, 1, '50'),
 	(2, 1, '50'),
-	(3, 1, '50'),
 	(4, 1, '50'),
-	(9, 3, '50'),
-	(10, 3, '100'),
-	(27, 4, '4'),
-	(28, 5, '5'),
-	(29, 6, '6');
+	(3, 1, '50'),
+	(6, 1, '50'),
+	(9, 5, '50'),
+	(10, 5, '100'),
+	(27, 6, '6'),
+	(28, 7, '7'),
+	(29, 8, '8');
 
 
 --
@@ -6843,21 +6847,21 @@ INSERT INTO evenkeel._queue (id, name, keep_succeeded, keep_dead, keep_cancelled
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2026-12-25 22:17:43.981317+00', '2026-12-25 22:17:44.20861+00', 0, 0, 0, 'main', 'task', 'snoozed', NULL, '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 7, '2026-12-25 22:17:44.225864+00', '2026-12-25 22:17:44.225864+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xdde5aa78d81db4cd', 8, '2026-12-25 22:17:44.243409+00', '2026-12-25 22:17:44.243409+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-19T22:17:44.394908+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\xa054f8fbb3f33acb706175736564', 19, '2026-12-25 22:17:44.394908+00', '2026-12-25 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\x2ccb097049ab362c', 26, '2026-12-25 22:17:44.433178+00', '2026-12-25 22:17:44.433178+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2026-12-26 07:19:40.744562+00', '2026-12-26 07:19:40.871916+00', 0, 0, 0, 'main', 'task', 'snoozed', NULL, '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 7, '2026-12-26 07:19:40.900572+00', '2026-12-26 07:19:40.900572+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xdde5aa78d81db4cd', 8, '2026-12-26 07:19:40.902135+00', '2026-12-26 07:19:40.902135+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-20T07:19:41.030308+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\xa054f8fbb3f33acb706175736564', 19, '2026-12-26 07:19:41.030308+00', '2026-12-26 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\x2ccb097049ab362c', 26, '2026-12-26 07:19:41.065642+00', '2026-12-26 07:19:41.065642+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -6865,7 +6869,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds) VALUES
-	('main', '2026-12-25 22:17:00+00', 6, 1, 3, 0.950319, 0.165854);
+	('main', '2026-12-26 07:19:00+00', 9, 1, 3, 0.668919, 0.082181);
 
 
 --
@@ -6881,12 +6885,12 @@ INSERT INTO evenkeel._round (queue_id, kinds_hash, next_key, horizon, debts, wor
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred) VALUES
-	(3, '2026-12-25 22:17:44.365383+00', 3938849993660592, 1, NULL, 1, 20, 9, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL),
-	(3, '2026-12-25 22:17:44.365383+00', 3938849993660592, 1, NULL, 1, 20, 10, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL),
-	(3, '2026-12-25 22:17:44.370029+00', 3938849993660592, 1, NULL, 1, 20, 11, '2026-12-25 22:17:44.288268+00', '2026-12-25 22:17:44.288268+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL),
-	(4, '2026-12-25 22:17:44.451483+00', NULL, NULL, '2026-12-26 22:17:44.451483+00', 3, 20, 27, '2026-12-25 22:17:44.436127+00', '2026-12-25 22:17:44.436127+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL),
-	(5, '2026-12-25 22:17:44.471163+00', NULL, NULL, '2026-12-25 22:20:44.471163+00', 3, 20, 28, '2026-12-25 22:17:44.456958+00', '2026-12-25 22:17:44.456958+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL),
-	(6, '2026-12-25 22:17:44.491491+00', NULL, NULL, '2026-12-25 22:20:44.491491+00', 3, 20, 29, '2026-12-25 22:17:44.476797+00', '2026-12-25 22:17:44.476797+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL);
+	(5, '2026-12-26 07:19:41.003165+00', 1647473202420642, 1, NULL, 1, 20, 9, '2026-12-26 07:19:40.939527+00', '2026-12-26 07:19:40.939527+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL),
+	(5, '2026-12-26 07:19:41.003165+00', 1647473202420642, 1, NULL, 1, 20, 10, '2026-12-26 07:19:40.939527+00', '2026-12-26 07:19:40.939527+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL),
+	(5, '2026-12-26 07:19:41.005874+00', 1647473202420642, 1, NULL, 1, 1, 11, '2026-12-26 07:19:40.939527+00', '2026-12-26 07:19:40.939527+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL),
+	(6, '2026-12-26 07:19:41.078186+00', NULL, NULL, '2026-12-27 07:19:41.078186+00', 3, 20, 27, '2026-12-26 07:19:41.067823+00', '2026-12-26 07:19:41.067823+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL),
+	(7, '2026-12-26 07:19:41.095466+00', NULL, NULL, '2026-12-26 07:22:41.095466+00', 3, 20, 28, '2026-12-26 07:19:41.084404+00', '2026-12-26 07:19:41.084404+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL),
+	(8, '2026-12-26 07:19:41.112781+00', NULL, NULL, '2026-12-26 07:22:41.112781+00', 3, 20, 29, '2026-12-26 07:19:41.100586+00', '2026-12-26 07:19:41.100586+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL);
 
 
 --
@@ -6894,9 +6898,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2026-12-25 22:17:43.96572+00', '2026-12-25 22:25:43.96572+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2026-12-25 22:17:43.978325+00', '2027-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{3938849993660592}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2026-12-25 22:17:44.042561+00', '2026-12-26 22:17:44.042561+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2026-12-26 07:19:40.726189+00', '2026-12-26 07:27:40.726189+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2026-12-26 07:19:40.742064+00', '2027-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{1647473202420642}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2026-12-26 07:19:40.783984+00', '2026-12-27 07:19:40.783984+00', NULL, NULL, NULL);
 
 
 --
@@ -6904,10 +6908,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2026-12-25 22:17:43.981317+00', '2026-12-26 22:17:44.234535+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2026-12-25 22:17:43.981317+00', '2026-12-26 22:17:44.234535+00', 0, 0, 0, 'main', 'task', '', NULL, '"snoozed"'),
-	(13, '2026-12-25 22:17:44.394908+00', '2026-12-26 22:17:44.394908+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2026-12-25 22:17:44.394908+00', '2026-12-26 22:17:44.394908+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2026-12-26 07:19:40.744562+00', '2026-12-27 07:19:40.897247+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2026-12-26 07:19:40.744562+00', '2026-12-27 07:19:40.892255+00', 0, 0, 0, 'main', 'task', '', NULL, '"snoozed"'),
+	(13, '2026-12-26 07:19:41.030308+00', '2026-12-27 07:19:41.030308+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2026-12-26 07:19:41.030308+00', '2026-12-27 07:19:41.030308+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -6926,7 +6930,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2026-12-26 22:17:44.199584+00');
+	(1, 'snoozed', '2026-12-27 07:19:40.87083+00');
 
 
 --
@@ -6951,9 +6955,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2026-12-26 22:17:44.398552+00'),
-	('\x7461736b000063', 25, 'started', '2026-12-26 22:17:44.399178+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2026-12-26 22:17:44.399253+00');
+	('\x7461736b000062', 24, 'time', '2026-12-27 07:19:41.033972+00'),
+	('\x7461736b000063', 25, 'started', '2026-12-27 07:19:41.03485+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2026-12-27 07:19:41.034897+00');
 
 
 --
@@ -6961,14 +6965,14 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call) VALUES
-	(3938849993660592, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2026-12-25 22:17:44.313353+00', '2026-12-25 22:18:14.3133+00', false, 0);
+	(1647473202420642, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2026-12-26 07:19:40.957509+00', '2026-12-26 07:20:10.957467+00', false, 0);
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 6, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 8, true);
 
 
 --
