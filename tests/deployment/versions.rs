@@ -4,6 +4,7 @@ use evenkeel::{
     Client, ErrorKind,
     JobState::{Ready, Succeeded},
     Worker,
+    observe::Reason,
 };
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work};
 
@@ -28,6 +29,16 @@ async fn an_old_program_works_on_a_newer_compatible_schema_and_changes_none_of_i
     let before = (history(&fixture).await, fixture.value::<String>(functions).await);
     everything_works(&fixture, worker).await;
     assert_eq!((history(&fixture).await, fixture.value::<String>(functions).await), before);
+}
+
+#[tokio::test]
+async fn an_old_program_names_a_reason_that_it_does_not_know_beside_those_that_it_does() {
+    let fixture = Fixture::new().await;
+    let newer = r#"create or replace function evenkeel.explain(id bigint) returns table (reason text, details jsonb)
+        language sql as $$ values ('off_hours', '{"until": 9}'::jsonb), ('queue_paused', null) $$"#;
+    fixture.execute(newer).await;
+    let why = fixture.client.job(1).explain().await.unwrap().unwrap();
+    assert!(matches!(why.reasons(), [Reason::Other { name, .. }, Reason::QueuePaused] if name == "off_hours"), "{why}");
 }
 
 #[tokio::test]

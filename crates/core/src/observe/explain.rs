@@ -22,9 +22,10 @@ impl JobHandle {
     /// # }
     /// ```
     pub async fn explain(&self) -> Result<Option<Explanation>, Error> {
-        let sql = "select json_agg(json_build_object(e.reason, e.details))::text from evenkeel.explain($1::bigint) e";
-        let reasons: Option<_> = self.client.observe(sql, &[&self.id.to_string()]).await?;
-        Ok(reasons.map(|reasons| Explanation { reasons }))
+        let sql = "select json_agg(json_build_array(e.reason, e.details))::text from evenkeel.explain($1::bigint) e";
+        let rows: Option<Vec<_>> = self.client.observe(sql, &[&self.id.to_string()]).await?;
+        let read = |(name, details)| Reason::read(name, details);
+        Ok(rows.map(|rows| Explanation { reasons: rows.into_iter().map(read).collect() }))
     }
 }
 

@@ -1,6 +1,7 @@
 use std::time::SystemTime;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{LimitSource, setting, time};
 use crate::{JobId, JobState, Rate};
@@ -149,4 +150,18 @@ pub enum Reason {
         /// Their running jobs, of all their queues together.
         running: u64,
     },
+    /// A reason that only a later release can read, which has migrated the schema.
+    #[non_exhaustive]
+    #[serde(skip)]
+    Other {
+        /// Its name in SQL.
+        name: String,
+    },
+}
+
+impl Reason {
+    /// From a row of `explain`.
+    pub(super) fn read(name: String, details: Value) -> Self {
+        Self::deserialize(json!({ &name: details })).unwrap_or(Self::Other { name })
+    }
 }

@@ -62,6 +62,7 @@ impl fmt::Display for Reason {
                     "It waits for its turn and a slot: {workers} {serve} its kind, with {running} of {slots} slots in use."
                 )
             }
+            Self::Other { name } => write!(f, "A later release of Evenkeel can explain the reason {name:?}."),
         }
     }
 }

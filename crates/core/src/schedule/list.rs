@@ -25,14 +25,12 @@ pub struct ListSchedules<'a> {
     client: &'a Client,
     group: Option<Group>,
     name: Option<String>,
-    after: Option<Cursor>,
+    after: Option<(Group, String)>,
     limit: usize,
 }
 
 /// A group's key, or `None` for jobs without a group.
 type Group = Option<String>;
-/// A schedule's group and name.
-type Cursor = (Group, String);
 
 impl ListSchedules<'_> {
     /// Only the schedules of this group. `None` stands for those without a group.
@@ -42,7 +40,7 @@ impl ListSchedules<'_> {
     }
 
     /// Goes on from a page's [`cursor`](Page::cursor), or from any group and name. `None` starts at the beginning.
-    pub fn after(mut self, cursor: impl Into<Option<Cursor>>) -> Self {
+    pub fn after(mut self, cursor: impl Into<Option<(Option<String>, String)>>) -> Self {
         self.after = cursor.into();
         self
     }
@@ -59,7 +57,10 @@ impl ListSchedules<'_> {
     }
 
     /// Reads inside your transaction, and so sees its changes.
-    pub async fn on(self, mut transaction: impl Transaction) -> Result<Page<ScheduleInfo, Cursor>, Error> {
+    pub async fn on(
+        self,
+        mut transaction: impl Transaction,
+    ) -> Result<Page<ScheduleInfo, (Option<String>, String)>, Error> {
         page::validate_limit("schedules", self.limit)?;
         let (after_group, after_name) = self.after.unzip();
         let limit = (self.limit + 1).to_string();
@@ -82,7 +83,7 @@ fn name(name: &Option<String>) -> Result<Param<'_>, Error> {
 }
 
 impl<'a> IntoFuture for ListSchedules<'a> {
-    type Output = Result<Page<ScheduleInfo, Cursor>, Error>;
+    type Output = Result<Page<ScheduleInfo, (Option<String>, String)>, Error>;
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
