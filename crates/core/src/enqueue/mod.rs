@@ -81,17 +81,18 @@ impl<'a> Enqueue<'a> {
         self.with(|job| job.unique(unique))
     }
 
-    /// Starts the job no sooner than this long from now, by the database's clock.
+    /// Starts the job no sooner than this long from now, by the database's clock. Replaces an earlier `run_at`.
     pub fn delay(self, delay: Duration) -> Self {
         self.with(|job| job.delay(delay))
     }
 
-    /// Starts the job no sooner than this time.
+    /// Starts the job no sooner than this time. Replaces an earlier `delay`.
     pub fn run_at(self, time: impl Into<SystemTime>) -> Self {
         self.with(|job| job.run_at(time))
     }
 
     /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
+    /// A job has one deadline: the last that is given.
     pub fn deadline(self, time: impl Into<SystemTime>) -> Self {
         self.with(|job| job.deadline(time))
     }

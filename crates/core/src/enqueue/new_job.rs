@@ -121,19 +121,20 @@ impl NewJob {
         self
     }
 
-    /// Starts the job no sooner than this long from now, by the database's clock.
+    /// Starts the job no sooner than this long from now, by the database's clock. Replaces an earlier `run_at`.
     pub fn delay(mut self, delay: Duration) -> Self {
         self.start = Some(Time::After(delay));
         self
     }
 
-    /// Starts the job no sooner than this time.
+    /// Starts the job no sooner than this time. Replaces an earlier `delay`.
     pub fn run_at(mut self, time: impl Into<SystemTime>) -> Self {
         self.start = Some(Time::At(time.into()));
         self
     }
 
     /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
+    /// A job has one deadline: the last that is given.
     pub fn deadline(mut self, time: impl Into<SystemTime>) -> Self {
         self.deadline = Some(Time::At(time.into()));
         self

@@ -133,6 +133,8 @@ pub struct Finish<'a> {
 
 impl Finish<'_> {
     /// Records the outcome inside your transaction. The job's slot is freed when that commits.
+    ///
+    /// A stale claim does not abort the transaction: roll it back, or your own writes commit without the outcome.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
         let FetchedJob { queue, job } = self.fetched;
         let ending = &self.outcome.0;

@@ -64,12 +64,12 @@ struct Stored {
 
 impl Publish<'_> {
     /// Starts the jobs no sooner than this long from now, by the database's clock. Those who subscribe
-    /// in the meantime get none.
+    /// in the meantime get none. Replaces an earlier `run_at`.
     pub fn delay(self, delay: Duration) -> Self {
         Self { delay: Some(delay), run_at: None, ..self }
     }
 
-    /// Starts the jobs no sooner than this time. Those who subscribe in the meantime get none.
+    /// Starts the jobs no sooner than this time. Those who subscribe in the meantime get none. Replaces an earlier `delay`.
     pub fn run_at(self, time: impl Into<SystemTime>) -> Self {
         Self { run_at: Some(time.into()), delay: None, ..self }
     }
