@@ -183,7 +183,7 @@ async fn a_worker_does_not_wait_for_another_that_is_counting() {
     let worker = start_serving(worker(&fixture)).await;
     evenkeel_tests::scene::let_first_polls_pass(&fixture).await;
     let scrape = Scrape::of(&worker).await;
-    assert_eq!((jobs_by_state(&scrape), scrape.sum("evenkeel_database_errors_total", &[])), ([0.0; 6], 0.0));
+    assert_eq!((scrape.try_sum("evenkeel_jobs", &[]), scrape.sum("evenkeel_database_errors_total", &[])), (None, 0.0));
     counting.rollback().await.unwrap();
     Scrape::once_positive(&worker, "evenkeel_jobs", &[("state", "scheduled")]).await;
 }
