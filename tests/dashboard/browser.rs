@@ -3,7 +3,7 @@ use std::{ops::Deref, process::Stdio};
 use evenkeel_tests::{eventually, within_patience};
 use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
 use hyper_util::client::legacy::connect::HttpConnector;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::{
@@ -35,16 +35,18 @@ impl Browser {
         };
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
 
-        let arguments = [
+        let mut arguments = vec![
             "--headless",
-            // The sandbox does not start as root, or in most containers.
-            "--no-sandbox",
             "--disable-dev-shm-usage",
             "--window-size=1200,900",
             // Nothing but loopback can be reached.
             "--no-proxy-server",
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ];
+        // Chromium refuses to start its sandbox as root.
+        if geteuid().is_root() {
+            arguments.push("--no-sandbox");
+        }
         let capabilities = [("goog:chromeOptions".to_owned(), json!({ "args": arguments }))];
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities(capabilities.into_iter().collect());
