@@ -27,9 +27,13 @@ async fn every_loop_works(fixture: &Fixture, worker: &Worker) {
     let abandoned = fixture.client.enqueue(&Other(None, Act::Nothing)).await.unwrap();
     let fetched = fixture.client.queue(QUEUE).fetch(1).kind::<Other>().lease(Duration::from_millis(1)).await.unwrap();
     assert!(matches!(fetched, Fetched::Jobs(_)), "{fetched:?}");
-    let due = fixture.client.enqueue(&Work::of("due", Act::Nothing)).delay(Duration::from_millis(200)).await.unwrap();
-    succeeds_at_first_attempt(fixture, due).await;
-    fixture.job_becomes(abandoned, JobState::Ready).await;
+    // Each due job wakes upkeep once. One may not be enough: a worker that is just back waits before it rescues.
+    eventually("the abandoned job is rescued", async || {
+        let due = fixture.client.enqueue(&Work::of("due", Act::Nothing)).delay(Duration::from_millis(30)).await;
+        succeeds_at_first_attempt(fixture, due.unwrap()).await;
+        fixture.job(abandoned).await.state() == JobState::Ready
+    })
+    .await;
 
     let renewed = "select max(expires_at)::text from evenkeel._worker";
     let before: String = fixture.value(renewed).await;
