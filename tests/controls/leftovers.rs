@@ -26,7 +26,7 @@ async fn leftovers(fixture: &Fixture) -> Vec<String> {
 }
 
 async fn assert_nothing_is_left(fixture: &Fixture) {
-    fixture.client.purge().await.unwrap();
+    fixture.purge().await;
     assert_eq!(leftovers(fixture).await, [""; 0]);
 }
 

@@ -112,5 +112,10 @@ async fn fetch_and_purge(fixture: &Fixture) {
     fixture
         .execute("update evenkeel._finished set finished_at = now() - interval '2 days' where queue = 'elsewhere'")
         .await;
-    assert_eq!(fixture.client.purge().await.unwrap(), 2);
+    // A purge yields to the last one of a worker that has just stopped.
+    evenkeel_tests::eventually("the purge", async || {
+        fixture.client.purge().await.unwrap();
+        fixture.value("select not exists (select from evenkeel.jobs where queue = 'elsewhere')").await
+    })
+    .await;
 }

@@ -21,9 +21,7 @@ async fn finish_one_of_each(fixture: &Fixture) {
 /// The states that are left after a purge, once all jobs finished this long ago.
 async fn kept_after(fixture: &Fixture, age: &str) -> Vec<String> {
     fixture.execute(&format!("update evenkeel._finished set finished_at = now() - interval '{age}'")).await;
-    let before = stored_jobs(fixture).await;
-    let purged = fixture.client.purge().await.unwrap();
-    assert_eq!(purged.cast_signed(), before - stored_jobs(fixture).await);
+    fixture.purge().await;
     fixture.value("select array(select state from evenkeel.jobs order by id)").await
 }
 
@@ -42,6 +40,16 @@ async fn by_default_successes_are_kept_for_a_day_and_the_rest_for_thirty() {
     assert_eq!(fixture.value::<i64>("select count(*) from evenkeel.failures").await, 1);
     assert_eq!(kept_after(&fixture, "31 days").await, [""; 0]);
     assert_eq!(fixture.value::<i64>("select count(*) from evenkeel.failures").await, 0);
+}
+
+#[tokio::test]
+async fn a_purge_returns_how_many_jobs_it_deleted() {
+    let fixture = Fixture::new().await;
+    finish_one_of_each(&fixture).await;
+    for (age, purged, left) in [("1 hour", 0, 3), ("2 days", 1, 2), ("31 days", 2, 0)] {
+        fixture.execute(&format!("update evenkeel._finished set finished_at = now() - interval '{age}'")).await;
+        assert_eq!((fixture.client.purge().await.unwrap(), stored_jobs(&fixture).await), (purged, left));
+    }
 }
 
 #[tokio::test]

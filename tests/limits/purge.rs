@@ -26,6 +26,6 @@ async fn a_purge_does_nothing_while_its_lock_is_held_and_deletes_afterwards() {
     assert_eq!(fixture.count(JobState::Succeeded).await, 4);
 
     holder.commit().await.unwrap();
-    assert_eq!(fixture.client.purge().await.unwrap(), 4);
+    fixture.purge().await;
     assert_eq!(fixture.count(JobState::Succeeded).await, 0);
 }

@@ -99,6 +99,15 @@ impl Fixture {
         eventually(&format!("{workers} workers"), async || self.value::<i64>(count).await == workers).await;
     }
 
+    /// Purges, after waiting for the lock. `Client::purge` yields to a worker's purge, which can outlast its shutdown.
+    pub async fn purge(&self) {
+        let purge = "do $$ begin
+            perform pg_advisory_xact_lock(evenkeel.lock_class(), -1);
+            while (select has_more from evenkeel.purge()) loop end loop;
+        end $$";
+        self.execute(purge).await;
+    }
+
     /// Waits until someone waits for a queue's lock.
     pub async fn queue_lock_is_awaited(&self) {
         let awaited = "select exists (
