@@ -125,10 +125,10 @@ async fn values_at_each_limit_are_accepted() {
 #[tokio::test]
 async fn arguments_may_come_from_columns_of_any_collation() {
     let caseless = "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)";
-    for (provider, collation) in [('c', "(locale = 'POSIX')"), ('i', caseless)] {
+    for (evidence, collation) in [("POSIX", "(locale = 'POSIX')"), ("und-x-icu", caseless)] {
         let fixture = Fixture::new().await;
-        // A server can be built without ICU.
-        if !fixture.value::<bool>(&format!("select '{provider}' in (select collprovider from pg_collation)")).await {
+        // A server can be built without ICU. From 16 on it then still lists `unicode`, which has that provider.
+        if !fixture.value::<bool>(&format!("select '{evidence}' in (select collname from pg_collation)")).await {
             continue;
         }
         let table = format!(
