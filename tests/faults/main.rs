@@ -8,6 +8,7 @@ mod database;
 mod dropped_calls;
 mod durability;
 mod dying_loops;
+mod failover;
 mod hung_connections;
 mod kit;
 mod lasting_errors;

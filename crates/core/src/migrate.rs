@@ -14,7 +14,7 @@ use crate::{
 ///
 /// A running producer does not read the version again. So one that raises `compatible_from` must also drop every
 /// function whose meaning it changes, above all `_insert`.
-const MIGRATIONS: &[&str] = &[include_str!("../sql/migrations/001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../sql/migrations/001.sql"), include_str!("../sql/migrations/002.sql")];
 
 /// Functions and views as they are today. All are replaced after any migration, so a change to one needs
 /// a new version, if only an empty one. A function whose arguments or result change is dropped by that version.

@@ -41,7 +41,7 @@ async fn the_printed_sql_makes_a_schema_that_works_in_a_transaction_or_outside_o
         assert!(client.queues().await.is_ok());
 
         let cli = Cli(Fixture::on(postgres.url(), schema).await);
-        assert_eq!(cli.value::<i64>("select count(*) from evenkeel._migration").await, 1);
+        assert_eq!(cli.value::<i64>("select count(*) from evenkeel._migration").await, 2);
         let worker = cli.worker().await;
         cli.job_becomes(cli.jobs_of("acme", 1).await[0], JobState::Succeeded).await;
         worker.shutdown().await.unwrap();

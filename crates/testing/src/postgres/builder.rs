@@ -1,17 +1,17 @@
 use std::path::Path;
-use std::process::Command;
 use std::{fmt, fs};
 
-use super::{Cluster, Postgres, binaries};
+use super::{Cluster, Postgres};
 use crate::error::{Error, Result, or_panic};
-use crate::scratch::Scratch;
 
-const DEFAULT_SETTINGS: [(&str, &str); 4] = [
+const DEFAULT_SETTINGS: [(&str, &str); 5] = [
     ("listen_addresses", "127.0.0.1"),
     ("max_connections", "400"),
     // Only processes crash in a test, never the machine, so what the kernel has is safe.
     ("fsync", "off"),
     ("full_page_writes", "off"),
+    // initdb scales this with the size of a segment, which is small only to make copies quick.
+    ("max_wal_size", "1GB"),
 ];
 
 /// Configures a [`Postgres`] before it starts.
@@ -73,8 +73,19 @@ impl PostgresBuilder {
     /// assert!(error.to_string().contains("fsink"));
     /// ```
     pub fn try_start(self) -> std::result::Result<Postgres, Error> {
-        let cluster = Cluster { bin_dir: binaries::find()?, scratch: Scratch::new("QUIT")? };
-        initdb(&cluster)?;
+        self.launch(Cluster::fresh()?)
+    }
+
+    /// Starts a streaming standby of `primary`, with that server's settings and then these. It is known there as
+    /// `standby`, and `select pg_promote()` ends its recovery.
+    #[cfg(feature = "_internal")]
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn start_standby_of(self, primary: &Postgres) -> Postgres {
+        or_panic(Cluster::standby_of(primary.url()).and_then(|cluster| self.launch(cluster)))
+    }
+
+    fn launch(self, cluster: Cluster) -> Result<Postgres> {
         self.configure(&cluster)?;
         Postgres::launch(cluster)
     }
@@ -120,22 +131,5 @@ impl fmt::Debug for PostgresBuilder {
             .field("settings", &self.settings)
             .field("hba", &self.hba)
             .finish_non_exhaustive()
-    }
-}
-
-fn initdb(cluster: &Cluster) -> Result<()> {
-    let mut command = Command::new(cluster.bin_dir.join("initdb"));
-    command
-        .args(["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"])
-        .args(["--no-sync", "--no-instructions", "--pgdata"])
-        .arg(cluster.data_dir());
-    match cluster.scratch.spawn(&mut command)?.wait() {
-        Ok(status) if status.success() => Ok(()),
-        _ => Err(Error::new(format!(
-            "{} failed. Correct what it reports, or set PG_BIN to another installation of \
-             PostgreSQL 14 or later:\n{}",
-            command.get_program().display(),
-            cluster.scratch.log()
-        ))),
     }
 }

@@ -1,17 +1,16 @@
 mod binaries;
 mod builder;
+mod cluster;
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 pub use self::builder::PostgresBuilder;
+use self::cluster::Cluster;
 use crate::error::{Result, or_panic};
 use crate::port::Port;
-use crate::scratch::Scratch;
 
 const FAST_SHUTDOWN: Signal = Signal::INT;
 const IMMEDIATE_SHUTDOWN: Signal = Signal::QUIT;
@@ -129,31 +128,5 @@ fn shut_down(postmaster: &mut Option<Child>, mode: Signal) {
             let _ = kill_process(Pid::from_child(&postmaster), signal);
         }
         let _ = postmaster.wait();
-    }
-}
-
-/// A data directory and the binaries that serve it.
-#[derive(Debug)]
-struct Cluster {
-    bin_dir: PathBuf,
-    scratch: Scratch,
-}
-
-impl Cluster {
-    fn data_dir(&self) -> PathBuf {
-        self.scratch.path().join("data")
-    }
-
-    fn start(&self, port: u16) -> Result<Child> {
-        let mut command = Command::new(self.bin_dir.join("postgres"));
-        command.arg("-D").arg(self.data_dir()).args(["-p", &port.to_string()]);
-        self.scratch.start(&mut command, |pid| self.is_ready(pid))
-    }
-
-    /// Reads the status as `pg_ctl` does, which works whatever `pg_hba.conf` allows.
-    fn is_ready(&self, pid: u32) -> bool {
-        let text = fs::read_to_string(self.data_dir().join("postmaster.pid")).unwrap_or_default();
-        let lines: Vec<&str> = text.lines().map(str::trim).collect();
-        matches!(lines[..], [owner, .., "ready" | "standby"] if owner == pid.to_string())
     }
 }

@@ -1,0 +1,1 @@
+//! The primary is lost, and a real standby takes over.
