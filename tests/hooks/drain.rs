@@ -162,3 +162,11 @@ async fn a_drain_of_a_queue_that_the_test_holds_says_so() {
     let _ = schema.client().queue("default").fetch(1).on(&transaction).await.unwrap();
     drain(worker(&schema).lease(Duration::from_secs(4))).await;
 }
+
+#[tokio::test]
+async fn a_job_without_the_group_of_its_type_is_put_back_which_is_no_run() {
+    let fixture = evenkeel_tests::Fixture::new().await;
+    fixture.execute(r#"select evenkeel.enqueue('step', '"Succeed"', 'default', null)"#).await;
+    let drained = drain(Worker::builder(fixture.client.clone()).handler(step)).max_runs(1).await;
+    assert_eq!((drained.runs(), drained.succeeded(), drained.jobs()[0].group()), (1, 1, Some("acme")));
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evenkeel::{ErrorKind, Fetched, Job, JobId, JobState, Kind, Outcome};
+use evenkeel::{Context, ErrorKind, Fetched, Job, JobId, JobState, Kind, Outcome, Worker, testing::drain};
 use evenkeel_tests::{Act, Event, Work};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -103,24 +103,87 @@ async fn a_follow_up_that_is_invalid_or_leads_back_is_refused_at_start() {
     const NAMELESS: Kind = Kind::new("");
     const HURRIED: Kind = MOURN.with_deadline(Some(Duration::from_secs(1)));
 
-    #[derive(Serialize, Deserialize, Job)]
-    #[job(kind = "ordered")]
-    struct Ordered(#[job(sequence)] u64);
-
-    #[derive(Serialize, Deserialize, Job)]
-    #[job(kind = "single", unique_key = "all")]
-    struct Single;
-
     let stage = Stage::new().await;
     for (worker, words) in [
         (stage.worker(PLAIN.with_on_dead(&NAMELESS)), "the kind name is empty"),
         (stage.worker(PLAIN.with_on_dead(&HURRIED)), "has a deadline"),
-        (stage.worker(PLAIN.with_on_dead(&Ordered::KIND)), "has a unique key or a sequence"),
-        (stage.worker(PLAIN.with_on_dead(&Single::KIND)), "has a unique key or a sequence"),
         (stage.worker(PLAIN.with_on_dead(&PLAIN)), "back to itself"),
         (stage.worker(MORTAL).handler(stage.handler(MOURN.with_on_dead(&PLAIN))), "back to itself"),
     ] {
         let error = worker.start().await.unwrap_err();
         assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains(words), "{error}");
     }
+}
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export", max_attempts = 1, on_dead = ExportDied)]
+struct Export {
+    report: u64,
+}
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export_died", max_attempts = 1)]
+struct ExportDied(Option<Export>);
+
+/// A worker whose exports die, of which two are enqueued: one with a payload that fits, and one without.
+async fn dying_exports(stage: &Stage) -> evenkeel::WorkerBuilder {
+    let payloads = r#"array['{"report": 7}', '{"report": "seven"}']::jsonb[]"#;
+    stage.execute(&format!("select evenkeel.enqueue('export', unnest({payloads}), 'default', null)")).await;
+    Worker::builder(stage.client.clone()).handler(|_: Export| async { Outcome::give_up("no") })
+}
+
+#[tokio::test]
+async fn a_follow_up_is_told_of_a_job_that_died_of_its_payload() {
+    let stage = Stage::new().await;
+    let tell = |ExportDied(export): ExportDied, ctx: Context| async move {
+        let is_unfit = ctx.dead_job().unwrap().error().contains("does not fit");
+        anyhow::Ok(json!([export.map(|export| export.report), is_unfit, ctx.payload::<Value>()?]))
+    };
+    let drained = drain(dying_exports(&stage).await.handler(tell)).await;
+    let told: Vec<Value> = drained.jobs().iter().filter_map(|job| job.output().unwrap()).collect();
+    assert_eq!(told, [json!([7, false, { "report": 7 }]), json!([null, true, { "report": "seven" }])]);
+
+    // Only a follow-up is read so leniently.
+    stage.execute(r#"select evenkeel.enqueue('export_died', '{"report": "seven"}', 'default', null)"#).await;
+    assert_eq!(drain(Worker::builder(stage.client.clone()).handler(|_: ExportDied| async {})).await.dead(), 1);
+}
+
+#[tokio::test]
+async fn a_follow_up_that_needs_no_payload_is_told_of_every_death() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "export_died")]
+    struct Alert;
+
+    let stage = Stage::new().await;
+    let drained = drain(dying_exports(&stage).await.handler(|_: Alert| async {})).await;
+    assert_eq!((drained.dead(), drained.succeeded()), (2, 2));
+}
+
+#[tokio::test]
+async fn a_follow_up_that_cannot_do_without_the_payload_names_the_death_and_the_remedy() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "export_died", max_attempts = 1)]
+    struct Strict(Export);
+
+    let stage = Stage::new().await;
+    let drained = drain(dying_exports(&stage).await.handler(|_: Strict| async {})).await;
+    assert_eq!((drained.dead(), drained.succeeded()), (3, 1));
+    let error = errors(drained.jobs().last().unwrap())[0];
+    assert!(error.starts_with("job 2 died, and the payload does not fit") && error.contains("`Option`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_follow_up_gets_the_sequence_and_the_unique_key_of_its_type() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "export_died", unique_key = "all", unique_for = "1h")]
+    struct Keyed {
+        #[job(sequence)]
+        report: Option<u64>,
+    }
+
+    let stage = Stage::new().await;
+    let drained = drain(dying_exports(&stage).await.handler(|_: Keyed| async {})).await;
+    let told = drained.jobs().iter().find(|job| job.state() == JobState::Succeeded).unwrap();
+    assert_eq!(told.sequence(), Some("7"));
+    assert_eq!(stage.client.enqueue(&Keyed { report: None }).await.unwrap(), told.id());
 }

@@ -8,6 +8,7 @@ mod enqueue;
 mod extremes;
 mod from_sql;
 mod handlers;
+mod missing_keys;
 mod outcomes;
 mod payloads;
 mod results;

@@ -73,3 +73,12 @@ async fn sql_refuses_bad_input_with_its_cause_even_while_nobody_subscribes() {
     }
     assert_eq!(subscribers(&fixture).await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_message_from_sql_without_a_group_runs_in_that_of_its_type() {
+    let fixture = Fixture::new().await;
+    let _worker = worker(&fixture).handler(welcome).start().await.unwrap();
+    let publish = r#"select (evenkeel.publish('user.signed_up', '{"tenant": "acme", "user": 7}', null))[1]"#;
+    let job = fixture.job_becomes(fixture.value::<i64>(publish).await.into(), Succeeded).await;
+    assert_eq!((job.group(), job.attempt()), (Some("acme"), 1));
+}

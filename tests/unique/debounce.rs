@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{JobId, JobState, NewJob, Unique};
 use evenkeel_tests::{Act, Fixture, Work, eventually};
 
-use crate::common::{HOUR, INSTANT, add, note, rows, start, text, unpolled};
+use crate::common::{HOUR, INSTANT, Note, add, note, only, rows, start, text, unpolled};
 
 fn edit(wait: Duration, max_wait: Duration, text: usize) -> NewJob {
     note("document", Unique::debounce(wait, max_wait), text)
@@ -107,4 +107,28 @@ async fn sql_debounces_too() {
         unique_key => 'document', debounce => '1 hour', max_wait => '2 hours')";
     assert_eq!(fixture.value::<i64>(enqueue).await, i64::from(id));
     assert_eq!((wait(&fixture, id).await, text(&fixture, id).await), (2 * HOUR, 2));
+}
+
+#[tokio::test]
+async fn the_sequence_goes_with_the_payload() {
+    let fixture = Fixture::new().await;
+    let in_sequence = |key: &str| NewJob::new(&Note(0)).sequence(key);
+    let id = add(&fixture, edit(HOUR, HOUR, 1).sequence("old")).await.id();
+    let [freed, held] = [add(&fixture, in_sequence("old")).await, add(&fixture, in_sequence("new")).await];
+
+    add(&fixture, edit(HOUR, HOUR, 2).sequence("new")).await;
+    assert_eq!(fixture.job(id).await.sequence(), Some("new"));
+    assert_eq!(only(fixture.client.queue("default").fetch(9).await.unwrap()).id(), freed.id());
+
+    add(&fixture, edit(HOUR, HOUR, 3)).await;
+    assert_eq!(fixture.job(id).await.sequence(), None);
+    assert_eq!(start(&fixture).await.id(), held.id());
+}
+
+#[tokio::test]
+async fn the_sequence_goes_with_the_payload_within_one_call() {
+    let fixture = Fixture::new().await;
+    let edits = [edit(HOUR, HOUR, 1).sequence("old"), edit(HOUR, HOUR, 2).sequence("new")];
+    let id = fixture.client.enqueue_many(edits).await.unwrap()[0];
+    assert_eq!((fixture.job(id).await.sequence(), text(&fixture, id).await), (Some("new"), 2));
 }

@@ -6,6 +6,7 @@ mod cleanup;
 mod common;
 mod deadlines;
 mod debounce;
+mod deploys;
 mod other_features;
 mod races;
 mod rules;

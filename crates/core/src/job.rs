@@ -32,7 +32,17 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
     /// The kind's name, queue and settings.
     const KIND: Kind;
 
+    /// The derive's notes of which of the methods below it has written. They spare a worker from asking the others.
+    #[doc(hidden)]
+    const MAY_HAVE_GROUP: bool = true;
+    #[doc(hidden)]
+    const MAY_HAVE_SEQUENCE: bool = true;
+    #[doc(hidden)]
+    const MAY_HAVE_UNIQUE_KEY: bool = true;
+
     /// The key of the group whose limit and turn this job shares, if any.
+    ///
+    /// A job that was stored without this key or one of the two below, as from SQL, gets it before it starts.
     fn group(&self) -> Option<String> {
         None
     }

@@ -28,7 +28,6 @@ pub struct Kind {
     topic: Option<&'static str>,
     unique: Unique,
     deadline: Option<Duration>,
-    keyed_jobs: bool,
 }
 
 impl Kind {
@@ -50,7 +49,6 @@ impl Kind {
             topic: None,
             unique: Unique::until_started(),
             deadline: None,
-            keyed_jobs: false,
         }
     }
 
@@ -106,7 +104,8 @@ impl Kind {
 
     /// Enqueues a job of the kind `follow_up`, with the same payload and group, for each job that dies.
     ///
-    /// The database enqueues it, so it gets no deadline, unique key or sequence.
+    /// If that payload does not fit the follow-up's type, the type is read from `null`. So `struct Died(Option<Export>)`
+    /// is told of every death, also of one that the payload itself caused. A follow-up can have no deadline.
     pub const fn with_on_dead(mut self, follow_up: &'static Kind) -> Self {
         self.on_dead = Some(follow_up);
         self
@@ -118,7 +117,7 @@ impl Kind {
         self
     }
 
-    /// Has jobs that are enqueued from Rust hold their unique key, if they have one, by this rule.
+    /// Has jobs hold the unique key that their type or a Rust producer gives them by this rule.
     pub const fn with_unique(mut self, unique: Unique) -> Self {
         self.unique = unique;
         self
@@ -127,13 +126,6 @@ impl Kind {
     /// Gives jobs that are enqueued from Rust a deadline this long after they are first due, or none.
     pub const fn with_deadline(mut self, deadline: Option<Duration>) -> Self {
         self.deadline = deadline;
-        self
-    }
-
-    /// The derive's note that the type gives its jobs a unique key or a sequence.
-    #[doc(hidden)]
-    pub const fn with_keyed_jobs(mut self) -> Self {
-        self.keyed_jobs = true;
         self
     }
 
@@ -205,13 +197,6 @@ impl Kind {
     /// The name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
-    }
-
-    /// What only an enqueue from Rust would give its jobs, if anything.
-    #[doc(hidden)]
-    pub fn needs_from_enqueue(&self) -> Option<&'static str> {
-        let is_keyed = self.keyed_jobs || self.unique != Unique::default();
-        self.deadline.map(|_| "a deadline").or(is_keyed.then_some("a unique key or a sequence"))
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

@@ -2,6 +2,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Kind, Unique, validate};
+
 /// What only some jobs have, as the column `options` stores it. A name that is stored can never change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
@@ -49,6 +51,14 @@ pub struct Options {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_wait_ms: Option<u64>,
 
+    /// The earlier names of the job's kind, under which it holds its unique key too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+
+    /// The producer took away a key that the job's type gives it, so no worker gives it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keys_are_final: bool,
+
     /// The job whose death this one follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dead_job: Option<crate::DeadJob>,
@@ -67,6 +77,25 @@ impl Options {
             trace: crate::trace::capture(),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn set_sequence_key(&mut self, key: String) -> Result<(), Error> {
+        validate::key("sequence", &key)?;
+        self.sequence_key = Some(key);
+        Ok(())
+    }
+
+    /// The key is held by `rule`, or else by the kind's.
+    pub(crate) fn set_unique_key(
+        &mut self,
+        key: String,
+        rule: Option<Unique>,
+        kind: Option<&Kind>,
+    ) -> Result<(), Error> {
+        validate::key("unique", &key)?;
+        self.unique_key = Some(key);
+        self.aliases = kind.into_iter().flat_map(Kind::aliases).map(|&alias| alias.to_owned()).collect();
+        rule.or(kind.map(Kind::unique)).unwrap_or_default().write_to(self)
     }
 
     /// The tick of the schedule that enqueued the job.

@@ -85,6 +85,11 @@ pub enum Ending {
     },
     /// The worker stopped the handler, or never started it. The attempt is not used.
     Interrupted,
+    /// The job lacks keys that its type gives it, and waits again with them. It never started, and the attempt is not used.
+    PutBack {
+        /// What it gets, as JSON that `_put_back` reads.
+        keys: String,
+    },
 }
 
 impl Outcome {
@@ -137,7 +142,7 @@ impl Outcome {
             Ending::Succeeded { .. } => OutcomeKind::Succeeded,
             Ending::Failed { .. } => OutcomeKind::Failed,
             Ending::GaveUp { .. } => OutcomeKind::GaveUp,
-            Ending::Snoozed { .. } | Ending::Interrupted => OutcomeKind::Snoozed,
+            Ending::Snoozed { .. } | Ending::Interrupted | Ending::PutBack { .. } => OutcomeKind::Snoozed,
             Ending::SnoozedGroup { .. } => OutcomeKind::SnoozedGroup,
         }
     }
@@ -174,14 +179,16 @@ impl Ending {
             Self::Snoozed { .. } => "snoozed",
             Self::SnoozedGroup { .. } => "snoozed_group",
             Self::Interrupted => "interrupted",
+            Self::PutBack { .. } => "put_back",
         }
     }
 
-    /// The output or the error.
+    /// The output, the error or the keys.
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::Succeeded { output } => output.as_deref(),
             Self::Failed { error, .. } | Self::GaveUp { error } => Some(error),
+            Self::PutBack { keys } => Some(keys),
             Self::Snoozed { .. } | Self::SnoozedGroup { .. } | Self::Interrupted => None,
         }
     }

@@ -54,6 +54,10 @@ impl Unique {
         Self(Rule::Debounce { wait, max_wait })
     }
 
+    pub(crate) const fn outlasts_start(self) -> bool {
+        matches!(self.0, Rule::UntilFinished | Rule::Period(_))
+    }
+
     pub(crate) fn validate(self) -> Result<(), Error> {
         self.write_to(&mut Options::default())
     }

@@ -10,7 +10,7 @@ use evenkeel_core::{
 use crate::{
     Handler, Queue,
     error::invalid,
-    handler::{self, __private::Registration, SharedValues},
+    handler::{self, __private::Registration, Examine, SharedValues},
     queue::Share,
     telemetry::{KindMetrics, QueueMetrics, Recorders},
 };
@@ -37,6 +37,7 @@ pub(crate) struct ServedQueue {
 pub(crate) struct ServedKind {
     pub(crate) kind: Kind,
     pub(crate) handler: Box<dyn Handler>,
+    pub(crate) examine: Examine,
     pub(crate) metrics: KindMetrics,
 }
 
@@ -64,10 +65,10 @@ impl Selection {
         check_follow_ups(&handlers)?;
 
         let mut kinds_by_queue: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-        for Registration { handler, .. } in handlers {
+        for Registration { handler, examine, .. } in handlers {
             let kind = handler.kind();
             let metrics = KindMetrics::new(recorders, &kind);
-            let served = Arc::new(ServedKind { kind, handler, metrics });
+            let served = Arc::new(ServedKind { kind, handler, examine, metrics });
             let names = kind.names().map(|name| (name, Arc::clone(&served)));
             kinds_by_queue.entry(kind.queue()).or_default().extend(names);
         }
@@ -128,7 +129,7 @@ impl Selection {
 
 fn check_kinds(handlers: &[Registration], shared: &SharedValues) -> Result<(), Error> {
     let mut handler_of = BTreeMap::new();
-    for Registration { handler, name, needs } in handlers {
+    for Registration { handler, name, needs, .. } in handlers {
         let kind = handler.kind();
         engine::validate_kind(&kind)
             .map_err(|fault| invalid(format!("the handler `{name}` cannot be served: {fault}")))?;
@@ -155,9 +156,9 @@ fn check_follow_ups(handlers: &[Registration]) -> Result<(), Error> {
         let (name, Some(follow_up)) = (kind.name(), kind.on_dead()) else { continue };
         engine::validate_kind(follow_up)
             .map_err(|fault| invalid(format!("the follow-up of the kind {name:?} cannot be enqueued: {fault}")))?;
-        if let Some(need) = follow_up.needs_from_enqueue() {
+        if follow_up.deadline().is_some() {
             return Err(invalid(format!(
-                "the kind {:?} has {need}, which it would not get as the follow-up of {name:?}: remove it",
+                "the kind {:?} has a deadline, which it would not get as the follow-up of {name:?}: remove it",
                 follow_up.name()
             )));
         }

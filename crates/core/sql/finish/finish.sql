@@ -1,5 +1,5 @@
 -- Records how attempts ended, and returns how many it recorded. Each report names its claim, so a late
--- or repeated one changes nothing. A detail is the output of a success, or else the error.
+-- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, or else the error.
 -- Reports must be sorted by id and then by claim.
 create or replace function evenkeel._finish(ids bigint[], claims bigint[], endings text[], details text[], delays float8[])
 returns int
@@ -31,6 +31,11 @@ begin
         perform evenkeel._ended(with_options);
     end if;
     if 'succeeded' <> any(endings) then
+        if 'put_back' = any(endings) then
+            recorded := recorded + evenkeel._put_back(ids, claims, endings, details);
+            -- Those that still run were cancelled meanwhile.
+            endings := array_replace(endings, 'put_back', 'interrupted');
+        end if;
         recorded := recorded + evenkeel._release(ids, claims, endings, details, delays);
     end if;
     return recorded;

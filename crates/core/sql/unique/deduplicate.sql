@@ -8,57 +8,57 @@ create or replace function evenkeel._deduplicate(
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    key bytea;
+    keys bytea[];
     -- The places of the jobs that share the key: all, the first, and the last that debounces.
     places int[];
     first int;
     latest int;
     place int;
-    holder record;
-    pushed_to timestamptz;
+    holder evenkeel._key_holder;
     -- Of the holders that were ready.
     locked_queues text[];
-    locked_run_ats timestamptz[];
 begin
     answers := ids;
     run_ats := array(
         select greatest(j.run_at, now + evenkeel._from_ms(j.options -> 'debounce_ms')) from unnest(run_ats, options) j(run_at, options));
 
-    -- Every caller takes its keys in this order, so that no two deadlock.
-    for key, places, first, latest in
-        select evenkeel._scoped_key(j.kind, j.group_key, j.options ->> 'unique_key'),
-            array_agg(j.place), min(j.place), max(j.place) filter (where j.options ? 'debounce_ms')
-        from unnest(kinds, group_keys, options) with ordinality j(kind, group_key, options, place)
+    -- Every caller takes its keys in this order, so that no two deadlock. The kind comes last, since a renaming changes it.
+    for keys, places, first, latest in
+        select scoped.keys, array_agg(j.place), min(j.place), max(j.place) filter (where j.options ? 'debounce_ms')
+        from unnest(queues, kinds, group_keys, options) with ordinality j(queue, kind, group_key, options, place),
+            evenkeel._scoped_keys(j.queue, j.kind, j.group_key, j.options) scoped,
+            lateral (
+                select j.group_key collate "C" as group_key, (j.options ->> 'unique_key') collate "C" as unique_key,
+                    -- Missed ticks come in one call, and each may begin a period of its own.
+                    case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end as tick
+            ) key
         where j.options ? 'unique_key'
-        -- Missed ticks come in one call, and each may begin a period of its own.
-        group by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
-        order by 1, case when j.options ? 'unique_for_ms' then j.options -> 'tick_us' end
+        group by key.group_key, key.unique_key, scoped.keys, key.tick
+        order by key.group_key, key.unique_key, scoped.keys, key.tick
     loop
-        holder := evenkeel._take_key(key, ids[first], options[first]);
+        holder := evenkeel._take_keys(keys, ids[first], options[first]);
         foreach place in array places loop
             answers[place] := holder.id;
         end loop;
 
-        pushed_to := null;
         if holder.id = ids[first] and latest > first then
             payloads[first] := payloads[latest];
             run_ats[first] := evenkeel._pushed(now, run_ats[first], run_ats[latest], options[latest]);
-            options[first] := evenkeel._with_deadline_of(options[first], options[latest]);
-        elsif holder.is_locked and latest is not null then
-            pushed_to := evenkeel._debounce(holder.id, payloads[latest], run_ats[latest], options[latest]);
+            options[first] := evenkeel._debounced_options(options[first], options[latest]);
+        elsif holder.state is not null then
+            place := coalesce(latest, first);
+            perform evenkeel._absorb(holder, queues[place], kinds[place], payloads[place], run_ats[place], options[place], notify);
         end if;
 
-        if holder.ready_queue is not null then
-            locked_queues := array_append(locked_queues, holder.ready_queue);
-            locked_run_ats := array_append(locked_run_ats, pushed_to);
+        if holder.state = 'ready' then
+            locked_queues := array_append(locked_queues, holder.queue);
         end if;
     end loop;
 
-    -- Claims pass over a job while it is locked, and must come back for it. Upkeep already watches scheduled ones.
+    -- Claims pass over a job while it is locked, and must come back for it.
     if notify and locked_queues is not null then
-        perform evenkeel._announce(j.queue, case when cardinality(ids) = 1 then group_keys[1] end),
-            evenkeel._announce_due(j.queue, min(j.run_at) filter (where j.run_at > now))
-        from unnest(locked_queues, locked_run_ats) j(queue, run_at) group by j.queue;
+        perform evenkeel._announce(q.name, case when cardinality(ids) = 1 then group_keys[1] end)
+        from (select distinct unnest(locked_queues)) q(name);
     end if;
 
     if answers <> ids then

@@ -6,10 +6,9 @@ begin
     delete from evenkeel._unique spent
     where current_setting('transaction_isolation') = 'read committed' and spent.ctid = any(array(
         select taken.ctid
-        from evenkeel._finished j, lateral (
+        from evenkeel._finished j, evenkeel._scoped_keys(j.queue, j.kind, j.group_key, j.options) scoped, lateral (
             select u.ctid from evenkeel._unique u
-            where u.key = evenkeel._scoped_key(j.kind, j.group_key, j.options ->> 'unique_key')
-                and u.job_id = j.id and u.held_until <> 'time'
+            where u.key = any(scoped.keys) and u.job_id = j.id and u.held_until <> 'time'
             for update skip locked
         ) taken
         where j.id = any(job_ids) and j.options ? 'unique_key'));

@@ -1,11 +1,28 @@
--- Gives the key to a new job, unless another job holds it, and returns the id of the one that does now.
+-- Gives a job its key under all names of its kind, unless another job holds it under any. Returns the job that holds it now.
+create or replace function evenkeel._take_keys(keys bytea[], job_id bigint, options jsonb) returns evenkeel._key_holder
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    holder evenkeel._key_holder;
+begin
+    for place in 1 .. cardinality(keys) loop
+        holder := evenkeel._take_key(keys[place], job_id, options);
+        if holder.id <> job_id then
+            if place > 1 then
+                delete from evenkeel._unique u where u.key = any(keys[:place - 1]);
+            end if;
+            exit;
+        end if;
+    end loop;
+    return holder;
+end $$;
+
+-- The same for one name.
 --
 -- The key stays locked until the transaction ends. So does a holder that is waiting, or it could start before the
 -- change that the duplicate stands for is visible. Above READ COMMITTED, a key or a waiting job that has changed
 -- since the snapshot raises a serialization failure.
-create or replace function evenkeel._take_key(
-    key bytea, job_id bigint, options jsonb, out id bigint, out is_locked boolean, out ready_queue text
-)
+create or replace function evenkeel._take_key(key bytea, job_id bigint, options jsonb) returns evenkeel._key_holder
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -17,13 +34,13 @@ declare
     taken evenkeel._unique;
     holder record;
     holds boolean;
+    locked evenkeel._key_holder;
+    taker constant evenkeel._key_holder := (job_id, null, null, null);
 begin
-    id := job_id;
-    is_locked := false;
     loop
         insert into evenkeel._unique values (key, job_id, held_until, coalesce(tick, clock_timestamp()) + lasts) on conflict do nothing;
         if found then
-            return;
+            return taker;
         end if;
         select * into taken from evenkeel._unique u where u.key = key for update;
         exit when found;
@@ -47,18 +64,19 @@ begin
 
         -- The weakest lock that keeps a claim off.
         if holder.state = 'ready' then
-            select j.id = taken.job_id into is_locked from evenkeel._ready j where j.ctid = holder.place for key share;
+            select j.id, 'ready', j.queue, j.kind into locked from evenkeel._ready j where j.ctid = holder.place for key share;
         else
-            select j.id = taken.job_id into is_locked from evenkeel._scheduled j where j.ctid = holder.place for key share;
+            select j.id, 'scheduled', j.queue, j.kind into locked from evenkeel._scheduled j where j.ctid = holder.place for key share;
         end if;
-        exit when is_locked;
+        if locked.id = taken.job_id then
+            return locked;
+        end if;
     end loop;
 
     if holds then
-        id := taken.job_id;
-        ready_queue := case when holder.state = 'ready' then holder.queue end;
-    else
-        update evenkeel._unique u set job_id = job_id, held_until = held_until, check_at = coalesce(tick, clock_timestamp()) + lasts
-        where u.key = key;
+        return (taken.job_id, null, null, null)::evenkeel._key_holder;
     end if;
+    update evenkeel._unique u set job_id = job_id, held_until = held_until, check_at = coalesce(tick, clock_timestamp()) + lasts
+    where u.key = key;
+    return taker;
 end $$;

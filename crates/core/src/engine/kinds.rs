@@ -13,6 +13,7 @@ impl Session {
                 json!({
                     "queue": kind.queue(),
                     "kind": name,
+                    "names": (!kind.aliases().is_empty()).then(|| kind.names().collect::<Vec<_>>()),
                     "max_attempts": kind.max_attempts(),
                     "hold_sequence": kind.holds_sequence(),
                     "at_most_once": kind.is_at_most_once(),

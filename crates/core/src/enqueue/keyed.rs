@@ -40,7 +40,7 @@ impl Keyed {
         sink: &mut Sink<'_, impl Transaction>,
         answers: &mut [Enqueued],
     ) -> Result<(), Error> {
-        // The order of `_scoped_key`. Duplicates stay in the order of the input.
+        // The order in which `_deduplicate` takes keys. Duplicates stay in the order of the input.
         self.0.sort_by(|(_, a), (_, b)| scoped_key(a).cmp(&scoped_key(b)));
         let mut jobs = self.0.into_iter();
         while !jobs.as_slice().is_empty() {
@@ -59,6 +59,6 @@ impl Keyed {
     }
 }
 
-fn scoped_key(row: &Row) -> (&str, &str, Option<&str>) {
-    (&*row.kind, row.group_key.as_str(), row.unique_key.as_deref())
+fn scoped_key(row: &Row) -> (&str, Option<&str>, &str) {
+    (row.group_key.as_str(), row.unique_key.as_deref(), &*row.kind)
 }

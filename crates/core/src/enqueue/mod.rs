@@ -5,6 +5,7 @@ mod batch;
 mod detailed;
 mod keyed;
 mod many;
+mod missing_keys;
 mod new_job;
 mod payload;
 mod row;

@@ -31,6 +31,8 @@ pub struct NewJob {
     group: Option<String>,
     sequence: Option<String>,
     unique_key: Option<String>,
+    /// Whether a key was taken away, which a worker would otherwise give back.
+    keys_are_final: bool,
     /// In place of the kind's.
     unique: Option<Unique>,
     payload: Result<String, Error>,
@@ -65,8 +67,8 @@ impl NewJob {
     /// A job whose kind and queue are known only at run time. The payload is JSON, and is stored as it is written, so
     /// no number is rounded.
     ///
-    /// Like a job from SQL, it gets its attempts and timeout from the worker that claims it, and has no group or other
-    /// key until you give it one.
+    /// Like a job from SQL, it gets its attempts and timeout from the worker that claims it, and from its handler's
+    /// type the group and other keys that you do not give it.
     ///
     /// ```no_run
     /// # use evenkeel_core::{Client, Error, NewJob};
@@ -87,6 +89,7 @@ impl NewJob {
             group: None,
             sequence: None,
             unique_key: None,
+            keys_are_final: false,
             unique: None,
             payload,
             priority: 0,
@@ -97,21 +100,21 @@ impl NewJob {
         }
     }
 
-    /// Puts the job in this group, whatever its payload says.
+    /// Puts the job in this group, or with `None` in none, whatever its payload says.
     pub fn group(mut self, key: impl GroupKey) -> Self {
-        self.group = key.group_key();
+        self.keys_are_final |= replace_key(&mut self.group, &key);
         self
     }
 
     /// Runs the job after the earlier jobs of its queue and group that have this key, and not beside any of them.
     pub fn sequence(mut self, key: impl GroupKey) -> Self {
-        self.sequence = key.group_key();
+        self.keys_are_final |= replace_key(&mut self.sequence, &key);
         self
     }
 
     /// Adds the job only if no other of its kind and group holds this key.
     pub fn unique_key(mut self, key: impl GroupKey) -> Self {
-        self.unique_key = key.group_key();
+        self.keys_are_final |= replace_key(&mut self.unique_key, &key);
         self
     }
 
@@ -205,28 +208,33 @@ impl NewJob {
     }
 
     fn options(&self, inherited: &Options) -> Result<Options, Error> {
-        self.sequence.as_deref().map(|key| validate::key("sequence", key)).transpose()?;
         self.max_attempts.map(validate::max_attempts).transpose()?;
         let mut options = Options {
             max_attempts: self.max_attempts,
             timeout_ms: self.timeout.map(|timeout| validate::milliseconds("the timeout", timeout)).transpose()?,
-            sequence_key: self.sequence.clone(),
-            unique_key: self.unique_key.clone(),
+            keys_are_final: self.keys_are_final && self.declared.is_some(),
             ..inherited.clone()
         };
+        if let Some(key) = &self.sequence {
+            options.set_sequence_key(key.clone())?;
+        }
         match self.deadline {
             None => {}
             Some(Time::After(wait)) => options.deadline_ms = Some(validate::milliseconds("the deadline", wait)?),
             Some(Time::At(time)) => options.deadline = Some(validate::time("the deadline", time)?),
         }
         if let Some(key) = &self.unique_key {
-            validate::key("unique", key)?;
-            self.unique.or(self.declared.map(Kind::unique)).unwrap_or_default().write_to(&mut options)?;
+            options.set_unique_key(key.clone(), self.unique, self.declared)?;
         } else if self.unique.is_some() {
             return Err(Error::invalid("`.unique(..)` needs a key: call `.unique_key(..)` too"));
         }
         Ok(options)
     }
+}
+
+/// Returns whether there was a key, and is none now.
+fn replace_key(slot: &mut Option<String>, key: &impl GroupKey) -> bool {
+    std::mem::replace(slot, key.group_key()).is_some() && slot.is_none()
 }
 
 impl<J: Job> From<J> for NewJob {

@@ -25,6 +25,10 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
             }
         }
     });
+    let has_field = |setting: &str| keys.iter().any(|key| key.setting == setting);
+    let subscribes = message_keys.clone().next().is_some();
+    let [may_have_group, may_have_sequence] = ["group", "sequence"].map(|setting| subscribes || has_field(setting));
+    let may_have_unique_key = fixed_unique_key.is_some() || has_field("unique_key");
     let handler = job.handler.as_ref().map(|function| {
         let private = private(function.span());
         let registration = quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
@@ -34,6 +38,9 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
         #[automatically_derived]
         impl ::evenkeel::Job for #name {
             const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)*;
+            const MAY_HAVE_GROUP: bool = #may_have_group;
+            const MAY_HAVE_SEQUENCE: bool = #may_have_sequence;
+            const MAY_HAVE_UNIQUE_KEY: bool = #may_have_unique_key;
             #(#keys)*
             #(#message_keys)*
             #fixed_unique_key
@@ -62,7 +69,6 @@ fn option(option: &KindOption) -> TokenStream {
             let deadline = duration(*deadline);
             quote!(.with_deadline(::core::option::Option::Some(#deadline)))
         }
-        KindOption::KeyedJobs => quote!(.with_keyed_jobs()),
         KindOption::Unique(rule) => {
             let constructor = unique(rule);
             quote!(.with_unique(::evenkeel::Unique::#constructor))

@@ -58,7 +58,6 @@ pub(super) enum KindOption {
     OnDead(ExprPath),
     Deadline(Duration),
     Unique(unique::Rule),
-    KeyedJobs,
 }
 
 pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
@@ -105,9 +104,6 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
     let fixed_unique_key = unique::fixed_key(&attributes.on_type, has_key_field)?;
     let rule = unique::rule(&attributes.on_type, has_key_field || fixed_unique_key.is_some())?;
     options.extend(rule.map(KindOption::Unique));
-    if fixed_unique_key.is_some() || keys.iter().any(|key| key.setting != "group") {
-        options.push(KindOption::KeyedJobs);
-    }
 
     // Last, because a kind that is misspelt or misplaced has a better message above.
     let kind = kind.ok_or_else(|| missing_kind(&input.ident))?;

@@ -47,7 +47,7 @@ impl Attempt {
         match ending {
             Ending::Succeeded { .. } => Verdict::Succeeded,
             _ if self.control.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
-            Ending::Interrupted => Verdict::Interrupted,
+            Ending::Interrupted | Ending::PutBack { .. } => Verdict::Interrupted,
             _ if self.served.kind.is_at_most_once() => Verdict::Dead,
             Ending::Failed { .. } if self.job.attempt < self.job.max_attempts => Verdict::Failed,
             Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,

@@ -28,6 +28,7 @@ use tracing::Instrument;
 use crate::{
     Context, Next,
     catalog::ServedKind,
+    handler::Decoded,
     lease::{Tenure, Timing},
     node::Node,
     telemetry::Verdict,
@@ -38,6 +39,7 @@ pub(crate) struct Attempt {
     pub(crate) served: Arc<ServedKind>,
     pub(crate) job: Claimed,
     pub(crate) control: Arc<Control>,
+    pub(crate) decoded: Decoded,
 }
 
 impl Attempt {
@@ -45,7 +47,7 @@ impl Attempt {
     pub(crate) fn new(node: &Arc<Node>, served: &Arc<ServedKind>, job: Claimed, tenure: &Arc<Tenure>) -> Arc<Self> {
         let control = Arc::new(Control::new((!served.kind.keeps_running()).then(|| Arc::clone(tenure))));
         node.running.insert(job.id, job.claim, &control);
-        Arc::new(Self { node: Arc::clone(node), served: Arc::clone(served), job, control })
+        Arc::new(Self { node: Arc::clone(node), served: Arc::clone(served), job, control, decoded: Decoded::default() })
     }
 
     /// The error is a panic outside the handler, such as in the application's recorder or subscriber.
@@ -59,7 +61,11 @@ impl Attempt {
     }
 
     async fn observe(self: &Arc<Self>) -> Report {
-        let Self { node, served, job, control } = &**self;
+        let Self { node, served, job, control, decoded } = &**self;
+        if let Some(ending) = (served.examine)(job, decoded) {
+            tracing::debug!(id = i64::from(job.id), "the job is put back with the keys of its type");
+            return Report { id: job.id, claim: job.claim, ending };
+        }
         let span = tracing::info_span!(
             "job",
             id = i64::from(job.id),

@@ -50,9 +50,9 @@ pub fn function<Run>(
 where
     Run: Future + Send + 'static,
 {
-    let Inputs { kind, needs } = inputs;
+    let Inputs { kind, examine, needs } = inputs;
     let handler = Box::new(Function { kind, start, finish });
-    Registration { handler, name, needs }
+    Registration { handler, examine, name, needs }
 }
 
 /// Registers the function that `#[job(handler = ..)]` names on `J`.

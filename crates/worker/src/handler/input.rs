@@ -4,12 +4,13 @@ use std::any::{TypeId, type_name};
 
 use evenkeel_core::{BoxError, Job, Kind};
 
-use super::Shared;
+use super::{Examine, Shared, examine::examine};
 use crate::Context;
 
 /// What a function's arguments ask of a worker.
 pub struct Inputs {
     pub(super) kind: Kind,
+    pub(super) examine: Examine,
     pub(super) needs: Vec<(TypeId, &'static str)>,
 }
 
@@ -18,7 +19,7 @@ type Extract<T> = fn(&Context) -> Result<T, BoxError>;
 
 /// Begins the inputs of a function whose first argument is a `J`.
 pub fn job<J: Job>() -> (Inputs, Extract<J>) {
-    let inputs = Inputs { kind: J::KIND, needs: Vec::new() };
+    let inputs = Inputs { kind: J::KIND, examine: examine::<J>, needs: Vec::new() };
     (inputs, decode)
 }
 
@@ -29,7 +30,7 @@ pub fn argument<A: Argument>(mut inputs: Inputs) -> (Inputs, Extract<A>) {
 }
 
 pub(super) fn decode<J: Job>(ctx: &Context) -> Result<J, BoxError> {
-    Ok(ctx.payload()?)
+    Ok(ctx.0.decoded.take_or_decode(&ctx.0.job)?)
 }
 
 /// What may follow the job.

@@ -32,14 +32,14 @@ pub enum Boxed {}
 #[diagnostic::do_not_recommend]
 impl<H: Handler> IntoHandler<Implemented> for H {
     fn into_registration(self) -> Registration {
-        Registration { handler: Box::new(self), name: type_name::<H>(), needs: Vec::new() }
+        Registration::untyped(Box::new(self), type_name::<H>())
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl IntoHandler<Boxed> for Box<dyn Handler> {
     fn into_registration(self) -> Registration {
-        Registration { handler: self, name: "Box<dyn Handler>", needs: Vec::new() }
+        Registration::untyped(self, "Box<dyn Handler>")
     }
 }
 

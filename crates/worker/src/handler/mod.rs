@@ -1,5 +1,6 @@
 //! What runs a job: the [`Handler`] trait, and how functions become handlers.
 
+mod examine;
 mod function;
 mod input;
 mod into_handler;
@@ -12,14 +13,19 @@ mod tests;
 use async_trait::async_trait;
 use evenkeel_core::{Kind, Outcome};
 
+pub(crate) use self::{
+    examine::{Decoded, Examine},
+    registration::registered,
+    shared::SharedValues,
+};
 pub use self::{into_handler::IntoHandler, shared::Shared};
-pub(crate) use self::{registration::registered, shared::SharedValues};
 use crate::Context;
 
 /// Runs the jobs of one kind.
 ///
 /// Most handlers are async functions, under `#[handler]`. Implement this trait for one that has
-/// state of its own, or whose kind has no type of its own.
+/// state of its own, or whose kind has no type of its own. Its jobs have only the group and other keys
+/// that their producer gave them, since there is no type to ask for those that are missing.
 ///
 /// ```
 /// use std::sync::atomic::{AtomicU64, Ordering};

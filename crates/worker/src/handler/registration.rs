@@ -3,15 +3,22 @@ use std::{
     collections::HashSet,
 };
 
-use super::Handler;
+use super::{Examine, Handler, examine::examine_nothing};
 
 /// A handler, with what a worker checks before it starts.
 pub struct Registration {
     pub(crate) handler: Box<dyn Handler>,
+    pub(crate) examine: Examine,
     /// The path of the function or type.
     pub(crate) name: &'static str,
     /// The shared values that it takes, with the names of their types.
     pub(crate) needs: Vec<(TypeId, &'static str)>,
+}
+
+impl Registration {
+    pub(super) fn untyped(handler: Box<dyn Handler>, name: &'static str) -> Self {
+        Self { handler, examine: examine_nothing, name, needs: Vec::new() }
+    }
 }
 
 /// A function that a macro registered.

@@ -17,6 +17,7 @@ use super::or_panic;
 use crate::{
     Context, IntoHandler, StopReason, Worker, WorkerBuilder,
     attempt::{Attempt, Control},
+    handler::Decoded,
     node::Node,
 };
 
@@ -154,7 +155,8 @@ impl TestContextBuilder {
         let node = Arc::new(or_panic("make a test context", Node::new(self.worker)));
         let served = node.queues.iter().find_map(|queue| queue.kind(&self.job.kind));
         let served = Arc::clone(served.expect("the worker was given a handler of this kind"));
-        TestContext(Context(Arc::new(Attempt { node, served, job: self.job, control: Arc::new(Control::new(None)) })))
+        let (control, decoded) = (Arc::new(Control::new(None)), Decoded::default());
+        TestContext(Context(Arc::new(Attempt { node, served, job: self.job, control, decoded })))
     }
 }
 

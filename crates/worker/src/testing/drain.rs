@@ -120,19 +120,22 @@ struct InlineWorker {
 }
 
 impl InlineWorker {
-    /// Runs one job of each queue, and returns whether there was any.
+    /// Runs or puts back one job of each queue, and returns whether there was any.
     async fn take_turns(&mut self) -> Result<bool, Error> {
-        let runs_before = self.runs;
+        let mut has_claimed = false;
         for queue in 0..self.queue_ids.len() {
             if self.runs < self.limits.runs
                 && let Some(attempt) = self.claim(queue).await?
             {
                 let mut report = attempt.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                self.count(&mut report);
+                has_claimed = true;
+                if !matches!(report.ending, Ending::PutBack { .. }) {
+                    self.count(&mut report);
+                }
                 self.exchange(vec![&report], None).await?;
             }
         }
-        Ok(self.runs > runs_before)
+        Ok(has_claimed)
     }
 
     async fn claim(&mut self, queue: usize) -> Result<Option<Arc<Attempt>>, Error> {
