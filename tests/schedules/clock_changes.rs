@@ -29,7 +29,7 @@ async fn three_days_around(change: &str) {
     let fixture = Fixture::new().await;
     let change = SystemTime::try_from(change.parse::<Timestamp>().unwrap()).unwrap();
     let start = change - HOUR * 36;
-    let timings = ["30 1 * * *", "30 2 * * *", "*/20 1-2 * * *", "15,45 * * * *"]
+    let timings = ["30 1 * * *", "30 2 * * *", "*/20 1-2 * * *", "10,40 2 * * *", "15,45 * * * *"]
         .map(|expression| (expression, Timing::cron(expression, "America/New_York").unwrap()));
     for (expression, timing) in &timings {
         set(&fixture, Schedule::new("night", timing.clone(), Work::of(*expression, Act::Nothing))).await;

@@ -6,6 +6,7 @@ mod declared;
 mod faults;
 mod firing;
 mod kit;
+mod oracle;
 #[path = "../faults/kit/process.rs"]
 #[expect(dead_code, reason = "the tests of faults use the rest")]
 mod process;

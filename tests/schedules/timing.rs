@@ -43,6 +43,50 @@ fn what_ticks_in_every_hour_goes_on_as_time_passes() {
 }
 
 #[test]
+fn what_ticks_within_the_hour_keeps_ticking_when_clocks_go_back() {
+    for expression in ["*/30 0-5 * * *", "0,30 1,2 * * *"] {
+        assert_eq!(
+            upcoming(expression, "America/New_York", "2026-11-01T01:15-04", 4),
+            ["11-01 01:30-0400", "11-01 01:00-0500", "11-01 01:30-0500", "11-01 02:00-0500"]
+        );
+    }
+    assert_eq!(
+        upcoming("*/15 0-5 * * *", "Australia/Lord_Howe", "2026-04-05T01:30+11", 4),
+        ["04-05 01:45+1100", "04-05 01:30+1030", "04-05 01:45+1030", "04-05 02:00+1030"]
+    );
+}
+
+#[test]
+fn a_day_whose_times_are_all_skipped_still_has_a_tick() {
+    let berlin = upcoming("*/30 2 * * *", "Europe/Berlin", "2026-03-29T00:00+01", 2);
+    assert_eq!(berlin, ["03-29 03:00+0200", "03-30 02:00+0200"]);
+    // Here the skipped hour is the last of a Saturday.
+    assert_eq!(upcoming("30 23 * * sat", "America/Nuuk", "2026-03-28T00:00-02", 1), ["03-29 00:00-0100"]);
+}
+
+#[test]
+fn a_day_and_a_weekday_are_alternatives_unless_one_has_a_star_or_allows_every_day() {
+    // April 2026 begins on a Wednesday.
+    for (day, weekday, days) in [
+        ("*/1", "3", [1, 8, 15, 22]),
+        ("1-31", "3", [1, 8, 15, 22]),
+        ("1,*", "wed", [1, 8, 15, 22]),
+        ("*/2", "3", [1, 15, 29, 13]),
+        ("9,20", "*/1", [9, 20, 9, 20]),
+        ("9,20", "0-6", [9, 20, 9, 20]),
+        ("9,20", "mon-sun", [9, 20, 9, 20]),
+        ("1-7", "*/2", [2, 4, 5, 7]),
+        ("1-31/14", "5", [1, 3, 10, 15]),
+        ("9,20", "3", [1, 8, 9, 15]),
+        ("9,20", "+3", [20, 9, 9, 20]),
+    ] {
+        let ticks = upcoming(&format!("0 0 {day} * {weekday}"), "UTC", "2026-03-31T12:00Z", 4);
+        let ticked: Vec<u8> = ticks.iter().map(|tick| tick[3..5].parse().unwrap()).collect();
+        assert_eq!(ticked, days, "{day} and {weekday}");
+    }
+}
+
+#[test]
 fn a_daily_time_ticks_on_every_day_of_a_year_in_any_zone() {
     let mut rng = fastrand::Rng::with_seed(1);
     for zone in ["Europe/London", "America/Santiago", "America/Havana", "Australia/Lord_Howe", "Africa/Cairo"] {

@@ -1,8 +1,8 @@
 //! Reading cron expressions and time zones as people type them. Errors are causes, for the caller to frame.
 
 use croner::{
-    Cron, CronError,
-    parser::{CronParser, FixedTimeRule},
+    Cron, CronError, CronPattern,
+    parser::{CronParser, CronParserBuilder, FixedTimeRule},
 };
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
@@ -40,15 +40,11 @@ fn parse_tidy(expression: &str) -> Result<Cron, String> {
         ));
     }
 
-    let parse_with = |rule| parser(rule).parse(expression).map_err(|error| blame(expression, error));
-    // When clocks change, each time of day ticks once. But what runs in every hour goes on as time passes.
-    let mut cron = parse_with(FixedTimeRule::All)?;
-    if cron.pattern.hours.values().len() == 24 {
-        cron = parse_with(FixedTimeRule::SingleValue)?;
-    }
+    let parse_with =
+        |parser: CronParserBuilder| parser.build().parse(expression).map_err(|error| blame(expression, error));
+    let pattern = parse_with(parser())?.pattern;
 
     // `*/90` would quietly mean `0`.
-    let pattern = &cron.pattern;
     for field in
         [&pattern.seconds, &pattern.minutes, &pattern.hours, &pattern.days, &pattern.months, &pattern.days_of_week]
     {
@@ -59,7 +55,21 @@ fn parse_tidy(expression: &str) -> Result<Cron, String> {
             ));
         }
     }
-    Ok(cron)
+
+    // Under `SingleValue`, what names several hours or minutes ticks in both passes of a repeated hour. Under `All` nothing does.
+    let keeps_pace = is_hourly(&pattern) || pattern.minutes.values().len() > 1;
+    let repeats = if keeps_pace { FixedTimeRule::SingleValue } else { FixedTimeRule::All };
+    parse_with(parser().fixed_time_rule(repeats).dom_and_dow(needs_day_and_weekday(expression, &pattern)))
+}
+
+pub(super) fn is_hourly(pattern: &CronPattern) -> bool {
+    pattern.hours.values().len() == 24
+}
+
+/// A day and a weekday are alternatives, unless one begins with a star, as in Vixie cron, or leaves out no day.
+fn needs_day_and_weekday(expression: &str, pattern: &CronPattern) -> bool {
+    let has_star = expression.rsplit(' ').step_by(2).take(2).any(|field| field.starts_with(['*', '?']));
+    has_star || pattern.days.values().len() == 31 || pattern.days_of_week.values().len() == 7
 }
 
 /// In lower case, with names of three letters, and with single spaces that stand only between fields.
@@ -77,8 +87,8 @@ fn tidy(expression: &str) -> String {
     pieces.collect()
 }
 
-fn parser(rule: FixedTimeRule) -> CronParser {
-    CronParser::builder().sloppy_ranges(true).fixed_time_rule(rule).build()
+fn parser() -> CronParserBuilder {
+    CronParser::builder().sloppy_ranges(true)
 }
 
 /// The parser does not say which field is at fault, so each is tried alone.
@@ -87,7 +97,7 @@ fn blame(expression: &str, error: CronError) -> String {
     let fault = fields.find_map(|(field, place)| {
         let mut alone = ["*"; FIELDS.len()];
         alone[place] = field;
-        let error = parser(FixedTimeRule::All).parse(&alone.join(" ")).err()?;
+        let error = parser().build().parse(&alone.join(" ")).err()?;
         Some(format!("{field:?} does not fit the {}: {}", FIELDS[place], cause(error)))
     });
     fault.unwrap_or_else(|| cause(error))

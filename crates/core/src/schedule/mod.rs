@@ -8,6 +8,7 @@ mod info;
 mod list;
 pub(crate) mod plan;
 mod set;
+mod skipped;
 mod timing;
 
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@ use croner::Cron;
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use serde::Deserialize;
 
-use super::cron;
+use super::{cron, skipped};
 use crate::Error;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -45,8 +45,11 @@ impl Timing {
     /// The expression has five fields (minute, hour, day of the month, month, day of the week), or six with
     /// the second first, or is a nickname such as `@daily`. One that can never match is refused.
     ///
-    /// A time that a change of the clocks skips ticks right after the change, and one that it repeats ticks
-    /// only the first time. An expression that matches every hour goes on as time passes.
+    /// A day of the month and a day of the week are alternatives. But if either begins with `*` or allows every day, a date
+    /// must match both.
+    ///
+    /// Times that a change of the clocks skips have one tick, right after the change. A time that it repeats ticks only the
+    /// first time, unless the expression names several minutes. An expression that matches every hour goes on as time passes.
     pub fn cron(expression: &str, time_zone: &str) -> Result<Self, Error> {
         let timing = Self::parse(expression, time_zone)?;
         // Without a field for the year, whatever matches once goes on matching.
@@ -82,8 +85,11 @@ impl Timing {
     pub(super) fn next(&self, after: Timestamp) -> Result<Timestamp, Error> {
         match &self.0 {
             Rule::Cron { expression, cron, zone } => {
-                let tick = cron.find_next_occurrence(&whole_second(after, zone)?, false);
-                tick.map(|tick| tick.timestamp()).map_err(|_| {
+                let shown =
+                    cron.find_next_occurrence(&whole_second(after, zone)?, false).ok().map(|tick| tick.timestamp());
+                let changes = zone.following(after).map(|change| change.timestamp());
+                let changes = changes.take_while(|&change| shown.is_none_or(|shown| change < shown));
+                skipped::first_tick(cron, zone, changes).or(shown).ok_or_else(|| {
                     Error::invalid(format!("the cron expression {expression:?} never ticks: no such date comes"))
                 })
             }
@@ -96,7 +102,10 @@ impl Timing {
         match &self.0 {
             Rule::Cron { cron, zone, .. } => {
                 let tick = cron.find_previous_occurrence(&whole_second(now, zone)?, true);
-                Ok(tick.map_or(first, |tick| tick.timestamp().max(first)))
+                let shown = tick.map_or(first, |tick| tick.timestamp().max(first));
+                let changes = zone.preceding(later_by(now, 1)?).map(|change| change.timestamp());
+                let changes = changes.filter(|&change| change <= now).take_while(|&change| change > shown);
+                Ok(skipped::first_tick(cron, zone, changes).unwrap_or(shown))
             }
             Rule::Every { milliseconds } => {
                 let elapsed = now.duration_since(first).as_millis() as i64;
