@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -29,10 +30,31 @@ impl Certificates {
             format!("-CA {issuer}.crt -CAkey {issuer}.key -CAcreateserial")
         };
         if !extensions.is_empty() {
-            fs::write(self.path("extensions"), extensions).unwrap();
+            self.write("extensions", extensions);
             options += " -extfile extensions";
         }
         self.openssl(&format!("x509 -req -in {name}.csr -out {name}.crt {options}"));
+    }
+
+    /// Runs `openssl ca` as this authority, which remembers what it has revoked.
+    pub(crate) fn as_authority(&self, name: &str, arguments: &str) {
+        let config =
+            format!("[ca]\ndefault_ca=a\n[a]\ndatabase={name}.index\nserial={name}.srl\npolicy=p\n[p]\nCN=supplied");
+        self.write("config", config + "\n[version2]\nauthorityKeyIdentifier=keyid");
+        fs::File::options().append(true).create(true).open(self.path(&format!("{name}.index"))).unwrap();
+        self.openssl(&format!("ca -batch -config config -cert {name}.crt -keyfile {name}.key -md sha256 {arguments}"));
+    }
+
+    /// Only its owner may read the file, as libpq demands of keys and passwords.
+    pub(crate) fn write(&self, file: &str, contents: impl AsRef<[u8]>) {
+        let path = self.0.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o600)).unwrap();
+    }
+
+    pub(crate) fn join(&self, file: &str, parts: &[&str]) {
+        self.write(file, parts.iter().flat_map(|part| self.read(part)).collect::<Vec<_>>());
     }
 
     pub(crate) fn path(&self, file: &str) -> String {

@@ -2,8 +2,11 @@
 //!
 //! The certificates come from the `openssl` command, as most people's do.
 
+mod algorithms;
 mod certificates;
 mod hosts;
 mod login;
+mod psql;
+mod revocation;
 mod server;
 mod tls;

@@ -33,6 +33,25 @@ impl Server {
         Self { postgres, certificates }
     }
 
+    /// Changes settings, and presents the certificate of this name from now on.
+    pub(crate) async fn reconfigure(&self, certificate: &str, settings: &[(&str, &str)]) {
+        let client = connect(&format!("{}?sslmode=disable", self.postgres.url())).await;
+        let connection = client.pool().get().await.unwrap();
+        let directory: String = connection.query_one("show data_directory", &[]).await.unwrap().get(0);
+        for ending in ["crt", "key"] {
+            let contents = self.certificates.read(&format!("{certificate}.{ending}"));
+            std::fs::write(format!("{directory}/server.{ending}"), contents).unwrap();
+        }
+        for (name, value) in settings {
+            connection.batch_execute(&format!("alter system set {name} = '{value}'")).await.unwrap();
+        }
+        // The server tells its sessions just before it loads the files, and takes no new connection in between.
+        let loaded = async || ask(&client, "pg_conf_load_time()").await;
+        let before = loaded().await;
+        connection.batch_execute("select pg_reload_conf()").await.unwrap();
+        evenkeel_tests::eventually("the server has reloaded", async || loaded().await != before).await;
+    }
+
     /// A URL for the host `db.test`, in whose query `$` stands for the certificates' directory.
     pub(crate) fn url(&self, credentials: &str, query: &str) -> String {
         let port = self.postgres.port();

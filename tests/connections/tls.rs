@@ -130,12 +130,9 @@ async fn an_expired_certificate_fails_verification() {
     let certificates = Certificates::new();
     certificates.issue("server", "db.test", "ca", "");
     // Only `openssl ca` takes explicit dates in every version.
-    let config = "[ca]\ndefault_ca=a\n[a]\ndatabase=index\nserial=ca.srl\npolicy=p\n[p]\nCN=supplied";
-    std::fs::write(certificates.path("config"), config).unwrap();
-    std::fs::write(certificates.path("index"), "").unwrap();
-    certificates.openssl(
-        "ca -batch -config config -cert ca.crt -keyfile ca.key -md sha256 -outdir . -notext \
-         -startdate 200101000000Z -enddate 200102000000Z -in server.csr -out server.crt",
+    certificates.as_authority(
+        "ca",
+        "-outdir . -notext -startdate 200101000000Z -enddate 200102000000Z -in server.csr -out server.crt",
     );
     let server = Server::with(certificates).await;
     assert!(is_encrypted(&server.url("postgres", "sslmode=require")).await);

@@ -12,7 +12,10 @@ pub(super) const VARIABLES: &[(&str, &str)] = &[
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("load_balance_hosts", "PGLOADBALANCEHOSTS"),
+    ("max_protocol_version", "PGMAXPROTOCOLVERSION"),
+    ("min_protocol_version", "PGMINPROTOCOLVERSION"),
     ("options", "PGOPTIONS"),
+    ("passfile", "PGPASSFILE"),
     ("password", "PGPASSWORD"),
     ("port", "PGPORT"),
     ("require_auth", "PGREQUIREAUTH"),
@@ -40,6 +43,8 @@ const WITHOUT_VARIABLE: &[&str] = &[
     "keepalives_idle",
     "keepalives_interval",
     "keepalives_retries",
+    "replication",
+    "service",
     "ssl",
     "sslaccept",
     "tcp_user_timeout",
@@ -72,21 +77,36 @@ const IGNORED: &[&str] = &[
     "workaround",
 ];
 
+/// libpq's keys for what never happens here: a login by Kerberos or OAuth, the decryption of a key, or a log of
+/// TLS secrets. A server or a file that needs one of the first three gives an error of its own.
+const UNUSED: &[&str] = &[
+    "gssdelegation",
+    "gsslib",
+    "krbsrvname",
+    "oauth_client_id",
+    "oauth_client_secret",
+    "oauth_issuer",
+    "oauth_scope",
+    "sslkeylogfile",
+    "sslpassword",
+];
+
 /// To ignore one of these would drop a check or a credential that someone asked for.
 const UNSUPPORTED: &[(&str, &str)] = &[
-    ("passfile", "give the password in the string or PGPASSWORD"),
     ("require_auth", "use channel_binding=require to insist on SCRAM"),
     ("requirepeer", "restrict who may write to the socket's directory"),
-    ("service", "copy the service's settings into the string"),
-    ("sslcrl", "do without revocation lists"),
-    ("sslcrldir", "do without revocation lists"),
+    ("scram_client_key", "give the password"),
+    ("scram_server_key", "give the password"),
     ("sslidentity", "give PEM files as sslcert and sslkey"),
-    ("sslpassword", "decrypt the key with `openssl pkey`"),
 ];
 
 fn all() -> impl Iterator<Item = &'static str> {
     let described = VARIABLES.iter().chain(UNSUPPORTED).map(|(key, _)| key);
-    described.chain(WITHOUT_VARIABLE).chain(IGNORED).copied()
+    described.chain(WITHOUT_VARIABLE).chain(IGNORED).chain(UNUSED).copied()
+}
+
+pub(super) fn is_secret(key: &str) -> bool {
+    ["password", "_secret", "_key"].iter().any(|ending| key.ends_with(ending))
 }
 
 pub(super) fn find(name: &str) -> Option<&'static str> {
@@ -118,6 +138,14 @@ pub(super) fn refuse_unsupported(settings: &Settings) -> Result<(), InvalidTarge
             return Err(settings.invalid(key, &problem));
         }
     }
-    settings.choice("gssencmode", &[("disable", ()), ("prefer", ())])?;
+    // These may only ask for what is done anyway.
+    for (key, values) in [
+        ("gssencmode", &["disable", "prefer"][..]),
+        ("max_protocol_version", &["3.0", "3.2", "latest"]),
+        ("min_protocol_version", &["3.0"]),
+        ("replication", &["0", "false", "no", "off"]),
+    ] {
+        settings.choice(key, &values.iter().map(|&value| (value, ())).collect::<Vec<_>>())?;
+    }
     Ok(())
 }

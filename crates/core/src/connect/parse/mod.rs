@@ -1,7 +1,8 @@
-//! Reads a connection string and the environment into one value for each key.
+//! Reads a connection string, its service and the environment into one value for each key.
 
 mod keys;
 mod pairs;
+mod service;
 mod url;
 
 use std::collections::BTreeMap;
@@ -24,31 +25,35 @@ pub(super) struct Settings {
 
 struct Setting {
     text: String,
-    /// The environment variable that gave the value, if the string did not.
-    variable: Option<&'static str>,
+    /// What gave the value, if the string did not: the service, or an environment variable.
+    origin: Option<&'static str>,
 }
 
 impl Settings {
     pub(super) fn read(text: &str, environment: Environment<'_>) -> Result<Self, InvalidTarget> {
-        let mut values = BTreeMap::new();
-        let mut follows_password = false;
+        let mut settings = Self { values: BTreeMap::new(), home: environment("HOME").map(PathBuf::from) };
+        let mut follows_secret = false;
         for (name, text) in split(unquote(text))? {
-            let key = keys::find(&name).ok_or_else(|| keys::unknown(&name, follows_password))?;
-            follows_password = key.ends_with("password");
-            let variable = None;
-            values.insert(key, Setting { text, variable });
+            let key = keys::find(&name).ok_or_else(|| keys::unknown(&name, follows_secret))?;
+            follows_secret = keys::is_secret(key);
+            settings.values.insert(key, Setting { text, origin: None });
+        }
+        settings.fill_from_variable("service", "PGSERVICE", environment);
+        for (key, text) in service::read(&settings, environment)? {
+            settings.values.entry(key).or_insert(Setting { text, origin: Some("the service") });
         }
         for &(key, name) in keys::VARIABLES {
-            if let Some(text) = environment(name).filter(|text| !text.is_empty()) {
-                let variable = Some(name);
-                values.entry(key).or_insert(Setting { text, variable });
-            }
+            settings.fill_from_variable(key, name, environment);
         }
-        let home = environment("HOME").map(PathBuf::from);
-        let settings = Self { values, home };
         settings.refuse_misplaced_secrets()?;
         keys::refuse_unsupported(&settings)?;
         Ok(settings)
+    }
+
+    fn fill_from_variable(&mut self, key: &'static str, name: &'static str, environment: Environment<'_>) {
+        if let Some(text) = environment(name).filter(|text| !text.is_empty()) {
+            self.values.entry(key).or_insert(Setting { text, origin: Some(name) });
+        }
     }
 
     /// An empty value asks for the default, and keeps the environment from filling the gap.
@@ -58,19 +63,19 @@ impl Settings {
     }
 
     pub(super) fn is_in_string(&self, key: &str) -> bool {
-        self.get(key).is_some() && self.variable(key).is_none()
+        self.get(key).is_some() && self.origin(key).is_none()
     }
 
     pub(super) fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, InvalidTarget> {
         let Some(text) = self.get(key) else {
             return Ok(None);
         };
-        if let Some(&(_, choice)) = choices.iter().find(|(name, _)| *name == text) {
+        if let Some(&(_, choice)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
             return Ok(Some(choice));
         }
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         let names = names.join(", ");
-        Err(self.invalid(key, &format!("has an unknown value; use one of {names}")))
+        Err(self.invalid(key, &format!("has a value that is unknown or not supported; use one of {names}")))
     }
 
     pub(super) fn number(&self, key: &str, range: RangeInclusive<i32>) -> Result<Option<i32>, InvalidTarget> {
@@ -84,23 +89,24 @@ impl Settings {
         }
     }
 
-    /// The file that `key` names, or else libpq's default in `~/.postgresql` if that exists.
-    pub(super) fn file(&self, key: &str, default: &str) -> Option<PathBuf> {
-        self.get(key).map(PathBuf::from).or_else(|| {
-            let path = self.home.as_ref()?.join(".postgresql").join(default);
-            path.is_file().then_some(path)
-        })
+    /// The file that `key` names, or else libpq's default in `~/.postgresql`. It need not exist.
+    pub(super) fn tls_file(&self, key: &str, default: &str) -> Option<PathBuf> {
+        self.get(key).map(PathBuf::from).or_else(|| Some(self.in_home(".postgresql")?.join(default)))
+    }
+
+    fn in_home(&self, name: &str) -> Option<PathBuf> {
+        Some(self.home.as_ref()?.join(name))
     }
 
     pub(super) fn invalid(&self, key: &str, problem: &str) -> InvalidTarget {
-        InvalidTarget::new(match self.variable(key) {
-            Some(variable) => format!("`{key}`, set by {variable}, {problem}"),
+        InvalidTarget::new(match self.origin(key) {
+            Some(origin) => format!("`{key}`, set by {origin}, {problem}"),
             None => format!("`{key}` {problem}"),
         })
     }
 
-    fn variable(&self, key: &str) -> Option<&'static str> {
-        self.values.get(key)?.variable
+    fn origin(&self, key: &str) -> Option<&'static str> {
+        self.values.get(key)?.origin
     }
 
     /// Hosts, names and paths appear in errors, so none may have swallowed a secret, as the user
@@ -110,9 +116,9 @@ impl Settings {
             let text = text.to_ascii_lowercase();
             let problem = if text.contains('\0') {
                 "contains a NUL character; remove it"
-            } else if key.ends_with("password") || key == "options" {
+            } else if keys::is_secret(key) || key == "options" {
                 continue;
-            } else if text.contains("password=") || text.contains("://") {
+            } else if text.contains("password=") || text.contains("://") && !key.starts_with("oauth_") {
                 "contains another setting or a URL; check the separators around its value"
             } else if text.contains("-----begin") {
                 "contains PEM text; save that in a file and give the file's path"

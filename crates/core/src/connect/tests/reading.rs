@@ -128,12 +128,14 @@ fn variables_only_fill_gaps() {
 
 #[test]
 fn a_bad_variable_is_named() {
-    for (variable, value, named) in [
-        ("PGSSLMODE", "yes", "PGSSLMODE"),
-        ("PGSSLCRL", "revoked.pem", "PGSSLCRL"),
-        ("PGSSLROOTCERT", "missing.pem", "missing.pem"),
+    for (text, variable, value, named) in [
+        ("host=db", "PGSSLMODE", "yes", "PGSSLMODE"),
+        ("host=db", "PGMINPROTOCOLVERSION", "3.2", "PGMINPROTOCOLVERSION"),
+        ("host=db", "PGSERVICE", "nowhere", "PGSERVICE"),
+        ("host=db sslmode=verify-full", "PGSSLCRL", "revoked.pem", "PGSSLCRL"),
+        ("host=db sslmode=require", "PGSSLROOTCERT", "missing.pem", "missing.pem"),
     ] {
-        let error = parse_with("postgres://db", &[(variable, value)]).unwrap_err();
+        let error = parse_with(text, &[(variable, value)]).unwrap_err();
         assert!(error.to_string().contains(named), "{error}");
     }
 }
@@ -167,11 +169,11 @@ fn a_mistake_is_named_with_its_remedy() {
         ("host=db sslmode=verify-ca", "`sslrootcert`"),
         ("sslmode=require sslrootcert=system", "use sslmode=verify-full"),
         ("host=db sslnegotiation=direct", "sslmode=require"),
-        ("host=db sslcert=ca.pem", "needs `sslkey`"),
-        ("host=db sslkey=client.key", "`sslcert`"),
+        ("replication=database", "`replication`"),
+        ("require_auth=md5", "`require_auth` is not supported"),
         ("ssl_max_protocol_version=TLSv1.1", "allow TLSv1.2"),
         ("gssencmode=require", "`gssencmode`"),
-        ("service=app", "`service` is not supported"),
+        ("service=app", "PGSERVICEFILE"),
         ("host=a,b port=1,2,3", "one for each host"),
         ("host=a,b hostaddr=::1", "one address for each host"),
         ("postgres://db:65536", "1 to 65535"),

@@ -25,6 +25,9 @@ fn a_password_in_the_wrong_place_is_not_shown() {
     for text in [
         "user= password=SECRET",
         "host=db;password=SECRET",
+        "service= password=SECRET",
+        "host=u:SECRET@db hostaddr=::1",
+        "oauth_client_secret=a SECRET=b",
         "Host=db;Password=SECRET",
         "dbname=postgres://u:SECRET@db",
         "host=u:SECRET@db",

@@ -6,15 +6,15 @@
 use std::net::IpAddr;
 
 use rustls::CertificateError;
-use rustls::pki_types::{
-    CertificateDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
-};
+use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime};
 use webpki::RawPublicKeyEntity;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
 use x509_cert::{Certificate, TbsCertificate, Version};
+
+use super::provider::ALGORITHMS;
 
 type Algorithms<'a> = &'a [&'a dyn SignatureVerificationAlgorithm];
 
@@ -24,25 +24,25 @@ pub(super) fn needs_vouching(leaf: &[u8]) -> bool {
 }
 
 /// Whether `leaf` is one of the `roots` itself, or has version 1 and was signed by one of them.
-pub(super) fn is_vouched_for(
-    leaf: &CertificateDer<'_>,
-    roots: &[CertificateDer<'_>],
-    algorithms: Algorithms<'_>,
-) -> bool {
-    let is_signed_by = |leaf: &Certificate, root: &CertificateDer<'_>| {
-        let issuer = fields(root)?;
-        let may_sign = issuer.subject == leaf.tbs_certificate.issuer
-            && (issuer.version == Version::V1 || is_authority(&issuer))
-            && is_unconstrained(root);
-        let (message, signature) = (leaf.tbs_certificate.to_der().ok()?, leaf.signature.as_bytes()?);
-        Some(may_sign && has_signed(&public_key(root)?, &message, signature, algorithms))
+pub(super) fn is_vouched_for(leaf: &CertificateDer<'_>, roots: &[CertificateDer<'_>]) -> bool {
+    let may_sign = |root: &[u8]| {
+        fields(root).is_some_and(|root| root.version == Version::V1 || is_authority(&root)) && is_unconstrained(root)
     };
     roots.contains(leaf)
-        || Certificate::from_der(leaf).is_ok_and(|leaf| {
-            leaf.tbs_certificate.version == Version::V1
-                && leaf.tbs_certificate.extensions.is_none()
-                && roots.iter().any(|root| is_signed_by(&leaf, root) == Some(true))
-        })
+        || fields(leaf).is_some_and(|leaf| leaf.version == Version::V1 && leaf.extensions.is_none())
+            && roots.iter().any(|root| may_sign(root) && has_issued(root, leaf))
+}
+
+/// Whether the certificate names this issuer, and has its signature.
+pub(super) fn has_issued(issuer: &[u8], certificate: &[u8]) -> bool {
+    let check = || {
+        let Certificate { tbs_certificate: body, signature, .. } = Certificate::from_der(certificate).ok()?;
+        Some(
+            fields(issuer)?.subject == body.issuer
+                && has_signed(&public_key(issuer)?, &body.to_der().ok()?, signature.as_bytes()?, ALGORITHMS.all),
+        )
+    };
+    check() == Some(true)
 }
 
 pub(super) fn check_dates(leaf: &[u8], now: UnixTime) -> Result<(), CertificateError> {
@@ -61,9 +61,8 @@ pub(super) fn names_host(
     leaf: &[u8],
     intermediates: &[CertificateDer<'_>],
     roots: &[CertificateDer<'_>],
-    host: &ServerName<'_>,
+    host: &str,
 ) -> bool {
-    let host = host.to_str();
     let is_address = host.parse::<IpAddr>().is_ok();
     let Some(leaf) = fields(leaf) else {
         return false;
@@ -79,7 +78,7 @@ pub(super) fn names_host(
     };
     let is_host = |name: &str| match (name.strip_prefix("*."), host.split_once('.')) {
         (Some(domain), Some((_, rest))) => !is_address && domain.eq_ignore_ascii_case(rest),
-        _ => name.eq_ignore_ascii_case(&host),
+        _ => name.eq_ignore_ascii_case(host),
     };
     let mut attributes = leaf.subject.0.iter().flat_map(|name| name.0.iter());
     let common_name = attributes.find(|attribute| attribute.oid == COMMON_NAME);
@@ -110,7 +109,7 @@ pub(super) fn has_signed(
     })
 }
 
-fn fields(certificate: &[u8]) -> Option<TbsCertificate> {
+pub(super) fn fields(certificate: &[u8]) -> Option<TbsCertificate> {
     Some(Certificate::from_der(certificate).ok()?.tbs_certificate)
 }
 

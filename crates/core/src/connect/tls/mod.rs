@@ -4,132 +4,109 @@ mod connector;
 mod files;
 mod legacy;
 mod mode;
+mod provider;
+mod revocation;
+mod stream;
 mod verify;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use rustls::client::Resumption;
-use rustls::sign::SingleCertAndKey;
+use rustls::SupportedProtocolVersion;
 use rustls::version::{TLS12, TLS13};
-use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres::config::SslNegotiation;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-use self::connector::Connector;
-pub(super) use self::connector::Stream;
+use self::connector::{Connector, Terms};
+use self::files::RootFiles;
 pub(super) use self::mode::Mode;
-use self::verify::Verifier;
+pub(super) use self::stream::Stream;
 use super::{InvalidTarget, Settings};
 
 pub(super) struct Tls {
     pub(super) mode: Mode,
     pub(super) negotiation: SslNegotiation,
-    recipe: Recipe,
-    /// The last configuration that loaded, and when its files had been written.
-    loaded: Mutex<(MakeRustlsConnect, Vec<Option<SystemTime>>)>,
+    sources: Sources,
+    /// The last terms that loaded, and when their files had been written.
+    loaded: Mutex<(Terms, Vec<Option<SystemTime>>)>,
 }
 
-/// What a rustls configuration is made from.
-struct Recipe {
+/// Where certificates come from.
+#[derive(Default)]
+struct Sources {
     trust: Trust,
-    checks_name: bool,
-    /// The client's certificate and key.
-    identity: Option<(PathBuf, PathBuf)>,
-    versions: Vec<&'static SupportedProtocolVersion>,
-    sends_name: bool,
+    /// The client's certificate. As in libpq, none is sent while the file does not exist.
+    certificate: Option<PathBuf>,
+    key: Option<PathBuf>,
 }
 
+#[derive(Default)]
 enum Trust {
+    #[default]
     Anyone,
-    File(PathBuf),
+    Files(RootFiles),
     System,
 }
 
 impl Tls {
     pub(super) fn new(settings: &Settings, uses_tcp: bool) -> Result<Self, InvalidTarget> {
         let mode = Mode::read(settings)?;
-        let mut recipe = Recipe {
-            trust: Trust::Anyone,
+        let mut terms = Terms {
+            roots: None,
             checks_name: mode == Mode::VerifyFull,
             identity: None,
             versions: versions(settings)?,
             sends_name: settings.choice("sslsni", &[("0", false), ("1", true)])? != Some(false),
         };
-        if uses_tcp && mode != Mode::Disable {
-            recipe.trust = trust(settings, mode)?;
-            recipe.identity = identity(settings)?;
-        }
-        let written = recipe.written();
-        Ok(Self {
-            mode,
-            negotiation: mode.negotiation(settings)?,
-            loaded: Mutex::new((recipe.load()?, written)),
-            recipe,
-        })
+        let negotiation = mode.negotiation(settings)?;
+        let sources =
+            if uses_tcp && mode != Mode::Disable { Sources::new(settings, mode)? } else { Sources::default() };
+        let written = sources.written();
+        sources.load_into(&mut terms)?;
+        Ok(Self { mode, negotiation, sources, loaded: Mutex::new((terms, written)) })
     }
 
-    /// Reads changed files again, because a worker outlives short-lived certificates.
+    /// Reads changed files again, because a worker outlives short-lived certificates and revocation lists.
     pub(super) fn connector(&self) -> Connector {
-        let written = self.recipe.written();
+        let written = self.sources.written();
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         if loaded.1 != written {
             loaded.1 = written;
-            match self.recipe.load() {
-                Ok(rustls) => loaded.0 = rustls,
-                Err(error) => tracing::warn!(%error, "keeping the certificates read earlier"),
+            if let Err(error) = self.sources.load_into(&mut loaded.0) {
+                tracing::warn!(%error, "keeping the certificates read earlier");
             }
         }
         Connector::new(loaded.0.clone())
     }
 }
 
-impl Recipe {
-    fn load(&self) -> Result<MakeRustlsConnect, InvalidTarget> {
-        #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but is far lighter to build than aws-lc")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let verifier = Verifier {
-            roots: match &self.trust {
-                Trust::Anyone => None,
-                Trust::File(path) => Some(files::roots(path)?),
-                Trust::System => Some(files::system_roots()?),
-            },
-            checks_name: self.checks_name,
-            algorithms: provider.signature_verification_algorithms,
+impl Sources {
+    fn new(settings: &Settings, mode: Mode) -> Result<Self, InvalidTarget> {
+        let may_send = settings.choice("sslcertmode", &[("allow", true), ("disable", false)])? != Some(false);
+        Ok(Self {
+            trust: trust(settings, mode)?,
+            certificate: settings.tls_file("sslcert", "postgresql.crt").filter(|_| may_send),
+            key: settings.tls_file("sslkey", "postgresql.key"),
+        })
+    }
+
+    fn load_into(&self, terms: &mut Terms) -> Result<(), InvalidTarget> {
+        terms.roots = match &self.trust {
+            Trust::Anyone => None,
+            Trust::Files(files) => Some(Arc::new(files.read()?)),
+            Trust::System => Some(Arc::new(files::system_roots()?)),
         };
-        let builder = ClientConfig::builder_with_provider(provider.clone())
-            .with_protocol_versions(&self.versions)
-            .map_err(|_| {
-                InvalidTarget::new(
-                    "`ssl_min_protocol_version` and `ssl_max_protocol_version` leave no version \
-                     to use; allow TLSv1.2 or TLSv1.3",
-                )
-            })?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        let mut config = match &self.identity {
-            Some((certificate, key)) => {
-                let identity = files::identity(certificate, key, &provider)?;
-                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
-            }
-            None => builder.with_no_client_auth(),
-        };
-        // Direct negotiation requires the protocol's name, and PostgreSQL never resumes a session.
-        config.alpn_protocols = vec![b"postgresql".to_vec()];
-        config.resumption = Resumption::disabled();
-        config.enable_sni = self.sends_name;
-        Ok(MakeRustlsConnect::new(config))
+        let certificate = self.certificate.as_deref().filter(|path| path.exists());
+        terms.identity = certificate.map(|path| files::identity(path, self.key.as_deref())).transpose()?.map(Arc::new);
+        Ok(())
     }
 
     fn written(&self) -> Vec<Option<SystemTime>> {
-        let roots = match &self.trust {
-            Trust::File(path) => Some(path),
-            Trust::Anyone | Trust::System => None,
-        };
-        let identity = self.identity.iter().flat_map(|(certificate, key)| [certificate, key]);
-        let paths = identity.chain(roots);
-        paths.map(|path| path.metadata().ok()?.modified().ok()).collect()
+        let mut paths: Vec<_> = self.certificate.iter().chain(&self.key).cloned().collect();
+        if let Trust::Files(files) = &self.trust {
+            paths.extend(files.paths());
+        }
+        paths.iter().map(|path| path.metadata().ok()?.modified().ok()).collect()
     }
 }
 
@@ -137,35 +114,23 @@ fn trust(settings: &Settings, mode: Mode) -> Result<Trust, InvalidTarget> {
     if settings.get("sslrootcert") == Some("system") {
         return Ok(Trust::System);
     }
-    match (settings.file("sslrootcert", "root.crt"), mode) {
-        (Some(path), _) => Ok(Trust::File(path)),
-        (None, Mode::VerifyFull) => Ok(Trust::System),
+    // Under `require`, libpq takes a misspelt path as leave to trust anyone. The weaker modes do so in any case.
+    let must_exist = settings.get("sslrootcert").is_some() && mode >= Mode::Require;
+    let roots = settings.tls_file("sslrootcert", "root.crt").filter(|path| must_exist || path.exists());
+    let names_lists = ["sslcrl", "sslcrldir"].into_iter().find(|key| settings.get(key).is_some());
+    match (roots, mode, names_lists) {
+        (Some(roots), ..) => Ok(Trust::Files(RootFiles::new(roots, settings))),
+        (None, Mode::VerifyFull, None) => Ok(Trust::System),
+        (None, Mode::VerifyFull, Some(key)) => {
+            Err(settings.invalid(key, "does not apply to the system's roots; name a file of roots in `sslrootcert`"))
+        }
         // Anyone can get a certificate for some name from a public authority.
-        (None, Mode::VerifyCa) => Err(settings.invalid(
+        (None, Mode::VerifyCa, _) => Err(settings.invalid(
             "sslmode",
             "is verify-ca, which needs a root certificate; name its file in `sslrootcert`, or use \
              verify-full to trust the system's roots",
         )),
-        (None, _) => Ok(Trust::Anyone),
-    }
-}
-
-fn identity(settings: &Settings) -> Result<Option<(PathBuf, PathBuf)>, InvalidTarget> {
-    if settings.choice("sslcertmode", &[("allow", true), ("disable", false)])? == Some(false) {
-        return Ok(None);
-    }
-    let certificate = settings.file("sslcert", "postgresql.crt");
-    match (certificate, settings.file("sslkey", "postgresql.key")) {
-        (Some(certificate), Some(key)) => Ok(Some((certificate, key))),
-        (Some(_), None) => Err(settings.invalid(
-            "sslcert",
-            "is the client's certificate and needs `sslkey`; if the file is the server's root \
-             certificate, name it in `sslrootcert` instead",
-        )),
-        (None, _) if settings.get("sslkey").is_some() => {
-            Err(settings.invalid("sslkey", "needs its certificate; name that in `sslcert`"))
-        }
-        (None, _) => Ok(None),
+        (None, ..) => Ok(Trust::Anyone),
     }
 }
 
@@ -174,8 +139,14 @@ fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion
     let min = settings.choice("ssl_min_protocol_version", &minors)?;
     let max = settings.choice("ssl_max_protocol_version", &minors)?;
     let allowed = min.unwrap_or(0)..=max.unwrap_or(3);
-    Ok([(3, &TLS13), (2, &TLS12)]
-        .into_iter()
-        .filter_map(|(minor, version)| allowed.contains(&minor).then_some(version))
-        .collect())
+    let versions = [(3, &TLS13), (2, &TLS12)].into_iter();
+    let versions: Vec<_> =
+        versions.filter_map(|(minor, version)| allowed.contains(&minor).then_some(version)).collect();
+    if versions.is_empty() {
+        return Err(InvalidTarget::new(
+            "`ssl_min_protocol_version` and `ssl_max_protocol_version` leave no version to use; \
+             allow TLSv1.2 or TLSv1.3",
+        ));
+    }
+    Ok(versions)
 }
