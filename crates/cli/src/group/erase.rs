@@ -57,7 +57,7 @@ impl Args {
         app.output.say(&value, deleted)?;
         let message = format!(
             "some of the group is left, as a handler or a fetch still has a job, a transaction holds one, or new jobs \
-            keep coming: see `{}`, and erase it again",
+            keep coming: see `{}`, and erase it again. Its jobs start again within a minute",
             app.command("job list", &[], &format!("--group={}", shell_word(&group)))
         );
         Err(Failure::new(Exit::Incomplete, message))

@@ -14,6 +14,7 @@ begin
                     select from evenkeel._schedule stored
                     where stored.group_key = p.group_key and stored.name = p.name and not stored.declared offset 0
                 ) then '{}'
+                when exists (select from evenkeel._group_stop(p.group_key)) then '{}'
                 when s.overlap = 'skip' and exists (select from evenkeel._locate(s.last_job_id)) then '{}'
                 else p.ticks
             end as ticks

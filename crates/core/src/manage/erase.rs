@@ -10,14 +10,18 @@ use super::{
     filter::Conditions,
     sweep::{PATIENCE, REST, Sweep},
 };
-use crate::{Client, Error, GroupKey, JobState, Transaction, transaction::query_json, validate};
+use crate::{
+    Client, Error, GroupKey, JobState,
+    transaction::{execute, query_json},
+    validate,
+};
 
 impl Client {
     /// Removes a group from all queues: removes its schedules, stops its handlers, and deletes its jobs with their
     /// history, and then its settings.
     ///
-    /// It works in batches that hold up no other group. Stop whatever enqueues for the group first, because nothing
-    /// keeps it from coming back.
+    /// From its beginning no job of the group starts, in any queue, and no schedule enqueues one. It works in batches
+    /// that hold up no other group. Once it is complete the key is free, and a job that is enqueued for it then runs.
     ///
     /// ```no_run
     /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {
@@ -39,7 +43,7 @@ impl Client {
 }
 
 /// The erasure of a group, which is made once this is awaited. What is done stays done if it fails or is dropped,
-/// and it is safe to repeat.
+/// and it is safe to repeat. The group then stays snoozed for up to a minute.
 #[must_use = "the group is erased only when this is awaited"]
 pub struct Erase<'a> {
     client: Client,
@@ -81,6 +85,8 @@ impl Erase<'_> {
                 // A handler may have set a schedule before it stopped.
                 self.repeat("_erase_schedules").await?;
                 self.repeat("_erase_keys").await?;
+                let lift = self.client.sql("select evenkeel._lift_stop($1)::text");
+                execute(&mut self.client.database(), &lift, &[self.key.as_str().into()]).await?;
                 erase_settings(&self.client, &self.key).await?;
                 return Ok(Erased { is_complete: true, ..self.erased });
             }
@@ -93,20 +99,39 @@ impl Erase<'_> {
         }
     }
 
+    /// Begins or renews the group's stop, as each batch does first.
+    async fn keep_stopped(&mut self) -> Result<(), Error> {
+        let stop = self.client.sql("select to_json(evenkeel._stop_group($1))::text");
+        let queue_ids: Vec<i32> = query_json(&mut self.client.database(), &stop, &[self.key.as_str().into()]).await?;
+        // A claim that began before the stop ends before its queue's lock is free. The wait for that is short, since a
+        // fetch whose transaction stays open has long made its claim.
+        let await_claim = self.client.sql("select evenkeel._lock_queue($1::int)::text");
+        for id in queue_ids {
+            execute(&mut self.client.database(), &await_claim, &[id.to_string().as_str().into()]).await?;
+        }
+        Ok(())
+    }
+
     /// Calls a function that erases a batch of something of the group's, until there is no more.
     async fn repeat(&mut self, function: &str) -> Result<(), Error> {
         let sql = self.client.sql(&format!("select evenkeel.{function}($1, 1000)::text"));
-        while query_json::<u64>(&mut self.client.database(), &sql, &[self.key.as_str().into()]).await? > 0 {}
-        Ok(())
+        loop {
+            self.keep_stopped().await?;
+            if query_json::<u64>(&mut self.client.database(), &sql, &[self.key.as_str().into()]).await? == 0 {
+                return Ok(());
+            }
+        }
     }
 
     /// Makes one pass over the group's jobs in these states, and returns whether there were none.
     async fn delete(&mut self, states: &[JobState]) -> Result<bool, Error> {
         let mut conditions = Conditions::of_group(&self.key);
         conditions.states = Some(states.to_vec());
-        let mut sweep = Sweep::begin(&self.client, Action::Delete, conditions).await?;
+        let client = self.client.clone();
+        let mut sweep = Sweep::begin(&client, Action::Delete, conditions).await?;
         let mut is_empty = true;
         while !sweep.has_read_all() {
+            self.keep_stopped().await?;
             let batch = sweep.advance().await?;
             is_empty &= batch.matched == 0;
             self.erased.jobs += batch.changed;
@@ -122,8 +147,7 @@ async fn erase_settings(client: &Client, key: &str) -> Result<(), Error> {
     let queues: Vec<String> = query_json(&mut client.database(), &find, &[key.into()]).await?;
     let erase = client.sql("select evenkeel._erase_settings($1, $2)::text");
     for queue in &queues {
-        let params = [queue.as_str().into(), key.into()];
-        client.database().query_text(&erase, &params).await.map_err(Error::from_driver)?;
+        execute(&mut client.database(), &erase, &[queue.as_str().into(), key.into()]).await?;
     }
     client.unassign_tier(key).await
 }
@@ -160,7 +184,7 @@ impl Erased {
     /// Whether nothing of the group is left.
     ///
     /// If not, its [patience](Erase::patience) ran out while a handler still ran, a transaction held a job, or new
-    /// jobs kept coming. The group's settings are then kept. Erase it again.
+    /// jobs kept coming. The group's settings are then kept, and it stays snoozed for up to a minute. Erase it again.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
