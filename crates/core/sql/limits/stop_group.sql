@@ -26,7 +26,11 @@ call evenkeel._pin_plans('evenkeel._stop_group');
 -- One row while the group is stopped.
 create or replace function evenkeel._group_stop(group_key text) returns table (until timestamptz)
 language sql stable as $$
-    select max(s.until) from evenkeel._snooze s where s.queue_id = 0 and s.group_key = $1 having max(s.until) > statement_timestamp()
+    select latest.until from (
+        -- A plain `max` would invite the index by time.
+        select max(s.until) filter (where s.until > statement_timestamp()) from evenkeel._snooze s where s.queue_id = 0 and s.group_key = $1
+    ) latest(until)
+    where latest.until is not null
 $$;
 
 -- Extends every stop to a queue whose row the caller has just created.
