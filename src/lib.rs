@@ -71,8 +71,8 @@
 pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, DeadJob, Deletion, Enqueued, Erased, Error, ErrorKind,
     Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState, Kind, Limit,
-    Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, QueueHandle, Rate, Schedule, ScheduleHandle,
-    TierHandle, Timing, Transaction, Unique, Waited, deadpool_postgres, migration_sql,
+    Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed, QueueHandle, Rate, Schedule,
+    ScheduleHandle, TierHandle, Timing, Transaction, Unique, Waited, deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -103,7 +103,7 @@ pub mod call {
 
     pub use evenkeel_core::{
         AssignTiers, Change, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany, Erase, Fetch, Finish, List,
-        ListJobs, ListSchedules, Publish, RemoveSchedule, SetSchedule,
+        ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule,
     };
     #[cfg(feature = "worker")]
     pub use evenkeel_worker::Complete;

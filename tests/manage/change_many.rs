@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, JobId, JobState};
-use evenkeel_tests::{Fixture, within_patience};
+use evenkeel_tests::{Act, Fixture, NodeSpec, VitalStep, within_patience};
 
 use crate::common::*;
 
@@ -106,4 +106,58 @@ async fn retried_jobs_start_without_a_poll() {
     for id in ids {
         assert_eq!(fixture.job_becomes(id, JobState::Succeeded).await.attempt(), 1);
     }
+}
+
+#[tokio::test]
+async fn a_cancel_ends_the_dead_jobs_that_hold_up_a_sequence_and_no_other_dead_ones() {
+    let fixture = Fixture::new().await;
+    let merely_dead = add_dead(&fixture, "acme").await;
+    let step = |group: &str, act| VitalStep(Some(group.into()), "order".into(), act);
+    let steps = ["acme", "birch"].map(|group| [step(group, Act::GiveUp), step(group, Act::Nothing)]).concat();
+    let ids = fixture.client.enqueue_many(steps).await.unwrap();
+    let _worker = NodeSpec { kinds: vec!["vital_step".into()], ..fixture.node() }.builder().start().await.unwrap();
+    fixture.count_becomes(3, JobState::Dead).await;
+
+    assert_eq!(fixture.client.jobs().group("acme").cancel().await.unwrap().jobs(), 2);
+    assert_eq!(listed(&fixture.client.jobs().state(JobState::Cancelled)).await, ids[..2]);
+    assert_eq!(fixture.client.jobs().state(JobState::Dead).cancel().await.unwrap().jobs(), 1);
+    fixture.job_becomes(ids[3], JobState::Succeeded).await;
+    assert_eq!(state(&fixture, merely_dead).await, Some(JobState::Dead));
+}
+
+#[tokio::test]
+async fn a_preview_changes_nothing_and_a_change_can_keep_to_what_it_found() {
+    let fixture = Fixture::new().await;
+    let mut ids = add(&fixture, "acme", 2500).await;
+    let other = add(&fixture, "other", 1).await[0];
+    let acme = fixture.client.jobs().group("acme");
+    let found = acme.cancel().preview().await.unwrap();
+    ids.reverse();
+    assert_eq!((found.ids(), found.is_complete()), (&ids[..], true));
+    let first = acme.cancel().preview().up_to(2).await.unwrap();
+    assert_eq!((first.ids(), first.is_complete()), (&ids[..2], false));
+
+    let later = add(&fixture, "acme", 1).await[0];
+    assert_eq!(acme.clone().ids([ids[0]]).cancel().only([ids[1], later]).await.unwrap().jobs(), 0);
+    let mut reports = Vec::new();
+    let cancel = acme.cancel().only(ids.iter().copied().chain([other, ids[0]]));
+    cancel.on_progress(|so_far| reports.push(so_far.jobs())).await.unwrap();
+    assert_eq!(reports, [999, 1999, 2500]);
+    assert_eq!(listed(&fixture.client.jobs().state(JobState::Ready)).await, [other, later]);
+}
+
+#[tokio::test]
+async fn a_filter_names_each_of_its_conditions() {
+    let jobs = Fixture::new().await.client.jobs();
+    assert_eq!(jobs.to_string(), "of any group, in any queue");
+    let time = std::time::UNIX_EPOCH;
+    let jobs =
+        jobs.state(JobState::Dead).group("a\n").ungrouped().queue("q").queue("r").kind("k").sequence("s").ids([7]);
+    let jobs = jobs.created_since(time).created_before(time).finished_since(time).finished_before(time);
+    assert_eq!(
+        jobs.payload_contains(&[1]).error_contains("ink").to_string().replace("1970-01-01T00:00:00.000000Z", "then"),
+        "dead, of the group \"a\\n\" or no group, in the queue \"q\" or \"r\", of the kind \"k\", in the sequence \"s\", \
+        with the id 7, enqueued since then, enqueued before then, finished since then, finished before then, \
+        with [1] in the payload, with \"ink\" in an error"
+    );
 }

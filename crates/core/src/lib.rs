@@ -46,7 +46,7 @@ pub use kind::Kind;
 pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobFilter, JobHandle, JobInfo,
-    JobState, ListJobs, Waited,
+    JobState, ListJobs, Preview, Previewed, Waited,
 };
 pub use migrate::migration_sql;
 pub use observe::{

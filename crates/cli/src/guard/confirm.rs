@@ -11,7 +11,7 @@ use crate::{
 pub(crate) struct Consent {
     /// Do not ask first
     #[arg(long, short)]
-    pub(crate) yes: bool,
+    yes: bool,
 
     /// Say how many jobs this would change, and change none
     #[arg(long)]

@@ -1,13 +1,11 @@
 //! Cancelling, retrying and deleting jobs, by id or by filter.
 
-use std::time::{Duration, SystemTime};
-
-use evenkeel_core::{Cancellation, ChangeMany, Deletion, JobFilter, JobId, JobState};
+use evenkeel_core::{Cancellation, ChangeMany, Deletion, JobFilter, JobId, Previewed};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{filter::Filter, list::count};
+use super::filter::Filter;
 use crate::{
     app::App,
     failure::{Exit, Failure, Result},
@@ -66,8 +64,8 @@ impl Args {
         let ids: Vec<_> = self.ids.iter().copied().sorted().dedup().collect();
         let mut done = Done { matched: ids.len() as u64, ..Done::default() };
         if self.consent.dry_run {
-            let jobs = count(&app.client.jobs().ids(ids).states(action.states().iter().copied())).await?;
-            return action.foretell(app, jobs).map(|()| None);
+            let jobs = action.preview(&app.client.jobs().ids(ids)).await?.ids().len() as u64;
+            return foretell(app, jobs, &action.deed(jobs)).map(|()| None);
         } else if action.destroys() && ids.len() > 1 {
             self.consent.ask(&action.deed(done.matched))?;
         }
@@ -80,38 +78,32 @@ impl Args {
         Ok(Some(done))
     }
 
-    async fn by_filter(mut self, app: &App, action: Action) -> Result<Option<Done>> {
-        self.filter.state = action.narrow(&self.filter.state)?;
-        if action.destroys() && !self.consent.yes {
-            self.filter.end_at(now(app).await?);
-        }
-        let mut matching = self.filter.jobs(app).await?;
+    async fn by_filter(self, app: &App, action: Action) -> Result<Option<Done>> {
+        let mut matching = self.filter.jobs(app).await?.all();
         if !self.ids.is_empty() {
             matching = matching.ids(self.ids);
         }
-        let matched = count(&matching).await?;
+        let found = action.preview(&matching).await?;
+        let matched = found.ids().len() as u64;
         if matched == 0 {
             self.filter.check_groups(app).await?;
         }
+        let deed = format!("{} ({matching})", action.deed(matched));
         if self.consent.dry_run {
-            return action.foretell(app, matched).map(|()| None);
-        } else if matched == 0 {
-            return Ok(Some(Done::default()));
-        } else if action.destroys() {
-            self.consent.ask(&action.deed(matched))?;
+            return foretell(app, matched, &deed).map(|()| None);
+        } else if matched > 0 && action.destroys() {
+            self.consent.ask(&deed)?;
         }
         let progress = Progress::jobs("Changing", matched);
-        let changed = action.on(&matching).on_progress(|so_far| progress.reach(so_far.jobs())).await?;
+        let change = action.on(&matching).only(found.ids().iter().copied());
+        let changed = change.on_progress(|so_far| progress.reach(so_far.jobs())).await?;
         let (changed, stopping, skipped) = (changed.jobs(), changed.stopping(), changed.skipped());
         Ok(Some(Done { matched, changed, stopping, skipped, ..Done::default() }))
     }
 }
 
-/// Jobs that come while the question is open were not agreed to. The newest job allows for a clock that is behind.
-async fn now(app: &App) -> Result<SystemTime> {
-    let newest = app.client.jobs().list().limit(1).await?;
-    let after_newest = newest.items().iter().map(|job| job.created_at() + Duration::from_micros(1));
-    Ok(after_newest.fold(SystemTime::now(), SystemTime::max))
+fn foretell(app: &App, jobs: u64, deed: &str) -> Result {
+    app.output.say(&json!({ "matched": jobs }), format!("This would {deed}."))
 }
 
 impl Action {
@@ -119,20 +111,9 @@ impl Action {
         matches!(self, Self::Cancel | Self::Delete)
     }
 
-    fn states(self) -> &'static [JobState] {
-        match self {
-            Self::Cancel => &[JobState::Scheduled, JobState::Ready, JobState::Running],
-            Self::Retry => &[JobState::Dead, JobState::Cancelled],
-            Self::RunNow => &[JobState::Scheduled],
-            Self::Delete => JobState::ALL,
-        }
-    }
-
-    /// The states to count, so that the number in the question is the number that would change.
-    fn narrow(self, asked: &[JobState]) -> Result<Vec<JobState>> {
-        let states =
-            self.states().iter().copied().filter(|state| asked.is_empty() || asked.contains(state)).collect_vec();
-        if states.is_empty() { Err(Failure::usage(self.scope())) } else { Ok(states) }
+    async fn preview(self, matching: &JobFilter) -> Result<Previewed> {
+        let _progress = Progress::spinner("Counting");
+        Ok(self.on(matching).preview().await?)
     }
 
     fn on(self, matching: &JobFilter) -> ChangeMany<'static> {
@@ -159,11 +140,13 @@ impl Action {
     }
 
     fn scope(self) -> String {
-        format!("you can {} only jobs that are {}", self.words().0, self.states().iter().join(" or "))
-    }
-
-    fn foretell(self, app: &App, jobs: u64) -> Result {
-        app.output.say(&json!({ "matched": jobs }), format!("This would {}.", self.deed(jobs)))
+        let states = match self {
+            Self::Cancel => "unfinished, or dead and holding up a sequence",
+            Self::Retry => "dead or cancelled",
+            Self::RunNow => "scheduled",
+            Self::Delete => "stored",
+        };
+        format!("you can {} only jobs that are {states}", self.words().0)
     }
 }
 
@@ -194,11 +177,17 @@ impl Done {
     }
 
     fn report(&self, app: &App, action: Action) -> Result {
-        let mut sentence = format!("{} {}.", action.words().1, text::count(self.changed, "job"));
-        if self.stopping > 0 {
-            sentence += &format!(" Handlers that are still stopping: {}.", self.stopping);
-        }
-        app.output.say(self, sentence)?;
+        let ended = self.changed - self.stopping;
+        let prospect = if matches!(action, Action::Delete) { "will then be deleted" } else { "may yet succeed" };
+        let sentences = [
+            (ended > 0 || self.stopping == 0, format!("{} {}.", action.words().1, text::count(ended, "job"))),
+            (
+                self.stopping > 0,
+                format!("Told {} to stop, which {prospect}.", text::count(self.stopping, "running job")),
+            ),
+        ];
+        app.output
+            .say(self, sentences.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).join(" "))?;
 
         let ids = |ids: &[JobId]| ids.iter().sorted().join(", ");
         let faults = [

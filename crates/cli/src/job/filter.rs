@@ -31,7 +31,7 @@ pub(super) struct Filter {
     sequence: Vec<String>,
     /// Scheduled, ready, running, succeeded, dead or cancelled, or several with commas
     #[arg(long, short, value_delimiter = ',')]
-    pub(super) state: Vec<JobState>,
+    state: Vec<JobState>,
     /// Enqueued at this time or later, such as `2h ago`, `yesterday` or `2031-05-17 03:00`
     #[arg(long, value_parser = parse::past, value_name = "TIME", allow_hyphen_values = true)]
     created_since: Option<SystemTime>,
@@ -55,12 +55,6 @@ pub(super) struct Filter {
 impl Filter {
     pub(super) fn is_empty(&self) -> bool {
         *self == Self::default()
-    }
-
-    /// Leaves out jobs that are enqueued from this time on.
-    pub(super) fn end_at(&mut self, time: SystemTime) {
-        let time = self.created_since.map_or(time, |since| since.max(time));
-        self.created_before = Some(self.created_before.map_or(time, |before| before.min(time)));
     }
 
     pub(super) async fn jobs(&self, app: &App) -> Result<JobFilter> {

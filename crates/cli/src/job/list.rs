@@ -76,7 +76,7 @@ impl Args {
     }
 }
 
-pub(super) async fn count(matching: &JobFilter) -> Result<u64> {
+async fn count(matching: &JobFilter) -> Result<u64> {
     let _progress = Progress::spinner("Counting");
     Ok(matching.count().exact().await?.get())
 }

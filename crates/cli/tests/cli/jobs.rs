@@ -1,7 +1,7 @@
-use evenkeel::JobState;
+use evenkeel::{JobState, Outcome};
 use evenkeel_tests::{
     Act, Step, Work,
-    scene::{HOUR, take},
+    scene::{HOUR, queue, take},
 };
 use serde_json::json;
 
@@ -73,8 +73,10 @@ async fn without_a_terminal_many_jobs_are_destroyed_only_with_yes() {
     cli.run("group erase acme").await.tells(6, "4 jobs");
     cli.run("job delete --yes").await.tells(2, "give ids, a filter, or --all");
     cli.run("job delete -g '' --yes").await.tells(2, "cannot be empty");
-    cli.run("job cancel -s dead --yes").await.tells(2, "only jobs that are scheduled or ready or running");
-    cli.run("job delete -g acme --yes --dry-run").await.says("This would delete 4 jobs.");
+    cli.run("job cancel -s succeeded --yes").await.tells(2, "jobs that are scheduled or ready or running");
+    cli.run("job delete -g acme --yes --dry-run")
+        .await
+        .says("This would delete 4 jobs (of the group \"acme\", in any queue).");
     cli.run("group erase acme --yes --dry-run").await.says("4 jobs");
     assert_eq!(cli.count(JobState::Ready).await, 5);
 
@@ -100,32 +102,60 @@ async fn erasing_a_group_leaves_the_others_and_says_if_it_could_not_finish() {
     assert_eq!(cli.count(JobState::Ready).await, 2);
 }
 
-/// `script` lends the command a terminal. Its options are those of util-linux.
+/// Runs a command on a terminal, which `script` of util-linux lends it. Gives the question and the exit code.
+#[cfg(target_os = "linux")]
+async fn answer(cli: &Cli, line: &str, meanwhile: impl Future, answer: &str) -> (String, Option<i32>) {
+    use std::process::Stdio;
+
+    use evenkeel_tests::within_patience;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let mut script = tokio::process::Command::new("script");
+    script.args(["-qec", &format!("\"$BINARY\" {line}"), "/dev/null"]).env("BINARY", crate::kit::BINARY);
+    script.env("DATABASE_URL", &cli.url).env("EVENKEEL_SCHEMA", cli.client.schema()).env("SHELL", "/bin/sh");
+    let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let (mut keyboard, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut shown = Vec::new();
+    while !shown.ends_with(b"[y/N] ") {
+        shown.push(within_patience("the question", screen.read_u8()).await.unwrap());
+    }
+    meanwhile.await;
+    keyboard.write_all(answer.as_bytes()).await.unwrap();
+    let end = within_patience("its end", child.wait()).await.unwrap();
+    (String::from_utf8_lossy(&shown).into_owned(), end.code())
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn on_a_terminal_it_asks_and_destroys_only_what_it_counted() {
-    use std::process::Stdio;
-
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
-
     let cli = Cli::new().await;
     cli.jobs_of("acme", 3).await;
-    for (answer, counted, code, left) in [("\n", 3, 6, 4), ("Yes\n", 4, 0, 1)] {
-        let mut script = tokio::process::Command::new("script");
-        script.args(["-qec", "\"$BINARY\" job delete --group acme", "/dev/null"]).env("BINARY", crate::kit::BINARY);
-        script.env("DATABASE_URL", &cli.url).env("EVENKEEL_SCHEMA", cli.client.schema()).env("SHELL", "/bin/sh");
-        let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-        let (mut keyboard, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-        let mut shown = Vec::new();
-        while !shown.ends_with(b"[y/N] ") {
-            shown.push(evenkeel_tests::within_patience("the question", screen.read_u8()).await.unwrap());
-        }
-        assert!(String::from_utf8_lossy(&shown).contains(&format!("This will delete {counted} jobs.")));
-        cli.jobs_of("acme", 1).await;
-        keyboard.write_all(answer.as_bytes()).await.unwrap();
-        assert_eq!(evenkeel_tests::within_patience("its end", child.wait()).await.unwrap().code(), Some(code));
-        assert_eq!(cli.count(JobState::Ready).await, left);
+    for (reply, counted, code, left) in [("\n", 3, 6, 4), ("Yes\n", 4, 0, 1)] {
+        let (question, exit) = answer(&cli, "job delete --group acme", cli.jobs_of("acme", 1), reply).await;
+        assert!(question.contains(&format!("This will delete {counted} jobs (of the group \"acme\", ")), "{question}");
+        assert_eq!((exit, cli.count(JobState::Ready).await), (Some(code), left));
     }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_old_job_that_dies_while_the_question_is_open_is_not_deleted() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 2).await;
+    let [late, early] = take(&queue(&cli), 2).await.try_into().unwrap();
+    early.finish(Outcome::give_up("Out of paper")).await.unwrap();
+
+    let dies = async { late.finish(Outcome::give_up("Out of ink")).await.unwrap() };
+    assert_eq!(answer(&cli, "job delete --state dead", dies, "y\n").await.1, Some(0));
+    assert_eq!(cli.value::<Vec<i64>>("select array(select id from evenkeel.jobs)").await, [i64::from(late.id())]);
+}
+
+#[tokio::test]
+async fn a_job_that_still_runs_is_not_said_to_be_cancelled() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 3).await;
+    take(&queue(&cli), 1).await;
+    cli.run("job cancel -g acme --yes").await.says("Cancelled 2 jobs. Told 1 running job to stop");
 }
 
 #[tokio::test]

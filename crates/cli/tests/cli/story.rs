@@ -27,7 +27,7 @@ async fn whoever_is_on_call_finds_the_tenant_sees_why_it_waits_and_mends_it() {
     cli.run(remedy.strip_prefix("evenkeel").unwrap()).await.says("2 (set for the group; by the code alone, 1)");
     cli.job_becomes(export, JobState::Succeeded).await;
 
-    cli.run(&format!("job cancel {stuck}")).await.says("Cancelled 1 job. Handlers that are still stopping: 1.");
+    cli.run(&format!("job cancel {stuck}")).await.says("Told 1 running job to stop, which may yet succeed.");
     cli.job_becomes(stuck, JobState::Cancelled).await;
     cli.run("group clear main acme").await.says("Concurrency 1 (declared for the queue)");
     assert_eq!(cli.json("worker list").await["workers"][0]["queues"][0]["kinds"][0], "work");

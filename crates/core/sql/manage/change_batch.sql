@@ -9,7 +9,8 @@ declare
     matched_ids bigint[];
     changed_ids bigint[];
 begin
-    select f.ids, f.reached into matched_ids, reached from evenkeel._find(filter, low, high, newest_first, batch) f;
+    select evenkeel._changeable(action, f.ids), f.reached into matched_ids, reached
+    from evenkeel._find(filter, low, high, newest_first, batch) f;
     matched := cardinality(matched_ids);
 
     filter.ids := evenkeel._hold(matched_ids);

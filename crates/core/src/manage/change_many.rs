@@ -11,10 +11,11 @@ use super::{
     filter::Conditions,
     sweep::{PATIENCE, REST, Sweep},
 };
-use crate::{Error, JobFilter};
+use crate::{Error, JobFilter, JobId, Preview};
 
 impl JobFilter {
-    /// [Cancels](crate::JobHandle::cancel) the matching jobs that have not finished.
+    /// [Cancels](crate::JobHandle::cancel) the matching jobs that have not finished, or that are dead and hold up their
+    /// sequence.
     pub fn cancel(&self) -> ChangeMany<'static> {
         self.change(Action::Cancel)
     }
@@ -35,7 +36,7 @@ impl JobFilter {
     }
 
     fn change(&self, action: Action) -> ChangeMany<'static> {
-        ChangeMany { filter: self.clone(), action, patience: PATIENCE, on_progress: Box::new(|_| {}) }
+        ChangeMany { filter: self.clone(), action, only: None, patience: PATIENCE, on_progress: Box::new(|_| {}) }
     }
 }
 
@@ -55,6 +56,7 @@ impl JobFilter {
 pub struct ChangeMany<'a> {
     filter: JobFilter,
     action: Action,
+    only: Option<Vec<JobId>>,
     patience: Duration,
     on_progress: Box<dyn FnMut(Changed) + Send + 'a>,
 }
@@ -62,7 +64,33 @@ pub struct ChangeMany<'a> {
 impl ChangeMany<'_> {
     /// Calls `report` after each batch, with the totals so far.
     pub fn on_progress<'a>(self, report: impl FnMut(Changed) + Send + 'a) -> ChangeMany<'a> {
-        ChangeMany { filter: self.filter, action: self.action, patience: self.patience, on_progress: Box::new(report) }
+        let Self { filter, action, only, patience, .. } = self;
+        ChangeMany { filter, action, only, patience, on_progress: Box::new(report) }
+    }
+
+    /// Finds the jobs that match now and that this can change, and changes none.
+    ///
+    /// To ask somebody first, show them the preview and give its ids to [`only`](Self::only). The change then leaves
+    /// out every job that has come to match since.
+    ///
+    /// ```no_run
+    /// # use evenkeel_core::*;
+    /// # async fn example(client: Client, agrees: fn(String) -> bool) -> Result<(), Error> {
+    /// let dead = client.jobs().group("acme").state(JobState::Dead);
+    /// let found = dead.delete().preview().await?;
+    /// if agrees(format!("Delete {} jobs ({dead})?", found.ids().len())) {
+    ///     dead.delete().only(found.ids().iter().copied()).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn preview(&self) -> Preview {
+        Preview::new(self.filter.client.clone(), self.action, self.conditions())
+    }
+
+    /// Changes no jobs but these, of which there may be any number. Each must still match when its turn comes.
+    pub fn only(mut self, ids: impl IntoIterator<Item = impl Into<JobId>>) -> Self {
+        self.only = Some(ids.into_iter().map(Into::into).collect());
+        self
     }
 
     /// How long to wait, once all other jobs are done, for those that another transaction holds. The default is 30 s.
@@ -73,7 +101,10 @@ impl ChangeMany<'_> {
 
     async fn run(mut self) -> Result<Changed, Error> {
         let conditions = self.conditions()?;
-        let mut sweep = Sweep::begin(&self.filter.client, self.action, conditions).await?;
+        let mut sweep = match self.only.take() {
+            Some(ids) => Sweep::over(&self.filter.client, self.action, conditions, ids),
+            None => Sweep::begin(&self.filter.client, self.action, conditions).await?,
+        };
         let mut total = Changed::default();
         let mut waiting_since = None;
         loop {
@@ -146,7 +177,8 @@ impl Changed {
         self.jobs
     }
 
-    /// Those of them that were running. Each keeps its slot until its handler has stopped.
+    /// Those of them that were running, and have only been told to stop. Each keeps its slot until its handler has
+    /// stopped. After a cancel it may yet succeed.
     pub fn stopping(&self) -> u64 {
         self.stopping
     }

@@ -1,5 +1,9 @@
-use std::time::{Duration, SystemTime};
+use std::{
+    fmt,
+    time::{Duration, SystemTime},
+};
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -183,7 +187,48 @@ impl JobFilter {
     }
 }
 
+/// Writes the conditions for people, as in `dead, of the group "acme", in any queue`. A filter that covers all groups or
+/// all queues says so.
+impl fmt::Display for JobFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.conditions {
+            Ok(conditions) => write!(f, "{}", conditions.phrases().format(", ")),
+            Err(fault) => write!(f, "not valid: {fault}"),
+        }
+    }
+}
+
 impl Conditions {
+    fn phrases(&self) -> impl Iterator<Item = String> {
+        let named = |what: &str, names: &Option<Vec<String>>| {
+            names.as_ref().map(|names| format!("{what} {:?}", names.iter().format(" or ")))
+        };
+        let timed = |what: &str, time: &Option<String>| time.as_ref().map(|time| format!("{what} {time}"));
+        let group = |key: &String| if key.is_empty() { "no group".to_owned() } else { format!("the group {key:?}") };
+        let groups = self.group_keys.as_ref().map(|keys| format!("of {}", keys.iter().map(group).format(" or ")));
+        [
+            self.states
+                .as_ref()
+                .map(|states| if states.is_empty() { "in no state".to_owned() } else { states.iter().join(" or ") }),
+            groups.or_else(|| Some("of any group".to_owned())),
+            named("in the queue", &self.queues).or_else(|| Some("in any queue".to_owned())),
+            named("of the kind", &self.kinds),
+            named("in the sequence", &self.sequence_keys),
+            self.ids.as_ref().map(|ids| match ids[..] {
+                [id] => format!("with the id {id}"),
+                _ => format!("with one of {} ids", ids.len()),
+            }),
+            timed("enqueued since", &self.created_since),
+            timed("enqueued before", &self.created_before),
+            timed("finished since", &self.finished_since),
+            timed("finished before", &self.finished_before),
+            self.payload_contains.as_ref().map(|part| format!("with {part} in the payload")),
+            self.error_contains.as_ref().map(|text| format!("with {text:?} in an error")),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     pub(super) fn of_group(key: &str) -> Self {
         Self { group_keys: Some(vec![key.to_owned()]), ..Self::default() }
     }

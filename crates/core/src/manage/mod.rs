@@ -7,6 +7,7 @@ mod filter;
 mod handle;
 mod info;
 mod list;
+mod preview;
 mod progress;
 mod purge;
 mod scan;
@@ -22,6 +23,7 @@ pub use filter::JobFilter;
 pub use handle::{Cancellation, Change, Deletion, JobHandle};
 pub use info::{Failure, JobInfo};
 pub use list::ListJobs;
+pub use preview::{Preview, Previewed};
 pub(crate) use progress::stale_claim;
 pub use state::JobState;
 pub use wait::Waited;
@@ -50,7 +52,8 @@ impl Action {
     /// The states of the jobs that it can change.
     fn states(self) -> &'static [JobState] {
         match self {
-            Self::Cancel => JobState::UNFINISHED,
+            // A dead one only if it holds up its sequence.
+            Self::Cancel => &[JobState::Scheduled, JobState::Ready, JobState::Running, JobState::Dead],
             Self::Retry => &[JobState::Dead, JobState::Cancelled],
             Self::RunNow => &[JobState::Scheduled],
             Self::Delete => JobState::ALL,

@@ -1,4 +1,4 @@
-use std::{mem, time::Duration};
+use std::{collections::HashSet, mem, time::Duration};
 
 use serde::Deserialize;
 
@@ -17,9 +17,15 @@ pub(super) struct Sweep<'a> {
     client: &'a Client,
     action: Action,
     conditions: Conditions,
-    scan: Scan<'a>,
+    unread: Unread<'a>,
     /// Jobs that matched, but were locked or on the move.
     missed: Vec<JobId>,
+}
+
+enum Unread<'a> {
+    All(Scan<'a>),
+    /// The next batch is at the end.
+    Listed(Vec<JobId>),
 }
 
 /// The counts of `_change_batch`.
@@ -34,11 +40,29 @@ pub(super) struct Batch {
 impl<'a> Sweep<'a> {
     pub(super) async fn begin(client: &'a Client, action: Action, conditions: Conditions) -> Result<Self, Error> {
         let scan = Scan::new(client, &conditions, action.is_newest_first())?.up_to_now().await?;
-        Ok(Self { client, action, conditions, scan, missed: Vec::new() })
+        Ok(Self { client, action, conditions, unread: Unread::All(scan), missed: Vec::new() })
+    }
+
+    /// A pass over those of these jobs that match.
+    pub(super) fn over(client: &'a Client, action: Action, conditions: Conditions, mut ids: Vec<JobId>) -> Self {
+        // Each batch puts its own ids in the place of the filter's.
+        if let Some(allowed) = &conditions.ids {
+            let allowed: HashSet<_> = allowed.iter().collect();
+            ids.retain(|id| allowed.contains(id));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        if !action.is_newest_first() {
+            ids.reverse();
+        }
+        Self { client, action, conditions, unread: Unread::Listed(ids), missed: Vec::new() }
     }
 
     pub(super) fn has_read_all(&self) -> bool {
-        self.scan.is_done()
+        match &self.unread {
+            Unread::All(scan) => scan.is_done(),
+            Unread::Listed(ids) => ids.is_empty(),
+        }
     }
 
     pub(super) fn missed(&self) -> usize {
@@ -52,11 +76,16 @@ impl<'a> Sweep<'a> {
             self.action.name()
         );
         let mut total = Batch::default();
-        if !self.scan.is_done() {
-            total = self.scan.step(&source, BATCH as u64).await?;
-            self.missed.append(&mut total.missed);
+        let mut listed = mem::take(&mut self.missed);
+        match &mut self.unread {
+            Unread::All(scan) if scan.is_done() => {}
+            Unread::All(scan) => {
+                total = scan.step(&source, BATCH as u64).await?;
+                listed.append(&mut total.missed);
+            }
+            Unread::Listed(ids) => listed.extend(ids.drain(ids.len().saturating_sub(BATCH)..).rev()),
         }
-        for ids in mem::take(&mut self.missed).chunks(BATCH) {
+        for ids in listed.chunks(BATCH) {
             let mut conditions = self.conditions.clone();
             conditions.ids = Some(ids.to_vec());
             let mut scan = Scan::new(self.client, &conditions, self.action.is_newest_first())?;
