@@ -46,6 +46,10 @@ impl Failure {
         Self::new(Exit::NotFound, message)
     }
 
+    pub(crate) fn on_line(self, line: u64) -> Self {
+        Self::new(self.exit, format!("line {line}: {}", self.message))
+    }
+
     pub(crate) fn report(self, as_json: bool) -> ExitCode {
         let message = without_passwords(&self.message);
         output::to_stderr(&if as_json {

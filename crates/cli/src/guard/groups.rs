@@ -7,7 +7,10 @@ use evenkeel_core::{Client, GroupInfo, LimitSource, QueueHandle};
 use itertools::Itertools;
 
 use super::{IfNew, names::closest, queue_names};
-use crate::{app::App, failure::Result};
+use crate::{
+    app::App,
+    failure::{Failure, Result},
+};
 
 /// How many spellings of a key's beginning are followed at once.
 const MOST_SPELLINGS: usize = 4;
@@ -23,16 +26,23 @@ pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_ne
     if is_used(&app.client, &queues, key).await? {
         return Ok(true);
     }
-    let unused = format!("the group {key:?} has neither jobs nor settings");
     if let Some(other) = other_spelling(&app.client, &queues, key).await? {
-        return Err(if_new.refusal(format!("{unused}, and keys are compared exactly. Did you mean {other:?}?")));
+        return Err(misspelt(key, &other, if_new));
     }
     let suggestion = neighbour(&queues, key).await?.map(|other| format!(" Did you mean {other:?}?"));
-    app.output.note(format!("note: so far, {unused}.{}", suggestion.unwrap_or_default()));
+    app.output.note(format!("note: so far, {}.{}", unused(key), suggestion.unwrap_or_default()));
     Ok(false)
 }
 
-async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) -> Result<bool> {
+pub(super) fn misspelt(key: &str, other: &str, if_new: IfNew) -> Failure {
+    if_new.refusal(format!("{}, and keys are compared exactly. Did you mean {other:?}?", unused(key)))
+}
+
+fn unused(key: &str) -> String {
+    format!("the group {key:?} has neither jobs nor settings")
+}
+
+pub(super) async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) -> Result<bool> {
     for queue in queues {
         if has_jobs_or_settings(&queue.group(key).get().await?) {
             return Ok(true);
@@ -50,7 +60,7 @@ fn has_jobs_or_settings(group: &GroupInfo) -> bool {
         || group.snoozed_until().is_some()
 }
 
-async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> Result<Option<String>> {
+pub(super) async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> Result<Option<String>> {
     let trimmed = key.trim();
     if trimmed.is_empty() {
         return Ok(None);
@@ -62,12 +72,19 @@ async fn other_spelling(client: &Client, queues: &[QueueHandle], key: &str) -> R
         }
     }
     // Groups that have only history or a tier are not listed, so the usual spellings are tried.
-    for other in [trimmed.to_owned(), trimmed.to_ascii_lowercase(), trimmed.to_ascii_uppercase()].into_iter().dedup() {
-        if other != key && is_used(client, &[], &other).await? {
+    for other in usual_spellings(key) {
+        if is_used(client, &[], &other).await? {
             return Ok(Some(other));
         }
     }
     Ok(None)
+}
+
+/// Those that differ from the key.
+pub(super) fn usual_spellings(key: &str) -> Vec<String> {
+    let trimmed = key.trim();
+    let spellings = [trimmed.to_owned(), trimmed.to_ascii_lowercase(), trimmed.to_ascii_uppercase()];
+    spellings.into_iter().filter(|other| other != key && !other.is_empty()).dedup().collect()
 }
 
 /// For each spelling of the prefix in upper and lower case, the first key that begins with it.

@@ -100,10 +100,16 @@ impl Args {
         // A faulty line ends the jobs early, and the transaction is then dropped. Reading blocks only this thread,
         // which has nothing else to do.
         let mut fault = None;
-        let lines = Lines::new(BufReader::new(input), self, queues, Progress::bytes("Enqueueing", bytes));
-        let jobs = lines.map_while(|job| job.map_err(|found| fault = Some(found)).ok()).fuse();
+        let mut lines = Lines::new(BufReader::new(input), self, queues, Progress::bytes("Enqueueing", bytes));
+        let jobs = lines.by_ref().map_while(|job| job.map_err(|found| fault = Some(found)).ok()).fuse();
         let answers = app.client.enqueue_many(jobs).detailed().on(&transaction).await;
-        let answers = fault.map_or(answers.map_err(Failure::from), Err).map_err(|failure| {
+        let groups = lines.into_groups();
+        // Other connections do not see the new jobs yet, which would make every key a known one.
+        let answers = match fault.map_or(answers.map_err(Failure::from), Err) {
+            Ok(answers) => groups.check(&app.client).await.map(|()| answers),
+            failed => failed,
+        };
+        let answers = answers.map_err(|failure| {
             let end = if failure.message.ends_with(['.', '?']) { "" } else { "." };
             Failure::new(failure.exit, format!("{}{end} No job was enqueued", failure.message))
         })?;

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::enqueue::Args;
 use crate::{
     failure::{Failure, Result},
-    guard::{IfNew, unknown_queue},
+    guard::{FileGroups, IfNew, unknown_queue},
     output::Progress,
     parse,
 };
@@ -20,8 +20,9 @@ const LONGEST_LINE: u64 = 2 * 1024 * 1024;
 pub(super) struct Lines<'a, R> {
     input: R,
     defaults: &'a Args,
-    /// In byte order. `None` if any queue will do.
+    /// In byte order. `None` if any queue and any group will do.
     known_queues: Option<Vec<String>>,
+    groups: FileGroups,
     progress: Progress,
     lines_read: u64,
     bytes_read: u64,
@@ -50,7 +51,12 @@ struct Key(String);
 
 impl<'a, R: BufRead> Lines<'a, R> {
     pub(super) fn new(input: R, defaults: &'a Args, known_queues: Option<Vec<String>>, progress: Progress) -> Self {
-        Self { input, defaults, known_queues, progress, lines_read: 0, bytes_read: 0 }
+        Self { input, defaults, known_queues, groups: FileGroups::default(), progress, lines_read: 0, bytes_read: 0 }
+    }
+
+    /// The groups that are still to be checked.
+    pub(super) fn into_groups(self) -> FileGroups {
+        self.groups
     }
 
     fn read(&mut self) -> Result<Option<NewJob>> {
@@ -75,7 +81,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
         }
     }
 
-    fn job(&self, line: &Line<'_>) -> Result<NewJob> {
+    fn job(&mut self, line: &Line<'_>) -> Result<NewJob> {
         let kind = line.kind.as_ref().or(self.defaults.kind.as_ref());
         let kind = kind.ok_or_else(|| Failure::usage("it has no \"kind\", and none is given as an argument"))?;
         let queue = line.queue.as_ref().unwrap_or(&self.defaults.options.queue);
@@ -94,10 +100,14 @@ impl<'a, R: BufRead> Lines<'a, R> {
         job = field("run_at", &line.run_at, parse::future)?.into_iter().fold(job, NewJob::run_at);
         job = field("deadline", &line.deadline, parse::future)?.into_iter().fold(job, NewJob::deadline);
         job.validate()?;
-        match &self.known_queues {
-            Some(known) if known.binary_search(queue).is_err() => Err(unknown_queue(queue, known, IfNew::Offer)),
-            _ => Ok(job),
+        let Some(known) = &self.known_queues else { return Ok(job) };
+        if known.binary_search(queue).is_err() {
+            return Err(unknown_queue(queue, known, IfNew::Offer));
         }
+        if let Some(key) = line.group.as_ref().map(|key| &key.0).or(self.defaults.options.group.as_ref()) {
+            self.groups.add(queue, key, self.lines_read);
+        }
+        Ok(job)
     }
 }
 
@@ -105,9 +115,7 @@ impl<R: BufRead> Iterator for Lines<'_, R> {
     type Item = Result<NewJob>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let job = self.read();
-        job.map_err(|fault| Failure::new(fault.exit, format!("line {}: {}", self.lines_read, fault.message)))
-            .transpose()
+        self.read().map_err(|fault| fault.on_line(self.lines_read)).transpose()
     }
 }
 

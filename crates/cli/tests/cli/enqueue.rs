@@ -77,6 +77,32 @@ async fn a_faulty_line_is_named_and_no_job_is_added() {
 }
 
 #[tokio::test]
+async fn a_line_whose_group_looks_misspelt_is_refused_as_the_flag_is() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    cli.client.job(cli.jobs_of("history", 1).await[0]).cancel().await.unwrap();
+    cli.client.assign_tier("tiered", "pro").await.unwrap();
+    cli.run("schedule set digest work -q main -g scheduled --every 1d").await.exits(0);
+    let line = |key: &str| format!("{}\n", json!({ "group": key }));
+
+    // Few keys are looked up one by one, and many together.
+    for others in [1, 50] {
+        let lines: String = (0..others).map(|tenant| line(&format!("new-{tenant}"))).collect();
+        for key in ["ACME", "acme ", "History", "TIERED", "Scheduled", "NEW-0"] {
+            let ran = cli.feed("job enqueue work -q main -f -", lines.clone() + &line(key)).await;
+            let suggestion = format!("Did you mean {:?}? If you mean it, pass --create.", key.trim().to_lowercase());
+            ran.tells(3, &format!("line {}: ", others + 1)).tells(3, &suggestion).tells(3, "No job was enqueued");
+        }
+    }
+    cli.feed("job enqueue work -q main -g Acme -f -", "{}\n").await.tells(3, "Did you mean \"acme\"?");
+    assert_eq!(cli.count(JobState::Ready).await, 1);
+
+    cli.feed("job enqueue work -q main -f - --create", line("ACME")).await.says("Enqueued job");
+    let both_are_known = ["ACME", "acme", "birch"].map(line).concat();
+    cli.feed("job enqueue work -q main -f -", both_are_known).await.says("Enqueued 3 jobs.");
+}
+
+#[tokio::test]
 async fn lines_are_sent_as_they_come_and_taken_back_after_a_late_fault() {
     let cli = Cli::new().await;
     let mut child = cli.command("job enqueue work --create -f -").spawn().unwrap();
@@ -137,7 +163,7 @@ async fn times_and_durations_are_read_as_people_type_them() {
         ("--run-at 17.05.31", "is not a time"),
         ("--run-at 2131-02-30", "is not a time"),
         ("--run-at 25:00", "is not a time"),
-        ("--run-at 'in 99999 years'", "is not a time"),
+        ("--run-at 'in 99999999d'", "is not a time"),
     ] {
         cli.run(&format!("job enqueue work {{}} {flag}")).await.tells(2, cause);
     }
