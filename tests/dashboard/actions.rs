@@ -66,9 +66,12 @@ async fn a_refused_value_stays_in_its_form_with_the_reason() {
     let fixture = Fixture::new().await;
     let site = Site::mounted(&fixture.client).await;
 
-    for (setting, value, reason) in
-        [("concurrency", "-1", "is not a limit"), ("rate", "fast", "is not a rate"), ("weight", "5000", "weight")]
-    {
+    for (setting, value, reason) in [
+        ("concurrency", "-1", "is not a limit"),
+        ("rate", "fast", "is not a rate"),
+        ("weight", "5000", "weight"),
+        ("weight", "5000000000", "weight"),
+    ] {
         let answer = site.submit(GROUP, &format!("action=set&setting={setting}&value={value}")).await;
         answer.shows(400, &format!("value=\"{value}\""));
         let error = answer.body.split(&format!("<p id=\"{setting}-error\"")).nth(1).unwrap();
@@ -91,23 +94,11 @@ async fn a_job_is_run_now_cancelled_and_retried() {
     site.submit(&path, "action=retry").await.shows(409, "Only a dead or cancelled job can be retried");
     site.submit(&path, "action=run-now").await.shows(200, "The job is due").lacks("It is not due until");
     for (action, state) in [("cancel", JobState::Cancelled), ("retry", JobState::Ready)] {
-        site.submit(&path, &format!("action={action}")).await.shows(200, &format!("The job is {state}"));
-        assert_eq!(fixture.job(id).await.state(), state);
+        // As after a double click.
+        for _ in 0..2 {
+            site.submit(&path, &format!("action={action}")).await.shows(200, &format!("The job is {state}"));
+            assert_eq!(fixture.job(id).await.state(), state);
+        }
     }
-}
-
-#[tokio::test]
-async fn a_change_of_many_jobs_keeps_to_the_filter() {
-    let fixture = Fixture::new().await;
-    for group in ["acme", "acme", "birch"] {
-        enqueue(&fixture, group).await;
-    }
-    let site = Site::mounted(&fixture.client).await;
-
-    site.submit("/jobs?group=acme", "action=cancel").await.shows(400, "lacks `state`");
-    site.submit("/jobs?state=redy", "action=cancel").await.shows(400, "is not a job");
-    site.submit("/jobs?group=acme&state=ready", "action=cancel").await.shows(200, "Cancelled 2 jobs.");
-    assert_eq!(fixture.count(JobState::Ready).await, 1);
-    site.submit("/jobs?state=cancelled", "action=retry").await.shows(200, "Retried 2 jobs.");
-    assert_eq!(fixture.count(JobState::Ready).await, 3);
+    site.submit(&path, "action=run-now").await.shows(200, "The job is ready");
 }

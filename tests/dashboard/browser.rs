@@ -67,9 +67,18 @@ impl Browser {
         .await;
     }
 
-    /// Tries again if a refresh replaces the element first.
     pub(crate) async fn click(&self, selector: &str) {
-        eventually(&format!("a click on {selector}"), async || match self.find(Locator::Css(selector)).await {
+        self.click_on(Locator::Css(selector)).await;
+    }
+
+    /// Clicks the control whose label begins so.
+    pub(crate) async fn press(&self, label: &str) {
+        self.click_on(Locator::XPath(&format!("//main//*[starts-with(text(), '{label}')]"))).await;
+    }
+
+    /// Tries again if a refresh replaces the element first.
+    async fn click_on(&self, locator: Locator<'_>) {
+        eventually(&format!("a click on {locator:?}"), async || match self.find(locator).await {
             Ok(element) => element.click().await.is_ok(),
             Err(_) => false,
         })

@@ -60,6 +60,15 @@ impl Site {
         if answer.status == 303 { self.get(&format!("/{}", answer.header("location"))).await } else { answer }
     }
 
+    /// Answers the question on this page with yes.
+    pub(crate) async fn agree(&self, question: &Answer) -> Answer {
+        let form = question.shows(200, "Yes, ").body.split_once("<form").unwrap().1;
+        let after = |start: &str| form.split_once(start).unwrap().1.split('"').next().unwrap().replace("&#38;", "&");
+        let fields =
+            ["action", "asked", "jobs"].map(|name| format!("{name}={}", after(&format!("\"{name}\" value=\""))));
+        self.submit(&format!("/{}", after(" action=\"")), &fields.join("&")).await
+    }
+
     pub(crate) async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Answer {
         let mut request = format!("{method} {}{path} HTTP/1.1\r\nConnection: close\r\n", self.mount);
         if headers.iter().all(|(name, _)| *name != "Host") {

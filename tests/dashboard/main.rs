@@ -6,6 +6,7 @@ mod common;
 mod guards;
 mod metrics;
 mod pages;
+mod questions;
 mod rollups;
 mod story;
 mod surface;

@@ -37,11 +37,10 @@ async fn the_routes_are_as_recorded() {
         let html = &page.shows(200, "").body;
         let links = attributes(html, "href").chain(attributes(html, "src")).filter(|link| !link.starts_with('#'));
         unvisited.extend(links.map(|link| format!("/{}", link.replace("&#38;", "&"))));
+        unvisited.extend(attributes(html, "name=\"ask\" value").map(|action| format!("{address}&ask={action}")));
         for form in html.split("<form").skip(1).filter_map(|rest| rest.split("</form>").next()) {
-            routes.extend(fields(form).map(|field| match attributes(form, "action").next() {
-                Some(target) => format!("/{target} GET ?{field}"),
-                None => format!("{path} POST {field}"),
-            }));
+            let method = if attributes(form, "method").next() == Some("post") { "POST " } else { "GET ?" };
+            routes.extend(fields(form).map(|field| format!("{path} {method}{field}")));
         }
     }
     surface::compare("routes.txt", &routes.into_iter().map(|route| route + "\n").collect::<String>());

@@ -35,7 +35,7 @@ function update(part, fresh) {
   }
   /** @type {() => HTMLElement[]} */
   const alike = () =>
-    [.../** @type {NodeListOf<HTMLElement>} */ (part.querySelectorAll('a, button'))].filter(
+    [.../** @type {NodeListOf<HTMLElement>} */ (part.querySelectorAll('a, button:enabled'))].filter(
       (control) => purpose(control) === purpose(focused),
     );
   const place = alike().indexOf(/** @type {HTMLElement} */ (focused));
@@ -82,6 +82,16 @@ for (const type of ['pointerdown', 'pointerup', 'pointercancel', 'contextmenu'])
   });
 }
 
+// The second click of a double click would send the form again, or land on the next page.
+addEventListener('click', (event) => {
+  if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
+});
+
+// A page that the browser has kept comes back with what was typed to leave it, which its list does not show.
+addEventListener('pageshow', (event) => {
+  if (event.persisted) /** @type {HTMLFormElement | null} */ (document.querySelector('form[role=search]'))?.reset();
+});
+
 // Reloading should not announce a change again.
 const address = new URL(location.href);
 if (address.searchParams.has('done')) {
@@ -89,7 +99,7 @@ if (address.searchParams.has('done')) {
   history.replaceState(null, '', address.search || address.pathname);
 }
 
-if (document.querySelector('[data-live]')) {
+if (document.querySelector('[data-live]:not(#changes)')) {
   toggle.parentElement?.removeAttribute('hidden');
   setTimeout(keepRefreshing, REFRESH_MS);
 }

@@ -1,19 +1,15 @@
 //! What the forms do. The page's address says to what, and the form says which change.
 
-use std::time::Duration;
-
 use axum::http::StatusCode;
-use evenkeel_core::{Cancellation, Client, GroupHandle, JobFilter, JobHandle, Limit, QueueHandle, Rate};
+use evenkeel_core::{Cancellation, GroupHandle, JobHandle, JobState, Limit, QueueHandle, Rate};
 
 use crate::{
+    bulk::Tally,
     fault::Fault,
     pages::{Page, job_filter},
     params::Params,
-    text,
+    site::Site,
 };
-
-/// How long a change of many jobs may keep its page waiting.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A form that was not accepted, to be shown again with the reason.
 pub(crate) struct Refusal {
@@ -24,42 +20,36 @@ pub(crate) struct Refusal {
 /// A change that was made. Only its code travels in the address, so that no link can put words on a page.
 pub(crate) enum Done {
     One(&'static str),
-    Many { verb: &'static str, jobs: u64, skipped: u64 },
+    Many(Tally),
 }
 
 impl Done {
     pub(crate) fn code(&self) -> String {
         match self {
             Self::One(code) => (*code).to_owned(),
-            Self::Many { verb, jobs, skipped } => format!("{verb}-{jobs}-{skipped}"),
+            Self::Many(tally) => tally.code(),
         }
     }
 }
 
 pub(crate) fn notice(code: &str) -> Option<String> {
-    let notice = match code.split('-').collect::<Vec<_>>()[..] {
-        ["saved"] => "Saved. It holds on every worker from now on.",
-        ["paused"] => "Paused. Running jobs go on, and no more start.",
-        ["resumed"] => "Resumed.",
-        ["ready"] => "The job is ready, and starts in its turn.",
-        ["due"] => "The job is due, and starts in its turn.",
-        ["cancelled"] => "The job is cancelled.",
-        ["stopping"] => "The job's handler is being stopped. It keeps its slot until then.",
-        ["continuing"] => "There are many jobs, so the change goes on in the background.",
-        [verb @ ("retried" | "cancelled"), jobs, skipped] => {
-            let done = text::sentence(&format!("{verb} {}", text::plural(jobs.parse().ok()?, "job")));
-            return Some(match skipped.parse::<u64>().ok()? {
-                0 => done,
-                skipped => format!("{done} Skipped {skipped} that another transaction holds."),
-            });
-        }
-        _ => return None,
+    let notice = match code {
+        "saved" => "Saved. It holds on every worker from now on.",
+        "paused" => "Paused. Running jobs go on, and no more start.",
+        "resumed" => "Resumed.",
+        "ready" => "The job is ready, and starts in its turn.",
+        "running" => "The job has started.",
+        "due" => "The job is due, and starts in its turn.",
+        "cancelled" => "The job is cancelled.",
+        "stopping" => "The job's handler is being stopped. It keeps its slot until then, and may yet succeed.",
+        "begun" => "The change has begun.",
+        _ => return Tally::from_code(code).map(Tally::sentences),
     };
     Some(notice.to_owned())
 }
 
-pub(crate) async fn make(client: &Client, page: Page, params: &Params, form: &Params) -> Result<Done, Fault> {
-    let action = form.require("action")?;
+pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params) -> Result<Done, Fault> {
+    let (client, action) = (&site.client, form.require("action")?);
     match page {
         Page::Queue => change_queue(client.queue(params.require("queue")?), action, form).await,
         Page::Group => {
@@ -68,9 +58,10 @@ pub(crate) async fn make(client: &Client, page: Page, params: &Params, form: &Pa
         Page::Job => change_job(client.job(params.job_id("id")?), action).await,
         Page::Jobs => {
             params.require("state")?;
-            change_jobs(job_filter(client, params)?, action).await
+            let tally = site.bulk_changes.make(&job_filter(client, params)?, form).await?;
+            Ok(tally.map_or(Done::One("begun"), Done::Many))
         }
-        Page::Queues | Page::Groups | Page::Workers | Page::Schedules => Err(unknown(action)),
+        Page::Queues | Page::Groups | Page::Workers | Page::Schedules => Err(Fault::unknown_action(action)),
     }
 }
 
@@ -86,7 +77,7 @@ async fn change_queue(queue: QueueHandle, action: &str, form: &Params) -> Result
         ("clear", Some("group-concurrency")) => queue.clear_group_concurrency().await?,
         ("set", Some("group-rate")) => queue.set_group_rate(rate(form)?).await?,
         ("clear", Some("group-rate")) => queue.clear_group_rate().await?,
-        _ => return Err(unknown(action)),
+        _ => return Err(Fault::unknown_action(action)),
     }
     Ok(controlled(action))
 }
@@ -101,39 +92,33 @@ async fn change_group(group: GroupHandle, action: &str, form: &Params) -> Result
         ("clear", Some("rate")) => group.clear_rate().await?,
         ("set", Some("weight")) => group.set_weight(number("weight", &form.text("value"))?).await?,
         ("clear", Some("weight")) => group.clear_weight().await?,
-        _ => return Err(unknown(action)),
+        _ => return Err(Fault::unknown_action(action)),
     }
     Ok(controlled(action))
 }
 
+/// A job that already is as the button would leave it is no fault, so a form that is sent twice does no harm.
 async fn change_job(job: JobHandle, action: &str) -> Result<Done, Fault> {
-    let outcome = match action {
-        "retry" => job.retry().await?.then_some("ready").ok_or("only a dead or cancelled job can be retried"),
-        "run-now" => job.run_now().await?.then_some("due").ok_or("only a scheduled job can be run now"),
+    let (done, scope) = match action {
+        "retry" => (job.retry().await?.then_some("ready"), "only a dead or cancelled job can be retried"),
+        "run-now" => (job.run_now().await?.then_some("due"), "only a scheduled job can be run now"),
         "cancel" => match job.cancel().await? {
-            Cancellation::Cancelled => Ok("cancelled"),
-            Cancellation::Stopping => Ok("stopping"),
-            Cancellation::NotFound => Err("there is no such job, or no longer"),
-            _ => Err("the job has already finished"),
+            Cancellation::Cancelled => return Ok(Done::One("cancelled")),
+            Cancellation::Stopping => return Ok(Done::One("stopping")),
+            _ => (None, "the job has already finished"),
         },
-        _ => return Err(unknown(action)),
+        _ => return Err(Fault::unknown_action(action)),
     };
-    outcome.map(Done::One).map_err(|why| Fault::new(StatusCode::CONFLICT, why))
-}
-
-/// Runs as a task, so that it does not stop halfway when the browser or a proxy gives up.
-async fn change_jobs(jobs: JobFilter, action: &str) -> Result<Done, Fault> {
-    let (verb, change) = match action {
-        "retry" => ("retried", jobs.retry()),
-        "cancel" => ("cancelled", jobs.cancel()),
-        _ => return Err(unknown(action)),
-    };
-    let task = tokio::spawn(async move {
-        change.await.inspect_err(|error| tracing::warn!(%error, "not all the matching jobs were {verb}"))
-    });
-    let Ok(ended) = tokio::time::timeout(PATIENCE, task).await else { return Ok(Done::One("continuing")) };
-    let changed = ended.map_err(|error| Fault::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))??;
-    Ok(Done::Many { verb, jobs: changed.jobs(), skipped: changed.skipped() })
+    if let Some(code) = done {
+        return Ok(Done::One(code));
+    }
+    match (action, job.get().await?.map(|job| job.state())) {
+        ("retry" | "run-now", Some(JobState::Ready)) => Ok(Done::One("ready")),
+        ("retry" | "run-now", Some(JobState::Running)) => Ok(Done::One("running")),
+        ("cancel", Some(JobState::Cancelled)) => Ok(Done::One("cancelled")),
+        (_, Some(_)) => Err(Fault::new(StatusCode::CONFLICT, scope)),
+        (_, None) => Err(Fault::new(StatusCode::CONFLICT, "there is no such job, or no longer")),
+    }
 }
 
 fn controlled(action: &str) -> Done {
@@ -158,8 +143,4 @@ fn rate(form: &Params) -> Result<Rate, Fault> {
 
 fn number(what: &str, typed: &str) -> Result<u32, Fault> {
     typed.trim().parse().map_err(|_| Fault::invalid(format!("{typed:?} is not a {what}: give a whole number from 1")))
-}
-
-fn unknown(action: &str) -> Fault {
-    Fault::invalid(format!("this page has no such action as {action:?}"))
 }

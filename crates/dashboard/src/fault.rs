@@ -17,6 +17,10 @@ impl Fault {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
+    pub(crate) fn unknown_action(action: &str) -> Self {
+        Self::invalid(format!("this page has no such action as {action:?}"))
+    }
+
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }

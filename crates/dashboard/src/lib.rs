@@ -13,6 +13,7 @@
 //!
 //! [`Dashboard::server`] serves it by itself.
 
+mod bulk;
 mod cache;
 mod change;
 mod fault;

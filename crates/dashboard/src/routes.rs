@@ -74,7 +74,7 @@ async fn submit(site: Arc<Site>, page: Page, uri: Uri, form: Bytes) -> Response 
         return respond(&site, page, fault.into(), None);
     }
     let ((params, _), form) = (read_query(&uri), Params::parse(&form));
-    let changed = change::make(&site.client, page, &params, &form).await;
+    let changed = change::make(&site, page, &params, &form).await;
     site.forget_readings();
     match changed {
         Ok(done) => Redirect::to(&params.link(page.path(), &[("done", &done.code())])).into_response(),
@@ -102,6 +102,8 @@ fn read_query(uri: &Uri) -> (Params, Option<String>) {
 struct Layout<'a> {
     content: Content,
     notice: Option<String>,
+    /// The style and the text of each.
+    banners: Vec<(&'static str, String)>,
     schema: &'a str,
     is_read_only: bool,
     /// The path and title of each, and whether the page belongs to it.
@@ -111,8 +113,8 @@ struct Layout<'a> {
 fn respond(site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {
     let status = content.status;
     let sections = Page::SECTIONS.map(|(section, title)| (section.path(), title, section == page.section()));
-    match (Layout { content, notice, schema: site.client.schema(), is_read_only: site.is_read_only, sections }).render()
-    {
+    let (banners, schema) = (site.bulk_changes.banners(), site.client.schema());
+    match (Layout { content, notice, banners, schema, is_read_only: site.is_read_only, sections }).render() {
         Ok(html) => (status, Html(html)).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

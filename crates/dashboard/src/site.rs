@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use evenkeel_core::{Client, QueueInfo};
 use tokio::sync::Semaphore;
 
-use crate::{cache::Cache, fault::Fault, pages::Content};
+use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
 
 /// The client's pool may be the application's too.
 const MOST_READERS: usize = 3;
@@ -16,13 +16,21 @@ pub(crate) struct Site {
     pub(crate) client: Client,
     pub(crate) is_read_only: bool,
     pub(crate) pages: Cache<Content>,
+    pub(crate) bulk_changes: BulkChanges,
     queues: Cache<Arc<[QueueInfo]>>,
     readers: Semaphore,
 }
 
 impl Site {
     pub(crate) fn new(client: Client, is_read_only: bool) -> Self {
-        Self { client, is_read_only, pages: Cache::new(), queues: Cache::new(), readers: Semaphore::new(MOST_READERS) }
+        Self {
+            client,
+            is_read_only,
+            pages: Cache::new(),
+            bulk_changes: BulkChanges::default(),
+            queues: Cache::new(),
+            readers: Semaphore::new(MOST_READERS),
+        }
     }
 
     /// Runs `read`, which makes one query at a time, in its turn and for a bounded time.

@@ -48,7 +48,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         key,
         queue: Cell::queue(queue),
         badges: [groups::status(&group)].into_iter().chain(tier).collect(),
-        buttons: Buttons::new(visit, &[if is_held { ("resume", "Resume") } else { ("pause", "Pause") }]),
+        buttons: Buttons::new(visit, &[("pause", "Pause", !group.is_paused()), ("resume", "Resume", is_held)]),
         facts: Facts::new(vec![
             ("Running", Cell::usage(group.running(), group.concurrency().get().get()).link(jobs_link("running"))),
             ("Ready", Cell::figure(group.ready()).link(jobs_link("ready"))),

@@ -65,18 +65,20 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let job = client.job(id).get().await?.ok_or_else(missing)?;
     let why = Why::read(client, id).await?;
 
-    let buttons: &[_] = match job.state() {
-        JobState::Scheduled => &[("run-now", "Run now"), ("cancel", "Cancel")],
-        JobState::Ready | JobState::Running => &[("cancel", "Cancel")],
-        JobState::Dead | JobState::Cancelled => &[("retry", "Retry")],
-        _ => &[],
-    };
+    let holds_sequence = job.state() == JobState::Dead
+        && job.sequence().is_some()
+        && !client.jobs().ids([id]).cancel().preview().await?.ids().is_empty();
+    let buttons = [
+        ("run-now", "Run now", job.state() == JobState::Scheduled),
+        ("retry", "Retry", matches!(job.state(), JobState::Dead | JobState::Cancelled)),
+        ("cancel", "Cancel", !job.state().is_finished() || holds_sequence),
+    ];
     let json = |json: &RawValue| text::indent_json(json.get());
     let failures = job.failures().iter().rev().take(FAILURES_SHOWN);
     let page = JobPage {
         id,
         state: Cell::state(job.state()),
-        buttons: Buttons::new(visit, buttons),
+        buttons: Buttons::new(visit, &buttons),
         why,
         facts: facts(&job),
         payload: json(job.payload::<&RawValue>()?),

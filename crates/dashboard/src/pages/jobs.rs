@@ -5,11 +5,12 @@ use axum::http::StatusCode;
 use evenkeel_core::{Client, JobFilter, JobId, JobInfo, JobState, Page};
 use serde_json::value::RawValue;
 
-use super::{Content, Visit};
+use super::{Content, Visit, question};
 use crate::{
+    bulk::Verb,
     fault::Fault,
     params::Params,
-    parts::{Buttons, Cell, Choice, Table},
+    parts::{Cell, Choice, Table},
     text,
 };
 
@@ -35,6 +36,7 @@ struct JobsPage {
     states: Vec<Choice>,
     /// Or what is wrong with the filter.
     found: Result<Found, String>,
+    refusal: Option<String>,
 }
 
 struct Field {
@@ -48,14 +50,19 @@ struct Found {
     count: String,
     table: Table,
     /// What could be done to all of them.
-    offer: Option<&'static str>,
-    is_confirming: bool,
-    buttons: Buttons,
+    offer: Option<Verb>,
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let params = visit.params;
-    let found = match find(visit).await {
+    let found = match params.get("ask") {
+        Some(action) if !visit.site.is_read_only => match question::read(visit, action).await {
+            Ok(question) => return Ok(question),
+            Err(fault) => Err(fault),
+        },
+        _ => find(visit).await,
+    };
+    let found = match found {
         Err(fault) if fault.status == StatusCode::BAD_REQUEST => Err(text::sentence(&fault.message)),
         found => Ok(found?),
     };
@@ -63,11 +70,12 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let state = params.text("state");
     let states = [""].into_iter().chain(JobState::ALL.iter().map(|state| state.as_str())).map(|word| Choice {
         label: if word.is_empty() { "all" } else { word }.to_owned(),
-        value: params.link("jobs", &[("state", word), ("after", "")]),
+        value: params.link("jobs", &[("state", word), ("after", ""), ("ask", "")]),
         is_chosen: word == state,
     });
     let fields = FIELDS.map(|(name, label, example)| Field { name, label, example, value: params.text(name) });
-    let page = JobsPage { fields, states: states.collect(), state, found };
+    let refusal = visit.refusal.map(|refusal| refusal.message.clone());
+    let page = JobsPage { fields, states: states.collect(), state, found, refusal };
     Ok(Content { status, ..Content::new("Jobs", &page)? })
 }
 
@@ -106,21 +114,17 @@ async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
     let page = jobs.list().after(after).limit(JOBS_ON_A_PAGE).time_limit(LIST_TIME).await?;
     let counted = jobs.count().time_limit(COUNT_TIME).await?;
 
-    // Only within one state, so that the count is of the jobs that would be changed.
-    let (offer, button) = match params.get("state").and_then(|state| state.parse::<JobState>().ok()) {
+    // Only within one state, so that the list is of the jobs that would be changed.
+    let offer = match params.get("state").and_then(|state| state.parse::<JobState>().ok()) {
         None | Some(JobState::Succeeded) => None,
-        Some(state) if state.is_finished() => Some(("Retry all…", ("retry", "Yes, retry them"))),
-        Some(_) => Some(("Cancel all…", ("cancel", "Yes, cancel them"))),
-    }
-    .filter(|_| !visit.site.is_read_only && !page.items().is_empty())
-    .unzip();
+        Some(state) if state.is_finished() => Some(Verb::Retry),
+        Some(_) => Some(Verb::Cancel),
+    };
     let next = page.cursor().map(|id| params.link("jobs", &[("after", &id.to_string())]));
     Ok(Found {
         count: if counted.is_exact() { "" } else { "At least " }.to_owned() + &text::plural(counted.get(), "job"),
         table: table(&page).more("Older jobs", next),
-        offer,
-        is_confirming: visit.refusal.is_some(),
-        buttons: Buttons::new(visit, button.as_slice()),
+        offer: offer.filter(|_| !visit.site.is_read_only && !page.items().is_empty()),
     })
 }
 

@@ -4,6 +4,7 @@ mod group;
 mod groups;
 mod job;
 mod jobs;
+mod question;
 mod queue;
 mod queues;
 mod schedules;

@@ -41,7 +41,10 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let page = QueuePage {
         name,
         badges: queues::badges(&queue),
-        buttons: Buttons::new(visit, &[if queue.is_paused() { ("resume", "Resume") } else { ("pause", "Pause") }]),
+        buttons: Buttons::new(
+            visit,
+            &[("pause", "Pause", !queue.is_paused()), ("resume", "Resume", queue.is_paused())],
+        ),
         facts: queues::facts(&queue),
         spans: SPANS.map(|(span, ..)| Choice {
             label: format!("Last {span}"),

@@ -62,16 +62,20 @@ impl SettingForm {
 }
 
 /// Actions that need no input.
+///
+/// Each keeps its place while it does not apply, so that a second click never lands on the action that undoes the first.
 #[derive(Template)]
 #[template(path = "parts/buttons.html")]
 pub(crate) struct Buttons {
-    /// The action and label of each.
-    buttons: Vec<(&'static str, &'static str)>,
+    buttons: Vec<Button>,
     error: Option<String>,
 }
 
+/// Its action, its label, and whether it applies.
+type Button = (&'static str, &'static str, bool);
+
 impl Buttons {
-    pub(crate) fn new(visit: &Visit<'_>, buttons: &[(&'static str, &'static str)]) -> Self {
+    pub(crate) fn new(visit: &Visit<'_>, buttons: &[Button]) -> Self {
         let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting").is_none());
         Self {
             buttons: if visit.site.is_read_only { Vec::new() } else { buttons.to_vec() },
