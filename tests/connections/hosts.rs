@@ -1,6 +1,7 @@
 use std::net::TcpListener;
 
 use evenkeel_testing::Postgres;
+use evenkeel_tests::{eventually, within_patience};
 
 use crate::server::{ask, assert_fails, connect};
 
@@ -39,6 +40,22 @@ async fn a_host_that_is_down_or_silent_is_passed_over() {
 }
 
 #[tokio::test]
+async fn a_silent_host_is_not_waited_out_and_the_next_is_tried_until_it_is_the_primary() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let next =
+        Postgres::builder().setting("default_transaction_read_only", "on").setting("log_statement", "all").start();
+    let both = url(&[silent.local_addr().unwrap().port(), next.port()], "connect_timeout=0");
+    let promote = async {
+        eventually("the next host is tried", async || next.log().contains("transaction_read_only")).await;
+        let admin = connect(next.url()).await.pool().get().await.unwrap();
+        admin.batch_execute("set default_transaction_read_only = off").await.unwrap();
+        admin.batch_execute("alter database postgres set default_transaction_read_only = off").await.unwrap();
+    };
+    let (port, ()) = tokio::join!(within_patience("a connection", port_reached(&both)), promote);
+    assert_eq!(port, next.port());
+}
+
+#[tokio::test]
 async fn a_later_host_that_is_down_does_not_hide_a_refusal() {
     let (up, down) = (Postgres::start(), Postgres::start());
     down.stop();
@@ -60,6 +77,8 @@ async fn target_session_attrs_chooses_among_hosts() {
         let url = url(ports, &format!("target_session_attrs={wanted}"));
         assert_eq!(port_reached(&url).await, expected, "{wanted}");
     }
+    assert_eq!(port_reached(&url(&[reader, writer], "")).await, writer);
+    assert_eq!(port_reached(&url(&[reader], "")).await, reader);
 }
 
 #[tokio::test]

@@ -1,12 +1,14 @@
 //! PgBouncer in transaction mode, and an application's own pool.
 
+use std::time::Duration;
+
 use deadpool_postgres::{Manager, Pool};
-use evenkeel::{Client, ErrorKind, JobState::Succeeded};
+use evenkeel::{Client, Context, ErrorKind, JobState::Succeeded, Waited};
 use evenkeel_testing::{Postgres, faults::PgBouncer};
-use evenkeel_tests::{Act, Event, Fixture, Work, eventually};
+use evenkeel_tests::{Act, Event, Fixture, Other, Work, eventually, within_patience};
 use tokio_postgres::NoTls;
 
-use crate::routine::{OFTEN, everything_works, polling_worker, worker};
+use crate::routine::{HOUR, OFTEN, everything_works, polling_worker, worker};
 
 fn own_pool(url: &str, connections: usize) -> Pool {
     Pool::builder(Manager::new(url.parse().unwrap(), NoTls)).max_size(connections).build().unwrap()
@@ -46,12 +48,38 @@ async fn everything_works_through_pgbouncer_with_a_direct_url_for_the_listener()
     assert_no_session_state_is_left(&fixture).await;
 }
 
+/// A `LISTEN` would stay on a server connection, whose next clients would get the keys of groups.
 #[tokio::test]
-async fn a_worker_that_listens_through_pgbouncer_by_mistake_still_works() {
+async fn a_worker_finds_out_that_it_cannot_listen_through_pgbouncer_and_polls() {
     let postgres = Postgres::start();
     let bouncer = PgBouncer::start(&postgres);
     let fixture = Fixture::on(bouncer.url(), "evenkeel").await;
-    everything_works(&fixture, |fixture| worker(fixture).poll_interval(OFTEN)).await;
+    let polling = worker(&fixture).lease(Duration::from_secs(3)).poll_interval(OFTEN).start().await.unwrap();
+    // It has listened by now, if only as a test, and has had as long as that test takes.
+    let end: String = fixture.value("select (now() + '2s')::text").await;
+    eventually("two seconds pass", async || fixture.value(&format!("select now() > '{end}'")).await).await;
+    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
+    fixture.job_becomes(id, Succeeded).await;
+
+    let channels = "select array(select pg_listening_channels())";
+    let is_nobody_listening = async || {
+        let mut connections = Vec::new();
+        // Open transactions reach different server connections.
+        for _ in 0..4 {
+            let connection = fixture.connection().await;
+            connection.batch_execute("begin").await.unwrap();
+            connections.push(connection);
+        }
+        let mut heard = Vec::new();
+        for connection in connections {
+            heard.extend(connection.query_typed_one(channels, &[]).await.unwrap().get::<_, Vec<String>>(0));
+            connection.batch_execute("commit").await.unwrap();
+        }
+        assert!(!heard.contains(&fixture.value("select evenkeel._channel()").await), "the worker listens");
+        heard.is_empty()
+    };
+    eventually("no server connection listens", is_nobody_listening).await;
+    polling.shutdown().await.unwrap();
 }
 
 /// Callers wait out only this kind of error.
@@ -115,4 +143,56 @@ async fn a_worker_needs_no_connection_of_an_own_pool_and_changes_none() {
     assert_eq!(known_caches(), caches_before, "the pool keeps something of each connection that the worker opened");
     drop(held);
     assert_eq!((fixture.job(id).await.state(), fixture.value::<String>(session).await), (Succeeded, before));
+}
+
+async fn calls_work_while_handlers_hold_the_whole_pool(fixture: &Fixture, client: Client) {
+    async fn busy(_: Other, ctx: Context) -> anyhow::Result<()> {
+        let client = ctx.client();
+        let mut connection = client.pool().get().await?;
+        let transaction = connection.transaction().await?;
+        ctx.set_progress("halfway").await?;
+        let id = client.enqueue(&Work(None, Act::Nothing)).delay(HOUR).await?;
+        client.job(id).cancel().await?;
+        assert_eq!(client.job(id).wait::<()>(HOUR).await?, Waited::Cancelled);
+        Ok(transaction.commit().await?)
+    }
+
+    // Every connection is taken before any handler makes a call.
+    let all = (0..client.pool().status().max_size).map(|_| client.pool().get());
+    drop(futures::future::try_join_all(all).await.unwrap());
+    let ids = fixture.client.enqueue_many((0..32).map(|_| Other(None, Act::Nothing))).await.unwrap();
+    let _worker = evenkeel::Worker::builder(client).handler(busy).start().await.unwrap();
+    for id in ids {
+        assert_eq!(fixture.job_becomes(id, Succeeded).await.attempt(), 1);
+    }
+}
+
+#[tokio::test]
+async fn calls_work_while_handlers_hold_the_default_pool() {
+    let fixture = Fixture::new().await;
+    let client = Client::builder().url(&fixture.url).schema(fixture.client.schema()).build().unwrap();
+    calls_work_while_handlers_hold_the_whole_pool(&fixture, client).await;
+}
+
+#[tokio::test]
+async fn calls_work_while_handlers_hold_an_own_pool() {
+    let fixture = Fixture::new().await;
+    let client = Client::builder().pool(own_pool(&fixture.url, 3)).schema(fixture.client.schema()).build().unwrap();
+    calls_work_while_handlers_hold_the_whole_pool(&fixture, client).await;
+}
+
+#[tokio::test]
+async fn calls_open_four_spare_connections_and_only_while_the_application_holds_the_pool() {
+    let postgres = Postgres::start();
+    let fixture = Fixture::on(postgres.url(), "evenkeel").await;
+    let client = Client::builder().url(&format!("{}?application_name=app", postgres.url())).build().unwrap();
+    let job = Work(None, Act::Nothing);
+    let connections_after_a_burst = async || {
+        let burst = futures::future::try_join_all((0..64).map(|_| client.enqueue(&job).into_future()));
+        within_patience("the enqueues", burst).await.unwrap();
+        fixture.value::<i64>("select count(*) from pg_stat_activity where application_name = 'app'").await
+    };
+    assert_eq!(connections_after_a_burst().await, 10);
+    let _held = futures::future::try_join_all((0..10).map(|_| client.pool().get())).await.unwrap();
+    assert_eq!(connections_after_a_burst().await, 14);
 }

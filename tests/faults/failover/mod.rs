@@ -1,1 +1,6 @@
-//! The primary is lost, and a real standby takes over.
+//! A primary falls silent, is demoted, or loses its synchronous standby.
+
+mod backends;
+mod promotion;
+mod replication;
+mod standby_wait;
