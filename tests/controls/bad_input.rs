@@ -32,7 +32,8 @@ async fn a_rate_that_makes_no_sense_is_refused_wherever_it_is_given() {
     for (rate, cause) in [
         (Rate::per_second(0), "0 claims"),
         (Rate::per_second(u32::MAX), "the limit is 1000000000"),
-        (Rate::new(1, Duration::ZERO), "period is 0ns"),
+        (Rate::per_second(Rate::UNLIMITED.claims()), "the limit is 1000000000"),
+        (Rate::new(1, Duration::ZERO), "period is 0s"),
         (Rate::new(1, Duration::from_micros(999)), "from 1 ms"),
         (Rate::new(1, Duration::MAX), "366 days"),
         (Rate::per_second(1).with_burst(0), "burst is 0"),

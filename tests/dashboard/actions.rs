@@ -68,7 +68,9 @@ async fn a_refused_value_stays_in_its_form_with_the_reason() {
 
     for (setting, value, reason) in [
         ("concurrency", "-1", "is not a limit"),
+        ("concurrency", "3000000000", "at most 2147483646"),
         ("rate", "fast", "is not a rate"),
+        ("rate", "5/1M", "minutes or months"),
         ("weight", "5000", "weight"),
         ("weight", "5000000000", "weight"),
     ] {

@@ -68,13 +68,14 @@ async fn unlimited_is_a_value_that_covers_a_limit() {
 }
 
 #[tokio::test]
-async fn a_limit_too_large_to_store_is_unlimited() {
+async fn a_limit_too_large_to_store_is_refused() {
     let fixture = Fixture::new().await;
     declare(&fixture, 1).await;
-    for limit in [(1 << 32) + 1, u64::MAX] {
-        queue(&fixture).group("acme").set_concurrency(limit).await.unwrap();
-        assert_eq!(limit_of(&fixture, "acme").await, ALL);
+    for limit in [(1 << 31) - 1, 3_000_000_000, (1 << 32) + 1, u64::MAX] {
+        let refused = queue(&fixture).group("acme").set_concurrency(limit).await.unwrap_err();
+        assert!(refused.to_string().contains(&format!("the limit {limit} is too large")), "{refused}");
     }
+    assert_eq!(limit_of(&fixture, "acme").await, 1);
 }
 
 #[tokio::test]

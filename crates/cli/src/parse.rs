@@ -3,8 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel_core::JobId;
+use evenkeel_duration::ParseError;
 use jiff::{
-    SignedDuration, Timestamp, ZonedDateTime,
+    Timestamp, ZonedDateTime,
     civil::{Date, DateTime, Time},
     tz::TimeZone,
 };
@@ -21,24 +22,7 @@ pub(crate) fn job_id(text: &str) -> Result<JobId, String> {
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim();
-    // To one parser `5M` is months, and to most people minutes.
-    if text.strip_suffix('M').is_some_and(|number| number.trim().parse::<f64>().is_ok()) {
-        return Err(format!("{text:?} could be minutes or months: write `min` or `months`"));
-    }
-    // To the other `1,000h` is one hour.
-    if text.split(',').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
-        return Err(format!("{text:?} has a comma in a number: write `1.5h` or `1500s`"));
-    }
-    let lower = text.to_lowercase();
-    let other_forms = || Duration::try_from(lower.parse::<SignedDuration>().ok()?).ok();
-    // humantime 2.4 panics on a sum just beyond `Duration::MAX`, which takes a long number or many.
-    let is_modest = lower.len() <= 100 && lower.split(char::is_alphabetic).all(|number| number.trim().len() <= 10);
-    is_modest.then(|| humantime::parse_duration(&lower).ok()).flatten().or_else(other_forms).ok_or_else(|| {
-        format!(
-            "{text:?} is not a duration: give a number from 0 with a unit, as in `90s`, `5 min`, `1.5h` or `2d 12h`"
-        )
-    })
+    evenkeel_duration::parse(text).map_err(|fault| format!("{text:?} {fault}"))
 }
 
 /// A time at which `2h` means two hours ago, and `03:00` the last time that the clock said so.
@@ -59,7 +43,10 @@ enum Side {
 
 fn time(text: &str, side: Side) -> Result<SystemTime, String> {
     let (text, now) = (text.trim(), Timestamp::now());
-    let time = exact(text).or_else(|| on_the_clock(text, side, now)).or_else(|| from_now(text, side, now));
+    let time = match exact(text).or_else(|| on_the_clock(text, side, now)) {
+        None => from_now(text, side, now)?,
+        time => time,
+    };
     time.and_then(|time| time.try_into().ok()).ok_or_else(|| {
         format!(
             "{text:?} is not a time: write `2h ago`, `in 10 min`, `03:00`, `yesterday 9pm`, `2031-05-17`, \
@@ -80,22 +67,28 @@ fn exact(text: &str) -> Option<Timestamp> {
     }
 }
 
-fn from_now(text: &str, side: Side, now: Timestamp) -> Option<Timestamp> {
-    let lower = text.to_lowercase();
+/// `None` if the text is no such time, and an error if it is one that could be misread.
+fn from_now(text: &str, side: Side, now: Timestamp) -> Result<Option<Timestamp>, String> {
+    // Only the words around the duration may lose their case, because `M` is not `m`.
+    let lower = text.to_ascii_lowercase();
     let (side, span) = if lower == "now" {
-        return Some(now);
-    } else if let Some(span) = lower.strip_suffix("ago").or_else(|| lower.strip_prefix('-')) {
-        (Side::Past, duration(span))
+        return Ok(Some(now));
+    } else if let Some(span) = lower.strip_suffix("ago") {
+        (Side::Past, &text[..span.len()])
+    } else if let Some(span) = text.strip_prefix('-') {
+        (Side::Past, span)
     } else if let Some(span) = lower.strip_prefix("in ").or_else(|| lower.strip_prefix('+')) {
-        (Side::Future, duration(span))
+        (Side::Future, &text[text.len() - span.len()..])
     } else if text.contains(':') {
-        return None;
+        return Ok(None);
     } else {
-        (side, duration(text))
+        (side, text)
     };
-    match side {
-        Side::Past => now.checked_sub(span.ok()?).ok(),
-        Side::Future => now.checked_add(span.ok()?).ok(),
+    match (evenkeel_duration::parse(span), side) {
+        (Ok(span), Side::Past) => Ok(now.checked_sub(span).ok()),
+        (Ok(span), Side::Future) => Ok(now.checked_add(span).ok()),
+        (Err(ParseError::Malformed), _) => Ok(None),
+        (Err(fault), _) => Err(format!("{text:?} {fault}")),
     }
 }
 

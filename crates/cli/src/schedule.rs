@@ -177,7 +177,7 @@ fn missing(name: &str, group: Option<&str>) -> Failure {
 
 fn timing_of(schedule: &ScheduleInfo) -> String {
     let cron = || format!("{} ({})", text::or_dash(schedule.cron()), text::or_dash(schedule.time_zone()));
-    schedule.every().map_or_else(cron, |interval| format!("every {}", humantime::format_duration(interval)))
+    schedule.every().map_or_else(cron, |interval| format!("every {}", evenkeel_duration::exact(interval)))
 }
 
 fn table(schedules: &[ScheduleInfo]) -> Table<8> {

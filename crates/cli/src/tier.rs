@@ -140,7 +140,7 @@ async fn show(app: &App, queue: &str, tier: &str) -> Result {
         None => details.add("Limits", "none of its own"),
         Some(limits) => details
             .add("Concurrency", text::setting(limits.concurrency(), identity))
-            .add("Rate", text::setting(limits.rate(), text::rate))
+            .add("Rate", text::setting(limits.rate(), identity))
             .add("Weight", text::setting(limits.weight(), identity)),
     };
     app.output.show(&to_json(queue, tier, limits.as_ref()), details)
@@ -156,7 +156,7 @@ fn row(tier: &TierInfo, queue: Option<&str>, limits: Option<&TierLimits>) -> [St
         tier.members().to_string(),
         text::or_dash(queue),
         text::or_dash(limits.map(|limits| limits.concurrency().get())),
-        text::or_dash(limits.map(|limits| text::rate(limits.rate().get()))),
+        text::or_dash(limits.map(|limits| limits.rate().get())),
         text::or_dash(limits.map(|limits| limits.weight().get())),
     ]
 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use evenkeel_duration::rounded;
+
 const LAST_SECOND_OF_9999: Duration = Duration::from_secs(253_402_300_799);
 const MOST_JSON_CHARS: usize = 50_000;
 const DEEPEST_INDENT: usize = 16;
@@ -24,28 +26,12 @@ pub(crate) fn count(count: u64, is_exact: bool) -> String {
     number(count) + if is_exact { "" } else { "+" }
 }
 
-/// In at most two units.
-pub(crate) fn duration(duration: Duration) -> String {
-    let pair = |large: u64, unit: &str, small: u64, subunit: &str| match small {
-        0 => format!("{large} {unit}"),
-        _ => format!("{large} {unit} {small} {subunit}"),
-    };
-    match duration.as_secs() {
-        0 => format!("{} ms", duration.as_millis()),
-        seconds @ 1..60 => format!("{seconds} s"),
-        seconds @ 60..600 => pair(seconds / 60, "min", seconds % 60, "s"),
-        seconds @ 600..3600 => format!("{} min", seconds / 60),
-        seconds @ 3600..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "min"),
-        seconds => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
-    }
-}
-
-/// `3 min ago` or `in 5 s`
+/// `3m 20s ago` or `in 5s`
 pub(crate) fn relative(time: SystemTime) -> String {
     match time.elapsed().map_err(|ahead| ahead.duration()) {
         Ok(gap) | Err(gap) if gap.as_secs() == 0 => "now".to_owned(),
-        Ok(since) => format!("{} ago", duration(since)),
-        Err(until) => format!("in {}", duration(until)),
+        Ok(since) => format!("{} ago", rounded(since)),
+        Err(until) => format!("in {}", rounded(until)),
     }
 }
 

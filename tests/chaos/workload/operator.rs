@@ -1,6 +1,6 @@
 //! Makes changes of limits, and notes when each can have taken effect.
 
-use evenkeel::Error;
+use evenkeel::{Error, Limit};
 use evenkeel_tests::{monotonic, within_patience};
 use tokio::time::sleep;
 
@@ -28,6 +28,7 @@ impl Application<'_> {
         use Change::{Assign, Concurrency, Paused, Rate};
         let queue = self.client.queue(queue);
         match *change {
+            Concurrency(Scope::Queue, Some(usize::MAX)) => queue.set_concurrency(Limit::UNLIMITED).await,
             Concurrency(Scope::Queue, Some(limit)) => queue.set_concurrency(limit).await,
             Concurrency(Scope::Queue, None) => queue.clear_concurrency().await,
             Concurrency(Scope::Groups, Some(limit)) => queue.set_group_concurrency(limit).await,

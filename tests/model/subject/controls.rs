@@ -42,23 +42,23 @@ impl Subject {
 async fn set(queue: &QueueHandle, scope: Scope, setting: Setting) -> Result<(), Error> {
     use Setting::{Concurrency, Paused, Rate, Weight};
     match (scope, setting) {
-        (Scope::Queue, Concurrency(Some(limit))) => queue.set_concurrency(limit).await,
+        (Scope::Queue, Concurrency(Some(limit))) => queue.set_concurrency(limit_of(limit)).await,
         (Scope::Queue, Concurrency(None)) => queue.clear_concurrency().await,
         (Scope::Queue, Rate(Some(rate))) => queue.set_rate(rate.into()).await,
         (Scope::Queue, Rate(None)) => queue.clear_rate().await,
         (Scope::Queue, Paused(true)) => queue.pause().await,
         (Scope::Queue, Paused(false)) => queue.resume().await,
-        (Scope::Groups, Concurrency(Some(limit))) => queue.set_group_concurrency(limit).await,
+        (Scope::Groups, Concurrency(Some(limit))) => queue.set_group_concurrency(limit_of(limit)).await,
         (Scope::Groups, Concurrency(None)) => queue.clear_group_concurrency().await,
         (Scope::Groups, Rate(Some(rate))) => queue.set_group_rate(rate.into()).await,
         (Scope::Groups, Rate(None)) => queue.clear_group_rate().await,
-        (Scope::Tier(tier), Concurrency(Some(limit))) => queue.tier(tier).set_concurrency(limit).await,
+        (Scope::Tier(tier), Concurrency(Some(limit))) => queue.tier(tier).set_concurrency(limit_of(limit)).await,
         (Scope::Tier(tier), Concurrency(None)) => queue.tier(tier).clear_concurrency().await,
         (Scope::Tier(tier), Rate(Some(rate))) => queue.tier(tier).set_rate(rate.into()).await,
         (Scope::Tier(tier), Rate(None)) => queue.tier(tier).clear_rate().await,
         (Scope::Tier(tier), Weight(Some(weight))) => queue.tier(tier).set_weight(weight).await,
         (Scope::Tier(tier), Weight(None)) => queue.tier(tier).clear_weight().await,
-        (Scope::Group(group), Concurrency(Some(limit))) => queue.group(group).set_concurrency(limit).await,
+        (Scope::Group(group), Concurrency(Some(limit))) => queue.group(group).set_concurrency(limit_of(limit)).await,
         (Scope::Group(group), Concurrency(None)) => queue.group(group).clear_concurrency().await,
         (Scope::Group(group), Rate(Some(rate))) => queue.group(group).set_rate(rate.into()).await,
         (Scope::Group(group), Rate(None)) => queue.group(group).clear_rate().await,
@@ -73,7 +73,7 @@ async fn set(queue: &QueueHandle, scope: Scope, setting: Setting) -> Result<(), 
 fn declaration(all_terms: &[(Scope, Terms)]) -> Declaration {
     let mut declaration = Declaration::default();
     for &(scope, Terms { concurrency, rate, weight, .. }) in all_terms {
-        let terms = engine::Terms { concurrency: concurrency.map(Limit::from), rate: rate.map(Into::into), weight };
+        let terms = engine::Terms { concurrency: concurrency.map(limit_of), rate: rate.map(Into::into), weight };
         match scope {
             Scope::Queue => declaration.queue = terms,
             Scope::Groups => declaration.groups = terms,
@@ -82,6 +82,10 @@ fn declaration(all_terms: &[(Scope, Terms)]) -> Declaration {
         }
     }
     declaration
+}
+
+fn limit_of(handlers: u32) -> Limit {
+    if handlers == UNLIMITED { Limit::UNLIMITED } else { handlers.into() }
 }
 
 impl From<Rate> for evenkeel::Rate {

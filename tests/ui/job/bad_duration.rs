@@ -17,4 +17,8 @@ struct NoQuotes;
 #[job(kind = "export", timeout = "0s")]
 struct Zero;
 
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "export", timeout = "10M")]
+struct MinutesOrMonths;
+
 fn main() {}

@@ -95,7 +95,7 @@ fn row(queue: &str, group: &GroupInfo) -> [String; 10] {
         group.ready().to_string(),
         group.scheduled().to_string(),
         text::wait(group.oldest_wait()),
-        text::rate(group.rate().get()),
+        group.rate().get().to_string(),
         text::remarks([
             (group.is_paused(), "paused"),
             (group.snoozed_until().is_some(), "snoozed"),

@@ -23,7 +23,7 @@ pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
         .add("Jobs", format!("{} scheduled, {} ready, {} running", group.scheduled(), group.ready(), group.running()))
         .add("Oldest wait", text::wait(group.oldest_wait()))
         .add("Concurrency", text::setting(group.concurrency(), identity))
-        .add("Rate", text::setting(group.rate(), text::rate))
+        .add("Rate", text::setting(group.rate(), identity))
         .add_some("Throttled until", group.throttled_until().map(text::time))
         .add("Weight", text::setting(group.weight(), identity));
     if let Some(why) = &why {

@@ -126,8 +126,11 @@ fn parse_line(text: &str) -> Result<Line<'_>> {
         ));
     }
     // The parser takes each line for line 1.
-    serde_json::from_str(text)
-        .map_err(|fault| Failure::usage(fault.to_string().replace(" at line 1 column ", " at column ")))
+    serde_json::from_str(text).map_err(|fault| {
+        let fault = fault.to_string().replace(" at line 1 column ", " at column ");
+        let advice = ": put each job on a line of its own, which ends with LF or CRLF";
+        Failure::usage(if fault.starts_with("trailing characters") { fault + advice } else { fault })
+    })
 }
 
 fn field<T>(name: &str, text: &Option<String>, parse: fn(&str) -> std::result::Result<T, String>) -> Result<Option<T>> {

@@ -5,7 +5,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use evenkeel_core::{Figure, LimitSource, Rate, Setting};
+use evenkeel_core::{Figure, LimitSource, Setting};
+use evenkeel_duration::rounded;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -67,28 +68,18 @@ pub(crate) fn remarks<'a>(remarks: impl IntoIterator<Item = (bool, &'a str)>) ->
     remarks.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).join(", ")
 }
 
-/// The two largest units, as in `3h 20m`.
-pub(crate) fn duration(duration: Duration) -> String {
-    match duration.as_secs() {
-        s @ ..60 => format!("{s}s"),
-        s @ 60..3600 => format!("{}m {}s", s / 60, s % 60),
-        s @ 3600..86_400 => format!("{}h {}m", s / 3600, s % 3600 / 60),
-        s => format!("{}d {}h", s / 86_400, s % 86_400 / 3600),
-    }
-}
-
 pub(crate) fn wait(wait: Figure<Duration>) -> String {
     match wait.is_exact() {
         true if wait.get().is_zero() => "-".to_owned(),
-        true => duration(wait.get()),
-        false => duration(wait.get()) + "+",
+        true => rounded(wait.get()),
+        false => rounded(wait.get()) + "+",
     }
 }
 
 pub(crate) fn relative(time: SystemTime) -> String {
     match time.elapsed() {
-        Ok(past) => format!("{} ago", duration(past)),
-        Err(future) => format!("in {}", duration(future.duration())),
+        Ok(past) => format!("{} ago", rounded(past)),
+        Err(future) => format!("in {}", rounded(future.duration())),
     }
 }
 
@@ -98,11 +89,6 @@ pub(crate) fn time(time: SystemTime) -> String {
 
 pub(super) fn timestamp(time: SystemTime) -> Timestamp {
     Timestamp::try_from(time).unwrap_or(Timestamp::MAX)
-}
-
-pub(crate) fn rate(rate: Rate) -> String {
-    let is_usual = rate.burst() == Rate::new(rate.claims(), rate.period()).burst();
-    if is_usual { rate.to_string() } else { format!("{rate}, burst {}", rate.burst()) }
 }
 
 /// A value and where it is set, with what the code declares if that is overridden.

@@ -21,9 +21,9 @@ pub(super) async fn list(app: &App) -> Result {
             queue.jobs(JobState::Running).to_string(),
             queue.jobs(JobState::Ready).to_string(),
             queue.group_concurrency().get().to_string(),
-            text::rate(queue.group_rate().get()),
+            queue.group_rate().get().to_string(),
             queue.concurrency().get().to_string(),
-            text::rate(queue.rate().get()),
+            queue.rate().get().to_string(),
             notes(queue),
         ]
     });
@@ -45,9 +45,9 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         .add_all("Unserved kinds", queue.unserved_kinds())
         .add("Groups at limit", queue.groups_at_limit())
         .add("Group concurrency", text::setting(queue.group_concurrency(), identity))
-        .add("Group rate", text::setting(queue.group_rate(), text::rate))
+        .add("Group rate", text::setting(queue.group_rate(), identity))
         .add("Concurrency", text::setting(queue.concurrency(), identity))
-        .add("Rate", text::setting(queue.rate(), text::rate))
+        .add("Rate", text::setting(queue.rate(), identity))
         .add_some("Throttled until", queue.throttled_until().map(text::time));
     app.output.show(&to_json(&queue), details)
 }

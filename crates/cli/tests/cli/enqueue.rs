@@ -56,7 +56,8 @@ async fn a_faulty_line_is_named_and_no_job_is_added() {
     let cli = Cli::new().await;
     cli.jobs_of("acme", 1).await;
     let long = format!("{{\"payload\":\"{}\"}}", "x".repeat(3 << 20));
-    let faults: [(&[u8], _, _); 10] = [
+    let faults: [(&[u8], _, _); 11] = [
+        (b"{}\r{}", 2, "a line of its own"),
         (b"{\"payload\":", 2, "at column 11"),
         (b"[{}]", 2, "not a JSON object"),
         (b"{\"grup\":\"acme\"}", 2, "unknown field `grup`"),
@@ -124,7 +125,7 @@ async fn times_and_durations_are_read_as_people_type_them() {
         let answer = cli.json(&format!("job enqueue work {{}} --create {flag} '{text}'")).await;
         cli.job(first_id(&answer)).await.run_at()
     };
-    let instant = humantime::parse_rfc3339("2131-05-17T04:00:00Z").unwrap();
+    let instant = SystemTime::try_from("2131-05-17T04:00:00Z".parse::<jiff::Timestamp>().unwrap()).unwrap();
     for text in [
         "2131-05-17T04:00:00Z",
         "2131-05-17 06:00:00+02:00",
@@ -156,7 +157,7 @@ async fn times_and_durations_are_read_as_people_type_them() {
     for (flag, cause) in [
         ("--delay 30", "with a unit"),
         ("--delay 5M", "minutes or months"),
-        ("--delay '18446744073709551615s 1000ms'", "is not a duration"),
+        ("--delay '18446744073709551615s 1000ms'", "too long"),
         ("--run-at 05/06/2131", "is not a time"),
         ("--delay 1,000s", "a comma in a number"),
         ("--run-at 31-05-17", "is not a time"),

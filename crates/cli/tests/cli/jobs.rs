@@ -159,6 +159,34 @@ async fn a_job_that_still_runs_is_not_said_to_be_cancelled() {
 }
 
 #[tokio::test]
+async fn a_time_that_could_mean_months_deletes_nothing() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    for (time, advice) in [
+        ("1M ago", "minutes or months"),
+        ("-1M", "minutes or months"),
+        ("1M", "minutes or months"),
+        ("1m 2d AGO", "minutes or months"),
+        ("1Y6M", "`365d`"),
+        ("1 month ago", "`30d`"),
+        ("P1M", "`30d`"),
+    ] {
+        cli.run(&format!("job delete --created-since '{time}' --yes")).await.tells(2, advice);
+    }
+    assert_eq!(cli.count(JobState::Ready).await, 1);
+}
+
+#[tokio::test]
+async fn the_durations_and_rates_that_are_shown_can_be_given_back() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    cli.run("schedule set quarterly work -q main --every 90d").await.says("every 90d main");
+    cli.run("group set main acme --rate 7/90d --burst 3").await.says("7/90d, burst 3 (");
+    cli.run("group set main birch --rate '7/90d, burst 3'").await.says("7/90d, burst 3 (");
+    cli.run("group set main acme --concurrency 3000000000").await.tells(2, "at most 2147483646");
+}
+
+#[tokio::test]
 async fn schedules_are_set_listed_and_removed() {
     let cli = Cli::new().await;
     cli.jobs_of("acme", 1).await;

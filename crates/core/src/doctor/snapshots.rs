@@ -59,7 +59,7 @@ impl Holder {
             .into_iter()
             .filter_map(|(what, value)| Some(format!(", {what} {:?}", value.as_ref()?)))
             .collect();
-        let time = self.seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds)));
+        let time = self.seconds.map(|seconds| evenkeel_duration::exact(Duration::from_secs(seconds)));
         let time = time.map(|time| format!("{time} and ")).unwrap_or_default();
         let summary =
             format!("Vacuum is held back by {time}{} transactions. {who}{details} holds it.", self.transactions);

@@ -2,9 +2,13 @@ use std::{fmt, str::FromStr};
 
 use crate::Error;
 
+/// How the database stores "unlimited".
+const STORED_UNLIMITED: i32 = i32::MAX;
+const MOST_HANDLERS: i32 = STORED_UNLIMITED - 1;
+
 /// How many handlers may run at once: a number, or [`Limit::UNLIMITED`]. A limit of 0 starts none.
 ///
-/// Integers convert to it. A negative one is refused where it is used.
+/// Integers convert to it. One that is negative, or above 2,147,483,646, is refused where it is used.
 ///
 /// ```
 /// # use evenkeel_core::Limit;
@@ -13,26 +17,29 @@ use crate::Error;
 /// # Ok::<(), evenkeel_core::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Limit(i32);
+pub struct Limit(i128);
 
 impl Limit {
     /// No limit. Set on a group, it also lifts the limit that the group's queue would give it.
-    pub const UNLIMITED: Self = Self(i32::MAX);
+    pub const UNLIMITED: Self = Self(i128::MAX);
 
     /// The number of handlers, or `None` if there is no limit.
     pub fn get(self) -> Option<u32> {
-        (self != Self::UNLIMITED).then(|| self.0.max(0).unsigned_abs())
+        (self != Self::UNLIMITED).then(|| self.0.clamp(0, u32::MAX.into()) as u32)
     }
 
     /// The limit as the database takes it.
     pub(crate) fn validate(self) -> Result<i32, Error> {
-        if self.0 < 0 {
-            return Err(Error::invalid(format!(
-                "the limit {} is negative: use 0 to start no jobs, or `Limit::UNLIMITED`",
-                self.0
-            )));
+        match i32::try_from(self.0) {
+            _ if self == Self::UNLIMITED => Ok(STORED_UNLIMITED),
+            Ok(handlers @ 0..=MOST_HANDLERS) => Ok(handlers),
+            _ if self.0 < 0 => Err(Error::invalid(format!(
+                "the limit {self} is negative: use 0 to start no jobs, or `Limit::UNLIMITED`"
+            ))),
+            _ => Err(Error::invalid(format!(
+                "the limit {self} is too large: use at most {MOST_HANDLERS}, or `Limit::UNLIMITED`"
+            ))),
         }
-        Ok(self.0)
     }
 }
 
@@ -40,7 +47,7 @@ macro_rules! limit_from {
     ($($integer:ty),*) => {$(
         impl From<$integer> for Limit {
             fn from(handlers: $integer) -> Self {
-                Self((handlers as i128).clamp(i32::MIN.into(), i32::MAX.into()) as i32)
+                Self(handlers as i128)
             }
         }
     )*};
@@ -62,9 +69,11 @@ impl FromStr for Limit {
         if text.trim().eq_ignore_ascii_case("unlimited") {
             return Ok(Self::UNLIMITED);
         }
-        let handlers = text.trim().parse::<u64>();
-        handlers
-            .map(Self::from)
-            .map_err(|_| Error::invalid(format!("{text:?} is not a limit: give a whole number from 0, or `unlimited`")))
+        let limit = text.trim().parse::<u64>().ok().map(Self::from).filter(|limit| limit.validate().is_ok());
+        limit.ok_or_else(|| {
+            Error::invalid(format!(
+                "{text:?} is not a limit: give a whole number from 0 to at most {MOST_HANDLERS}, or `unlimited`"
+            ))
+        })
     }
 }

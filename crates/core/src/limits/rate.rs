@@ -1,5 +1,6 @@
 use std::{fmt, str::FromStr, time::Duration};
 
+use evenkeel_duration::ParseError;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -18,6 +19,7 @@ const UNITS: [(&str, u64); 4] = [("s", 1), ("min", 60), ("h", 60 * 60), ("day", 
 /// let gentle = Rate::per_minute(600); // one each 100 ms
 /// let eager = Rate::per_minute(600).with_burst(50); // up to 50 at once after a lull
 /// assert_eq!("600/min".parse::<Rate>()?, gentle);
+/// assert_eq!(eager.to_string(), "600/min, burst 50");
 /// # Ok::<(), evenkeel_core::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,6 +28,7 @@ pub struct Rate {
     claims: u32,
     period: Duration,
     burst: Option<u32>,
+    is_unlimited: bool,
 }
 
 /// A rate as the SQL type `_rate` has it.
@@ -38,11 +41,11 @@ pub(crate) struct StoredRate {
 
 impl Rate {
     /// No rate. Set on a group or a tier, it also lifts the rate that its queue would give it.
-    pub const UNLIMITED: Self = Self::per_second(i32::MAX.unsigned_abs());
+    pub const UNLIMITED: Self = Self { is_unlimited: true, ..Self::per_second(i32::MAX.unsigned_abs()) };
 
     /// From 1 to a billion claims, in a period from a millisecond to a year.
     pub const fn new(claims: u32, period: Duration) -> Self {
-        Self { claims, period, burst: None }
+        Self { claims, period, burst: None, is_unlimited: false }
     }
 
     /// So many claims a second.
@@ -63,13 +66,13 @@ impl Rate {
     /// Lets this many claims come at once after a lull. The default is a tenth of a second's worth, and at least 1.
     pub const fn with_burst(mut self, burst: u32) -> Self {
         // A rate that is stored and read again cannot tell the default from a burst that equals it.
-        self.burst = if burst as f64 == self.default_capacity() { None } else { Some(burst) };
+        self.burst = if self.is_unlimited || burst as f64 == self.default_capacity() { None } else { Some(burst) };
         self
     }
 
     /// Whether this is [`UNLIMITED`](Self::UNLIMITED), whose claims, period and burst mean nothing.
     pub fn is_unlimited(&self) -> bool {
-        Self { burst: None, ..*self } == Self::UNLIMITED
+        self.is_unlimited
     }
 
     /// The claims in each period, unless it [`is_unlimited`](Self::is_unlimited).
@@ -97,13 +100,13 @@ impl Rate {
     }
 
     pub(crate) fn validate(self) -> Result<StoredRate, Error> {
-        let Self { claims, period, burst } = self;
+        let Self { claims, period, burst, is_unlimited } = self;
         let fault = if claims == 0 {
             "a rate of 0 claims would start nothing: pause instead".to_owned()
-        } else if claims > MOST_CLAIMS && !self.is_unlimited() {
+        } else if claims > MOST_CLAIMS && !is_unlimited {
             format!("the rate has {claims} claims, and the limit is {MOST_CLAIMS}")
         } else if !(Duration::from_millis(1)..=LONGEST_PERIOD).contains(&period) {
-            format!("the rate's period is {period:?}, and must be from 1 ms to 366 days")
+            format!("the rate's period is {}, and must be from 1 ms to 366 days", evenkeel_duration::exact(period))
         } else if let Some(burst) = burst.filter(|burst| !(1..=MOST_CLAIMS).contains(burst)) {
             format!("the rate's burst is {burst}, and must be from 1 to {MOST_CLAIMS}")
         } else {
@@ -115,48 +118,56 @@ impl Rate {
 
 impl From<StoredRate> for Rate {
     fn from(stored: StoredRate) -> Self {
+        if stored.claims == Self::UNLIMITED.claims {
+            return Self::UNLIMITED;
+        }
         let rate = Self::new(stored.claims, Duration::try_from_secs_f64(stored.period_seconds).unwrap_or_default());
         if rate.capacity() == stored.burst { rate } else { rate.with_burst(stored.burst as u32) }
     }
 }
 
-/// Writes `20/s`, `5/10s` or `unlimited`, without the burst.
+/// Writes `20/s`, `5/10s`, `600/min, burst 50` or `unlimited`, which reads as the same rate.
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match UNITS.iter().find(|(_, seconds)| self.period == Duration::from_secs(*seconds)) {
-            _ if self.is_unlimited() => f.pad("unlimited"),
-            Some((unit, _)) => f.pad(&format!("{}/{unit}", self.claims)),
-            None => f.pad(&format!("{}/{}", self.claims, humantime::format_duration(self.period))),
+        if self.is_unlimited {
+            return f.pad("unlimited");
         }
+        let unit = UNITS.iter().find(|(_, seconds)| self.period == Duration::from_secs(*seconds));
+        let period = unit.map_or_else(|| evenkeel_duration::exact(self.period), |(unit, _)| (*unit).to_owned());
+        let burst = self.burst.map(|burst| format!(", burst {burst}")).unwrap_or_default();
+        f.pad(&format!("{}/{period}{burst}", self.claims))
     }
 }
 
-/// Reads `20/s`, `100 per minute`, `5/10s` or `unlimited`, in any letter case. A bare `M` is refused.
+/// Reads `20/s`, `100 per minute`, `5/10s`, `600/min, burst 50` or `unlimited`, in any letter case. A period in months
+/// or years is refused, and so is `M`, which could mean months.
 impl FromStr for Rate {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let lower = text.trim().to_lowercase();
-        if lower == "unlimited" {
+        if text.trim().eq_ignore_ascii_case("unlimited") {
             return Ok(Self::UNLIMITED);
         }
-        if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
-            return Err(Error::invalid(format!(
-                "the `M` in the rate {text:?} could mean either: write `min` or `month`"
-            )));
-        }
-        let rate = lower.split_once('/').or_else(|| lower.split_once("per")).and_then(|(claims, period)| {
-            let period = Some(period.trim()).filter(|period| !could_overflow(period))?;
-            let one = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
-            Some(Self::new(claims.trim().parse().ok()?, humantime::parse_duration(&format!("{one}{period}")).ok()?))
-        });
         let advice = "give a whole number of claims and a period, as in `20/s`, `100/min` or `1/2s`, or `unlimited`";
-        let rate = rate.ok_or_else(|| Error::invalid(format!("{text:?} is not a rate: {advice}")))?;
+        let malformed = || Error::invalid(format!("{text:?} is not a rate: {advice}"));
+        let number = |digits: &str| digits.trim().parse::<u32>().map_err(|_| malformed());
+
+        let (claims, rest) = split_at_word(text, "/").or_else(|| split_at_word(text, "per")).ok_or_else(malformed)?;
+        let (period, burst) =
+            split_at_word(rest, "burst").map_or((rest, None), |(period, burst)| (period, Some(burst)));
+        let period = period.trim().trim_end_matches(',');
+        let one = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
+        let period = evenkeel_duration::parse(&format!("{one}{period}")).map_err(|fault| match fault {
+            ParseError::Malformed => malformed(),
+            fault => Error::invalid(format!("the period of the rate {text:?} {fault}")),
+        })?;
+        let rate = Self::new(number(claims)?, period);
+        let rate = burst.map(number).transpose()?.map_or(rate, |burst| rate.with_burst(burst));
         rate.validate().map(|_| rate)
     }
 }
 
-/// humantime 2.4 panics on a sum just beyond `Duration::MAX`, which takes a long number or many.
-fn could_overflow(period: &str) -> bool {
-    period.len() > 100 || period.split(char::is_alphabetic).any(|number| number.trim().len() > 10)
+/// What stands before and after a word, which may be in any letter case.
+fn split_at_word<'a>(text: &'a str, word: &str) -> Option<(&'a str, &'a str)> {
+    text.to_ascii_lowercase().find(word).map(|at| (&text[..at], &text[at + word.len()..]))
 }

@@ -25,7 +25,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 
 fn row(schedule: &ScheduleInfo) -> Vec<Cell> {
     let when = match schedule.every() {
-        Some(interval) => Cell::text(format!("every {}", humantime::format_duration(interval))),
+        Some(interval) => Cell::text(format!("every {}", evenkeel_duration::exact(interval))),
         None => Cell::text(schedule.cron().unwrap_or_default()).note(schedule.time_zone().map(str::to_owned)),
     };
     let next = match schedule.error() {

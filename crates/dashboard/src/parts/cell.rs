@@ -2,6 +2,7 @@ use std::time::{Duration, SystemTime};
 
 use askama::Template;
 use evenkeel_core::{Figure, JobId, JobState};
+use evenkeel_duration::rounded;
 
 use crate::{params::link, text};
 
@@ -70,8 +71,8 @@ impl Cell {
     pub(crate) fn wait(wait: Figure<Duration>) -> Self {
         match (wait.get(), wait.is_exact()) {
             (Duration::ZERO, true) => Self::none(),
-            (wait, true) => Self::text(text::duration(wait)),
-            (wait, false) => Self::text(format!("≥ {}", text::duration(wait))).bounded(false),
+            (wait, true) => Self::text(rounded(wait)),
+            (wait, false) => Self::text(format!("≥ {}", rounded(wait))).bounded(false),
         }
     }
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use askama::Template;
 use evenkeel_core::Rollup;
+use evenkeel_duration::rounded;
 
 use crate::text;
 
@@ -25,7 +26,7 @@ struct Bar {
 impl Chart {
     /// Throughput, failures and waiting time.
     pub(crate) fn all(rollups: &[Rollup], step: Duration) -> [Self; 3] {
-        let per = if step.as_secs() == 60 { "min".to_owned() } else { text::duration(step) };
+        let per = if step.as_secs() == 60 { "min".to_owned() } else { rounded(step) };
         let count = |count| format!("{} / {per}", text::number(count));
         let total = |value: fn(&Rollup) -> u64| text::number(rollups.iter().map(value).sum());
         let longest = rollups.iter().map(Rollup::longest_wait).max().unwrap_or_default();
@@ -36,7 +37,7 @@ impl Chart {
                 percent: value(rollup).saturating_mul(100).div_ceil(peak.max(1)),
                 hint: format!("{} at {}", show(value(rollup)), text::absolute(rollup.starts_at())),
             });
-            let span = text::duration(step * rollups.len() as u32);
+            let span = rounded(step * rollups.len() as u32);
             Self { title, class, summary, peak: show(peak), span, bars: bars.collect() }
         };
         [
@@ -45,9 +46,9 @@ impl Chart {
             chart(
                 "Mean wait",
                 "warning",
-                format!("longest {}", text::duration(longest)),
+                format!("longest {}", rounded(longest)),
                 |rollup| rollup.mean_wait().as_millis() as u64,
-                &|millis| text::duration(Duration::from_millis(millis)),
+                &|millis| rounded(Duration::from_millis(millis)),
             ),
         ]
     }

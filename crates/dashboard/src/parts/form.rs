@@ -25,10 +25,7 @@ impl SettingForm {
     }
 
     pub(crate) fn rate(visit: &Visit<'_>, name: &'static str, label: &'static str, setting: Setting<Rate>) -> Self {
-        let current = match setting.get() {
-            Rate::UNLIMITED => Rate::UNLIMITED.to_string(),
-            rate => format!("{rate}, burst {}", rate.burst()),
-        };
+        let current = setting.get().to_string();
         Self { example: "20/s", has_burst: true, ..Self::new(visit, name, label, current, setting.source()) }
     }
 
