@@ -148,6 +148,14 @@ pub(crate) struct StoredFailure {
 }
 
 impl StoredJob {
+    /// Its failures under claims below this one that have used an attempt. The first two rescues use none.
+    pub(crate) fn attempts_used_before(&self, claim: i64) -> u32 {
+        let earlier = || self.failures.iter().filter(|failure| failure.claim < claim);
+        let free =
+            if self.runs_at_most_once { 0 } else { earlier().filter(|failure| failure.is_rescue).count().min(2) };
+        (earlier().count() - free) as u32
+    }
+
     pub(crate) fn was_completed_by(&self, claim: i64) -> bool {
         self.writes.as_ref().is_some_and(|writes| writes.contains(&claim))
     }

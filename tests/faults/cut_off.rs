@@ -19,7 +19,7 @@ async fn a_worker_on_a_silent_link_stops_its_handlers_before_another_starts_thei
 
     link.silence();
     let restart = recorded(&fixture, id, 2, Event::Started).await;
-    assert_eq!((restart.pid, restart.attempt), (rescuer.pid(), 2));
+    assert_eq!((restart.pid, restart.attempt), (rescuer.pid(), 1));
     assert_eq!(fixture.journal.peak("acme"), 1);
 
     // Its lease is dead for good, so it comes back as another worker.

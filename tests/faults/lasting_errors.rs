@@ -27,6 +27,7 @@ async fn with_a_role(postgres: &Postgres) -> (Fixture, String) {
     let fixture = Fixture::on(postgres.url(), "evenkeel").await;
     let rights = "create role app login;
         grant usage on schema evenkeel to app;
+        grant execute on all routines in schema evenkeel to app;
         grant select, insert, update, delete on all tables in schema evenkeel to app;
         grant usage, select on all sequences in schema evenkeel to app";
     fixture.execute(rights).await;
@@ -40,7 +41,7 @@ async fn a_running_worker_stops_when_it_loses_the_privilege_to_renew() {
     let lease = Some(Duration::from_secs(2));
     let worker = NodeSpec { url, lease, ..fixture.node() }.builder().start().await.unwrap();
 
-    fixture.execute("revoke execute on routine evenkeel._renew from public").await;
+    fixture.execute("revoke execute on routine evenkeel._renew from public, app").await;
     let error = within_patience("the worker's end", worker.stopped()).await.unwrap_err();
     assert!(error.to_string().contains("permission denied"), "{error}");
 }
@@ -53,7 +54,7 @@ async fn a_running_worker_stops_when_it_loses_the_privilege_to_claim() {
     a_round_passes(&fixture).await;
 
     // Renewals and upkeep go on working.
-    fixture.execute("revoke execute on procedure evenkeel._exchange from public").await;
+    fixture.execute("revoke execute on procedure evenkeel._exchange from public, app").await;
     // A claim from before the revoke may still be in flight, and can take only one of these.
     for _ in 0..2 {
         enqueue(&fixture, "acme", Act::Nothing).await;

@@ -117,7 +117,7 @@ async fn a_shutdown_without_a_database_ends_and_says_that_jobs_went_unreported()
 
     fixture.journal.open("done");
     let _rescuer = steady(&fixture).spawn();
-    assert_eq!(fixture.job_becomes(id, JobState::Succeeded).await.attempt(), 2);
+    assert_eq!(fixture.job_becomes(id, JobState::Succeeded).await.failures().len(), 1);
 }
 
 #[tokio::test]

@@ -247,3 +247,17 @@ async fn each_write_is_there_once_through_pgbouncer_whatever_the_handlers_do() {
     let no_locks = "select not exists (select from pg_locks where locktype = 'advisory')";
     eventually("no lock is left", async || stage.value(no_locks).await).await;
 }
+
+#[tokio::test]
+async fn a_completion_whose_output_is_too_large_is_refused_and_the_handler_may_try_again() {
+    let stage = Stage::new().await;
+    let _worker = stage.start(PLAIN).await;
+    let run = stage.run(PLAIN).await;
+    let mut connection = stage.connection().await;
+    let transaction = connection.transaction().await.unwrap();
+    let error = run.ctx.complete().output(&"x".repeat(1 << 20)).on(&transaction).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains("1 MiB"), "{error}");
+    run.ctx.complete().output(&7).on(&transaction).await.unwrap();
+    transaction.commit().await.unwrap();
+    succeeds_by_its_transaction(&stage, run.returns(Outcome::success())).await;
+}

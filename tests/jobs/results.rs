@@ -121,12 +121,14 @@ async fn an_error_that_misbehaves_is_recorded_all_the_same() {
 }
 
 #[tokio::test]
-async fn an_output_that_cannot_be_stored_is_replaced_by_the_reason_and_the_job_succeeds() {
+async fn an_output_that_cannot_be_stored_is_an_error_for_its_readers_and_the_job_succeeds() {
     let jobs = [Awkward::NulOutput, Awkward::HugeOutput, Awkward::DeepOutput, Awkward::UnwritableOutput];
     let reasons = ["NUL", "1048576 bytes", "64 levels", "cannot be written as JSON"];
     for (job, reason) in end_together(jobs, Succeeded).await.iter().zip(reasons) {
-        let output: Value = job.output().unwrap().unwrap();
-        assert_says(output["omitted"].as_str().unwrap(), &["the output", reason]);
+        let error = job.output::<Value>().unwrap_err();
+        assert_eq!((error.kind(), job.attempt()), (evenkeel::ErrorKind::OutputOmitted, 1));
+        assert_says(&error.to_string(), &["the output", reason]);
+        assert_says(job.output_error().unwrap(), &[reason]);
     }
 }
 

@@ -9,5 +9,6 @@ mod paging;
 mod progress;
 mod pull;
 mod pull_sql;
+mod pull_transactions;
 mod races;
 mod waiting;

@@ -85,7 +85,7 @@ async fn a_fetch_rescues_the_last_workers_job_once_it_has_had_time_to_come_back(
 
     expire_worker(&fixture, "61 minutes").await;
     let job = take(&fixture, 1).await.remove(0);
-    assert_eq!((job.id(), job.attempt()), (id, 2));
+    assert_eq!((job.id(), job.attempt()), (id, 1));
     assert_eq!(fixture.value::<i64>("select count(*) from evenkeel._worker").await, 0);
 }
 

@@ -104,8 +104,10 @@ async fn a_huge_output_or_error_is_cut_and_the_outcome_stands() {
     let fixture = Fixture::new().await;
     let (id, held) = claim(&fixture, "acme").await;
     fixture.execute(&format!("select evenkeel.complete({held}, to_jsonb(repeat('x', 1048576)))")).await;
-    let output: Value = fixture.job(id).await.output().unwrap().unwrap();
-    assert!(output["omitted"].as_str().unwrap().contains("1048576"), "{output}");
+    let job = fixture.job(id).await;
+    assert_eq!(job.state(), JobState::Succeeded);
+    assert!(job.output::<Value>().unwrap_err().to_string().contains("1048576"), "{job:?}");
+    assert!(fixture.value::<bool>("select output is null and output_error like '%1 MiB%' from evenkeel.jobs").await);
 
     let (id, held) = claim(&fixture, "acme").await;
     fixture.execute(&format!("select evenkeel.give_up({held}, repeat('€', 10000))")).await;

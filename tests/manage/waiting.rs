@@ -18,7 +18,8 @@ fn wait(client: &Client, id: JobId) -> JoinHandle<Result<Waited<u64>, Error>> {
 async fn count_looks(fixture: &Fixture) {
     let counting = "create sequence evenkeel.looks; create sequence evenkeel.asked;
         alter function evenkeel._endings rename to endings;
-        create function evenkeel._endings(ids bigint[], most int) returns table (id bigint, state text, detail text)
+        create function evenkeel._endings(ids bigint[], most int)
+        returns table (id bigint, state text, detail text, output_error text)
         language sql as $$
             select nextval('evenkeel.looks'), setval('evenkeel.asked', cardinality(ids));
             select * from evenkeel.endings(ids, most)
@@ -130,4 +131,15 @@ async fn a_missing_schema_ends_a_wait_at_once() {
     let client = Client::builder().url(&fixture.url).schema("never migrated").build().unwrap();
     let error = within_patience("the error", client.job(1).wait::<()>(HOUR)).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Schema);
+}
+
+#[tokio::test]
+async fn an_output_that_was_not_stored_is_an_error_unless_it_is_ignored() {
+    let fixture = Fixture::new().await;
+    let fetched = add_fetched(&fixture, "acme").await;
+    fetched.finish(evenkeel::Outcome::output(&"x".repeat(1 << 20))).await.unwrap();
+    let job = fixture.client.job(fetched.id());
+    let error = job.wait::<Option<serde_json::Value>>(HOUR).await.unwrap_err();
+    assert!(error.kind() == evenkeel::ErrorKind::OutputOmitted && error.to_string().contains("1 MiB"), "{error}");
+    assert!(matches!(job.wait::<serde::de::IgnoredAny>(HOUR).await.unwrap(), Waited::Succeeded(_)));
 }

@@ -153,3 +153,9 @@ pub(crate) struct Row {
     /// Each as `attempt: error`. The error of a rescue is `lost`.
     pub(crate) failures: Vec<String>,
 }
+
+impl Operation {
+    pub(crate) fn may_rescue(&self) -> bool {
+        matches!(self, Self::Fetch(_) | Self::Tend { .. })
+    }
+}

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Error, JobId, json, options::Options};
+use crate::{Error, ErrorKind, JobId, json, options::Options};
 
 /// One attempt at a job, which its claimer now owns.
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub struct Claimed {
     pub options: Option<Box<Options>>,
     /// The time from when the job could have started until this claim.
     pub waited: Duration,
+    /// When it was enqueued, in microseconds since 1970.
+    pub created_at_us: i64,
     /// JSON.
     pub payload: String,
 }
@@ -38,10 +40,28 @@ impl Claimed {
         self.options.as_ref()?.timeout_ms.map(Duration::from_millis)
     }
 
+    /// The same as `_idempotency_key` gives.
+    pub fn idempotency_key(&self) -> String {
+        format!("{}-{}", self.id, self.created_at_us)
+    }
+
     /// The payload as `T`, or an error that names the field that does not fit.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         json::decode("payload", &self.payload)
     }
+}
+
+/// Explains the error of a statement that was to end a job inside the caller's transaction.
+pub(crate) fn unfinished(id: JobId, error: Error) -> Error {
+    // The message of `_raise_stale_claim` is all that every driver passes on.
+    if !error.to_string().contains(&format!("the claim on job {id} is stale")) {
+        return error.while_trying(format_args!("complete job {id}"));
+    }
+    let message = format!(
+        "cannot complete job {id}: it was rescued, it is already completed, or its handler has stopped. \
+         The transaction has failed, and will commit nothing"
+    );
+    Error::new(ErrorKind::StaleClaim, message)
 }
 
 /// One job, as `_claimed` writes it.
@@ -56,6 +76,7 @@ struct Row<'a> {
     #[serde(borrow)]
     options: Option<&'a RawValue>,
     waited_seconds: f64,
+    created_at_us: i64,
     payload: &'a RawValue,
 }
 
@@ -73,6 +94,7 @@ pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
         max_attempts: row.max_attempts,
         options: row.options.and_then(|options| serde_json::from_str(options.get()).ok()),
         waited: Duration::try_from_secs_f64(row.waited_seconds).unwrap_or_default(),
+        created_at_us: row.created_at_us,
         payload: row.payload.get().to_owned(),
     });
     Ok(jobs.collect())

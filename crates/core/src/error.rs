@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Database,
     /// A payload or an output does not fit the type that was asked for.
     Decode,
+    /// The job succeeded, but its output could not be stored, as when it is over the limit of 1 MiB.
+    OutputOmitted,
     /// The job's claim no longer holds, so nothing was recorded.
     StaleClaim,
     /// A worker could not start, or could not go on.
@@ -66,6 +68,11 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
+    }
+
+    /// `reason` begins with "the output".
+    pub(crate) fn output_omitted(reason: &str) -> Self {
+        Self::new(ErrorKind::OutputOmitted, format!("the job succeeded, but has no stored output, because {reason}"))
     }
 
     /// Puts what was being done in front of the message.

@@ -24,7 +24,7 @@ impl Client {
     /// Creates the schema, or brings it up to date, in one transaction.
     ///
     /// Any number of processes may call this at once. On a schema that is current, or newer and
-    /// compatible, it only reads.
+    /// compatible, it only reads, unless a copy of the database has left the sequence of ids behind the stored jobs.
     ///
     /// ```no_run
     /// # async fn example() -> Result<(), evenkeel_core::Error> {
@@ -39,11 +39,22 @@ impl Client {
     /// [`ErrorKind::Schema`] if the schema is too new for this program, or the database is not PostgreSQL 14 or later
     /// with the encoding UTF8. A migration that fails changes nothing.
     pub async fn migrate(&self) -> Result<(), Error> {
-        if self.schema_version().await? >= MIGRATIONS.len() {
-            return Ok(());
+        let while_migrating = |error: Error| error.while_trying(format_args!("migrate the schema {:?}", self.schema()));
+        if self.schema_version().await? < MIGRATIONS.len() {
+            self.upgrade().await.map_err(while_migrating)?;
         }
-        let upgrade = self.upgrade().await;
-        upgrade.map_err(|error| error.while_trying(format_args!("migrate the schema {:?}", self.schema())))
+        self.repair_ids().await.map_err(while_migrating)
+    }
+
+    /// Moves sequences that are behind the stored ids, as after logical replication, if this role may.
+    async fn repair_ids(&self) -> Result<(), Error> {
+        let may =
+            "select exists (select from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
+            where n.nspname = $1 and p.proname = '_repair_ids' and has_function_privilege(p.oid, 'execute'))::text";
+        if query_json(&mut self.database(), may, &[self.schema().into()]).await? {
+            query_json::<u32>(&mut self.database(), &self.sql("select evenkeel._repair_ids(false)::text"), &[]).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn schema_version(&self) -> Result<usize, Error> {

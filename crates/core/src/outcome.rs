@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BoxError, Error, error, json, validate};
+use crate::{BoxError, Error, JobId, error, json, validate};
 
 /// How an attempt ended, and so what becomes of its job.
 ///
@@ -61,6 +61,11 @@ pub enum Ending {
         /// What the handler returned, as JSON.
         output: Option<String>,
     },
+    /// The job is done, but its output cannot be stored.
+    OutputOmitted {
+        /// Why not.
+        reason: String,
+    },
     /// The attempt is used up, and the job is retried if it has more.
     Failed {
         /// Why.
@@ -100,11 +105,13 @@ impl Outcome {
 
     /// The job succeeded, and `output` is stored with it.
     ///
-    /// The work is done, so an output that cannot be stored does not fail the job: it is replaced
-    /// by `{"omitted": "<why>"}`.
+    /// The work is done, so an output that cannot be stored does not fail the job. Whoever asks for it gets the
+    /// error [`OutputOmitted`](crate::ErrorKind::OutputOmitted).
     pub fn output<T: Serialize + ?Sized>(output: &T) -> Self {
-        let json = validate::output(output);
-        Self(Ending::Succeeded { output: (json != "null").then_some(json) })
+        Self(match json::encode(output) {
+            Ok(json) => Ending::Succeeded { output: (json != "null").then_some(json) },
+            Err(fault) => Ending::OutputOmitted { reason: validate::error_text(&format!("the output {fault}")) },
+        })
     }
 
     /// The attempt failed. The job is retried after a backoff, or dies if this was its last attempt.
@@ -139,7 +146,7 @@ impl Outcome {
     /// Which sort of outcome this is.
     pub fn kind(&self) -> OutcomeKind {
         match self.0 {
-            Ending::Succeeded { .. } => OutcomeKind::Succeeded,
+            Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => OutcomeKind::Succeeded,
             Ending::Failed { .. } => OutcomeKind::Failed,
             Ending::GaveUp { .. } => OutcomeKind::GaveUp,
             Ending::Snoozed { .. } | Ending::Interrupted | Ending::PutBack { .. } => OutcomeKind::Snoozed,
@@ -164,8 +171,19 @@ impl Outcome {
 
     /// The output as `T`, if the job succeeded with one.
     pub fn output_as<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>, Error> {
-        let output = self.0.detail().filter(|_| self.is_success());
-        output.map(|output| json::decode("output", output)).transpose()
+        match &self.0 {
+            Ending::Succeeded { output: Some(output) } => json::decode("output", output).map(Some),
+            Ending::OutputOmitted { reason } => Err(Error::output_omitted(reason)),
+            _ => Ok(None),
+        }
+    }
+
+    /// For a transaction, in which the work can still be undone.
+    pub(crate) fn require_storable(&self, id: JobId) -> Result<(), Error> {
+        match &self.0 {
+            Ending::OutputOmitted { reason } => Err(Error::invalid(format!("cannot complete job {id}: {reason}"))),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -174,6 +192,7 @@ impl Ending {
     pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Succeeded { .. } => "succeeded",
+            Self::OutputOmitted { .. } => "output_omitted",
             Self::Failed { .. } => "failed",
             Self::GaveUp { .. } => "gave_up",
             Self::Snoozed { .. } => "snoozed",
@@ -187,7 +206,7 @@ impl Ending {
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::Succeeded { output } => output.as_deref(),
-            Self::Failed { error, .. } | Self::GaveUp { error } => Some(error),
+            Self::Failed { error, .. } | Self::GaveUp { error } | Self::OutputOmitted { reason: error } => Some(error),
             Self::PutBack { keys } => Some(keys),
             Self::Snoozed { .. } | Self::SnoozedGroup { .. } | Self::Interrupted => None,
         }

@@ -1,7 +1,7 @@
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{ToSql, Type};
 
-use crate::{BoxError, Error};
+use crate::{BoxError, Client, Error};
 
 /// An open transaction of yours, which a call can join with `.on(..)`.
 ///
@@ -70,6 +70,16 @@ tokio_postgres_transactions!(
     &deadpool_postgres::Transaction<'_>,
     &mut deadpool_postgres::Transaction<'_>
 );
+
+impl Client {
+    /// Keeps the caller's transaction from notifying, if this client is not to.
+    pub(crate) async fn apply_notify(&self, transaction: &mut impl Transaction) -> Result<(), Error> {
+        if self.0.announcer.is_some() {
+            return Ok(());
+        }
+        execute(transaction, &self.sql("select evenkeel._stop_notifying()"), &[]).await
+    }
+}
 
 /// Prepares nothing, and so is safe through PgBouncer.
 pub(crate) async fn query_text(

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-
-use crate::{Error, json};
+use crate::Error;
 
 const NAME_BYTES: usize = 128;
 const KEY_BYTES: usize = 512;
@@ -78,13 +76,6 @@ pub(crate) fn time(what: &str, time: SystemTime) -> Result<String, Error> {
         return Err(Error::invalid(format!("{what} is after the year 9999")));
     }
     Ok(humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)).to_string())
-}
-
-/// An output as JSON that can be stored: itself, or else a note of why not.
-pub(crate) fn output<T: Serialize + ?Sized>(output: &T) -> String {
-    json::encode(output).unwrap_or_else(|fault| {
-        serde_json::json!({ "omitted": error_text(&format!("the output {fault}")) }).to_string()
-    })
 }
 
 /// An error's message, cut and cleaned so that it can always be stored.

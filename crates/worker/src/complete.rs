@@ -18,7 +18,7 @@ impl<'a> Complete<'a> {
         Self { attempt, success: Outcome::success() }
     }
 
-    /// Stores `output` with the job, as [`Outcome::output`] does.
+    /// Stores `output` with the job, as [`Outcome::output`] does. If it cannot be stored, the completion is refused.
     pub fn output<T: Serialize + ?Sized>(mut self, output: &T) -> Self {
         self.success = Outcome::output(output);
         self

@@ -25,9 +25,17 @@ use crate::{Complete, Shared, StopReason, attempt::Attempt};
 pub struct Context(pub(crate) Arc<Attempt>);
 
 impl Context {
-    /// The job's id, which is the same at every attempt and so makes a good idempotency key.
+    /// The job's id, which is the same at every attempt.
     pub fn id(&self) -> JobId {
         self.0.job.id
+    }
+
+    /// A key that is the same at every attempt, and that no other job ever gets, as an id can after a failover.
+    ///
+    /// Send it to another system, so that it can tell a repeated request from a new one. It has at most 36 characters,
+    /// which are digits and one hyphen.
+    pub fn idempotency_key(&self) -> String {
+        self.0.job.idempotency_key()
     }
 
     /// The name of the job's kind as it is stored, which may be an alias.

@@ -14,6 +14,7 @@ mod lease;
 mod listen;
 mod node;
 mod outage;
+mod own_runtime;
 mod queue;
 mod schedules;
 mod settings;

@@ -9,11 +9,12 @@ use evenkeel_core::{
     Client, Error,
     engine::{DeclaredSchedules, Session},
 };
+use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Queue, WorkerBuilder,
-    attempt::{Inquiries, Running},
+    attempt::{FailureLog, Inquiries, Running},
     catalog::ServedQueue,
     handler::SharedValues,
     hooks::Hooks,
@@ -41,6 +42,10 @@ pub(crate) struct Node {
     pub(crate) running: Arc<Running>,
     /// The latest call to claim or report failed.
     pub(crate) claims_fail: AtomicBool,
+    /// The application's runtime has no thread free for handlers.
+    pub(crate) is_starved: AtomicBool,
+    pub(crate) id_has_collided: Notify,
+    pub(crate) failure_log: FailureLog,
     /// Claiming has stopped for good.
     pub(crate) draining: CancellationToken,
     /// The wait for running jobs is over.
@@ -63,6 +68,9 @@ impl Node {
             unserved_queues,
             schedules: DeclaredSchedules::new(schedules)?,
             claims_fail: AtomicBool::new(false),
+            is_starved: AtomicBool::new(false),
+            id_has_collided: Notify::new(),
+            failure_log: FailureLog::default(),
             metrics: WorkerMetrics::new(&recorders, settings.slots),
             _renewing: lease.released.clone().drop_guard(),
             running: Arc::default(),
@@ -87,6 +95,14 @@ impl Node {
 
     pub(crate) fn session(&self) -> Session {
         Session::new(self.client.clone(), self.settings.call_timeout()).with_patience(Duration::from_secs(5))
+    }
+
+    /// Has upkeep repair the ids, if this error may come from two jobs with one.
+    pub(crate) fn note_collision(&self, error: &Error) {
+        const UNIQUE_VIOLATION: &str = "23505";
+        if error.sqlstate() == Some(UNIQUE_VIOLATION) {
+            self.id_has_collided.notify_one();
+        }
     }
 
     pub(crate) fn outage(&self, task: &'static str) -> Outage {

@@ -66,6 +66,9 @@ impl Startup {
 pub(crate) async fn join(node: &Arc<Node>) -> Result<Joined, Error> {
     let mut session = Session::new(node.client.clone(), TIMEOUT);
     session.require_schema().await?;
+    if let jobs @ 1.. = session.repair_ids(false).await? {
+        tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
+    }
     let mut queue_ids = Vec::new();
     for queue in &node.queues {
         queue_ids.push(session.open_queue(queue.name, queue.declaration.as_ref()).await?);

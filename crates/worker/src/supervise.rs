@@ -17,6 +17,7 @@ use crate::{
     error::worker_error,
     listen,
     node::Node,
+    own_runtime::OwnRuntime,
     startup::{Joined, Startup},
     telemetry::{Server, report_rollups},
     upkeep::Upkeep,
@@ -25,7 +26,12 @@ use crate::{
 /// How long a worker whose handlers have all stopped goes on trying to tell the database.
 const LAST_WORDS: Duration = Duration::from_secs(3);
 
-pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server>) -> Result<(), Error> {
+pub(crate) async fn run(
+    node: Arc<Node>,
+    own: OwnRuntime,
+    startup: Startup,
+    server: Option<Server>,
+) -> Result<(), Error> {
     let Joined { queue_ids, keeper, scheduler } = tokio::select! {
         biased;
         joined = startup.finish() => joined?,
@@ -38,13 +44,14 @@ pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server
     let alarm = Arc::new(Alarm::default());
     let mut loops = JoinSet::new();
     loops.spawn(keeper.ended());
-    loops.spawn(listen::run(Arc::clone(&node), events.clone(), Arc::clone(&alarm)));
-    loops.spawn(Upkeep::new(&node, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm)).run());
+    loops.spawn_on(listen::run(Arc::clone(&node), events.clone(), Arc::clone(&alarm)), &own.handle);
+    let upkeep = Upkeep::new(&node, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm));
+    loops.spawn_on(upkeep.run(), &own.handle);
     loops.spawn(scheduler.run());
     if let Some(server) = server {
         loops.spawn(server.ended());
     }
-    let mut dispatcher = AbortOnDropHandle::new(tokio::spawn(Dispatcher::new(&node, queue_ids, events).run(inbox)));
+    let mut dispatcher = AbortOnDropHandle::new(own.handle.spawn(Dispatcher::new(&node, queue_ids, events).run(inbox)));
 
     let mut dispatched = None;
     let mut failure = None;
@@ -74,6 +81,7 @@ pub(crate) async fn run(node: Arc<Node>, startup: Startup, server: Option<Server
     loops.shutdown().await;
     node.lease.released.cancel();
 
+    node.failure_log.sum_up();
     let result = failure.map_or(reported, Err);
     match &result {
         Ok(()) => tracing::info!(worker = node.settings.name, "the worker has stopped"),

@@ -1,6 +1,9 @@
 //! The loop that polls, makes due jobs ready, rescues, purges and refreshes the gauges.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use evenkeel_core::{
     Error,
@@ -37,6 +40,7 @@ pub(crate) struct Upkeep {
     /// Turns in a row that found nothing to do.
     idle_turns: u32,
     rests_until: Instant,
+    server_started_at: Option<SystemTime>,
 }
 
 impl Upkeep {
@@ -60,6 +64,7 @@ impl Upkeep {
             next_census: Instant::now(),
             idle_turns: 0,
             rests_until: Instant::now(),
+            server_started_at: None,
         }
     }
 
@@ -69,11 +74,15 @@ impl Upkeep {
                 () = self.alarm.rung(self.rests_until) => self.turn().await,
                 () = sleep_until(self.next_purge) => self.purge().await,
                 () = sleep_until(self.next_census) => self.census().await,
+                () = self.node.id_has_collided.notified() => self.repair_ids().await,
             };
             match done {
                 Ok(()) => self.outage.succeeded(),
                 Err(error) if is_lasting(&error) => return error,
-                Err(error) => sleep(self.outage.failed(&error)).await,
+                Err(error) => {
+                    self.node.note_collision(&error);
+                    sleep(self.outage.failed(&error)).await;
+                }
             }
         }
     }
@@ -99,7 +108,16 @@ impl Upkeep {
         Ok(())
     }
 
+    async fn repair_ids(&mut self) -> Result<(), Error> {
+        let jobs = self.session.repair_ids(true).await?;
+        if jobs > 0 {
+            tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
+        }
+        Ok(())
+    }
+
     async fn census(&mut self) -> Result<(), Error> {
+        self.node.failure_log.sum_up();
         self.next_census = Instant::now() + CHORES_EVERY;
         self.session.require_compatible_schema().await?;
         let censuses = self.session.census(&self.node.group_gauges.watches).await?;
@@ -117,6 +135,9 @@ impl Upkeep {
         if tended.rescued > 0 {
             self.node.metrics.rescued.increment(tended.rescued.into());
             tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
+        }
+        if self.server_started_at.replace(tended.server_started_at).is_some_and(|at| at != tended.server_started_at) {
+            let _ = self.events.send(Event::ServerChanged);
         }
         self.node.running.cancel(tended.cancelled);
         if let Some(wait) = tended.next_tick {

@@ -6,7 +6,9 @@ use futures::{
     future::{BoxFuture, Shared},
 };
 
-use crate::{WorkerBuilder, error::worker_error, node::Node, startup::Startup, supervise, telemetry};
+use crate::{
+    WorkerBuilder, error::worker_error, node::Node, own_runtime::OwnRuntime, startup::Startup, supervise, telemetry,
+};
 
 /// A worker that runs in the background. Dropping this begins its shutdown.
 ///
@@ -46,15 +48,16 @@ impl Worker {
 
     pub(crate) async fn start(builder: WorkerBuilder) -> Result<Self, Error> {
         let node = Arc::new(Node::new(builder)?);
+        let own = OwnRuntime::start().await?;
         let server = match node.settings.metrics_addr {
-            Some(addr) => Some(telemetry::Server::start(&node, addr).await?),
+            Some(addr) => Some(telemetry::Server::start(&node, addr, &own.handle)?),
             None => None,
         };
         let metrics_addr = server.as_ref().map(telemetry::Server::addr);
 
         let mut startup = Startup::new(&node);
         startup.attempt().await?;
-        let supervisor = tokio::spawn(supervise::run(Arc::clone(&node), startup, server));
+        let supervisor = tokio::spawn(supervise::run(Arc::clone(&node), own, startup, server));
         let result =
             supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
         Ok(Self { node, metrics_addr, result: result.boxed().shared() })

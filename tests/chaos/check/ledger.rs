@@ -69,8 +69,8 @@ impl Ledger<'_> {
             }
             "dead" => {
                 let gave_up = last_run.is_some_and(|run| run.ending == Ending::GaveUp && self.has_own_failure(run));
-                let is_spent = last_failure
-                    .is_some_and(|failure| failure.attempt == MAX_ATTEMPTS || self.stored.runs_at_most_once);
+                let allowed = if self.stored.runs_at_most_once { 1 } else { MAX_ATTEMPTS };
+                let is_spent = self.stored.attempts_used_before(i64::MAX) == allowed;
                 require(gave_up || is_spent, Promise::NothingLost, "is dead with attempts left");
             }
             "cancelled" => require(!self.cancels.is_empty(), Promise::NothingLost, "is cancelled, but by nobody"),
@@ -104,17 +104,17 @@ impl Ledger<'_> {
 
     fn check_attempts(&self, require: &mut impl FnMut(bool, Promise, &str)) {
         let mut require = |holds, what: String| require(holds, Promise::AttemptsAddUp, &what);
-        let failures = &self.stored.failures;
-        for (number, failure) in (1..).zip(failures) {
+        for failure in &self.stored.failures {
             let (claim, attempt) = (failure.claim, failure.attempt);
+            let number = self.stored.attempts_used_before(claim) + 1;
             require(attempt == number, format!("has its failure {number} stored as attempt {attempt}"));
             let has_failed = self.runs.iter().any(|run| run.claim == claim && self.may_fail(run));
             require(has_failed || failure.is_rescue, format!("has a failure that claim {claim} never had"));
         }
         for run in &self.runs {
             let (claim, attempt) = (run.claim, run.attempt);
-            let earlier = failures.iter().filter(|failure| failure.claim < claim).count();
-            let is_next = attempt as usize == earlier + 1 && attempt <= MAX_ATTEMPTS;
+            let earlier = self.stored.attempts_used_before(claim);
+            let is_next = attempt == earlier + 1 && attempt <= MAX_ATTEMPTS;
             require(is_next, format!("ran attempt {attempt} after {earlier} failures"));
             let is_recorded = !is_failure(run.ending) || self.stored.failure(claim).is_some();
             require(is_recorded, format!("has no failure stored for claim {claim}"));
@@ -126,8 +126,8 @@ impl Ledger<'_> {
             "cancelled" => 0..=1,
             _ => 0..=0,
         };
-        let (attempt, failures) = (self.stored.attempt, failures.len());
-        let adds_up = (attempt as usize).checked_sub(failures).is_some_and(|rest| without_failure.contains(&rest));
+        let (attempt, failures) = (self.stored.attempt, self.stored.attempts_used_before(i64::MAX));
+        let adds_up = attempt.checked_sub(failures).is_some_and(|rest| without_failure.contains(&rest));
         require(adds_up, format!("is {} with {attempt} attempts and {failures} failures", self.stored.state));
     }
 

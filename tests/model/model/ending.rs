@@ -45,16 +45,28 @@ impl Model {
         self.rescue(|job, running| running.has_expired && queues.contains(&job.queue))
     }
 
-    /// A first rescue makes the job ready at once, and later ones back off.
+    /// A first rescue makes the job ready at once, and later ones back off. The first two use no attempt, unless it is the only one.
     fn rescue(&mut self, is_lost: impl Fn(&NewJob, &Running) -> bool) -> usize {
         let lost = self.running(is_lost);
         for id in &lost {
             let job = self.jobs.get_mut(id).unwrap();
-            let delay = (!job.was_rescued).then_some(Duration::ZERO);
-            job.was_rescued = true;
-            job.end(&Ending::Failed { error: "lost".to_owned(), delay });
+            let State::Running(running) = job.state else { unreachable!() };
+            let delay = (job.rescues == 0).then_some(Duration::ZERO);
+            job.rescues += 1;
+            if job.rescues > 2 || running.max_attempts == 1 {
+                job.end(&Ending::Failed { error: "lost".to_owned(), delay });
+            } else {
+                job.failures.push(format!("{}: lost", job.attempt));
+                job.end(&Ending::Snoozed { delay: delay.unwrap_or(Duration::MAX) });
+            }
         }
         lost.len()
+    }
+
+    /// A second suspect waits for a random time, which no model can follow. So the subject keeps only the first too.
+    pub(super) fn pardon_later_suspects(&mut self) {
+        let is_suspect = |job: &&mut Job| job.rescues >= 2 && !matches!(job.state, State::Finished { .. });
+        self.jobs.values_mut().filter(is_suspect).skip(1).for_each(|job| job.rescues = 1);
     }
 }
 
@@ -79,6 +91,7 @@ impl Job {
                 self.attempt -= 1;
                 State::Ready
             }
+            Ending::OutputOmitted { .. } | Ending::PutBack { .. } => unreachable!("no operation reports this"),
         };
     }
 }

@@ -38,7 +38,7 @@ impl Model {
         }
         let job = self.jobs.get_mut(&id).unwrap();
         job.has_started = job.holds_sequence();
-        (job.state, job.attempt, job.was_rescued) = (State::Ready, 0, false);
+        (job.state, job.attempt, job.rescues) = (State::Ready, 0, 0);
         true
     }
 

@@ -32,7 +32,7 @@ pub(crate) struct Job {
     pub(crate) state: State,
     pub(crate) spec: NewJob,
     attempt: u32,
-    was_rescued: bool,
+    rescues: u32,
     /// From its first start, it is first in its sequence whatever its id.
     has_started: bool,
     /// It was first in its sequence when an older job was retried.
@@ -125,6 +125,9 @@ impl Model {
             _ => assert_eq!(*answer, self.predict(operation), "the answer, as given and as modelled"),
         }
         self.note_held_groups();
+        if operation.may_rescue() {
+            self.pardon_later_suspects();
+        }
     }
 
     fn predict(&mut self, operation: &Operation) -> Answer {
@@ -177,15 +180,7 @@ impl Model {
         let state = if spec.is_delayed { State::Scheduled { is_due: false } } else { State::Ready };
         self.jobs.insert(
             id,
-            Job {
-                state,
-                spec,
-                attempt: 0,
-                was_rescued: false,
-                has_started: false,
-                was_overtaken: false,
-                failures: Vec::new(),
-            },
+            Job { state, spec, attempt: 0, rescues: 0, has_started: false, was_overtaken: false, failures: Vec::new() },
         );
     }
 

@@ -20,6 +20,13 @@ use crate::operation::{
 const LEASE: Duration = Duration::from_secs(3600);
 const ENDLESS_BACKOFF: &str = "
     create or replace function evenkeel._backoff(failures int) returns float8 language sql as 'select 86400::float8'";
+const PARDON_LATER_SUSPECTS: &str = "
+    with later as (
+        select id from evenkeel._scheduled where rescues >= 2 union all select id from evenkeel._ready where rescues >= 2
+        union all select id from evenkeel._running where rescues >= 2 order by id offset 1
+    ), scheduled as (update evenkeel._scheduled set rescues = 1 where id in (table later)),
+    ready as (update evenkeel._ready set rescues = 1 where id in (table later))
+    update evenkeel._running set rescues = 1 where id in (table later)";
 const ROWS: &str = "
     select id, queue, kind, coalesce(group_key, ''), state, priority, attempt, output::text, coalesce(failures, '{}')
     from evenkeel.jobs full join (
@@ -60,6 +67,14 @@ impl Subject {
     }
 
     pub(crate) async fn apply(&mut self, operation: &Operation) -> Answer {
+        let answer = self.answer(operation).await;
+        if operation.may_rescue() {
+            self.fixture.execute(PARDON_LATER_SUSPECTS).await;
+        }
+        answer
+    }
+
+    async fn answer(&mut self, operation: &Operation) -> Answer {
         let Self { session, workers, fixture: Fixture { client, .. }, .. } = self;
         match *operation {
             Operation::Enqueue(ref jobs) => {
@@ -168,6 +183,7 @@ impl Subject {
             Ending::SnoozedGroup { delay } => Outcome::snooze_group(delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
+            Ending::OutputOmitted { .. } | Ending::PutBack { .. } => unreachable!("no operation reports this"),
         };
         let finished = self.fetched[&(report.job, report.claim)].finish(outcome).await;
         Answer::Worked(finished.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::StaleClaim, "{error}")).is_ok())

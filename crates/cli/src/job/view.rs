@@ -40,13 +40,15 @@ impl<'a> Shown<'a> {
             "max_attempts": job.max_attempts(),
             "worker": job.worker(),
             "stopping": job.is_stopping(),
+            "output_error": job.output_error(),
             "created_at": json::time(job.created_at()),
             "run_at": json::time(job.run_at()),
             "started_at": json::time(job.started_at()),
             "finished_at": json::time(job.finished_at()),
             "failures": job.failures().iter().map(failure).collect::<Value>(),
         });
-        Ok(Self { fields, payload: job.payload()?, output: job.output()?, progress: job.progress()? })
+        let output = if job.output_error().is_some() { None } else { job.output()? };
+        Ok(Self { fields, payload: job.payload()?, output, progress: job.progress()? })
     }
 }
 
@@ -71,7 +73,8 @@ pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
         .add_some("Finished", job.finished_at().map(text::time))
         .add("Payload", one_line(shown.payload))
         .add_some("Progress", shown.progress.map(one_line))
-        .add_some("Output", shown.output.map(one_line));
+        .add_some("Output", shown.output.map(one_line))
+        .add_some("Output", job.output_error().map(|reason| format!("not stored: {reason}")));
     add_failures(&mut details, job.failures());
     why.add_to(&mut details);
     app.output.show(&shown, details)

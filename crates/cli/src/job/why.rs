@@ -52,6 +52,7 @@ impl Cause {
             Reason::Running { .. } => ("running", None),
             Reason::PastDeadline { .. } => ("past_deadline", None),
             Reason::NotDue { .. } => ("not_due", on_job("job run-now", job.id())),
+            Reason::Suspect { .. } => ("suspect", None),
             Reason::QueuePaused => ("queue_paused", on_queue("queue resume", "")),
             Reason::GroupPaused => ("group_paused", on_group("group resume", "")),
             Reason::QueueUnserved { .. } => ("queue_unserved", workers()),

@@ -62,7 +62,7 @@ begin
         seen.debts := null;
     end if;
 
-    claim := nextval('evenkeel._claim_token');
+    claim := evenkeel._next_claim_token();
     claimer := (claim, queue_id, kinds, attempts_allowed, worker_id, call_number, lease, seen.is_capped, group_slots);
     for i in 1 .. cardinality(kinds) loop
         streams[i] := evenkeel._stream(seen.queue, kinds[i]);
@@ -78,6 +78,9 @@ begin
     ids := taken.ids;
     blocked := taken.blocked;
     due_at := taken.due_at;
+    if ids is not null then
+        perform evenkeel._raise_claim_tokens();
+    end if;
     if seen.is_gated then
         due_at := least(due_at, evenkeel._pass_gate(queue_id, cardinality(ids), gate.rate_room));
     end if;

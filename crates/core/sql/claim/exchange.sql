@@ -6,11 +6,13 @@ create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
     ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], announced_queues text[],
     queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[], group_slots int,
-    out recorded int, out status text, out claim bigint, out blocked int, out due_seconds float8, out jobs text
+    out recorded int, out unrecorded text,
+    out status text, out claim bigint, out blocked int, out due_seconds float8, out jobs text
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
+    reported record;
     taken record;
     due_at timestamptz;
     unused text;
@@ -28,7 +30,12 @@ begin
             commit and chain;
         end if;
         unused := set_config('synchronous_commit', 'off', true);
-        recorded := evenkeel._finish(ended_ids, ended_claims, endings, details, delays);
+        reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays);
+        recorded := reported.recorded;
+        if recorded < cardinality(ended_ids) or reported.faults is not null then
+            unrecorded := json_build_object(
+                'postponed', coalesce(reported.postponed, '{}'), 'faults', array_remove(coalesce(reported.faults, '{}'), null));
+        end if;
         if cardinality(announced_queues) > 0 then
             perform evenkeel._announce(q.name, null) from unnest(announced_queues) q(name);
         end if;

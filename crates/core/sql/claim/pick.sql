@@ -5,11 +5,12 @@ create or replace function evenkeel._pick(
 )
 language plpgsql as $$
 begin
-    select array_agg(picked.ctid), bool_or(evenkeel._has_conditions(picked.options)) into picks, has_conditions
+    select array_agg(picked.ctid), bool_or(evenkeel._has_conditions(picked.options, picked.rescues))
+    into picks, has_conditions
     from unnest(group_keys, rooms) g(key, room), lateral (
-        select leading_jobs.ctid, leading_jobs.options
+        select leading_jobs.ctid, leading_jobs.options, leading_jobs.rescues
         from unnest(streams) s(stream), lateral (
-            select j.ctid, j.options, j.priority, j.id from evenkeel._ready j
+            select j.ctid, j.options, j.rescues, j.priority, j.id from evenkeel._ready j
             where j.lane = evenkeel._lane(s.stream, g.key)
             order by j.priority desc, j.id limit least(g.room, share)
             for update skip locked

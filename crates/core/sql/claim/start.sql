@@ -13,12 +13,12 @@ begin
     if share = 1 then
         picks := array(
             select j.ctid from evenkeel._ready j
-            where j.ctid = any(heads) and evenkeel._has_conditions(j.options) is not true for update skip locked);
+            where j.ctid = any(heads) and evenkeel._has_conditions(j.options, j.rescues) is not true for update skip locked);
     end if;
     if picks is null or cardinality(picks) < cardinality(group_keys) then
         select * into picks, has_conditions from evenkeel._pick(streams, group_keys, rooms, share);
         if has_conditions then
-            select * into picks, due_at from evenkeel._screen(picks, streams, group_keys, rooms, share);
+            select * into picks, due_at from evenkeel._screen(picks, claimer, streams, group_keys, rooms, share);
         end if;
     end if;
 

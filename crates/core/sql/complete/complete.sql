@@ -29,8 +29,7 @@ begin
             end if;
     end;
     if not holds then
-        -- engine/completion.rs knows this message.
-        raise object_not_in_prerequisite_state using message = format('the claim on job %s is stale', job_id);
+        perform evenkeel._raise_stale_claim(job_id);
     end if;
 
     -- A crash must not undo the writes of a handler that goes on to report its success.

@@ -24,6 +24,8 @@ begin
     return query
     select 'past_deadline', jsonb_build_object('deadline', deadline) where deadline <= now
     union all select 'not_due', jsonb_build_object('until', due_at) where due_at > now
+    union all select 'suspect', jsonb_build_object('rescues', j.rescues)
+        from evenkeel._job_row(job_id) j where due_at > now and evenkeel._is_suspect(j.rescues)
     union all select 'queue_paused', null where q.paused
     union all select 'group_paused', null where standing.paused
     union all select 'queue_unserved', jsonb_build_object('queue', q.name) where not served.queue

@@ -18,7 +18,7 @@ begin
         select * from scheduled union all select * from ready
     ), failures as (
         insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
-        select j.id, nextval('evenkeel._claim_token'), now, j.attempt, error from waiting j where error is not null
+        select j.id, evenkeel._next_claim_token(), now, j.attempt, error from waiting j where error is not null
     ), finished as (
         insert into evenkeel._finished select null, now, j.*, final_state from waiting j
     )

@@ -41,3 +41,5 @@ begin
     return recorded;
 end $$;
 call evenkeel._pin_plans('evenkeel._finish');
+-- Its callers choose how long to wait.
+alter function evenkeel._finish reset lock_timeout;

@@ -6,7 +6,7 @@ begin
         array_agg(k.on_dead_queue), array_agg(k.on_dead_kind), array_agg(j.group_key), array_agg(j.payload::text),
         array_agg(k.on_dead_priority), null, null,
         array_agg(jsonb_build_object('dead_job', jsonb_build_object('id', j.id, 'error', coalesce(
-            (select f.error from evenkeel._failure f where f.job_id = j.id order by f.claim desc limit 1), '')))),
+            (select f.error from evenkeel._failed_attempt f where f.job_id = j.id order by f.claim desc limit 1), '')))),
         true)
     from (
         -- The offset keeps the state out of the scan, where it would invite the index by age.

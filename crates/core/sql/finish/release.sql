@@ -1,7 +1,10 @@
--- Frees the slots of attempts that did not succeed, and decides what becomes of each job. The endings:
---   failed, gave_up, lost   use the attempt and record the error; lost means that the lease ran out
+-- Frees the slots of attempts that did not plainly succeed, and decides what becomes of each job. The endings:
+--   failed, gave_up         use the attempt and record the error
+--   lost                    the lease ran out. That is recorded, and uses the attempt of a suspect, or a job's only one
 --   snoozed, interrupted    give the attempt back
+--   forgotten               the same, after the database has lost the attempt's result
 --   snoozed_group           the same, but the job is ready at once: _snooze_reported_groups has made its group wait
+--   output_omitted          the job succeeds, and the error says why it has no output
 -- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
 -- dead, unless it was interrupted: its worker reports that only if it never started.
 create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
@@ -21,20 +24,22 @@ begin
             e.ending <> 'interrupted' and evenkeel._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
     ), examined as (
         select j.*, c.job_id is not null as is_completed, c.output as completed_output,
-            c.job_id is null and (j.is_spent or j.ending in ('failed', 'gave_up', 'lost')) as is_failure
+            c.job_id is null and j.ending = 'output_omitted' as lacks_output,
+            c.job_id is null and j.ending <> 'output_omitted' and (j.is_spent or j.ending in ('failed', 'gave_up')
+                or (j.ending = 'lost' and (evenkeel._is_suspect(j.rescues) or j.attempts_allowed = 1))) as is_failure
         from ended j left join lateral (
             select * from evenkeel._completion c where c.job_id = j.id and c.claim = j.claim limit 1
         ) c on true
     ), judged as (
         select j.*, j.attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
             case
-                when j.is_completed then 'succeeded'
+                when j.is_completed or j.lacks_output then 'succeeded'
                 when j.cancelling then 'cancelled'
                 when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
             end::evenkeel._final_state as final_state,
             now + make_interval(secs => coalesce(case when j.ending = 'snoozed_group' and j.group_key <> '' then 0 end, j.delay, case
                 when j.ending = 'failed' then evenkeel._backoff(j.attempt)
-                -- A job that keeps being lost may be what kills its process. The jitter parts it from its neighbours.
+                -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
                 when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)
                 else 0
             end)) as next_run_at
@@ -42,20 +47,26 @@ begin
     ), completions as (
         delete from evenkeel._completion c where c.job_id = any(array(select j.id from judged j where j.is_completed))
     ), failures as (
-        insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
-        select j.id, j.claim, now, j.attempt, case
-            when j.is_spent and j.ending <> 'gave_up'
-            then coalesce(j.error, 'the job was snoozed') || ' (it runs at most once, and so is not started again)'
-            else j.error
-        end
-        from judged j where j.is_failure
+        insert into evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash)
+        select j.id, j.claim, now, j.attempt,
+            case when not e.is_long then told.error end, case when e.is_long then evenkeel._store_error(told.error) end
+        from judged j, lateral (
+            select case
+                when j.is_spent and j.ending <> 'gave_up'
+                then coalesce(j.error, 'the job was snoozed') || ' (it runs at most once, and so is not started again)'
+                when not j.is_failure then j.error || ' (no attempt was used)'
+                else j.error
+            end as error
+        ) told, lateral (select octet_length(told.error) > 256 as is_long) e
+        where j.is_failure or (j.ending = 'lost' and not j.is_completed)
     ), finished as (
         insert into evenkeel._finished (
             started_at, finished_at, state, output,
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select j.started_at, now, j.final_state, j.completed_output,
-            j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescued, j.priority,
-            j.queue, j.kind, j.group_key, j.payload
+            j.id, j.created_at, j.run_at,
+            case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
+            j.attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is not null
     ), ready as (
         insert into evenkeel._ready (

@@ -16,9 +16,10 @@ begin
         return;
     end if;
 
-    select evenkeel._release(
+    select (evenkeel._record_reports(
         array_agg(held.id), array_agg(held.claim), array_agg(ending),
-        array_agg(format('worker %s stopped renewing its lease: it crashed, froze or lost the database', worker.name)), null)
+        array_agg(format('worker %s stopped renewing its lease: it crashed, froze or lost the database', worker.name)), null
+    )).recorded
     into released
     from (
         select r.id, r.claim from evenkeel._running r

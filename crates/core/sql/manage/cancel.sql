@@ -11,7 +11,7 @@ begin
     )
     select array_agg(asked.id) into stopping from asked;
     if stopping is not null then
-        perform pg_notify(evenkeel._channel(), 'poll');
+        perform evenkeel._notify('poll');
     end if;
 
     with given_up as (

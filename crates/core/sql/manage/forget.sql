@@ -3,6 +3,7 @@ create or replace function evenkeel._forget(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     forgotten bigint[];
+    error_hashes bytea[];
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => true);
     with deleted as (
@@ -10,7 +11,11 @@ begin
     )
     select coalesce(array_agg(deleted.id), '{}') into forgotten from deleted;
 
-    delete from evenkeel._failure f where f.job_id = any(forgotten);
+    with deleted as (
+        delete from evenkeel._failure f where f.job_id = any(forgotten) returning f.error_hash
+    )
+    select array_agg(distinct f.error_hash) into error_hashes from deleted f where f.error_hash is not null;
+    perform evenkeel._delete_unused_errors(error_hashes) where error_hashes is not null;
     delete from evenkeel._progress p where p.job_id = any(forgotten);
     return forgotten;
 end $$;

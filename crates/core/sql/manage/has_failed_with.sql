@@ -3,5 +3,5 @@ create or replace function evenkeel._has_failed_with(job_id bigint, part text) r
 language plpgsql stable as $$
 #variable_conflict use_variable
 begin
-    return exists (select from evenkeel._failure f where f.job_id = job_id and strpos(lower(f.error), lower(part)) > 0);
+    return exists (select from evenkeel._failed_attempt f where f.job_id = job_id and strpos(lower(f.error), lower(part)) > 0);
 end $$;

@@ -7,7 +7,8 @@ begin
             'id', j.id, 'queue', j.queue, 'kind', j.kind, 'group', j.group_key, 'sequence', j.sequence_key,
             'state', j.state, 'priority', j.priority, 'attempt', j.attempt, 'max_attempts', j.max_attempts,
             'worker', j.worker, 'stopping', j.is_stopping,
-            'payload', j.payload::text, 'output', j.output::text, 'progress', j.progress::text,
+            'payload', j.payload::text, 'output', j.output::text, 'output_error', j.output_error,
+            'progress', j.progress::text,
             'created_at', (extract(epoch from j.created_at) * 1e6)::bigint,
             'run_at', (extract(epoch from j.run_at) * 1e6)::bigint,
             'started_at', (extract(epoch from j.started_at) * 1e6)::bigint,
@@ -15,7 +16,7 @@ begin
             'failures', array(
                 select json_build_object(
                     'attempt', f.attempt, 'error', f.error, 'failed_at', (extract(epoch from f.failed_at) * 1e6)::bigint)
-                from evenkeel._failure f where f.job_id = j.id order by f.claim))
+                from evenkeel._failed_attempt f where f.job_id = j.id order by f.claim))
         from unnest(job_ids) named(id), lateral (
             select * from evenkeel.jobs j where j.id between named.id and named.id order by j.id limit 1
         ) j));

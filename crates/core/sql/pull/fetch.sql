@@ -3,7 +3,8 @@
 create or replace function evenkeel.fetch(
     queue text, jobs int default 1, lease interval default '15 minutes', kinds text[] default null
 ) returns table (
-    status text, id bigint, claim bigint, kind text, group_key text, attempt int, max_attempts int, payload json
+    status text, id bigint, claim bigint, kind text, group_key text, attempt int, max_attempts int, payload json,
+    idempotency_key text
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -31,7 +32,7 @@ begin
 
     return query
     select 'job', r.id, r.claim, r.kind collate "default", nullif(r.group_key, '') collate "default",
-        r.attempt, r.attempts_allowed, r.payload
+        r.attempt, r.attempts_allowed, r.payload, evenkeel._idempotency_key(r.id, r.created_at)
     from evenkeel._running r where r.id = any(answer.ids) order by r.priority desc, r.id;
 end $$;
 call evenkeel._pin_plans('evenkeel.fetch');

@@ -5,9 +5,10 @@ declare
     now timestamptz := clock_timestamp();
     rescued int;
 begin
-    select evenkeel._release(
+    select (evenkeel._record_reports(
         array_agg(lost.id), array_agg(lost.claim), array_agg('lost'::text),
-        array_agg('the job was fetched, and its lease ran out before it was completed or failed'::text), null)
+        array_agg('the job was fetched, and its lease ran out before it was completed or failed'::text), null
+    )).recorded
     into rescued
     from unnest(queue_ids) q(id), lateral (
         select r.id, r.claim from evenkeel._running r

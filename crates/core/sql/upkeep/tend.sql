@@ -3,7 +3,7 @@ create or replace procedure evenkeel._tend(
     worker_id bigint, queues text[], queue_ids int[], may_rescue boolean,
     out rescued int, out promoted int,
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
-    out next_due_seconds float8, out next_tick_seconds float8
+    out next_due_seconds float8, out next_tick_seconds float8, out server_started_at timestamptz
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -45,5 +45,6 @@ begin
     from evenkeel._look(worker_id, queues);
     next_due_seconds := least(next_due_seconds, next_deadline_seconds);
     next_tick_seconds := evenkeel._next_tick();
+    server_started_at := pg_postmaster_start_time();
     commit;
 end $$;

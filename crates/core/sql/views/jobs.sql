@@ -8,5 +8,7 @@ select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.p
     j.options ->> 'sequence_key' as sequence_key,
     (select w.name from evenkeel._worker w where w.id = j.worker_id) as worker,
     j.cancelling as is_stopping,
-    (select p.progress from evenkeel._progress p where p.job_id = j.id) as progress
+    (select p.progress from evenkeel._progress p where p.job_id = j.id) as progress,
+    j.options ->> 'output_error' as output_error,
+    evenkeel._idempotency_key(j.id, j.created_at) as idempotency_key
 from evenkeel._job j;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Session;
-use crate::{Client, Error, ErrorKind, JobId, Outcome, Param, Transaction, validate};
+use crate::{Client, Error, JobId, Outcome, Param, Transaction, claimed, transaction::execute, validate};
 
 /// Records the success in `transaction`, which may then be idle for `longest_idle`. No claim is a stale one.
 pub async fn complete(
@@ -16,23 +16,13 @@ pub async fn complete(
     success: &Outcome,
     longest_idle: Duration,
 ) -> Result<(), Error> {
+    success.require_storable(id)?;
     let sql = "select evenkeel._complete($1::bigint, $2::bigint, $3::json, make_interval(secs => $4::float8))::text";
-    let (id, claim) = (id.to_string(), claim.map(|claim| claim.to_string()));
+    let (job, claim) = (id.to_string(), claim.map(|claim| claim.to_string()));
     let idle = validate::seconds(longest_idle).to_string();
     let params =
-        [id.as_str().into(), Param::Text(claim.as_deref()), Param::Text(success.0.detail()), idle.as_str().into()];
-    let Err(error) = transaction.query_text(&client.sql(sql), &params).await.map_err(Error::from_driver) else {
-        return Ok(());
-    };
-    // The message is all that every driver passes on.
-    if !error.to_string().contains(&format!("the claim on job {id} is stale")) {
-        return Err(error.while_trying(format_args!("complete job {id}")));
-    }
-    let message = format!(
-        "cannot complete job {id}: it was rescued, it is already completed, or its handler has stopped. \
-         The transaction has failed, and will commit nothing"
-    );
-    Err(Error::new(ErrorKind::StaleClaim, message))
+        [job.as_str().into(), Param::Text(claim.as_deref()), Param::Text(success.0.detail()), idle.as_str().into()];
+    execute(&mut transaction, &client.sql(sql), &params).await.map_err(|error| claimed::unfinished(id, error))
 }
 
 /// A question about the transaction of a handler that has stopped.

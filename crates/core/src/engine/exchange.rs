@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{Claimed, Ending, QueueId, Session, WorkerId};
 use crate::{Error, JobId, claimed};
 
 const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    null, null, null, null, null, null)";
+    null, null, null, null, null, null, null)";
 
 /// How one attempt ended.
 #[derive(Debug)]
@@ -69,6 +70,8 @@ pub enum ClaimStatus {
 pub struct Exchanged {
     /// How many reports named a claim that still held.
     pub recorded: usize,
+    /// The reports that were not recorded as they were sent.
+    pub unrecorded: Unrecorded,
     /// What became of the claim.
     pub status: ClaimStatus,
     /// How many groups the claim passed over for want of room.
@@ -77,6 +80,15 @@ pub struct Exchanged {
     pub next_due: Option<Duration>,
     /// What it took.
     pub jobs: Vec<Claimed>,
+}
+
+/// What `_record_reports` says of reports that it could not take.
+#[derive(Debug, Default, Deserialize)]
+pub struct Unrecorded {
+    /// The jobs that someone has locked, whose reports must be sent again.
+    pub postponed: Vec<JobId>,
+    /// What was done about each report that cannot be stored.
+    pub faults: Vec<String>,
 }
 
 impl Session {
@@ -109,6 +121,10 @@ impl Session {
         let reply = self.call(EXCHANGE, &params).await?;
         Ok(Exchanged {
             recorded: reply.get::<i32>("recorded")?.unsigned_abs() as usize,
+            unrecorded: match reply.get("unrecorded")? {
+                Some(json) => serde_json::from_str(json).map_err(Error::unreadable_reply)?,
+                None => Unrecorded::default(),
+            },
             status: match reply.get("status")? {
                 Some("busy") => ClaimStatus::Busy,
                 Some("unleased") => ClaimStatus::Unleased,

@@ -1,6 +1,6 @@
 //! A worker's poll and upkeep.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio_postgres::types::{ToSql, Type};
 
@@ -37,12 +37,14 @@ pub struct Tended {
     pub next_due: Option<Duration>,
     /// The time until the schedules need a worker.
     pub next_tick: Option<Duration>,
+    /// This changes with a restart or a failover.
+    pub server_started_at: SystemTime,
 }
 
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
-        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null)";
+        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null, null)";
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (&tend.worker, Type::INT8),
             (&tend.queues, Type::TEXT_ARRAY),
@@ -63,6 +65,7 @@ impl Session {
             cancelled: cancelled_ids.into_iter().map(JobId).zip(cancelled_claims).collect(),
             next_due: wait("next_due_seconds")?,
             next_tick: wait("next_tick_seconds")?,
+            server_started_at: reply.get("server_started_at")?,
         })
     }
 

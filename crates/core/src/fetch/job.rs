@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::lease_seconds;
 use crate::{
-    BoxError, Error, JobId, Outcome, Param, QueueHandle, Transaction, claimed::Claimed, manage::stale_claim,
+    BoxError, Error, JobId, Outcome, Param, QueueHandle, Transaction,
+    claimed::{self, Claimed},
+    manage::stale_claim,
+    outcome::Ending,
     transaction::query_json,
 };
 
@@ -65,6 +68,11 @@ impl FetchedJob {
     /// A number that is larger with each later claim in this queue, to fence your writes elsewhere.
     pub fn claim_token(&self) -> i64 {
         self.job.claim
+    }
+
+    /// A key that is the same at every attempt, and that no other job ever gets, as an id can after a failover.
+    pub fn idempotency_key(&self) -> String {
+        self.job.idempotency_key()
     }
 
     /// The payload as `T`, or an error that names the field that does not fit.
@@ -134,9 +142,19 @@ pub struct Finish<'a> {
 impl Finish<'_> {
     /// Records the outcome inside your transaction. The job's slot is freed when that commits.
     ///
-    /// A stale claim does not abort the transaction: roll it back, or your own writes commit without the outcome.
+    /// A stale claim aborts the transaction, so that it can commit nothing. An output that cannot be stored is refused.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
+        let id = self.fetched.id();
+        self.outcome.require_storable(id)?;
+        self.fetched.queue.client.apply_notify(&mut transaction).await?;
+        self.record(&mut transaction, true).await.map_err(|error| claimed::unfinished(id, error))
+    }
+
+    async fn record(&self, transaction: &mut impl Transaction, aborts_if_stale: bool) -> Result<(), Error> {
         let FetchedJob { queue, job } = self.fetched;
+        if let Ending::OutputOmitted { reason } = &self.outcome.0 {
+            tracing::error!(job = i64::from(job.id), reason, "the job succeeded, but its output is not stored");
+        }
         let ending = &self.outcome.0;
         let (id, claim) = (job.id.to_string(), job.claim.to_string());
         let delay = ending.delay_seconds().map(|seconds| seconds.to_string());
@@ -146,9 +164,10 @@ impl Finish<'_> {
             ending.name().into(),
             Param::Text(ending.detail()),
             Param::Text(delay.as_deref()),
+            if aborts_if_stale { "true" } else { "false" }.into(),
         ];
-        let sql = "select evenkeel._finish_fetched($1::bigint, $2::bigint, $3, $4, $5::float8)::text";
-        if query_json(&mut transaction, &queue.client.sql(sql), &params).await? {
+        let sql = "select evenkeel._finish_fetched($1::bigint, $2::bigint, $3, $4, $5::float8, $6::boolean)::text";
+        if query_json(transaction, &queue.client.sql(sql), &params).await? {
             return Ok(());
         }
         Err(stale_claim(job.id))
@@ -160,7 +179,6 @@ impl<'a> IntoFuture for Finish<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let database = self.fetched.queue.client.database();
-        self.on(database).boxed()
+        async move { self.record(&mut self.fetched.queue.client.database(), false).await }.boxed()
     }
 }

@@ -100,7 +100,7 @@ impl Fetch {
         self
     }
 
-    /// How long you have to finish the jobs, 15 minutes by default. After that each counts as a failed attempt,
+    /// How long you have to finish the jobs, 15 minutes by default. After that each is rescued,
     /// unless you [`extend`](FetchedJob::extend) its lease.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.lease = lease;
@@ -112,6 +112,11 @@ impl Fetch {
     /// **The whole queue is busy until that transaction ends**: no worker claims from it, and its
     /// limits cannot be changed.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<Fetched, Error> {
+        self.queue.client.apply_notify(&mut transaction).await?;
+        self.fetch(transaction).await
+    }
+
+    async fn fetch(&self, mut transaction: impl Transaction) -> Result<Fetched, Error> {
         let client = &self.queue.client;
         let answer = self.claim(&mut transaction).await?;
         let (Some(claim), Some(ids)) = (answer.claim, answer.ids) else {
@@ -179,7 +184,6 @@ impl IntoFuture for Fetch {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let client = self.queue.client.clone();
-        async move { self.on(client.database()).await }.boxed()
+        async move { self.fetch(self.queue.client.database()).await }.boxed()
     }
 }

@@ -51,6 +51,11 @@ pub struct AssignTiers<'a> {
 impl AssignTiers<'_> {
     /// Makes the change inside your transaction, with which it commits or rolls back. No claim waits for that.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
+        self.client.apply_notify(&mut transaction).await?;
+        self.assign(transaction).await
+    }
+
+    async fn assign(self, mut transaction: impl Transaction) -> Result<(), Error> {
         if self.tiers.len() > MOST_ASSIGNMENTS {
             return Err(Error::invalid(format!("one call assigns at most {MOST_ASSIGNMENTS} tiers: make several")));
         }
@@ -72,7 +77,7 @@ impl<'a> IntoFuture for AssignTiers<'a> {
 
     fn into_future(self) -> Self::IntoFuture {
         let database = self.client.database();
-        self.on(database).boxed()
+        self.assign(database).boxed()
     }
 }
 

@@ -124,9 +124,13 @@ pub struct Change<T> {
 }
 
 impl<T> Change<T> {
-    /// Makes the change inside your transaction. Until that ends, the job can neither start nor finish, and a
-    /// worker that reports it waits, so keep the transaction short.
+    /// Makes the change inside your transaction. Until that ends, the job can neither start nor finish.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<T, Error> {
+        self.job.client.apply_notify(&mut transaction).await?;
+        self.make(transaction).await
+    }
+
+    async fn make(&self, mut transaction: impl Transaction) -> Result<T, Error> {
         let sql = "select json_build_array(c.state, c.changed)::text from evenkeel._change_one($1, $2::bigint) c";
         let id = self.job.id.to_string();
         let params = [self.action.name().into(), id.as_str().into()];
@@ -141,7 +145,6 @@ impl<T: 'static> IntoFuture for Change<T> {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let client = self.job.client.clone();
-        async move { self.on(client.database()).await }.boxed()
+        async move { self.make(self.job.client.database()).await }.boxed()
     }
 }

@@ -35,6 +35,7 @@ pub struct JobInfo {
     stopping: bool,
     payload: String,
     output: Option<String>,
+    output_error: Option<String>,
     progress: Option<String>,
     created_at: Micros,
     run_at: Micros,
@@ -106,8 +107,19 @@ impl JobInfo {
     }
 
     /// What its handler returned, as `T`, if it has succeeded with an output.
+    ///
+    /// # Errors
+    /// [`OutputOmitted`](crate::ErrorKind::OutputOmitted) if that could not be stored.
     pub fn output<'a, T: Deserialize<'a>>(&'a self) -> Result<Option<T>, Error> {
+        if let Some(reason) = &self.output_error {
+            return Err(Error::output_omitted(reason));
+        }
         self.output.as_deref().map(|output| json::decode("output", output)).transpose()
+    }
+
+    /// Why its output could not be stored, if it has succeeded with such an output.
+    pub fn output_error(&self) -> Option<&str> {
+        self.output_error.as_deref()
     }
 
     /// The progress that it last reported, in this attempt or an earlier one, as `T`.
@@ -135,7 +147,7 @@ impl JobInfo {
         self.finished_at.map(Into::into)
     }
 
-    /// Its failed attempts, oldest first.
+    /// Its failed attempts and its rescues, oldest first.
     pub fn failures(&self) -> &[Failure] {
         &self.failures
     }
@@ -163,6 +175,9 @@ impl fmt::Debug for JobInfo {
             if let Some(json) = json {
                 job.field(name, &format_args!("{json}"));
             }
+        }
+        if let Some(reason) = &self.output_error {
+            job.field("output_error", reason);
         }
         job.field("created_at", &self.created_at).field("run_at", &self.run_at);
         for (name, time) in [("started_at", &self.started_at), ("finished_at", &self.finished_at)] {

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use serde::de::DeserializeOwned;
+use serde::de::{self, DeserializeOwned, Visitor};
 
 use super::waiters::{Ending, Seen};
 use crate::{Error, JobHandle, JobState, json};
@@ -30,7 +30,8 @@ impl JobHandle {
     ///
     /// A job without an output gives JSON's null, which fits `()` and any `Option`. Waiting holds no connection:
     /// one query asks for all the jobs that a client waits for. An outage is waited out, and is an error only if it
-    /// lasts until the timeout.
+    /// lasts until the timeout. An output that could not be stored is the error
+    /// [`OutputOmitted`](crate::ErrorKind::OutputOmitted), unless `T` is `IgnoredAny`.
     ///
     /// ```no_run
     /// # use std::time::Duration;
@@ -63,14 +64,35 @@ impl JobHandle {
         match last_seen {
             Seen::Nothing | Seen::Unfinished => Ok(Waited::TimedOut),
             Seen::Failed(error) => Err(error.while_trying(format_args!("wait for job {}", self.id))),
-            Seen::Ended(Ending { state, detail, .. }) => Ok(match state {
+            Seen::Ended(Ending { state, detail, output_error, .. }) => Ok(match state {
                 None => Waited::NotFound,
-                Some(JobState::Succeeded) => {
-                    Waited::Succeeded(json::decode("output", detail.as_deref().unwrap_or("null"))?)
-                }
+                Some(JobState::Succeeded) => Waited::Succeeded(match output_error {
+                    Some(reason) => T::deserialize(Omitted).map_err(|_| Error::output_omitted(&reason))?,
+                    None => json::decode("output", detail.as_deref().unwrap_or("null"))?,
+                }),
                 Some(JobState::Dead) => Waited::Dead(detail.unwrap_or_default()),
                 Some(_) => Waited::Cancelled,
             }),
         }
+    }
+}
+
+/// An output that was not stored, which only a type that ignores it can read.
+struct Omitted;
+
+impl<'de> de::Deserializer<'de> for Omitted {
+    type Error = de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("there is no output"))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier
     }
 }

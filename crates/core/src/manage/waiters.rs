@@ -43,6 +43,7 @@ pub(super) struct Ending {
     id: JobId,
     pub(super) state: Option<JobState>,
     pub(super) detail: Option<String>,
+    pub(super) output_error: Option<String>,
 }
 
 impl Seen {

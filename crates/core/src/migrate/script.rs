@@ -51,6 +51,7 @@ begin
     end if;
 
 {steps}
+    perform {identifier}._repair_ids(false);
     -- The transaction may go on, with statements that are not ours.
     perform set_config('check_function_bodies', checks_bodies, true);
 end $evenkeel_migration$;

@@ -53,6 +53,12 @@ pub enum Reason {
         #[serde(deserialize_with = "time::required")]
         until: SystemTime,
     },
+    /// It was rescued twice or more, and may be what crashes workers. Each runs one suspect at a time, and others wait.
+    #[non_exhaustive]
+    Suspect {
+        /// How often it was rescued.
+        rescues: u32,
+    },
     /// Its queue is paused.
     QueuePaused,
     /// Its group is paused.

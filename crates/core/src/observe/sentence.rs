@@ -30,6 +30,10 @@ impl fmt::Display for Reason {
                 write!(f, "Its deadline passed at {}, so it will not start.", time(deadline))
             }
             Self::NotDue { until } => write!(f, "It is not due until {}.", time(until)),
+            Self::Suspect { rescues } => write!(
+                f,
+                "It was rescued {rescues} times, so it may be what crashes workers, and each runs one such job at a time."
+            ),
             Self::QueuePaused => f.write_str("Its queue is paused."),
             Self::GroupPaused => f.write_str("Its group is paused."),
             Self::QueueUnserved { queue } => write!(f, "No live worker serves its queue {queue:?}."),

@@ -83,7 +83,10 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         facts: facts(&job),
         payload: json(job.payload::<&RawValue>()?),
         progress: job.progress::<&RawValue>()?.map(json),
-        output: job.output::<&RawValue>()?.map(json),
+        output: match job.output_error() {
+            Some(reason) => Some(format!("Not stored: {reason}.")),
+            None => job.output::<&RawValue>()?.map(json),
+        },
         failures: failures
             .map(|one| (one.attempt(), text::absolute(one.failed_at()), one.error().to_owned()))
             .collect(),

@@ -36,10 +36,12 @@ impl Attempt {
                 *ending = Outcome::fail("the database lost the transaction that completed the job").into();
                 return true;
             }
-            (Some(Completion::RolledBack), Ending::Succeeded { .. }) if inquiry.evict => {
+            (Some(Completion::RolledBack), Ending::Succeeded { .. } | Ending::OutputOmitted { .. })
+                if inquiry.evict =>
+            {
                 *ending = Outcome::fail("the handler left the transaction open in which it completed the job").into();
             }
-            (Some(Completion::RolledBack), Ending::Succeeded { .. }) => {
+            (Some(Completion::RolledBack), Ending::Succeeded { .. } | Ending::OutputOmitted { .. }) => {
                 tracing::warn!(
                     "the handler succeeded, but did not commit the transaction in which it completed the job"
                 );

@@ -2,7 +2,10 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use tokio::{sync::Notify, time::timeout_at};
@@ -19,7 +22,7 @@ pub enum StopReason {
     Cancelled,
     /// The worker's shutdown deadline has come. The job will run again, and no attempt is used.
     Shutdown,
-    /// The worker cannot renew its lease, so another may soon start this job.
+    /// The worker cannot renew its lease, or the database has lost this claim, so another may soon start this job.
     LeaseLost,
     /// The handler has returned. Only work that it left behind sees this.
     Returned,
@@ -31,7 +34,7 @@ impl fmt::Display for StopReason {
             Self::TimedOut => "the attempt timed out",
             Self::Cancelled => "the job was cancelled",
             Self::Shutdown => "the worker is shutting down",
-            Self::LeaseLost => "the worker cannot renew its lease",
+            Self::LeaseLost => "the worker cannot renew its lease, or has lost its claim",
             Self::Returned => "the handler has returned",
         })
     }
@@ -45,6 +48,8 @@ pub(crate) struct Control {
     pub(super) tenure: Option<Arc<Tenure>>,
     state: Mutex<State>,
     changed: Notify,
+    is_taken_up: AtomicBool,
+    is_being_polled: AtomicBool,
 }
 
 #[derive(Default)]
@@ -59,7 +64,30 @@ struct State {
 
 impl Control {
     pub(crate) fn new(tenure: Option<Arc<Tenure>>) -> Self {
-        Self { tenure, state: Mutex::default(), changed: Notify::new() }
+        Self {
+            tenure,
+            state: Mutex::default(),
+            changed: Notify::new(),
+            is_taken_up: false.into(),
+            is_being_polled: false.into(),
+        }
+    }
+
+    /// Only the first caller gets `true`: the attempt's task as it begins, or the worker that has waited too long for that.
+    pub(crate) fn take_up(&self) -> bool {
+        !self.is_taken_up.swap(true, Ordering::Relaxed)
+    }
+
+    pub(super) fn while_polling<T>(&self, poll: impl FnOnce() -> T) -> T {
+        self.is_being_polled.store(true, Ordering::Relaxed);
+        let polled = poll();
+        self.is_being_polled.store(false, Ordering::Relaxed);
+        polled
+    }
+
+    /// Whether the attempt has one of the runtime's threads just now.
+    pub(crate) fn is_being_polled(&self) -> bool {
+        self.is_being_polled.load(Ordering::Relaxed)
     }
 
     /// The first reason stands.

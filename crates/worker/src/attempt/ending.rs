@@ -45,7 +45,7 @@ impl Attempt {
 
     pub(super) fn verdict(&self, ending: &Ending) -> Verdict {
         match ending {
-            Ending::Succeeded { .. } => Verdict::Succeeded,
+            Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => Verdict::Succeeded,
             _ if self.control.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
             Ending::Interrupted | Ending::PutBack { .. } => Verdict::Interrupted,
             _ if self.served.kind.is_at_most_once() => Verdict::Dead,
@@ -60,8 +60,13 @@ impl Attempt {
         match verdict {
             Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
             Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
-            Verdict::Failed => tracing::warn!(?ran, error, "the attempt failed, and the job will be retried"),
-            Verdict::Dead => tracing::error!(?ran, error, "the job is dead"),
+            Verdict::Failed | Verdict::Dead => {
+                match (verdict, self.node.failure_log.admit(error.unwrap_or_default())) {
+                    (_, None) => {}
+                    (Verdict::Dead, Some(error)) => tracing::error!(?ran, error, "the job is dead"),
+                    (_, Some(error)) => tracing::warn!(?ran, error, "the attempt failed, and the job will be retried"),
+                }
+            }
             Verdict::Cancelled | Verdict::Interrupted => {
                 tracing::info!(?ran, reason = ?self.control.stop_reason(), "the handler was stopped")
             }

@@ -3,6 +3,7 @@
 mod completion;
 mod control;
 mod ending;
+mod failure_log;
 mod running;
 
 use std::{
@@ -19,8 +20,9 @@ pub(crate) use control::Control;
 pub use control::StopReason;
 use evenkeel_core::{
     Outcome,
-    engine::{Claimed, Report},
+    engine::{Claimed, Ending, Report},
 };
+pub(crate) use failure_log::FailureLog;
 use futures::FutureExt;
 pub(crate) use running::Running;
 use tracing::Instrument;
@@ -50,9 +52,28 @@ impl Attempt {
         Arc::new(Self { node: Arc::clone(node), served: Arc::clone(served), job, control, decoded: Decoded::default() })
     }
 
+    /// Ends the attempt unless its task has begun, and returns whether it did. The caller then reports it.
+    pub(crate) fn withdraw(&self) -> bool {
+        let is_withdrawn = self.control.take_up();
+        if is_withdrawn {
+            self.node.running.remove(self.job.id, self.job.claim);
+        }
+        is_withdrawn
+    }
+
+    /// Stops the handler as if its lease had run out, and returns whether that is news to it.
+    pub(crate) fn lose_claim(&self) -> bool {
+        let must_stop = self.control.tenure.is_some() && self.control.stop_reason().is_none();
+        if must_stop {
+            self.control.stop(StopReason::LeaseLost);
+        }
+        must_stop
+    }
+
     /// The error is a panic outside the handler, such as in the application's recorder or subscriber.
     pub(crate) async fn run(self: &Arc<Self>) -> std::thread::Result<Report> {
-        let report = AssertUnwindSafe(self.observe()).catch_unwind().await;
+        let mut observed = pin!(AssertUnwindSafe(self.observe()).catch_unwind());
+        let report = poll_fn(|cx| self.control.while_polling(|| observed.poll_unpin(cx))).await;
         if report.is_err() {
             self.control.close().await;
         }
@@ -98,6 +119,9 @@ impl Attempt {
             } else {
                 self.back_off(&mut ending);
                 let verdict = self.verdict(&ending);
+                if let Ending::OutputOmitted { reason } = &ending {
+                    tracing::error!(reason, "the job succeeded, but its output is not stored");
+                }
                 self.record(verdict, ending.detail(), ran);
                 #[cfg(feature = "opentelemetry")]
                 if matches!(verdict, Verdict::Failed | Verdict::Dead) {

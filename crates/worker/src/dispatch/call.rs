@@ -13,11 +13,11 @@ use crate::{lease::Tenure, node::Node};
 pub(super) struct Call {
     pub(super) number: i64,
     pub(super) tenure: Arc<Tenure>,
-    /// Each with its queue.
-    pub(super) reports: Vec<(usize, Report)>,
+    /// Each with the queue of its slot, if it still has one.
+    pub(super) reports: Vec<(Option<usize>, Report)>,
     pub(super) announce: Vec<&'static str>,
     pub(super) ask: Option<Ask>,
-    /// At least one for each report, and at least one for each job that is asked for. The reports are
+    /// At least one for each report with a slot, and at least one for each job that is asked for. The reports are
     /// recorded first, so a permit can serve both.
     pub(super) permits: OwnedSemaphorePermit,
     pub(super) sent_at: Instant,

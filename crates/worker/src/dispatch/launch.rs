@@ -9,7 +9,7 @@ use evenkeel_core::engine::{Report, Session, WorkerId};
 use futures::FutureExt;
 
 use super::{
-    Answer, Dispatcher,
+    Answer, Dispatcher, Ended, Slot,
     call::{Ask, Call},
     interest::REPLY_BYTES,
 };
@@ -28,6 +28,9 @@ impl Dispatcher {
         let tenure = self.node.lease.tenure()?;
         loop {
             let now = Instant::now();
+            if self.resend_at <= now {
+                self.unreported.extend(self.postponed.drain(..).map(|report| Ended { report, slot: None }));
+            }
             let due_at = self.due_at(now).filter(|_| !self.idle_sessions.is_empty());
             if due_at.is_none_or(|at| at > now) {
                 self.lingering_since = None;
@@ -41,6 +44,7 @@ impl Dispatcher {
             let session = self.idle_sessions.pop()?;
             match self.abandoned.pop() {
                 Some(call) => self.abandon(session, call),
+                None if self.reconcile_at.is_some_and(|at| at <= now) => self.reconcile(session, tenure.worker),
                 None => self.exchange(session, &tenure, now)?,
             }
         }
@@ -49,13 +53,23 @@ impl Dispatcher {
     fn due_at(&self, now: Instant) -> Option<Instant> {
         let due_at = if !self.unreported.is_empty() || !self.abandoned.is_empty() {
             now
-        } else if self.semaphore.available_permits() > 0 && !self.node.draining.is_cancelled() {
-            let with_room = (0..self.interests.len()).filter(|&queue| self.room(queue, &[]) > 0);
-            with_room.filter_map(|queue| self.interests[queue].due_at(now)).min()?
         } else {
-            return None;
+            let resend_at = (!self.postponed.is_empty()).then_some(self.resend_at);
+            [self.claim_due_at(now), resend_at, self.reconcile_at].into_iter().flatten().min()?
         };
         Some(due_at.max(self.paused_until))
+    }
+
+    fn claim_due_at(&self, now: Instant) -> Option<Instant> {
+        if self.semaphore.available_permits() == 0 || !self.may_claim() {
+            return None;
+        }
+        let with_room = (0..self.interests.len()).filter(|&queue| self.room(queue, &[]) > 0);
+        with_room.filter_map(|queue| self.interests[queue].due_at(now)).min()
+    }
+
+    pub(super) fn may_claim(&self) -> bool {
+        !self.node.draining.is_cancelled() && !self.is_starved()
     }
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
@@ -86,31 +100,39 @@ impl Dispatcher {
         // Only the dispatcher takes permits, so all that are free can be had.
         let free = u32::try_from(self.semaphore.available_permits()).ok()?;
         let mut permits = Arc::clone(&self.semaphore).try_acquire_many_owned(free).ok()?;
-        let (mut reports, mut bytes) = (Vec::new(), 0);
+        let (mut reports, mut slots, mut bytes) = (Vec::new(), 0, 0);
         while reports.len() < self.most_jobs()
             && bytes < REPLY_BYTES
             && let Some(ended) = self.unreported.pop_front()
         {
             bytes += ended.report.ending.detail().map_or(0, str::len);
-            permits.merge(ended.permit);
-            reports.push((ended.queue, ended.report));
+            let queue = ended.slot.map(|Slot { queue, permit }| {
+                permits.merge(permit);
+                slots += 1;
+                queue
+            });
+            reports.push((queue, ended.report));
         }
 
         let ask = self.ask(permits.num_permits(), &reports, now);
-        let needed = reports.len().max(ask.as_ref().map_or(0, |ask| ask.want));
+        let needed = usize::max(slots, ask.as_ref().map_or(0, |ask| ask.want));
         drop(permits.split(permits.num_permits() - needed));
 
         // Others must hear of a freed slot that this call does not try to fill again, or may be unable to.
-        let mut announce: Vec<_> = (reports.iter().map(|&(queue, _)| queue))
+        let mut announce: Vec<_> = (reports.iter().filter_map(|&(queue, _)| queue))
             .filter(|&queue| {
                 ask.as_ref().is_none_or(|ask| ask.queue != queue) || self.node.queues[queue].share.group_slots.is_some()
             })
             .map(|queue| self.node.queues[queue].name)
             .collect();
+        if slots < reports.len() {
+            announce.extend(self.node.queues.iter().map(|queue| queue.name));
+        }
         announce.sort_unstable();
         announce.dedup();
 
         self.last_call += 1;
+        self.open_calls.push(self.last_call);
         let call =
             Call { number: self.last_call, tenure: Arc::clone(tenure), reports, announce, ask, permits, sent_at: now };
         let node = Arc::clone(&self.node);
@@ -123,8 +145,8 @@ impl Dispatcher {
     }
 
     /// Queues that want to claim take turns, and each gets an equal part of the permits.
-    fn ask(&mut self, permits: usize, reports: &[(usize, Report)], now: Instant) -> Option<Ask> {
-        if self.node.draining.is_cancelled() {
+    fn ask(&mut self, permits: usize, reports: &[(Option<usize>, Report)], now: Instant) -> Option<Ask> {
+        if permits == 0 || !self.may_claim() {
             return None;
         }
         let queues = self.interests.len();
@@ -132,7 +154,7 @@ impl Dispatcher {
             .map(|offset| (self.next_queue + offset) % queues)
             // Where workers serve different kinds, one that refilled its slots in the same call would keep a
             // limited group to its own kinds.
-            .filter(|&queue| !(self.interests[queue].is_mixed && reports.iter().any(|&(from, _)| from == queue)))
+            .filter(|&queue| !(self.interests[queue].is_mixed && reports.iter().any(|&(from, _)| from == Some(queue))))
             .filter(|&queue| self.room(queue, reports) > 0)
             .filter(|&queue| self.interests[queue].due_at(now).is_some_and(|at| at <= now));
         let queue = due.next()?;
@@ -144,9 +166,9 @@ impl Dispatcher {
     }
 
     /// How many more of this worker's slots a queue may take, once these reports are recorded.
-    fn room(&self, queue: usize, reports: &[(usize, Report)]) -> usize {
+    fn room(&self, queue: usize, reports: &[(Option<usize>, Report)]) -> usize {
         self.node.queues[queue].share.slots.map_or(usize::MAX, |slots| {
-            let freed = reports.iter().filter(|&&(from, _)| from == queue).count();
+            let freed = reports.iter().filter(|&&(from, _)| from == Some(queue)).count();
             slots.saturating_add(freed).saturating_sub(self.held[queue])
         })
     }

@@ -1,24 +1,35 @@
 //! The loop that reports ended jobs, claims new ones for the free permits, and starts them.
 //!
 //! A permit is held from the call that claims a job until the call that reports it. So the worker never
-//! has more running rows than slots, and never a claimed job that waits.
+//! has a claimed job that waits. The loop runs on the worker's own thread, and handlers on the application's runtime.
 
 mod call;
 mod interest;
 mod launch;
+mod ledger;
+mod reconcile;
 mod settle;
+mod starvation;
 
 use std::{any::Any, collections::VecDeque, sync::Arc, time::Instant};
 
 use evenkeel_core::{
     Error,
-    engine::{Exchanged, QueueId, Report, Session, WorkerId},
+    engine::{Exchanged, QueueId, Reconciled, Report, Session, WorkerId},
 };
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::{
+    runtime::Handle,
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+    time::MissedTickBehavior,
+};
 
-use self::{call::Call, interest::Interest};
-use crate::{attempt::Attempt, node::Node, outage::Outage};
+use self::{
+    call::Call,
+    interest::Interest,
+    ledger::{Ledger, Spawned},
+};
+use crate::{node::Node, outage::Outage};
 
 /// Two, so that one call can record its reports while the other holds a queue's lock.
 const SESSIONS: usize = 2;
@@ -27,7 +38,7 @@ pub(crate) type Events = mpsc::UnboundedSender<Event>;
 
 /// A queue is known by its place among the node's queues.
 pub(crate) enum Event {
-    Ended(Arc<Attempt>, Ended),
+    Ended(Report),
     Announced {
         queue: usize,
         group_key: Option<String>,
@@ -37,26 +48,40 @@ pub(crate) enum Event {
         has_ready_jobs: bool,
         is_mixed: bool,
     },
-    /// A job will never be reported. The worker must stop, so that the job is rescued. The permit
-    /// keeps a shutdown from ending before it has heard of this.
-    Panicked(Box<dyn Any + Send>, OwnedSemaphorePermit),
+    /// A job will never be reported. The worker must stop, so that the job is rescued.
+    Panicked(Box<dyn Any + Send>),
+    /// The application's runtime has run a probe.
+    Probed,
+    /// The database has restarted, or is another.
+    ServerChanged,
 }
 
-pub(crate) struct Ended {
-    queue: usize,
+struct Ended {
     report: Report,
+    /// A report gives up its slot when it is postponed.
+    slot: Option<Slot>,
+}
+
+struct Slot {
+    queue: usize,
     permit: OwnedSemaphorePermit,
 }
 
 enum Answer {
     Exchanged(Call, Result<Exchanged, Error>),
     Abandoned((WorkerId, i64), Result<bool, Error>),
+    Reconciled(Result<Reconciled, Error>),
 }
 
 pub(crate) struct Dispatcher {
     node: Arc<Node>,
     queue_ids: Arc<[QueueId]>,
     events: Events,
+    /// The application's runtime.
+    handlers: Handle,
+    probe_sent_at: Option<Instant>,
+    ledger: Ledger,
+    reconcile_at: Option<Instant>,
     semaphore: Arc<Semaphore>,
     interests: Vec<Interest>,
     /// For each queue, the jobs that run or are not yet known to be reported, and those that calls in flight ask for.
@@ -64,6 +89,13 @@ pub(crate) struct Dispatcher {
     /// The queue that is first in line for free permits.
     next_queue: usize,
     unreported: VecDeque<Ended>,
+    /// Reports of jobs that someone has locked, which all wait until `resend_at`.
+    postponed: Vec<Report>,
+    resend_at: Instant,
+    /// The resends in a row that have been postponed again.
+    resends: u32,
+    /// Calls that are in flight, or have failed and are not yet undone.
+    open_calls: Vec<i64>,
     /// Calls that may have claimed jobs of which this worker never heard.
     abandoned: Vec<(WorkerId, i64)>,
     last_call: i64,
@@ -84,16 +116,25 @@ struct Batch {
 }
 
 impl Dispatcher {
+    /// Handlers will run on the runtime that calls this.
     pub(crate) fn new(node: &Arc<Node>, queue_ids: Arc<[QueueId]>, events: Events) -> Self {
         Self {
             node: Arc::clone(node),
             queue_ids,
             events,
+            handlers: Handle::current(),
+            probe_sent_at: None,
+            ledger: Ledger::default(),
+            reconcile_at: None,
             semaphore: Arc::new(Semaphore::new(node.settings.slots)),
             interests: node.queues.iter().map(|_| Interest::new()).collect(),
             held: vec![0; node.queues.len()],
             next_queue: 0,
             unreported: VecDeque::new(),
+            postponed: Vec::new(),
+            resend_at: Instant::now(),
+            resends: 0,
+            open_calls: Vec::new(),
             abandoned: Vec::new(),
             last_call: 0,
             idle_sessions: (0..SESSIONS).map(|_| node.session()).collect(),
@@ -110,9 +151,11 @@ impl Dispatcher {
     pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Event>) -> Result<(), Error> {
         let node = Arc::clone(&self.node);
         let mut lease_changes = node.lease.changes();
+        let mut probes = tokio::time::interval(starvation::PROBE_EVERY);
+        probes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let is_draining = node.draining.is_cancelled();
-            if is_draining && self.semaphore.available_permits() == node.settings.slots {
+            if is_draining && self.ledger.is_empty() && self.semaphore.available_permits() == node.settings.slots {
                 return Ok(());
             }
             let wake_at = self.launch();
@@ -126,6 +169,7 @@ impl Dispatcher {
                 _ = lease_changes.changed() => {}
                 () = node.draining.cancelled(), if !is_draining => {}
                 () = sleep_until(wake_at) => {}
+                _ = probes.tick(), if !self.ledger.is_empty() => self.probe_runtime(),
             }
             while let Ok(event) = inbox.try_recv() {
                 self.note(event);
@@ -135,14 +179,10 @@ impl Dispatcher {
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::Ended(attempt, ended) => {
-                self.interests[ended.queue].free_slot(attempt.job.group.as_deref().unwrap_or_default());
-                if ended.report.claim == self.newest.claim {
-                    self.newest.running = self.newest.running.saturating_sub(1);
-                }
-                self.unreported.push_back(ended);
-            }
-            Event::Panicked(panic, _permit) => std::panic::resume_unwind(panic),
+            Event::Ended(report) => self.ended(report),
+            Event::Panicked(panic) => std::panic::resume_unwind(panic),
+            Event::Probed => self.probe_returned(),
+            Event::ServerChanged => self.reconcile_at = Some(Instant::now()),
             Event::Announced { queue, group_key } => self.interests[queue].announce(group_key.as_deref()),
             Event::Polled { queue, has_ready_jobs, is_mixed } => {
                 self.interests[queue].is_mixed = is_mixed;
@@ -151,6 +191,15 @@ impl Dispatcher {
                 }
             }
         }
+    }
+
+    fn ended(&mut self, report: Report) {
+        let Some(Spawned { attempt, queue, permit }) = self.ledger.take_spawned(&report) else { return };
+        self.interests[queue].free_slot(attempt.job.group.as_deref().unwrap_or_default());
+        if report.claim == self.newest.claim {
+            self.newest.running = self.newest.running.saturating_sub(1);
+        }
+        self.unreported.push_back(Ended { report, slot: Some(Slot { queue, permit }) });
     }
 }
 

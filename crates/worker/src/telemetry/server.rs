@@ -14,7 +14,7 @@ use axum::{
     routing::get,
 };
 use evenkeel_core::Error;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, runtime::Handle};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{error::worker_error, node::Node};
@@ -27,10 +27,13 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) async fn start(node: &Arc<Node>, addr: SocketAddr) -> Result<Self, Error> {
+    pub(crate) fn start(node: &Arc<Node>, addr: SocketAddr, runtime: &Handle) -> Result<Self, Error> {
+        let _entered = runtime.enter();
         let unbound =
             |error| worker_error(format!("cannot serve metrics at {addr}: {error}. Choose another `metrics_addr`"));
-        let listener = TcpListener::bind(addr).await.map_err(unbound)?;
+        let listener = std::net::TcpListener::bind(addr).map_err(unbound)?;
+        listener.set_nonblocking(true).map_err(unbound)?;
+        let listener = TcpListener::from_std(listener).map_err(unbound)?;
         let addr = listener.local_addr().map_err(unbound)?;
         let router = Router::new()
             .route("/metrics", get(metrics))
@@ -70,6 +73,8 @@ async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
 async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
     if node.draining.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
+    } else if node.is_starved.load(Ordering::Relaxed) {
+        (StatusCode::SERVICE_UNAVAILABLE, "no thread of the runtime is free\n")
     } else if node.lease.is_healthy() && !node.claims_fail.load(Ordering::Relaxed) {
         (StatusCode::OK, "ready\n")
     } else {

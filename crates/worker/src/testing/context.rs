@@ -65,6 +65,7 @@ impl TestContext {
             max_attempts: J::KIND.max_attempts(),
             options: None,
             waited: Duration::ZERO,
+            created_at_us: 0,
             payload: or_panic("write the job as JSON", serde_json::to_string(job)),
         };
         // The worker never starts. Its handler only gives it the kind.

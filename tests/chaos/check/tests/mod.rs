@@ -40,7 +40,7 @@ impl History {
         let claim = self.runs.len() as i64 + 1;
         let new = StoredJob { state: "ready".to_owned(), ..StoredJob::default() };
         let stored = self.stored.entry(job).or_insert(new);
-        let (attempt, from, until) = (stored.failures.len() as u32 + 1, ms(time.start), ms(time.end));
+        let (attempt, from, until) = (stored.attempts_used_before(claim) + 1, ms(time.start), ms(time.end));
         stored.attempt = attempt;
         match ending {
             Ending::Succeeded => {
@@ -204,4 +204,14 @@ fn attempts_and_failures_must_add_up() {
     let mut charged_snooze = after(Ending::Failed);
     charged_snooze.runs[0].ending = Ending::Snoozed;
     charged_snooze.breaks([AttemptsAddUp]);
+}
+
+#[test]
+fn only_a_third_rescue_may_use_an_attempt() {
+    let crash = |history: History, at| history.run(1, 0, at..at + 1, Ending::Vanished).rescue(at + 2);
+    let twice = || crash(crash(History::with_limit(1), 1), 4);
+    assert_eq!(twice().success(1, 0, 10..11).stored[&1].attempt, 1);
+    assert_eq!(crash(twice(), 7).success(1, 0, 10..11).stored[&1].attempt, 2);
+    crash(twice(), 7).success(1, 0, 10..11).breaks([]);
+    twice().success(1, 0, 10..11).store(1, |job| job.attempt = 3).breaks([AttemptsAddUp]);
 }

@@ -1,0 +1,31 @@
+-- The channel on which workers listen. What arrives there is only a hint: they also poll.
+create or replace function evenkeel._channel() returns text
+language sql stable as $$
+    select 'evenkeel_' || 'evenkeel._queue'::regclass::oid::text
+$$;
+
+-- The setting's name is in two parts, so that it is not rewritten with the schema's.
+create or replace function evenkeel._notify(hint text) returns void
+language sql as $$
+    select case when current_setting('evenkeel' || '.notify', true) is distinct from 'off' then pg_notify(evenkeel._channel(), hint) end
+$$;
+
+-- Keeps the rest of the transaction from notifying, after which PostgreSQL could not prepare it.
+create or replace function evenkeel._stop_notifying() returns text
+language sql as $$
+    select set_config('evenkeel' || '.notify', 'off', true)
+$$;
+
+-- Tells workers that a job of this group may be able to start. A null key stands for any group.
+create or replace function evenkeel._announce(queue text, group_key text) returns void
+language sql as $$
+    select evenkeel._notify(E'ready\t' || queue || coalesce(E'\t' || group_key, ''))
+$$;
+
+-- Tells workers of a job that falls due soon, and in how many milliseconds.
+create or replace function evenkeel._announce_due(queue text, run_at timestamptz) returns void
+language sql as $$
+    select evenkeel._notify(concat_ws(
+        E'\t', 'due', queue, greatest(ceil(date_part('epoch', run_at - clock_timestamp()) * 1000), 0)::int))
+    where run_at < clock_timestamp() + interval '1 minute'
+$$;
