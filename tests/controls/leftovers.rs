@@ -10,7 +10,7 @@ use crate::common::{MINUTE, add_crowd, add_steps, all_succeed, assign_crowd, dec
 async fn leftovers(fixture: &Fixture) -> Vec<String> {
     let tables = "select array_agg(relname::text order by relname) from pg_class
         where relkind = 'r' and relnamespace = (select relnamespace from pg_class where oid = 'evenkeel.jobs'::regclass)
-            and relname not in ('_finished', '_failure', '_queue', '_kind', '_rollup', '_census', '_migration')";
+            and relname not in ('_finished', '_failure', '_queue', '_kind', '_declared', '_rollup', '_census', '_migration')";
     let mut leftovers = Vec::new();
     for table in fixture.value::<Vec<String>>(tables).await {
         let filter = match table.as_str() {

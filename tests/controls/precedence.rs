@@ -46,11 +46,11 @@ async fn each_source_of_a_groups_limit_wins_over_the_next() {
     assert_eq!(room_of(&fixture, "acme").await, 5);
     queue.tier("pro").clear_concurrency().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 1);
-    declare(&fixture, Queue::new(QUEUE).group_concurrency(2)).await;
+    assert!(queue.forget_declared("tier.pro.concurrency").await.unwrap());
     assert_eq!(room_of(&fixture, "acme").await, 4);
     queue.clear_group_concurrency().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 2);
-    declare(&fixture, Queue::new(QUEUE)).await;
+    declare(&fixture, Queue::new(QUEUE).group_concurrency(Limit::UNLIMITED)).await;
     assert_eq!(room_of(&fixture, "acme").await, ALL);
 }
 
@@ -68,11 +68,11 @@ async fn each_source_of_a_groups_rate_wins_over_the_next() {
     assert_eq!(room_of(&fixture, "acme").await, 5);
     queue.tier("pro").clear_rate().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 1);
-    declare(&fixture, Queue::new(QUEUE).group_rate(only(2))).await;
+    assert!(queue.forget_declared("tier.pro.rate").await.unwrap());
     assert_eq!(room_of(&fixture, "acme").await, 4);
     queue.clear_group_rate().await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, 2);
-    declare(&fixture, Queue::new(QUEUE)).await;
+    declare(&fixture, Queue::new(QUEUE).group_rate(Rate::UNLIMITED)).await;
     assert_eq!(room_of(&fixture, "acme").await, ALL);
 }
 
@@ -106,7 +106,7 @@ async fn a_live_cap_or_rate_of_the_queue_wins_over_the_declared_one_and_survives
     assert_eq!(room_of(&fixture, "acme").await, 2);
 
     queue.set_rate(only(6)).await.unwrap();
-    declare(&fixture, Queue::new(QUEUE).rate(only(3))).await;
+    declare(&fixture, Queue::new(QUEUE).concurrency(Limit::UNLIMITED).rate(only(3))).await;
     assert_eq!(room_of(&fixture, "acme").await, 6);
     queue.set_rate(Rate::UNLIMITED).await.unwrap();
     assert_eq!(room_of(&fixture, "acme").await, ALL);

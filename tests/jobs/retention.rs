@@ -6,9 +6,11 @@ use evenkeel::{
     JobState::{Cancelled, Dead, Succeeded},
     Outcome, Queue,
 };
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, eventually, scene::assert_empty};
 
 use crate::common::{HOUR, Plain, fetch, stored_jobs, worker};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 async fn finish_one_of_each(fixture: &Fixture) {
     let ids = fixture.client.enqueue_many([Plain, Plain, Plain]).await.unwrap();
@@ -64,13 +66,60 @@ async fn each_state_has_its_own_retention() {
 }
 
 #[tokio::test]
-async fn a_new_declaration_replaces_the_whole_retention() {
+async fn a_retention_that_a_later_worker_leaves_out_stays() {
     let fixture = Fixture::new().await;
-    declare(&fixture, Queue::new("default").keep_dead(Duration::ZERO)).await;
+    declare(&fixture, Queue::new("default").keep_dead(DAY * 90)).await;
     declare(&fixture, Queue::new("default").keep_succeeded(Duration::MAX)).await;
+    declare(&fixture, Queue::new("default").slots(8)).await;
     finish_one_of_each(&fixture).await;
-    assert_eq!(kept_after(&fixture, "2 days").await, ["succeeded", "dead", "cancelled"]);
+    assert_eq!(kept_after(&fixture, "89 days").await, ["succeeded", "dead"]);
     assert_eq!(kept_after(&fixture, "50 years").await, ["succeeded"]);
+}
+
+#[tokio::test]
+async fn only_a_workers_start_shortens_retention() {
+    let fixture = Fixture::new().await;
+    finish_one_of_each(&fixture).await;
+    let keeping =
+        |days| worker(&fixture).handler(|_: Plain| async {}).queue(Queue::new("default").keep_dead(DAY * days));
+    let _old = keeping(40).lease(Duration::from_secs(4)).start().await.unwrap();
+    keeping(90).start().await.unwrap().shutdown().await.unwrap();
+    declare(&fixture, Queue::new("default")).await;
+
+    let lost: i64 = fixture.value("update evenkeel._worker set dead = true returning id").await;
+    let is_back = format!("select exists (select from evenkeel._declarer where worker_id <> {lost})");
+    eventually("the old worker declares again", async || fixture.value(&is_back).await).await;
+    assert_eq!(kept_after(&fixture, "89 days").await, ["dead"]);
+
+    let _new = keeping(40).start().await.unwrap();
+    assert_eq!(kept_after(&fixture, "41 days").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_canarys_short_retention_ends_with_it() {
+    let fixture = Fixture::new().await;
+    finish_one_of_each(&fixture).await;
+    let queue = Queue::new("default").keep_dead(DAY * 90);
+    let _old = worker(&fixture).handler(|_: Plain| async {}).queue(queue).start().await.unwrap();
+    declare(&fixture, Queue::new("default").keep_dead(DAY)).await;
+    assert_eq!(kept_after(&fixture, "89 days").await, ["dead"]);
+}
+
+#[tokio::test]
+async fn retention_holds_while_its_worker_still_waits_for_the_queue() {
+    let fixture = Fixture::new().await;
+    finish_one_of_each(&fixture).await;
+    let mut connection = fixture.connection().await;
+    let holder = connection.transaction().await.unwrap();
+    assert_empty(fixture.client.queue("default").fetch(1).on(&holder).await.unwrap());
+
+    let declared = declare(&fixture, Queue::new("default").group_concurrency(2).keep_dead(DAY * 90));
+    let purged = async {
+        fixture.queue_lock_is_awaited().await;
+        assert_eq!(kept_after(&fixture, "89 days").await, ["dead"]);
+        holder.rollback().await.unwrap();
+    };
+    tokio::join!(declared, purged);
 }
 
 #[tokio::test]

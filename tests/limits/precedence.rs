@@ -109,13 +109,15 @@ async fn zero_for_a_queue_spares_groups_with_their_own_limit_and_jobs_without_a_
 }
 
 #[tokio::test]
-async fn the_last_worker_to_name_a_queue_replaces_its_declaration() {
+async fn a_declared_limit_stays_until_a_worker_declares_another_or_unlimited() {
     let fixture = Fixture::new().await;
     for limit in [2, 5, 0, 1] {
         declare(&fixture, limit).await;
         assert_eq!(limit_of(&fixture, "acme").await, limit);
     }
     start_and_stop(fixture.node().builder().queue(Queue::new(QUEUE))).await;
+    assert_eq!(limit_of(&fixture, "acme").await, 1);
+    declare(&fixture, Limit::UNLIMITED).await;
     assert_eq!(limit_of(&fixture, "acme").await, ALL);
 }
 

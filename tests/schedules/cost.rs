@@ -49,7 +49,7 @@ async fn a_hundred_thousand_schedules_that_are_not_due_add_nothing_to_any_call()
         "_next_tick()",
         "_due_schedules(500)",
         fire.as_str(),
-        "_declare_schedules(1, null, '[]')",
+        "_apply_schedules()",
         "_remove_schedule('model', 'sync')",
         "_remove_schedule('tenant 5', 'other')",
         "_erase_schedules('model', 100)",

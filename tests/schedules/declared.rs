@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, MissedTicks, Schedule, Worker};
-use evenkeel_core::engine::{DeclaredSchedules, WorkerId};
+use evenkeel_core::engine::{Declarations, DeclaredSchedules, WorkerId};
 use evenkeel_tests::{Fixture, QUEUE, eventually};
 
 use crate::kit::*;
@@ -15,10 +15,10 @@ async fn declaring(fixture: &Fixture, schedule: Schedule) -> Worker {
 /// A worker that declares, and does nothing else.
 async fn passive(fixture: &Fixture, schedule: Schedule) -> WorkerId {
     let mut session = session(&fixture.client);
-    let queue = session.open_queue(QUEUE, None).await.unwrap();
+    let queue = session.open_queue(QUEUE).await.unwrap();
     let worker = session.join("passive", 1, HOUR, &[(queue, "work")], &[]).await.unwrap();
-    let mut declared = DeclaredSchedules::new(vec![schedule]).unwrap().unwrap();
-    session.declare_schedules(worker, &mut declared).await.unwrap();
+    let schedules = DeclaredSchedules::new(vec![schedule]).unwrap();
+    session.declare(worker, &mut Declarations::new(&[], &[], schedules.as_ref()).unwrap()).await.unwrap();
     worker
 }
 
@@ -95,7 +95,8 @@ async fn a_crashed_workers_schedule_stops_and_is_deleted_after_a_week() {
     time_passes(&fixture, "1 hour").await;
     let _other = worker(&fixture).poll_interval(Duration::from_millis(50)).start().await.unwrap();
     let rows = async |table| fixture.value::<i64>(&format!("select count(*) from evenkeel.{table}")).await;
-    eventually("the declaration is gone", async || rows("_declarer").await == 0).await;
+    let is_withdrawn = "select declared_by = '{}' from evenkeel._schedule";
+    eventually("the declaration is gone", async || fixture.value(is_withdrawn).await).await;
     assert_eq!((rows("_schedule").await, rows("schedules").await), (1, 0));
 
     time_passes(&fixture, "169 hours").await;

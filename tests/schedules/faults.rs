@@ -32,7 +32,7 @@ async fn a_node_that_is_cut_off_with_a_plan_and_returns_repeats_no_tick() {
 async fn lost_replies_lose_no_declaration_and_repeat_no_tick() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let traps = ["._declare_schedules(", "._due_schedules(", "._fire(", "._fire("].map(|call| link.lose_reply_to(call));
+    let traps = ["._declare(", "._due_schedules(", "._fire(", "._fire("].map(|call| link.lose_reply_to(call));
     let remote = NodeSpec { url: link.url().to_owned(), poll_interval: Some(HOUR), ..fixture.node() };
     let _worker = remote.builder().schedule(each_second()).start().await.unwrap();
     for trap in &traps {

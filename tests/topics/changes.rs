@@ -1,7 +1,9 @@
 //! Subscriptions come, go, move and are renamed, and no message is delivered twice.
 
+use std::time::Duration;
+
 use evenkeel::{Job, JobState::Succeeded};
-use evenkeel_tests::{Fixture, within_patience};
+use evenkeel_tests::{Fixture, eventually, within_patience};
 use serde::{Deserialize, Serialize};
 
 use crate::common::*;
@@ -54,6 +56,39 @@ async fn a_renamed_kind_gets_each_message_once_while_old_and_new_workers_start_i
 
     let _worker = worker(&fixture).handler(async |_: Renamed| ()).start().await.unwrap();
     fixture.count_becomes(4, Succeeded).await;
+}
+
+#[tokio::test]
+async fn a_subscription_that_a_canary_moved_or_renamed_goes_back_when_it_stops() {
+    let fixture = Fixture::new().await;
+    let _old = worker(&fixture).handler(welcome).handler(async |_: Bill| ()).start().await.unwrap();
+    for (canary, with_canary) in [
+        (worker(&fixture).handler(async |_: Moved| ()), &["billing/bill", "letters/welcome"][..]),
+        (worker(&fixture).handler(async |_: Merged| ()), &["mail/onboard"]),
+    ] {
+        let canary = canary.start().await.unwrap();
+        assert_eq!(subscribers(&fixture).await, with_canary);
+        canary.shutdown().await.unwrap();
+        assert_eq!(subscribers(&fixture).await, ["billing/bill", "mail/welcome"]);
+    }
+
+    fixture.client.unsubscribe(TOPIC, "bill").await.unwrap();
+    worker(&fixture).handler(welcome).start().await.unwrap().shutdown().await.unwrap();
+    assert_eq!(subscribers(&fixture).await, ["mail/welcome"]);
+}
+
+#[tokio::test]
+async fn a_subscription_goes_back_once_an_open_change_has_ended() {
+    let fixture = Fixture::new().await;
+    let _old = worker(&fixture).handler(welcome).poll_interval(Duration::from_millis(50)).start().await.unwrap();
+    let canary = worker(&fixture).handler(async |_: Moved| ()).start().await.unwrap();
+    let mut connection = fixture.connection().await;
+    let change = connection.transaction().await.unwrap();
+    change.batch_execute(&fixture.sql("select evenkeel.subscribe('another', 'audit', 'logs')")).await.unwrap();
+
+    canary.shutdown().await.unwrap();
+    change.rollback().await.unwrap();
+    eventually("the old subscription", async || subscribers(&fixture).await == ["mail/welcome"]).await;
 }
 
 #[tokio::test]

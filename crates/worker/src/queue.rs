@@ -9,8 +9,11 @@ use crate::error::invalid;
 
 /// What code declares of a queue.
 ///
-/// It is stored when the worker starts, and replaces the queue's whole earlier declaration: the last
-/// worker to start wins. Limits that were set through the client are kept apart, and win over it.
+/// Each setting is that of the live worker that names it and started last, and stays as it is when none does. So leaving one
+/// out never removes it: [`Limit::UNLIMITED`] and [`Rate::UNLIMITED`] do, and so does
+/// [`forget_declared`](evenkeel_core::QueueHandle::forget_declared). A worker's leaving never shortens retention.
+///
+/// Limits that were set through the client are kept apart, and win over these.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -40,7 +43,7 @@ pub(crate) struct Share {
 }
 
 impl Queue {
-    /// A queue with no limits, and the default retention.
+    /// Names no setting yet. Unless something else sets them, a queue has no limits and the default retention.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), declaration: Declaration::default(), share: Share::default() }
     }

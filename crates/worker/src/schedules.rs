@@ -1,4 +1,5 @@
-//! The loop that declares this worker's schedules, and turns the ticks of all schedules into jobs.
+//! The loop that keeps this worker's declarations stored, withdraws those of departed workers, and turns the ticks of all
+//! schedules into jobs.
 //!
 //! It has a connection of its own, so that no number of ticks holds up the poll or a rescue. It opens that only
 //! when there is work: upkeep's poll tells it when that will be.
@@ -7,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 
 use evenkeel_core::{
     Error,
-    engine::{DeclaredSchedules, Session, WorkerId},
+    engine::{Declarations, Session, WorkerId},
 };
 use tokio::time::{Instant, sleep};
 
@@ -22,7 +23,7 @@ const LONGEST_REST: Duration = Duration::from_millis(250);
 
 pub(crate) struct Scheduler {
     node: Arc<Node>,
-    declared: Option<DeclaredSchedules>,
+    declarations: Declarations,
     /// The identity under which they were last declared.
     declared_as: Option<WorkerId>,
     pub(crate) alarm: Arc<Alarm>,
@@ -33,12 +34,12 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub(crate) fn new(node: &Arc<Node>) -> Self {
+    pub(crate) fn new(node: &Arc<Node>, declarations: Declarations) -> Self {
         let alarm = Arc::new(Alarm::default());
         alarm.ring_in(Duration::MAX);
         Self {
             node: Arc::clone(node),
-            declared: node.schedules.clone(),
+            declarations,
             declared_as: None,
             alarm,
             session: node.session(),
@@ -50,12 +51,12 @@ impl Scheduler {
     pub(crate) async fn run(mut self) -> Error {
         let mut leases = self.node.lease.changes();
         loop {
-            let is_rung = !self.must_declare()
+            let is_rung = self.undeclared_identity().is_none()
                 && tokio::select! {
                     () = self.alarm.rung(Instant::now()) => true,
                     _ = leases.changed() => false,
                 };
-            let done = if is_rung { self.turn().await } else { self.declare().await };
+            let done = if is_rung { self.turn().await } else { self.declare_again().await };
             match done {
                 Ok(()) => self.outage.succeeded(),
                 Err(error) if is_lasting(&error) => return error,
@@ -67,19 +68,25 @@ impl Scheduler {
         }
     }
 
-    /// The identity that has yet to declare the schedules. A worker that was taken for dead comes back with a new one.
+    /// Declares under the worker's latest identity, as part of its start.
+    pub(crate) async fn declare(&mut self, session: &mut Session) -> Result<(), Error> {
+        let latest = self.node.lease.changes().borrow().as_ref().map(|tenure| tenure.worker);
+        if let Some(worker) = latest {
+            session.declare(worker, &mut self.declarations).await?;
+            self.declared_as = Some(worker);
+        }
+        Ok(())
+    }
+
+    /// The identity that has yet to declare. A worker that was taken for dead comes back with a new one.
     fn undeclared_identity(&self) -> Option<WorkerId> {
-        let worker = self.declared.as_ref().and(self.node.lease.tenure())?.worker;
+        let worker = self.node.lease.tenure()?.worker;
         (self.declared_as != Some(worker)).then_some(worker)
     }
 
-    fn must_declare(&self) -> bool {
-        self.undeclared_identity().is_some()
-    }
-
-    pub(crate) async fn declare(&mut self) -> Result<(), Error> {
-        if let (Some(worker), Some(declared)) = (self.undeclared_identity(), &mut self.declared) {
-            self.session.declare_schedules(worker, declared).await?;
+    async fn declare_again(&mut self) -> Result<(), Error> {
+        if let Some(worker) = self.undeclared_identity() {
+            self.session.declare(worker, &mut self.declarations).await?;
             self.declared_as = Some(worker);
             self.alarm.ring_in(Duration::ZERO);
         }
@@ -90,6 +97,10 @@ impl Scheduler {
         self.node.lease.held().await;
         let plans = self.session.plan_ticks().await?;
         if plans.is_empty() {
+            if plans.rest.is_none() {
+                // Without schedules, the connection is not needed until another worker departs.
+                self.session = self.node.session();
+            }
             self.lost_turns = 0;
             self.alarm.ring_in(plans.rest.unwrap_or(Duration::MAX));
             return Ok(());

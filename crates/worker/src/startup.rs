@@ -1,14 +1,16 @@
 //! A worker's first contact with its database.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use evenkeel_core::{
     Error, ErrorKind,
-    engine::{QueueId, Session},
+    engine::{Declaration, Declarations, QueueId, Session},
 };
 
 use crate::{
-    Queue,
     catalog::ServedQueue,
     lease::{Keeper, KeeperThread},
     node::Node,
@@ -23,7 +25,9 @@ pub(crate) struct Startup {
     node: Arc<Node>,
     outage: Outage,
     pause: Duration,
+    /// Joining is not repeated, whatever fails after it.
     joined: Option<Joined>,
+    has_declared: bool,
 }
 
 /// A worker that holds its first lease.
@@ -36,54 +40,91 @@ pub(crate) struct Joined {
 
 impl Startup {
     pub(crate) fn new(node: &Arc<Node>) -> Self {
-        Self { node: Arc::clone(node), outage: node.outage("start"), pause: Duration::ZERO, joined: None }
+        Self {
+            node: Arc::clone(node),
+            outage: node.outage("start"),
+            pause: Duration::ZERO,
+            joined: None,
+            has_declared: false,
+        }
     }
 
     /// Tries once. Only what waiting cannot cure is an error.
     pub(crate) async fn attempt(&mut self) -> Result<(), Error> {
-        match join(&self.node).await {
-            Ok(joined) => {
-                self.outage.succeeded();
-                self.joined = Some(joined);
-            }
+        match self.join_and_declare().await {
+            Ok(()) => self.outage.succeeded(),
             Err(error) if may_pass(&error) => self.pause = self.outage.failed(&error),
-            Err(error) => return Err(error),
+            Err(error) => {
+                if let Some(worker) = self.node.lease.give_up() {
+                    // If this fails, the lease runs out by itself.
+                    let _ = self.node.session().leave(worker).await;
+                }
+                return Err(error);
+            }
         }
         Ok(())
     }
 
     pub(crate) async fn finish(mut self) -> Result<Joined, Error> {
         loop {
-            if let Some(joined) = self.joined.take() {
+            if let Some(joined) = self.joined.take_if(|_| self.has_declared) {
                 return Ok(joined);
             }
             tokio::time::sleep(self.pause).await;
             self.attempt().await?;
         }
     }
+
+    /// The worker neither claims nor purges until this is done, and so never against its own declarations.
+    async fn join_and_declare(&mut self) -> Result<(), Error> {
+        let node = &self.node;
+        node.claims_fail.store(true, Ordering::Relaxed);
+        let mut session = Session::new(node.client.clone(), TIMEOUT);
+        let joined = match &mut self.joined {
+            Some(joined) => joined,
+            unjoined => unjoined.insert(take_lease(node, &mut session).await?),
+        };
+        joined.scheduler.declare(&mut session).await?;
+        for (queue, _) in declared_queues(node) {
+            // New claims are bound already, so one that is stuck need not keep the worker from its other queues.
+            let _ = session.await_declared_limits(queue).await;
+        }
+        node.claims_fail.store(false, Ordering::Relaxed);
+        self.has_declared = true;
+        Ok(())
+    }
 }
 
+/// A start that is tried only once.
+#[cfg(feature = "testing")]
 pub(crate) async fn join(node: &Arc<Node>) -> Result<Joined, Error> {
-    let mut session = Session::new(node.client.clone(), TIMEOUT);
+    let mut startup = Startup::new(node);
+    startup.join_and_declare().await?;
+    startup.finish().await
+}
+
+async fn take_lease(node: &Arc<Node>, session: &mut Session) -> Result<Joined, Error> {
     session.require_schema().await?;
     if let jobs @ 1.. = session.repair_ids(false).await? {
         tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
     }
     let mut queue_ids = Vec::new();
     for queue in &node.queues {
-        queue_ids.push(session.open_queue(queue.name, queue.declaration.as_ref()).await?);
+        queue_ids.push(session.open_queue(queue.name).await?);
     }
-    for Queue { name, declaration, .. } in &node.unserved_queues {
-        session.open_queue(name, Some(declaration)).await?;
+    for queue in &node.unserved_queues {
+        session.open_queue(&queue.name).await?;
     }
     let kinds: Vec<_> = node.queues.iter().flat_map(ServedQueue::kinds).collect();
-    session.declare_kinds(&kinds).await?;
+    let declarations = Declarations::new(&declared_queues(node), &kinds, node.schedules.as_ref())?;
     session.subscribe(&kinds).await?;
-    let keeper = Keeper::start(node, &queue_ids, &mut session).await?;
-    let mut scheduler = Scheduler::new(node);
-    // Joining must not be repeated once the lease is taken. If this fails, the scheduler's loop tries again.
-    let _ = scheduler.declare().await;
-    Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler })
+    let keeper = Keeper::start(node, &queue_ids, session).await?;
+    Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler: Scheduler::new(node, declarations) })
+}
+
+fn declared_queues(node: &Node) -> Vec<(&str, &Declaration)> {
+    let served = node.queues.iter().filter_map(|queue| Some((queue.name, queue.declaration.as_ref()?)));
+    served.chain(node.unserved_queues.iter().map(|queue| (queue.name.as_str(), &queue.declaration))).collect()
 }
 
 fn may_pass(error: &Error) -> bool {

@@ -52,8 +52,12 @@ impl Controls {
                 }
             }
             Control::Declare { queue, ref terms } => {
-                self.declared.retain(|&(other, _), _| other != queue);
-                self.declared.extend(terms.iter().map(|&(scope, terms)| ((queue, scope), terms)));
+                for &(scope, named) in terms {
+                    let declared = self.declared.entry((queue, scope)).or_default();
+                    declared.concurrency = named.concurrency.or(declared.concurrency);
+                    declared.rate = named.rate.or(declared.rate);
+                    declared.weight = named.weight.or(declared.weight);
+                }
             }
             Control::Assign { ref groups, tier: Some(tier) } => self.tiers.extend(groups.iter().map(|&it| (it, tier))),
             Control::Assign { ref groups, tier: None } => self.tiers.retain(|group, _| !groups.contains(group)),

@@ -1,7 +1,7 @@
 //! Changes controls, as operators and starting workers do.
 
-use evenkeel::{Error, Limit, QueueHandle};
-use evenkeel_core::engine::{self, Declaration};
+use evenkeel::{Error, Kind, Limit, QueueHandle};
+use evenkeel_core::engine::{self, Declaration, Declarations};
 
 use super::Subject;
 use crate::operation::{Answer, Control, DAY, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
@@ -13,13 +13,19 @@ const PASS: &str = "
     update evenkeel._parked set wake_at = wake_at - $days";
 
 impl Subject {
+    /// Has a worker start, declare and leave.
+    pub(super) async fn declare(&mut self, queues: &[(&str, &Declaration)], kinds: &[Kind]) {
+        let served: Vec<_> = self.queue_ids.values().map(|&queue| (queue, "unused")).collect();
+        let worker = self.session.join("declarer", 1, DAY, &served, &[]).await.unwrap();
+        self.session.declare(worker, &mut Declarations::new(queues, kinds, None).unwrap()).await.unwrap();
+        assert!(self.session.leave(worker).await.unwrap());
+    }
+
     pub(super) async fn control(&mut self, control: &Control) -> Answer {
         let client = &self.fixture.client;
         match *control {
             Control::Set { queue, scope, setting } => set(&client.queue(queue), scope, setting).await.unwrap(),
-            Control::Declare { queue, ref terms } => {
-                self.session.open_queue(queue, Some(&declaration(terms))).await.unwrap();
-            }
+            Control::Declare { queue, ref terms } => self.declare(&[(queue, &declaration(terms))], &[]).await,
             Control::Assign { ref groups, tier: Some(tier) } => {
                 client.assign_tiers(groups.iter().map(|&group| (group, tier))).await.unwrap();
             }

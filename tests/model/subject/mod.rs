@@ -59,11 +59,13 @@ impl Subject {
         let mut session = Session::new(fixture.client.clone(), PATIENCE);
         let mut queue_ids = BTreeMap::new();
         for queue in QUEUES {
-            queue_ids.insert(queue, session.open_queue(queue, None).await.unwrap());
+            queue_ids.insert(queue, session.open_queue(queue).await.unwrap());
         }
         let holding = Scan::KIND.with_hold_sequence(true);
-        session.declare_kinds(&QUEUES.map(|queue| holding.with_queue(queue))).await.unwrap();
-        Self { session, queue_ids, workers: Vec::new(), group_slots: Vec::new(), fetched: HashMap::new(), fixture }
+        let mut subject =
+            Self { session, queue_ids, workers: Vec::new(), group_slots: Vec::new(), fetched: HashMap::new(), fixture };
+        subject.declare(&[], &QUEUES.map(|queue| holding.with_queue(queue))).await;
+        subject
     }
 
     pub(crate) async fn apply(&mut self, operation: &Operation) -> Answer {

@@ -8,7 +8,7 @@ pub(crate) use view::{notes, to_json};
 
 use crate::{
     app::App,
-    failure::Result,
+    failure::{Failure, Result},
     guard::{IfNew, known_queue},
     terms::{self, Changes},
 };
@@ -26,6 +26,14 @@ pub(crate) enum Command {
     Set(Set),
     /// Go back to the limits in the code: those that are named, or else all
     Clear(Clear),
+    /// Remove settings that code once declared, and that no live worker names. `doctor` lists them
+    Forget {
+        /// The queue's name
+        queue: String,
+        /// As in `group_concurrency`, `keep_dead` or `tier.pro.weight`. Without a retention, the default holds
+        #[arg(required = true, value_name = "SETTING")]
+        settings: Vec<String>,
+    },
     /// Start no more of a queue's jobs. Those that run go on
     Pause {
         /// The queue's name
@@ -94,6 +102,10 @@ impl Command {
             Self::Show { queue } => queue,
             Self::Set(set) => set.run(app).await?,
             Self::Clear(clear) => clear.run(app).await?,
+            Self::Forget { queue, settings } => {
+                forget(app, &queue, &settings).await?;
+                queue
+            }
             Self::Pause { queue, create } => {
                 known_queue(app, &queue, IfNew::create(create)).await?;
                 app.client.queue(&queue).pause().await?;
@@ -107,6 +119,20 @@ impl Command {
         };
         view::show(app, &name).await
     }
+}
+
+async fn forget(app: &App, queue: &str, settings: &[String]) -> Result {
+    known_queue(app, queue, IfNew::Refuse).await?;
+    for setting in settings {
+        if !app.client.queue(queue).forget_declared(setting).await? {
+            let message = format!(
+                "the queue {queue:?} has no declared setting {setting:?}. `evenkeel doctor` lists those to forget"
+            );
+            return Err(Failure::not_found(message));
+        }
+        app.output.note(format!("Forgot {setting}."));
+    }
+    Ok(())
 }
 
 impl Set {

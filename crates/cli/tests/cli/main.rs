@@ -8,5 +8,6 @@ mod limits;
 mod migrate;
 mod output;
 mod serve;
+mod settings;
 mod story;
 mod surface;

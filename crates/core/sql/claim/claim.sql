@@ -18,6 +18,7 @@ declare
     taken record;
     is_stuck boolean;
     has_more_notes boolean;
+    has_new_limits boolean;
 begin
     status := 'busy';
     if not evenkeel._lock_queue(queue_id) then
@@ -49,7 +50,12 @@ begin
     end if;
 
     if seen.has_notes then
-        select * into is_stuck, has_more_notes from evenkeel._read_notes(seen.queue);
+        select * into is_stuck, has_more_notes, has_new_limits from evenkeel._read_notes(seen.queue);
+        if has_new_limits then
+            select * into status, claim, ids, blocked, due_at from evenkeel._claim(
+                queue_id, kinds, kinds_hash, attempts_allowed, want, null, worker_id, call_number, lease, group_slots);
+            return;
+        end if;
     end if;
     if seen.is_gated then
         gate := evenkeel._gate(queue_id, want);

@@ -27,10 +27,6 @@ begin
             from evenkeel._inherited_limits(queue_id, tier.name) l
         ) best
     ) t;
-    if cardinality(q.tiers) > 101 then
-        raise invalid_parameter_value using message = format(
-            'queue %s would have limits for %s tiers, and the limit is 100', to_json(q.name), cardinality(q.tiers) - 1);
-    end if;
 
     q.paused := whole.paused;
     q.concurrency := whole.concurrency;

@@ -1,7 +1,8 @@
 -- Version 2. Programs that were built for version 1 do not work on it.
 
 
--- Unique keys =========================================================================================================
+-- Unique keys ==================================================================================================
+
 
 -- The kind's name and its aliases, or null if it has none. A unique key is held under each.
 alter table evenkeel._kind add column names text[] collate "C";
@@ -39,6 +40,50 @@ where case when pg_column_size(j.output) < 1000 then j.output::text ~ '^\{"omitt
 drop routine if exists
     evenkeel.complete, evenkeel.fail, evenkeel.fetch, evenkeel.give_up, evenkeel.snooze, evenkeel._endings, evenkeel._exchange,
     evenkeel._finish_fetched, evenkeel._has_conditions, evenkeel._job_row, evenkeel._screen, evenkeel._tend;
+=======
+-- Declared settings ===================================================================================================
+
+-- Every worker is now a declarer. These are arrays of rows of _declared, without `worker` and `since`, and of _subscription.
+alter table evenkeel._declarer
+    add settings jsonb not null default '[]',
+    add subscriptions jsonb not null default '[]',
+    add digest bigint generated always as (hashtextextended(settings::text || subscriptions::text, 0)) stored;
+
+-- The declared settings that are in force. Each is that of the latest live worker to name it, and stays when none does.
+create table evenkeel._declared (
+    queue text collate "C" not null,
+    -- 'queue', 'groups' or 'tier': the field is a column of _limit, and the name a tier's or ''.
+    -- 'retention': the field is a final state, and the value is in seconds.
+    -- 'kind': the name is a kind's, and the value its row of _kind.
+    scope text collate "C" not null,
+    name text collate "C" not null,
+    field text collate "C" not null,
+    value jsonb not null,
+    -- Whose it is, and when that worker's process first declared.
+    worker text,
+    since timestamptz not null,
+    primary key (queue, scope, name, field)
+);
+
+insert into evenkeel._declared (queue, scope, name, field, value, since)
+select q.name, stored.*, '-infinity' from evenkeel._queue q, lateral (
+    select l.scope::text, l.name, f.field, f.value
+    from evenkeel._limit l, lateral (
+        values ('concurrency', to_jsonb(l.concurrency)), ('rate', to_jsonb(l.rate)), ('weight', to_jsonb(l.weight))
+    ) f(field, value)
+    where l.queue_id = q.id and l.declared
+    union all
+    select 'retention', '', r.state, to_jsonb(date_part('epoch', r.keep))
+    from (values ('succeeded', q.keep_succeeded), ('dead', q.keep_dead), ('cancelled', q.keep_cancelled)) r(state, keep)
+    union all
+    select 'kind', k.kind, '', to_jsonb(k) from evenkeel._kind k where k.queue = q.name
+) stored
+where stored.value is not null;
+
+alter table evenkeel._queue drop keep_succeeded, drop keep_dead, drop keep_cancelled;
+alter type evenkeel._news add value 'changed_declaration' before 'left_sequence';
+
+drop function if exists evenkeel._declare_queue, evenkeel._declare_schedules, evenkeel._apply_declarations, evenkeel._read_notes;
 
 
 -- The version =========================================================================================================

@@ -1,14 +1,16 @@
 -- A batch of the schedules that are due, for a worker to work out their ticks, and the time by which to do so.
 -- No lock outlasts this call: `version` lets _follow_plans tell that a row is still as it was read.
+-- The declarations of departed workers are withdrawn first, and `changes` has the settings that this changed.
 create or replace function evenkeel._due_schedules(batch int) returns json
 language plpgsql as $$
 declare
     now timestamptz;
     schedules json;
+    changes jsonb := '[]';
 begin
-    if exists (select from evenkeel._declarer d where not evenkeel._is_joined(d.worker_id)) then
+    if exists (select from evenkeel._departed_declarers()) then
         if pg_try_advisory_xact_lock('evenkeel._declarer'::regclass::oid::int, 0) then
-            perform evenkeel._apply_declarations();
+            changes := evenkeel._withdraw_declarations();
         end if;
     end if;
 
@@ -28,6 +30,7 @@ begin
     return json_build_object(
         'now', now,
         'schedules', schedules,
+        'changes', changes,
         -- A row that someone holds must neither hide the next one, nor have workers spin.
         'rest_seconds', least(
             (select 0.25 from evenkeel._schedule s where s.due_at <= now order by s.due_at limit 1),

@@ -7,7 +7,7 @@ declare
     of_group jsonb := jsonb_build_object('group_key', nullif(group_key, ''));
     erased int;
 begin
-    perform pg_advisory_xact_lock('evenkeel._declarer'::regclass::oid::int, 0);
+    perform evenkeel._lock_declarers();
     update evenkeel._declarer d
     set schedules = jsonb_path_query_array(d.schedules, '$[*] ? (@.group_key != $group_key)', of_group)
     where d.schedules @> jsonb_build_array(of_group);

@@ -10,13 +10,7 @@ begin
     end if;
     return cardinality(evenkeel._forget(array(
         select expired.id
-        from evenkeel._finished_queues() queues
-        left join evenkeel._queue q on q.name = queues.name,
-        lateral (values
-            ('succeeded'::evenkeel._final_state, coalesce(q.keep_succeeded, '24 hours')),
-            ('dead', coalesce(q.keep_dead, '30 days')),
-            ('cancelled', coalesce(q.keep_cancelled, '30 days'))
-        ) retention(state, keep),
+        from evenkeel._finished_queues() queues, evenkeel._retention(queues.name) retention,
         lateral (
             select f.id from evenkeel._finished f
             where f.queue = queues.name and f.state = retention.state and f.finished_at < now - retention.keep

@@ -3,6 +3,7 @@
 mod finding;
 mod listen;
 mod served;
+mod settings;
 mod snapshots;
 mod vacuum;
 
@@ -58,6 +59,7 @@ impl Diagnose {
         if is_usable {
             findings.extend(vacuum::check(client).await?);
             findings.extend(served::check(client).await?);
+            findings.extend(settings::check(client).await?);
         }
         Ok(findings)
     }

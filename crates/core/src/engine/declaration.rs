@@ -1,15 +1,22 @@
-//! What a worker stores of its queues.
+//! What a worker declares: its queues' settings, its kinds, its subscriptions and its schedules.
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::json;
 
-use super::{QueueId, Session, Terms};
-use crate::{Error, Param, limits::Scope, validate};
+use super::{DeclaredSchedules, QueueId, Session, Terms, WorkerId, kinds};
+use crate::{
+    Error, Kind, Param,
+    limits::{Declared, Place, Redeclared, Scope},
+    topic::subscription_row,
+    transaction::execute,
+    validate,
+};
 
 const MOST_TIERS: usize = 100;
 
-/// All that code declares of a queue. `None` stands for the default.
+/// All that code declares of a queue. `None` leaves a setting as it is.
 #[derive(Debug, Clone, Default)]
 pub struct Declaration {
     /// For the whole queue.
@@ -29,42 +36,95 @@ pub struct Declaration {
 impl Declaration {
     /// Checks the declaration without a database.
     pub fn validate(&self, queue: &str) -> Result<(), Error> {
-        self.limits().map(drop).map_err(|fault| fault.while_trying(format_args!("declare the queue {queue:?}")))
+        self.settings(queue).map(drop).map_err(|fault| fault.while_trying(format_args!("declare the queue {queue:?}")))
     }
 
-    fn limits(&self) -> Result<Value, Error> {
+    fn settings(&self, queue: &str) -> Result<Vec<Declared>, Error> {
         if self.tiers.len() > MOST_TIERS {
             return Err(Error::invalid(format!("it has {} tiers, and the limit is {MOST_TIERS}", self.tiers.len())));
         }
-        let mut rows = vec![self.queue.row(Scope::Queue)?, self.groups.row(Scope::Groups)?];
+        let mut settings = self.queue.settings(queue, Scope::Queue)?;
+        settings.extend(self.groups.settings(queue, Scope::Groups)?);
         for (index, (name, terms)) in self.tiers.iter().enumerate() {
             if self.tiers[..index].iter().any(|(earlier, _)| earlier == name) {
                 return Err(Error::invalid(format!(
                     "the tier {name:?} is declared twice: put its settings in one `Tier`"
                 )));
             }
-            let row = terms.row(Scope::Tier(name));
-            rows.push(row.map_err(|fault| Error::invalid(format!("in the tier {name:?}, {fault}")))?);
+            let of_tier = terms.settings(queue, Scope::Tier(name));
+            settings.extend(of_tier.map_err(|fault| Error::invalid(format!("in the tier {name:?}, {fault}")))?);
         }
-        Ok(rows.into())
+        let kept = [("succeeded", self.keep_succeeded), ("dead", self.keep_dead), ("cancelled", self.keep_cancelled)];
+        settings.extend(kept.into_iter().filter_map(|(state, keep)| {
+            let value = Some(validate::seconds(keep?).into());
+            Some(Declared { place: Place::new(queue, ["retention", "", state]), value })
+        }));
+        Ok(settings)
+    }
+}
+
+/// All that one process declares.
+#[derive(Debug, Clone)]
+pub struct Declarations {
+    json: String,
+    /// When the database first had them. A new lease does not make an old program the latest.
+    since: Option<String>,
+}
+
+impl Declarations {
+    /// No queue or kind may be given twice, and each queue must be [open](Session::open_queue).
+    pub fn new(
+        queues: &[(&str, &Declaration)],
+        kinds: &[Kind],
+        schedules: Option<&DeclaredSchedules>,
+    ) -> Result<Self, Error> {
+        let mut settings: Vec<_> = kinds.iter().flat_map(kinds::settings).collect();
+        for (queue, declaration) in queues {
+            settings.extend(declaration.settings(queue)?);
+        }
+        let json = json!({
+            "settings": settings,
+            "subscriptions": kinds.iter().filter_map(subscription_row).collect::<Vec<_>>(),
+            "schedules": schedules.map(DeclaredSchedules::definitions).unwrap_or_default(),
+        });
+        Ok(Self { json: json.to_string(), since: None })
     }
 }
 
 impl Session {
-    /// Stores the queue's declaration if there is one, and otherwise only makes sure of its row.
-    pub async fn open_queue(&mut self, queue: &str, declaration: Option<&Declaration>) -> Result<QueueId, Error> {
-        let Some(declaration) = declaration else {
-            return self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await;
-        };
-        let seconds = |keep: Option<Duration>| keep.map(|keep| validate::seconds(keep).to_string());
-        let values = [
-            Some(queue.to_owned()),
-            Some(declaration.limits()?.to_string()),
-            seconds(declaration.keep_succeeded),
-            seconds(declaration.keep_dead),
-            seconds(declaration.keep_cancelled),
-        ];
-        let sql = "select evenkeel._declare_queue($1, $2::jsonb, $3::float8, $4::float8, $5::float8)::text";
-        self.ask(sql, &values.each_ref().map(|value| Param::Text(value.as_deref()))).await
+    /// Makes sure of the queue's row.
+    pub async fn open_queue(&mut self, queue: &str) -> Result<QueueId, Error> {
+        self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await
+    }
+
+    /// Declares them for as long as this identity lives. They bind every claim that begins later.
+    pub async fn declare(&mut self, worker: WorkerId, declarations: &mut Declarations) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            since: String,
+            changes: Vec<Redeclared>,
+        }
+        let sql =
+            "select to_json(declared)::text from evenkeel._declare($1::bigint, $2::timestamptz, $3::jsonb) declared";
+        let worker = worker.to_string();
+        let params =
+            [worker.as_str().into(), Param::Text(declarations.since.as_deref()), declarations.json.as_str().into()];
+        let reply: Reply = self.ask(sql, &params).await?;
+        declarations.since = Some(reply.since);
+        reply.changes.iter().for_each(Redeclared::log);
+        Ok(())
+    }
+
+    /// Waits up to 20 s for a claim that began before the queue's declared limits changed.
+    pub async fn await_declared_limits(&mut self, queue: &str) -> Result<(), Error> {
+        let sql = self.client.sql("select evenkeel._await_declared_limits($1)::text");
+        execute(self, &sql, &[queue.into()]).await
+    }
+
+    /// Ends the declarations of workers that have left.
+    pub(super) async fn withdraw_declarations(&mut self) -> Result<(), Error> {
+        let changes: Vec<Redeclared> = self.ask("select evenkeel._withdraw_declarations()::text", &[]).await?;
+        changes.iter().for_each(Redeclared::log);
+        Ok(())
     }
 }

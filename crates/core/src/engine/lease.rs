@@ -62,9 +62,14 @@ impl Session {
         self.call(sql, &[(&worker, Type::INT8), (&calls, Type::INT8_ARRAY)]).await?.get("done")
     }
 
-    /// Ends the lease, and hands back what is still in its name. `false` means ask again.
+    /// Ends the lease and its declarations, and hands back what is still in its name. `false` means ask again.
     pub async fn leave(&mut self, worker: WorkerId) -> Result<bool, Error> {
-        self.call("call evenkeel._leave($1, null)", &[(&worker, Type::INT8)]).await?.get("done")
+        let has_left = self.call("call evenkeel._leave($1, null)", &[(&worker, Type::INT8)]).await?.get("done")?;
+        if has_left {
+            // If this fails, another worker's next poll does it.
+            let _ = self.withdraw_declarations().await;
+        }
+        Ok(has_left)
     }
 }
 

@@ -16,7 +16,7 @@ mod upkeep;
 
 pub use census::{Census, Watch};
 pub use completion::{Completion, Inquiry, complete};
-pub use declaration::Declaration;
+pub use declaration::{Declaration, Declarations};
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report, Unrecorded};
 pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};

@@ -5,19 +5,16 @@ use std::{collections::HashSet, time::Duration};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Session, WorkerId};
+use super::Session;
 use crate::{
-    Error, Param, Schedule,
+    Error, Schedule,
+    limits::Redeclared,
     schedule::plan::{self, Due, MOST_SCHEDULES, Plan, RETRY_AFTER},
 };
 
 /// The valid schedules that a worker declares.
 #[derive(Debug, Clone)]
-pub struct DeclaredSchedules {
-    definitions: String,
-    /// When the database first had them.
-    since: Option<String>,
-}
+pub struct DeclaredSchedules(Vec<Value>);
 
 impl DeclaredSchedules {
     /// `None` if there are none.
@@ -29,7 +26,11 @@ impl DeclaredSchedules {
             let message = format!("the schedule {} is declared twice: give each its own name", twice["name"]);
             return Err(Error::invalid(message));
         }
-        Ok((!definitions.is_empty()).then(|| Self { definitions: Value::from(definitions).to_string(), since: None }))
+        Ok((!definitions.is_empty()).then_some(Self(definitions)))
+    }
+
+    pub(super) fn definitions(&self) -> &[Value] {
+        &self.0
     }
 }
 
@@ -74,25 +75,17 @@ impl ScheduleFailure {
 }
 
 impl Session {
-    /// Declares the schedules for as long as this identity lives.
-    pub async fn declare_schedules(&mut self, worker: WorkerId, declared: &mut DeclaredSchedules) -> Result<(), Error> {
-        let sql = "select to_json(evenkeel._declare_schedules($1::bigint, $2::timestamptz, $3::jsonb))::text";
-        let worker = worker.to_string();
-        let params =
-            [worker.as_str().into(), Param::Text(declared.since.as_deref()), declared.definitions.as_str().into()];
-        declared.since = self.ask(sql, &params).await?;
-        Ok(())
-    }
-
-    /// Reads a batch of due schedules, and works out their ticks.
+    /// Withdraws what departed workers declared, reads a batch of due schedules, and works out their ticks.
     pub async fn plan_ticks(&mut self) -> Result<Plans, Error> {
         #[derive(Deserialize)]
         struct Reply {
             now: String,
             schedules: Vec<Due>,
             rest_seconds: Option<f64>,
+            changes: Vec<Redeclared>,
         }
         let reply: Reply = self.ask(&format!("select evenkeel._due_schedules({MOST_SCHEDULES})::text"), &[]).await?;
+        reply.changes.iter().for_each(Redeclared::log);
         Ok(Plans {
             plans: plan::plan(reply.schedules, &reply.now)?,
             rest: reply.rest_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),

@@ -1,5 +1,6 @@
 //! Changing limits while workers run.
 
+mod declared;
 mod group;
 mod limit;
 mod queue;
@@ -7,6 +8,7 @@ mod rate;
 mod terms;
 mod tier;
 
+pub(crate) use declared::{Declared, Place, Redeclared};
 pub use group::GroupHandle;
 pub(crate) use group::require_key;
 pub use limit::Limit;

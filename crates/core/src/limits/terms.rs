@@ -1,7 +1,8 @@
-//! Rows of `_limit`, as JSON.
+//! Limits as JSON: what code declares, and what operators change.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{Declared, Place};
 use crate::{Error, Limit, QueueHandle, Rate, transaction::execute, validate};
 
 const MOST_WEIGHT: u32 = 1000;
@@ -39,15 +40,24 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub(crate) fn row(&self, scope: Scope<'_>) -> Result<Value, Error> {
+    /// The settings that are named.
+    pub(crate) fn settings(&self, queue: &str, scope: Scope<'_>) -> Result<Vec<Declared>, Error> {
+        // A tier's unlimited hides the queue's limit. Any other has nothing to hide, and so removes the setting.
+        let is_tier = matches!(scope, Scope::Tier(_));
         let [scope, name] = scope.validate()?;
-        Ok(json!({
-            "scope": scope,
-            "name": name,
-            "concurrency": self.concurrency.map(Limit::validate).transpose()?,
-            "rate": self.rate.map(Rate::validate).transpose()?,
-            "weight": self.weight.map(validate_weight).transpose()?,
-        }))
+        let has_no_limit = self.concurrency == Some(Limit::UNLIMITED);
+        let has_no_rate = self.rate.is_some_and(|rate| rate.is_unlimited());
+        let fields = [
+            ("concurrency", json!(self.concurrency.map(Limit::validate).transpose()?), has_no_limit),
+            ("rate", json!(self.rate.map(Rate::validate).transpose()?), has_no_rate),
+            ("weight", json!(self.weight.map(validate_weight).transpose()?), false),
+        ];
+        let named = fields.into_iter().filter(|(_, value, _)| !value.is_null());
+        let settings = named.map(|(field, value, is_unlimited)| Declared {
+            place: Place::new(queue, [scope, name, field]),
+            value: (is_tier || !is_unlimited).then_some(value),
+        });
+        Ok(settings.collect())
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use publish::Publish;
 pub use subscription::Subscription;
-pub(crate) use subscription::subscribe_kinds;
+pub(crate) use subscription::{subscribe_kinds, subscription_row};
 
 /// A type whose values are published to one topic. Derive it with `#[derive(Message)]`.
 ///

@@ -91,7 +91,7 @@ pub(crate) async fn subscribe_kinds(
     transaction: &mut impl Transaction,
     kinds: &[Kind],
 ) -> Result<(), Error> {
-    let rows: Vec<_> = kinds.iter().filter_map(row).collect();
+    let rows: Vec<_> = kinds.iter().filter_map(subscription_row).collect();
     if rows.is_empty() {
         return Ok(());
     }
@@ -99,7 +99,8 @@ pub(crate) async fn subscribe_kinds(
     execute(transaction, &client.sql(SUBSCRIBE), &[rows.as_str().into()]).await
 }
 
-fn row(kind: &Kind) -> Option<Value> {
+/// The kind's row of `_subscription`, if it has a topic.
+pub(crate) fn subscription_row(kind: &Kind) -> Option<Value> {
     let topic = kind.topic()?;
     Some(json!({
         "topic": topic,

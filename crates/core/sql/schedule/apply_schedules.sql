@@ -1,14 +1,12 @@
 -- Makes each declared schedule what the latest live worker to declare it says. The caller holds the
 -- declarers' advisory lock.
-create or replace function evenkeel._apply_declarations() returns void
+create or replace function evenkeel._apply_schedules() returns void
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     -- So that a schedule keeps its place while all its workers are down.
     keep_undeclared constant interval := '7 days';
 begin
-    delete from evenkeel._declarer d where not evenkeel._is_joined(d.worker_id);
-
     perform evenkeel._put_schedule(latest.definition, latest.declarers, now, null)
     from (
         select (array_agg(s.definition order by d.since desc, d.worker_id))[1] as definition,

@@ -1,0 +1,128 @@
+//! The declared settings that are in force: how people name them, and forgetting one.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::StoredRate;
+use crate::{Error, Limit, QueueHandle, Rate, transaction::query_json, validate};
+
+/// The key of a row of `_declared`.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) queue: String,
+    scope: String,
+    name: String,
+    field: String,
+}
+
+/// A row of `_declared`, or what a worker names of one. No value removes the setting.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Declared {
+    #[serde(flatten)]
+    pub(crate) place: Place,
+    pub(crate) value: Option<Value>,
+}
+
+/// A declared setting that has a new value, and the worker whose value that is.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Redeclared {
+    #[serde(flatten)]
+    new: Declared,
+    old_value: Option<Value>,
+    worker: Option<String>,
+}
+
+impl Place {
+    pub(crate) fn new(queue: &str, [scope, name, field]: [&str; 3]) -> Self {
+        Self { queue: queue.to_owned(), scope: scope.to_owned(), name: name.to_owned(), field: field.to_owned() }
+    }
+
+    /// The setting's name, as [`QueueHandle::forget_declared`] takes it.
+    pub(crate) fn setting(&self) -> String {
+        let Self { scope, name, field, .. } = self;
+        match scope.as_str() {
+            "queue" => field.clone(),
+            "groups" => format!("group_{field}"),
+            "retention" => format!("keep_{field}"),
+            "kind" => format!("kind.{name}"),
+            _ => format!("{scope}.{name}.{field}"),
+        }
+    }
+
+    fn parse(queue: &str, setting: &str) -> Result<Self, Error> {
+        validate::name("queue", queue)?;
+        let of_tier = setting.strip_prefix("tier.").and_then(|rest| rest.rsplit_once('.'));
+        let key = match (setting.split_once('_').unwrap_or_default(), of_tier) {
+            (_, Some((tier, field @ ("concurrency" | "rate" | "weight")))) => {
+                validate::name("tier", tier)?;
+                ["tier", tier, field]
+            }
+            _ if matches!(setting, "concurrency" | "rate") => ["queue", "", setting],
+            (("group", field @ ("concurrency" | "rate")), _) => ["groups", "", field],
+            (("keep", state @ ("succeeded" | "dead" | "cancelled")), _) => ["retention", "", state],
+            _ => {
+                return Err(Error::invalid(format!(
+                    "{setting:?} is not a setting: name one of concurrency, rate, group_concurrency, group_rate, \
+                     keep_succeeded, keep_dead, keep_cancelled, tier.NAME.concurrency, tier.NAME.rate and tier.NAME.weight"
+                )));
+            }
+        };
+        Ok(Self::new(queue, key))
+    }
+
+    /// One of this setting's values, as people write it.
+    pub(crate) fn show(&self, value: Option<&Value>) -> String {
+        let Some(value) = value else { return "none".to_owned() };
+        let shown = match (self.scope.as_str(), self.field.as_str()) {
+            ("retention", _) => (value.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
+                .map(evenkeel_duration::exact),
+            (_, "rate") => StoredRate::deserialize(value).ok().map(|rate| Rate::from(rate).to_string()),
+            (_, "concurrency") if *value == i32::MAX => Some(Limit::UNLIMITED.to_string()),
+            _ => None,
+        };
+        shown.unwrap_or_else(|| value.to_string())
+    }
+}
+
+impl Redeclared {
+    pub(crate) fn log(&self) {
+        let Self { new: Declared { place, value }, old_value, worker } = self;
+        // A kind that is served for the first time changes nothing that held.
+        if place.scope != "kind" || old_value.is_some() {
+            tracing::info!(
+                queue = place.queue,
+                setting = place.setting(),
+                old = place.show(old_value.as_ref()),
+                new = place.show(value.as_ref()),
+                declared_by = worker,
+                "a declared setting has changed"
+            );
+        }
+    }
+}
+
+impl QueueHandle {
+    /// Removes a setting that code once declared, and returns whether there was one. One that a live worker names is refused.
+    ///
+    /// A setting has the name of the method that declares it, such as `group_concurrency` or `keep_dead`, and for a tier
+    /// one like `tier.pro.weight`. Without its retention a queue has the default, and older jobs are purged.
+    ///
+    /// ```no_run
+    /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {
+    /// client.queue("exports").forget_declared("tier.trial.concurrency").await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn forget_declared(&self, setting: &str) -> Result<bool, Error> {
+        let place = Place::parse(&self.name, setting)?;
+        let sql = self.client.sql("select coalesce(evenkeel._forget_declared($1, $2, $3, $4), 'null')::text");
+        let params = [&place.queue, &place.scope, &place.name, &place.field].map(|text| text.as_str().into());
+        let old_value: Option<Value> = query_json(&mut self.client.database(), &sql, &params).await?;
+        let was_declared = old_value.is_some();
+        if was_declared {
+            Redeclared { new: Declared { place, value: None }, old_value, worker: None }.log();
+        }
+        Ok(was_declared)
+    }
+}
