@@ -152,7 +152,7 @@ async fn a_long_change_shows_its_progress_and_that_a_restart_cut_it_short() {
     site.agree(&question).await.shows(200, "is under way");
     let says = async |text| site.get("/workers").await.body.contains(text);
     eventually("the progress", async || says("is under way: 2 so far").await).await;
-    postgres.stop();
+    postgres.crash();
     eventually("the failure", async || says("was cut short").await).await;
     postgres.restart();
     site.get("/jobs?state=ready").await.shows(200, "after changing 2 jobs").lacks("is under way");
