@@ -40,7 +40,8 @@ where case when pg_column_size(j.output) < 1000 then j.output::text ~ '^\{"omitt
 drop routine if exists
     evenkeel.complete, evenkeel.fail, evenkeel.fetch, evenkeel.give_up, evenkeel.snooze, evenkeel._endings, evenkeel._exchange,
     evenkeel._finish_fetched, evenkeel._has_conditions, evenkeel._job_row, evenkeel._screen, evenkeel._tend;
-=======
+
+
 -- Declared settings ===================================================================================================
 
 -- Every worker is now a declarer. These are arrays of rows of _declared, without `worker` and `since`, and of _subscription.
