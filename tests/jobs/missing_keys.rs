@@ -10,7 +10,7 @@ use std::{
 
 use evenkeel::{
     Context, Fetched, Job, JobId,
-    JobState::{Cancelled, Dead, Ready, Scheduled, Succeeded},
+    JobState::{Cancelled, Dead, Ready, Running, Scheduled, Succeeded},
     Kind, NewJob, Next, Outcome, Rate,
 };
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Step, Work, eventually};
@@ -257,4 +257,18 @@ async fn putting_a_job_back_waits_for_no_producer_that_is_taking_its_key() {
     comes_to_wait_in(&fixture, add(&fixture, [untyped(&job)]).await[0], "acme").await;
     transaction.commit().await.unwrap();
     assert_eq!((fixture.client.enqueue(&job).await.unwrap(), fixture.count(Ready).await), (held, 2));
+}
+
+#[tokio::test]
+async fn a_fetch_that_knows_the_type_keeps_to_the_limit_too() {
+    let fixture = Fixture::new().await;
+    let queue = fixture.client.queue("default");
+    queue.group("acme").set_concurrency(2).await.unwrap();
+    let ids = add(&fixture, vec![untyped(&Keyed("acme".into())); 5]).await;
+
+    let Fetched::Jobs(jobs) = queue.fetch(5).kind::<Keyed>().await.unwrap() else { panic!("no job") };
+    let fetched: Vec<_> = jobs.iter().map(|job| (job.id(), job.group(), job.attempt())).collect();
+    assert_eq!(fetched, [(ids[0], Some("acme"), 1), (ids[1], Some("acme"), 1)]);
+    assert!(matches!(queue.fetch(5).kind::<Keyed>().await.unwrap(), Fetched::Empty));
+    assert_eq!(fixture.count(Running).await, 2);
 }

@@ -1,6 +1,7 @@
 //! Claiming jobs without a worker.
 
 mod job;
+mod put_back;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -9,9 +10,12 @@ use serde::Deserialize;
 
 pub use job::{Extended, FetchedJob, Finish};
 
+use self::put_back::Examine;
 use crate::{Error, Job, Kind, Param, QueueHandle, Transaction, claimed, transaction::query_json, validate};
 
 const MOST_JOBS: u32 = 1000;
+/// How often a fetch claims while all that it gets must be put back, before it answers that it is busy.
+const MOST_CLAIMS: usize = 8;
 
 impl QueueHandle {
     /// Claims up to `jobs` jobs, at most 1,000, under the same limits and turns as a worker does.
@@ -60,7 +64,7 @@ impl QueueHandle {
 pub struct Fetch {
     queue: QueueHandle,
     jobs: u32,
-    kinds: Vec<Kind>,
+    kinds: Vec<(Kind, Examine)>,
     kind_names: Vec<String>,
     lease: Duration,
 }
@@ -85,11 +89,12 @@ struct Answer {
 }
 
 impl Fetch {
-    /// Takes jobs of this kind, with the attempts that it declares. Call it once for each kind.
+    /// Takes jobs of this kind, with the attempts that it declares. Call it once for each kind. As on a worker, a job
+    /// that was stored without the group or the other keys of this type gets them first, and so keeps to their limits.
     ///
     /// Without it, jobs of all kinds are taken, each as by [`kind_named`](Self::kind_named).
     pub fn kind<J: Job>(mut self) -> Self {
-        self.kinds.push(J::KIND);
+        self.kinds.push((J::KIND, put_back::examine::<J>));
         self
     }
 
@@ -117,8 +122,19 @@ impl Fetch {
     }
 
     async fn fetch(&self, mut transaction: impl Transaction) -> Result<Fetched, Error> {
+        for _ in 0..MOST_CLAIMS {
+            match self.fetch_once(&mut transaction).await? {
+                Fetched::Jobs(jobs) if jobs.is_empty() => {}
+                fetched => return Ok(fetched),
+            }
+        }
+        Ok(Fetched::Busy)
+    }
+
+    /// The list of jobs is empty if all were put back.
+    async fn fetch_once(&self, transaction: &mut impl Transaction) -> Result<Fetched, Error> {
         let client = &self.queue.client;
-        let answer = self.claim(&mut transaction).await?;
+        let answer = self.claim(transaction).await?;
         let (Some(claim), Some(ids)) = (answer.claim, answer.ids) else {
             return Ok(if answer.status == "empty" { Fetched::Empty } else { Fetched::Busy });
         };
@@ -132,14 +148,14 @@ impl Fetch {
         let Some(jobs) = transaction.query_text(&read, &params).await.map_err(Error::from_driver)? else {
             return Ok(Fetched::Busy);
         };
-        let jobs = claimed::read(claim, &jobs)?.into_iter();
+        let jobs = self.put_back_some(claimed::read(claim, &jobs)?, transaction).await?.into_iter();
         Ok(Fetched::Jobs(jobs.map(|job| FetchedJob::new(self.queue.clone(), job)).collect()))
     }
 
     async fn claim(&self, transaction: &mut impl Transaction) -> Result<Answer, Error> {
         self.validate()?;
         let mut served: BTreeMap<_, _> = self.kind_names.iter().map(|name| (name.as_str(), None)).collect();
-        for kind in &self.kinds {
+        for (kind, _) in &self.kinds {
             for name in kind.names() {
                 served.insert(name, Some(kind.max_attempts().to_string()));
             }
@@ -162,7 +178,7 @@ impl Fetch {
 
     fn validate(&self) -> Result<(), Error> {
         validate::name("queue", &self.queue.name)?;
-        self.kinds.iter().try_for_each(Kind::validate)?;
+        self.kinds.iter().try_for_each(|(kind, _)| kind.validate())?;
         self.kind_names.iter().try_for_each(|name| validate::name("kind", name))?;
         if !(1..=MOST_JOBS).contains(&self.jobs) {
             let jobs = self.jobs;
