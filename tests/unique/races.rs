@@ -137,19 +137,19 @@ async fn an_open_duplicate_of_a_crashed_job_holds_up_no_rescue() {
         let transaction = connection.transaction().await.unwrap();
         let duplicate = add_on(&fixture, &transaction, job().unique_key("key").unique(unique)).await;
         assert_eq!(duplicate.is_duplicate(), unique == Unique::until_finished());
+        let crashed: i64 = fixture.value("select id from evenkeel._worker").await;
         drop(crashing);
 
         let worker = fixture.node().builder().start().await.unwrap();
-        let expire = "update evenkeel._worker set expires_at = now() where id in (
-            select worker_id from evenkeel._running where attempt = 1)";
+        let expire = format!("update evenkeel._worker set expires_at = now() where id = {crashed}");
         eventually("the rescue", async || {
-            fixture.execute(expire).await;
+            fixture.execute(&expire).await;
             fixture.journal.all(Event::Started).len() == 4
         })
         .await;
         fixture.journal.open("gate");
         for id in [original, neighbour] {
-            assert_eq!(fixture.job_becomes(id, JobState::Succeeded).await.attempt(), 2);
+            assert_eq!(fixture.job_becomes(id, JobState::Succeeded).await.failures().len(), 1);
         }
         transaction.commit().await.unwrap();
         fixture.job_becomes(duplicate.id(), JobState::Succeeded).await;
