@@ -83,6 +83,60 @@ async fn a_database_in_another_encoding_is_refused() {
     assert!(error.to_string().contains("LATIN1") && error.to_string().contains("UTF8"), "{error}");
 }
 
+/// Dumps a database and restores it as a new one, with this option of `pg_restore`.
+pub(crate) async fn restore_as(postgres: &Postgres, from: &str, to: &str, option: &str) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (path, from, to_url) =
+        (file.path().to_str().unwrap(), url(postgres, "postgres", from), url(postgres, "postgres", to));
+    for (program, arguments) in [
+        ("pg_dump", &["--format=custom", "--file", path, &from][..]),
+        ("createdb", &["--maintenance-db", &from, to]),
+        ("pg_restore", &["--exit-on-error", option, "--dbname", &to_url, path]),
+    ] {
+        let output = Command::new(postgres.bin_dir().join(program)).args(arguments).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[tokio::test]
+async fn a_schema_that_is_restored_without_its_data_is_of_the_version_that_was_dumped() {
+    let postgres = Postgres::start();
+    let execute = async |database: &str, sql: &str| {
+        let client = client(&url(&postgres, "postgres", database), "evenkeel");
+        client.pool().get().await.unwrap().batch_execute(sql).await.unwrap();
+    };
+    let printed = evenkeel_core::migration_sql("evenkeel").unwrap();
+    execute("postgres", "create database old").await;
+    execute("old", include_str!("releases/dumps/0.1.0.sql")).await;
+    execute("postgres", &printed).await;
+
+    for (from, to) in [("postgres", "current"), ("old", "migrated"), ("old", "printed")] {
+        restore_as(&postgres, from, to, "--schema-only").await;
+        let restored_url = url(&postgres, "postgres", to);
+        let schema = Client::connect(&restored_url).await.unwrap().diagnose().await.unwrap().swap_remove(1);
+        assert_eq!(schema.summary().contains("is at version 1, and"), from == "old", "{}", schema.summary());
+        if to != "migrated" {
+            execute(to, &printed).await;
+        }
+        let restored = Fixture::on(&restored_url, "evenkeel").await;
+        let _worker = worker(&restored).start().await.unwrap();
+        restored.job_becomes(restored.client.enqueue(&Work(None, Act::Nothing)).await.unwrap(), Succeeded).await;
+    }
+
+    // Any other row that a migration stored would be missing from such a schema.
+    let with_rows = "select array(select relname::text from pg_class
+        where relnamespace = 'evenkeel'::regnamespace and relkind = 'r' and pg_relation_size(oid) > 0)";
+    assert_eq!(Fixture::on(postgres.url(), "evenkeel").await.value::<Vec<String>>(with_rows).await, ["_migration"]);
+
+    execute(
+        "current",
+        "alter table evenkeel._migration alter version set default 99, alter compatible_from set default 99",
+    )
+    .await;
+    let error = Client::connect(&url(&postgres, "postgres", "current")).await.unwrap_err();
+    assert!(error.to_string().contains("at version 99, which is too new"), "{error}");
+}
+
 #[tokio::test]
 async fn everything_works_during_a_dump_and_the_dumped_jobs_run_once_restored() {
     let postgres = Postgres::start();

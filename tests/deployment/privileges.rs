@@ -2,13 +2,16 @@
 
 use std::time::SystemTime;
 
-use evenkeel::{Job, JobState, Message, NewJob, Unique};
+use evenkeel::{Job, JobState, Message, NewJob, Unique, observe::Severity};
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Fixture, QUEUE, Step, Work};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::error::SqlState;
 
-use crate::routine::{HOUR, client, everything_works, url, worker};
+use crate::{
+    migration::restore_as,
+    routine::{HOUR, client, everything_works, url, worker},
+};
 
 #[derive(Serialize, Deserialize, Message)]
 #[message(topic = "signed_up")]
@@ -107,7 +110,8 @@ async fn a_producer_enqueues_in_every_way_and_does_nothing_else_before_and_after
     assert_eq!(producer.value::<Vec<String>>(usable).await, ["_migration"]);
     let with_owners_rights = "select array(
         select proname::text from pg_proc where pronamespace = 'evenkeel'::regnamespace and prosecdef order by 1)";
-    assert_eq!(producer.value::<Vec<String>>(with_owners_rights).await, ["_fan_out", "_insert", "_new_ids"]);
+    let expected = ["_advance_ids", "_fan_out", "_insert", "_new_ids", "_raise_claim_tokens", "_repair_ids"];
+    assert_eq!(producer.value::<Vec<String>>(with_owners_rights).await, expected);
     for sql in ["table evenkeel.jobs", "select evenkeel.explain(1)", "select evenkeel.groups('main')"] {
         assert_denied(&producer, sql).await;
     }
@@ -137,4 +141,47 @@ async fn after_a_migration_a_worker_does_everything_and_a_reader_only_reads() {
     assert_denied(&reader, "select evenkeel.enqueue('work', '1', 'main', null)").await;
     assert_denied(&reader, "select evenkeel.publish('signed_up', '1', null)").await;
     assert_changes_nothing(&reader).await;
+}
+
+#[tokio::test]
+async fn after_a_restore_without_privileges_the_grants_or_any_migration_keep_a_reader_from_enqueuing() {
+    let postgres = Postgres::start();
+    let theirs = "create function evenkeel._theirs() returns int language sql security definer as 'select 1'";
+    owner(&postgres).await.execute(theirs).await;
+    let open_to_all = "select array(select proname::text from pg_proc
+        where pronamespace = 'evenkeel'::regnamespace and prosecdef and has_function_privilege('public', oid, 'execute'))";
+    let versions =
+        "select string_agg(xmin::text, ' ' order by oid) from pg_proc where pronamespace = 'evenkeel'::regnamespace";
+
+    for remedy in ["grants", "migrate", "printed"] {
+        restore_as(&postgres, "postgres", remedy, "--no-acl").await;
+        let as_owner = client(&url(&postgres, "owner", remedy), "evenkeel");
+        let connection = as_owner.pool().get().await.unwrap();
+        let apply = async || match remedy {
+            "grants" => connection.batch_execute(&documented_grants()).await.unwrap(),
+            "migrate" => drop(futures::future::try_join_all((0..5).map(|_| as_owner.migrate())).await.unwrap()),
+            _ => connection.batch_execute(&evenkeel_core::migration_sql("evenkeel").unwrap()).await.unwrap(),
+        };
+        let grants = "grant usage on schema evenkeel to reader, producer; grant select on all tables in schema evenkeel to reader;
+            grant execute on all routines in schema evenkeel to producer";
+        connection.batch_execute(grants).await.unwrap();
+
+        // A role that cannot mend it still starts.
+        let reader = Fixture::on(&url(&postgres, "reader", remedy), "evenkeel").await;
+        let finding =
+            async || reader.client.diagnose().await.unwrap().into_iter().find(|found| found.check() == "privileges");
+        let found = finding().await.expect("doctor says so");
+        assert!(found.severity() == Severity::Problem && found.summary().contains("_insert"), "{found:?}");
+
+        apply().await;
+        assert_denied(&reader, "select evenkeel.enqueue('work', '1', 'main', null)").await;
+        assert_eq!(reader.value::<Vec<String>>(open_to_all).await, ["_theirs"]);
+        assert_eq!(finding().await.unwrap().severity(), Severity::Ok);
+        let producer = Fixture::on(&url(&postgres, "producer", remedy), "evenkeel").await;
+        producer.client.enqueue(&Work(None, Act::Nothing)).await.unwrap();
+
+        let before: String = reader.value(versions).await;
+        as_owner.migrate().await.unwrap();
+        assert_eq!(reader.value::<String>(versions).await, before, "a sound schema is only read");
+    }
 }

@@ -10,7 +10,8 @@ use crate::{
     transaction::query_json,
 };
 
-/// Changes to tables. The first is version 1. Each ends by recording itself in `_migration`.
+/// Changes to tables. The first is version 1. Each ends by recording itself in `_migration`, as the columns' defaults and as
+/// a row. None stores any other row, so a dump of the schema alone is a whole installation.
 ///
 /// A running producer does not read the version again. So one that raises `compatible_from` must also drop every
 /// function whose meaning it changes, above all `_insert`.
@@ -20,11 +21,16 @@ const MIGRATIONS: &[&str] = &[include_str!("../sql/migrations/001.sql"), include
 /// a new version, if only an empty one. A function whose arguments or result change is dropped by that version.
 const DEFINITIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/definitions.sql"));
 
+const VERSIONS: &str = include_str!("../sql/queries/schema_version.sql");
+
+const EXPOSED: &str = "any role that may use the schema can enqueue, as after a restore without privileges";
+
 impl Client {
     /// Creates the schema, or brings it up to date, in one transaction.
     ///
     /// Any number of processes may call this at once. On a schema that is current, or newer and
-    /// compatible, it only reads, unless a copy of the database has left the sequence of ids behind the stored jobs.
+    /// compatible, it only reads, unless a copy of the database has left the sequence of ids behind the stored jobs, or has
+    /// lost the privileges that keep readers from enqueuing. It mends both as far as its role may.
     ///
     /// ```no_run
     /// # async fn example() -> Result<(), evenkeel_core::Error> {
@@ -43,7 +49,16 @@ impl Client {
         if self.schema_version().await? < MIGRATIONS.len() {
             self.upgrade().await.map_err(while_migrating)?;
         }
+        self.mend_privileges().await.map_err(while_migrating)?;
         self.repair_ids().await.map_err(while_migrating)
+    }
+
+    async fn mend_privileges(&self) -> Result<(), Error> {
+        let mend = self.sql("select evenkeel.mend_privileges()::text");
+        if !query_json::<bool>(&mut self.database(), &mend, &[]).await? {
+            tracing::warn!(schema = self.schema(), "{EXPOSED}: migrate as the schema's owner");
+        }
+        Ok(())
     }
 
     /// Moves sequences that are behind the stored ids, as after logical replication, if this role may.
@@ -118,8 +133,7 @@ async fn version(connection: &mut impl Transaction, schema: &Schema) -> Result<u
 
 /// The same, of a schema that is known to exist.
 pub(crate) async fn recorded_version(connection: &mut impl Transaction, schema: &Schema) -> Result<usize, Error> {
-    let history =
-        schema.sql("select json_build_array(max(version), max(compatible_from))::text from evenkeel._migration");
+    let history = schema.sql(&format!("select json_build_array(version, compatible_from)::text from ({VERSIONS}) v"));
     let (version, compatible_from): (usize, usize) = query_json(connection, &history, &[]).await?;
     if compatible_from > MIGRATIONS.len() {
         let message = format!(

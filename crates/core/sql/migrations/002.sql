@@ -89,4 +89,8 @@ drop function if exists evenkeel._declare_queue, evenkeel._declare_schedules, ev
 
 -- The version =========================================================================================================
 
-insert into evenkeel._migration (version, compatible_from) values (2, 2);
+-- A dump of the schema alone loses the rows, and keeps the defaults.
+alter table evenkeel._migration alter version set default 2, alter compatible_from set default 2;
+-- A restore without privileges may have lost this.
+grant select on evenkeel._migration to public;
+insert into evenkeel._migration default values;

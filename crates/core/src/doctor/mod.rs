@@ -2,6 +2,7 @@
 
 mod finding;
 mod listen;
+mod privileges;
 mod served;
 mod settings;
 mod snapshots;
@@ -57,6 +58,7 @@ impl Diagnose {
         }
         findings.extend(snapshots::check(client, self.snapshot_age).await?);
         if is_usable {
+            findings.push(privileges::check(client).await?);
             findings.extend(vacuum::check(client).await?);
             findings.extend(served::check(client).await?);
             findings.extend(settings::check(client).await?);

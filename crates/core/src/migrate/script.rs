@@ -1,6 +1,6 @@
 //! The migration as SQL, for other tools to run.
 
-use super::{DEFINITIONS, MIGRATIONS};
+use super::{DEFINITIONS, EXPOSED, MIGRATIONS, VERSIONS};
 use crate::{
     Error,
     schema::{Schema, quoted},
@@ -29,6 +29,7 @@ pub fn migration_sql(schema: &str) -> Result<String, Error> {
     };
     let mut steps: String = (1..).zip(MIGRATIONS).map(|(version, sql)| step(version, sql)).collect();
     steps += &step(latest, DEFINITIONS);
+    let versions = schema.sql(VERSIONS);
     Ok(format!(
         "-- Creates Evenkeel's schema {identifier}, or brings it up to version {latest}. It is safe to run again.
 do $evenkeel_migration$
@@ -36,7 +37,10 @@ declare
     applied int := 0;
     oldest_program int;
     checks_bodies text := current_setting('check_function_bodies');
+    shown_messages text := current_setting('client_min_messages');
 begin
+    -- Or there would be a notice for each old function that a new schema does not have to drop.
+    perform set_config('client_min_messages', 'warning', true);
     if current_setting('server_encoding') <> 'UTF8' or current_setting('server_version_num')::int < 140000 then
         raise 'Evenkeel needs PostgreSQL 14 or later, with the encoding UTF8';
     end if;
@@ -44,16 +48,21 @@ begin
     if not exists (select from pg_catalog.pg_namespace where nspname = '{name}') then
         create schema {identifier};
     elsif exists (select from pg_catalog.pg_tables where schemaname = '{name}' and tablename = '_migration') then
-        execute 'select max(version), max(compatible_from) from {identifier}._migration' into applied, oldest_program;
+        execute $evenkeel_step$
+{versions}$evenkeel_step$ into applied, oldest_program;
     end if;
     if oldest_program > {latest} then
         raise 'Evenkeel''s schema is at version %, which is too new for this SQL, made for version {latest}', applied;
     end if;
 
 {steps}
+    if not {identifier}.mend_privileges() then
+        raise warning '{EXPOSED}: run this as the schema''s owner';
+    end if;
     perform {identifier}._repair_ids(false);
     -- The transaction may go on, with statements that are not ours.
     perform set_config('check_function_bodies', checks_bodies, true);
+    perform set_config('client_min_messages', shown_messages, true);
 end $evenkeel_migration$;
 "
     ))
