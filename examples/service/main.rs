@@ -11,10 +11,15 @@ mod orders;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use anyhow::Context as _;
 use evenkeel::{Client, Queue, Worker};
 use sqlx::PgPool;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::oneshot, time::timeout};
+
+/// As long as running jobs have. The service is then gone within 25 s of a signal, and Kubernetes allows 30.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(20);
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
@@ -22,13 +27,14 @@ async fn main() -> anyhow::Result<()> {
     let address = std::env::var("ADDRESS").unwrap_or_else(|_| "127.0.0.1:3000".to_owned());
     let listener = TcpListener::bind(&address).await.with_context(|| format!("cannot listen on ADDRESS={address}"))?;
     println!("Listening on http://{} until Ctrl-C.", listener.local_addr()?);
-    serve(&url, listener, stop_signal()?).await
+    serve(&url, listener, stop_signal()?, REQUEST_DEADLINE).await
 }
 
 async fn serve(
     url: &str,
     listener: TcpListener,
-    stop: impl Future<Output = ()> + Send + 'static,
+    stop: impl Future<Output = ()>,
+    request_deadline: Duration,
 ) -> anyhow::Result<()> {
     let client = Client::connect(url).await?;
     client.migrate().await?;
@@ -41,14 +47,24 @@ async fn serve(
         .share(pool.clone())
         .start()
         .await?;
-    let server = axum::serve(listener, orders::routes(client, pool)).with_graceful_shutdown(stop);
+    let (close, closed) = oneshot::channel::<()>();
+    let server = axum::serve(listener, orders::routes(client, pool)).with_graceful_shutdown(async { _ = closed.await });
+    let server = tokio::spawn(server.into_future());
 
-    // Requests end first, and then running jobs. A worker that cannot go on ends the service too.
+    // A worker that cannot go on ends the service too. `shutdown` then returns its error.
     tokio::select! {
-        served = server => served?,
-        stopped = worker.stopped() => stopped?,
+        () = stop => {}
+        _ = worker.stopped() => {}
     }
-    Ok(worker.shutdown().await?)
+
+    // Requests and jobs end side by side. A job that a last request enqueues waits for another worker.
+    drop(close);
+    let (served, stopped) = tokio::join!(timeout(request_deadline, server), worker.shutdown());
+    match served {
+        Ok(served) => served??,
+        Err(_) => eprintln!("Dropping the requests that are still open."),
+    }
+    Ok(stopped?)
 }
 
 #[cfg(unix)]

@@ -9,6 +9,8 @@ use tokio::{
     task::JoinHandle,
 };
 
+const HOUR: Duration = Duration::from_secs(60 * 60);
+
 struct Service {
     address: SocketAddr,
     pool: PgPool,
@@ -17,12 +19,13 @@ struct Service {
 }
 
 impl Service {
-    async fn start(postgres: &Postgres) -> Self {
+    async fn start(postgres: &Postgres, deadline: Duration) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let (stop, stopped) = oneshot::channel();
         let url = postgres.url().to_owned();
-        let served = tokio::spawn(async move { crate::serve(&url, listener, async { _ = stopped.await }).await });
+        let served =
+            tokio::spawn(async move { crate::serve(&url, listener, async { _ = stopped.await }, deadline).await });
         let service = Self { address, pool: PgPool::connect(postgres.url()).await.unwrap(), stop, served };
         assert!(service.request("GET /orders/1", "").await.starts_with("HTTP/1.1 404"));
         service
@@ -55,7 +58,7 @@ async fn eventually(what: &str, mut has_happened: impl AsyncFnMut() -> bool) {
 #[tokio::test]
 async fn an_order_and_its_job_are_stored_together_or_not_at_all() {
     let postgres = Postgres::start();
-    let service = Service::start(&postgres).await;
+    let service = Service::start(&postgres, HOUR).await;
 
     let placed = service.request("POST /orders", r#"{"shop": "acme", "item": "anvil"}"#).await;
     assert!(placed.starts_with("HTTP/1.1 202") && placed.ends_with(r#"{"id":1}"#), "{placed}");
@@ -70,7 +73,7 @@ async fn an_order_and_its_job_are_stored_together_or_not_at_all() {
 #[tokio::test]
 async fn a_job_that_runs_at_shutdown_finishes_before_the_service_ends() {
     let postgres = Postgres::start();
-    let Service { address, pool, stop, served } = Service::start(&postgres).await;
+    let Service { address, pool, stop, served } = Service::start(&postgres, HOUR).await;
     let mut blocker = pool.begin().await.unwrap();
     sqlx::raw_sql("lock table example_orders").execute(&mut *blocker).await.unwrap();
     let enqueue = r#"select evenkeel.enqueue('confirm_order', '{"shop": "acme", "order": 1}', 'orders', 'acme')"#;
@@ -84,4 +87,25 @@ async fn a_job_that_runs_at_shutdown_finishes_before_the_service_ends() {
     blocker.commit().await.unwrap();
     served.await.unwrap().unwrap();
     assert!(holds(&pool, "select state = 'succeeded' from evenkeel.jobs").await);
+}
+
+#[tokio::test]
+async fn the_worker_stops_at_once_and_a_request_that_never_ends_holds_the_service_only_until_the_deadline() {
+    let postgres = Postgres::start();
+    for (deadline, request_ends) in [(HOUR, true), (Duration::from_millis(100), false)] {
+        let Service { address, pool, stop, served } = Service::start(&postgres, deadline).await;
+        let mut request = TcpStream::connect(address).await.unwrap();
+        let head = "POST /orders HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
+        request.write_all(format!("{head}Content-Length: 2\r\nExpect: 100-continue\r\n\r\n").as_bytes()).await.unwrap();
+        request.read_u8().await.unwrap();
+
+        stop.send(()).unwrap();
+        eventually("the worker's end", async || holds(&pool, "select count(*) = 0 from evenkeel.workers").await).await;
+        if request_ends {
+            assert!(!served.is_finished());
+            request.write_all(b"{}").await.unwrap();
+        }
+        eventually("the service's end", async || served.is_finished()).await;
+        served.await.unwrap().unwrap();
+    }
 }

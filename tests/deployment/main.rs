@@ -16,6 +16,7 @@ mod routine;
 mod scrape;
 mod scraper;
 mod settings;
+mod signals;
 mod traced;
 mod traces;
 mod versions;

@@ -179,7 +179,8 @@ impl WorkerBuilder {
         self
     }
 
-    /// How long running jobs have to finish at shutdown. The default is 25 seconds.
+    /// How long running jobs have to finish at shutdown. The default is 20 seconds, with which a whole shutdown takes
+    /// 25 at most, and so fits the 30 that Kubernetes allows.
     ///
     /// The rest are then stopped and made ready again, without using an attempt.
     pub fn shutdown_deadline(mut self, deadline: Duration) -> Self {
@@ -206,7 +207,8 @@ impl WorkerBuilder {
     }
 
     /// Runs the worker until SIGTERM or Ctrl-C, then shuts it down. A second signal ends the wait for
-    /// running jobs.
+    /// running jobs. Once no worker is run in this way, those signals end the process again, unless the
+    /// application has handlers of its own.
     ///
     /// # Errors
     /// Those of [`start`](Self::start), and any that ends the worker later.

@@ -26,7 +26,7 @@ impl Default for Settings {
             slots: 16,
             lease: Duration::from_secs(30),
             poll_interval: Duration::from_secs(1),
-            shutdown_deadline: Duration::from_secs(25),
+            shutdown_deadline: Duration::from_secs(20),
             listen: true,
             exit_when_cut_off: false,
             metrics_addr: None,

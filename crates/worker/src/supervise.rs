@@ -6,7 +6,7 @@ use evenkeel_core::Error;
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinSet},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout_at},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,8 +23,8 @@ use crate::{
     upkeep::Upkeep,
 };
 
-/// How long a worker whose handlers have all stopped goes on trying to tell the database.
-const LAST_WORDS: Duration = Duration::from_secs(3);
+/// How long a worker whose handlers have all stopped has for its last calls, together.
+const LAST_CALLS: Duration = Duration::from_secs(4);
 
 pub(crate) async fn run(
     node: Arc<Node>,
@@ -64,13 +64,14 @@ pub(crate) async fn run(
     node.draining.cancel();
     node.running.stop_all(StopReason::Shutdown);
     node.running.none_left().await;
+    let gone_by = Instant::now() + LAST_CALLS;
     if dispatched.is_none() {
-        dispatched = timeout(LAST_WORDS, dispatcher).await.ok();
+        dispatched = timeout_at(gone_by, dispatcher).await.ok();
     }
     let reported = match dispatched {
         Some(Ok(Err(error))) => Err(error),
         Some(Ok(Ok(()))) => {
-            leave(&node).await;
+            leave(&node, gone_by).await;
             Ok(())
         }
         Some(Err(error)) => Err(died(error)),
@@ -101,7 +102,7 @@ async fn deadline(node: &Node) {
 }
 
 /// If this fails, the lease runs out by itself.
-async fn leave(node: &Node) {
+async fn leave(node: &Node, gone_by: Instant) {
     let Some(worker) = node.lease.give_up() else { return };
     let mut session = node.session();
     let left = async {
@@ -110,9 +111,9 @@ async fn leave(node: &Node) {
         }
         Ok::<(), Error>(())
     };
-    if !matches!(timeout(LAST_WORDS, left).await, Ok(Ok(()))) {
+    if !matches!(timeout_at(gone_by, left).await, Ok(Ok(()))) {
         tracing::warn!(worker = node.settings.name, "cannot end the lease, which will run out by itself");
-    } else if !matches!(timeout(LAST_WORDS, report_rollups(node, &mut session)).await, Ok(Ok(()))) {
+    } else if !matches!(timeout_at(gone_by, report_rollups(node, &mut session)).await, Ok(Ok(()))) {
         tracing::warn!(
             worker = node.settings.name,
             "cannot add the last jobs to the rollups, so charts will lack them"
@@ -122,4 +123,16 @@ async fn leave(node: &Node) {
 
 fn died(error: JoinError) -> Error {
     worker_error(format!("one of the worker's loops died: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{lease::Timing, settings::Settings};
+
+    #[test]
+    fn the_longest_shutdown_leaves_five_of_the_thirty_seconds_that_kubernetes_allows() {
+        let Settings { shutdown_deadline, lease, .. } = Settings::default();
+        assert!(shutdown_deadline + Timing(lease).grace() + LAST_CALLS <= Duration::from_secs(25));
+    }
 }
