@@ -2,7 +2,8 @@
 
 use std::process::{Command, Output};
 
-use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, connect};
+use crate::certificates::Certificates;
+use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, assert_fails, connect};
 
 const URL: &str = "URL_TO_LOG_IN_WITH";
 
@@ -58,6 +59,19 @@ async fn what_has_no_bearing_on_the_login_is_accepted() {
         connect(&server.url("tls_only", query)).await;
     }
     assert_both(&server, &server.url("tls_only", "sslmode=require&sslcert=$ca.crt"), &[], Err("needs `sslkey`"));
+}
+
+#[tokio::test]
+async fn beside_an_address_the_host_is_only_a_name_for_the_certificate() {
+    let certificates = Certificates::new();
+    certificates.issue("server", "project:instance", "ca", "basicConstraints=CA:FALSE");
+    let server = Server::with(certificates).await;
+    let url = |query: &str| server.url("tls_only", &format!("sslrootcert=$ca.crt&{query}"));
+    for mode in ["prefer", "verify-ca", "verify-full"] {
+        assert_both(&server, &url(&format!("host=project:instance&sslmode={mode}")), &[], Ok(()));
+    }
+    assert_both(&server, &url("host=project:other&sslmode=verify-full"), &[], Err("not for the host"));
+    assert_fails(&url("host=project:instance&hostaddr="), "`host` must be a name").await;
 }
 
 #[tokio::test]

@@ -48,11 +48,11 @@ impl Endpoint {
         port: Option<&str>,
     ) -> Result<Self, InvalidTarget> {
         let host = host.or(address).unwrap_or_else(|| default_host());
-        let address = address
+        let address: Option<IpAddr> = address
             .map(str::parse)
             .transpose()
             .map_err(|_| settings.invalid("hostaddr", "must be an IP address; put names in `host`"))?;
-        if !is_directory(host) && !is_name_or_address(host) {
+        if !(is_directory(host) || is_name_or_address(host) || address.is_some() && is_label(host)) {
             return Err(
                 settings.invalid("host", "must be a name, an IP address or the absolute path of a socket's directory")
             );
@@ -92,6 +92,12 @@ fn is_directory(host: &str) -> bool {
 fn is_name_or_address(host: &str) -> bool {
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     host.bytes().all(in_name) || host.parse::<Ipv6Addr>().is_ok()
+}
+
+/// Beside an address, the host only says what the certificate must name, as Cloud SQL's `project:instance` does.
+/// One with an `@` may be a piece of a URL, with its password.
+fn is_label(host: &str) -> bool {
+    !host.contains(|character: char| character == '@' || character.is_control())
 }
 
 /// libpq's default is fixed when it is built: Linux distributions choose the first directory.
