@@ -116,18 +116,20 @@ tests:
           - { labels: '{alertname="EvenkeelJobsDied", queue="q"}', value: 1 }
       - { expr: *firing, eval_time: 25m, exp_samples: [] }
 
-  - name: a death that no worker counted is seen, but old ones and a purge are not
+  - name: a death that no worker counted is seen beyond the gauge's cap, but old ones and a purge are not
     interval: 1m
     input_series:
-      - { series: 'evenkeel_jobs{instance="a", queue="q", state="dead"}', values: 9x15 4x20 5x5 }
-      - { series: 'evenkeel_attempts_total{instance="a", queue="q", kind="k", outcome="dead"}', values: 0x45 }
+      - { series: 'evenkeel_jobs{instance="a", queue="q", state="dead"}', values: 10000x60 }
+      - { series: 'evenkeel_attempts_total{instance="a", queue="q", kind="k", outcome="dead"}', values: 0x60 }
+      - { series: 'evenkeel_last_death_timestamp_seconds{instance="a", queue="q"}', values: _x20 60x9 0x5 2150x24 }
     promql_expr_test:
-      - { expr: *firing, eval_time: 15m, exp_samples: [] }
-      - { expr: *firing, eval_time: 30m, exp_samples: [] }
+      - { expr: *firing, eval_time: 20m, exp_samples: [] }
+      - { expr: *firing, eval_time: 35m, exp_samples: [] }
       - expr: *firing
         eval_time: 38m
         exp_samples:
           - { labels: '{alertname="EvenkeelJobsDied", queue="q"}', value: 1 }
+      - { expr: *firing, eval_time: 52m, exp_samples: [] }
 
   - name: only a kind that fails both often and in a large share is failing
     interval: 1m
@@ -195,6 +197,7 @@ tests:
       - { series: 'evenkeel_jobs{instance="a", queue="q", state="running"}', values: 0x30 }
       - { series: 'evenkeel_lease_lapses_total{instance="a"}', values: 0x4 1x16 0x8 }
       - { series: 'evenkeel_jobs_rescued_total{instance="b"}', values: 0x4 6x16 0x8 }
+      - { series: 'evenkeel_last_rescue_timestamp_seconds{instance="b"}', values: 0x4 290x16 0x8 }
     promql_expr_test:
       - { expr: *firing, eval_time: 4m, exp_samples: [] }
       - expr: *firing
@@ -203,3 +206,31 @@ tests:
           - { labels: '{alertname="EvenkeelLeaseLapsed", instance="a"}', value: 1 }
           - { labels: '{alertname="EvenkeelJobsRescued"}', value: 1 }
       - { expr: *firing, eval_time: 25m, exp_samples: [] }
+
+  - name: a rescue and a lapse before a worker's first scrape are seen, also once it has gone
+    interval: 1m
+    input_series:
+      - { series: 'evenkeel_jobs{instance="serve", queue="q", state="running"}', values: 0x40 }
+      - { series: 'evenkeel_lease_lapses_total{instance="a"}', values: _x20 1x20 }
+      - { series: 'evenkeel_jobs_rescued_total{instance="b"}', values: _x20 6 stale }
+      - { series: 'evenkeel_last_rescue_timestamp_seconds{instance="b"}', values: _x20 1190 stale }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="EvenkeelLeaseLapsed", instance="a"}', value: 1 }
+          - { labels: '{alertname="EvenkeelJobsRescued"}', value: 1 }
+      - { expr: *firing, eval_time: 36m, exp_samples: [] }
+
+  - name: a worker that restarts and rescues as many jobs as before is seen again
+    interval: 1m
+    input_series:
+      - { series: 'evenkeel_jobs{instance="a", queue="q", state="running"}', values: 0x40 }
+      - { series: 'evenkeel_jobs_rescued_total{instance="a"}', values: 16x40 }
+      - { series: 'evenkeel_last_rescue_timestamp_seconds{instance="a"}', values: 10x29 1790x10 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 29m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="EvenkeelJobsRescued"}', value: 1 }

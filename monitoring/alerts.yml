@@ -62,16 +62,16 @@ groups:
 
   - name: evenkeel-jobs
     rules:
-      # The counter misses jobs that die in a rescue or at a deadline. The gauge misses those beyond its cap, and
-      # those that a purge offsets.
+      # The time misses a dead job that was retried or deleted within seconds. The counter has that one, but misses
+      # those that die in a rescue, at a deadline or in a fetch.
       - alert: EvenkeelJobsDied
         expr: |
-          sum by (queue) (increase(evenkeel_attempts_total{outcome="dead"}[15m])) > 0
-          or max by (queue) (evenkeel_jobs{state="dead"}) - max by (queue) (evenkeel_jobs{state="dead"} offset 15m) > 0
+          max by (queue) (evenkeel_last_death_timestamp_seconds > 0) > time() - 15 * 60
+          or sum by (queue) (increase(evenkeel_attempts_total{outcome="dead"}[15m])) > 0
         labels:
           severity: warning
         annotations:
-          summary: 'About {{ printf "%.0f" $value }} jobs of the queue {{ $labels.queue }} have died in 15 minutes.'
+          summary: "Jobs of the queue {{ $labels.queue }} have died in the last 15 minutes."
           description: >-
             They will not run again by themselves. Find them with `evenkeel job list`, read their errors with
             `evenkeel job show`, remove the cause, and then run `evenkeel job retry`.
@@ -114,8 +114,13 @@ groups:
           summary: "The database calls of the task {{ $labels.task }} keep failing on {{ $labels.instance }}."
           description: Search that worker's log for "a database call failed", which gives the error, and run `evenkeel doctor`.
 
+      # A series that is above 0 at its first scrape shows no increase.
       - alert: EvenkeelLeaseLapsed
-        expr: sum by (job, instance) (increase(evenkeel_lease_lapses_total[15m])) > 0
+        expr: |
+          sum by (job, instance) (
+            increase(evenkeel_lease_lapses_total[15m]) > 0
+            or (evenkeel_lease_lapses_total > 0 unless last_over_time(evenkeel_lease_lapses_total[1h] offset 15m))
+          )
         labels:
           severity: warning
         annotations:
@@ -125,10 +130,10 @@ groups:
             process at that time. If such pauses are normal for you, lengthen the lease.
 
       - alert: EvenkeelJobsRescued
-        expr: sum(increase(evenkeel_jobs_rescued_total[15m])) > 0
+        expr: max(max_over_time(evenkeel_last_rescue_timestamp_seconds[15m]) > 0) > time() - 15 * 60
         labels:
           severity: warning
         annotations:
-          summary: 'About {{ printf "%.0f" $value }} jobs were taken back from workers that vanished.'
+          summary: Jobs were taken back from workers that vanished in the last 15 minutes.
           description: >-
             Look for workers that crashed, ran out of memory, or were killed before their shutdown deadline.

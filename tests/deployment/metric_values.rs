@@ -1,6 +1,6 @@
 //! Each metric after known work.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use evenkeel::{
     Context, Fetched, FetchedJob, Job,
@@ -220,6 +220,21 @@ async fn counts_are_capped() {
 }
 
 #[tokio::test]
+async fn the_time_of_the_last_death_is_known_beyond_the_cap() {
+    let fixture = Fixture::new().await;
+    let history = "insert into evenkeel._finished
+            (id, state, finished_at, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, payload)
+        select -n, case when n <= 10050 then 'dead' else 'cancelled' end::evenkeel._final_state,
+            date_trunc('second', now()) - (20000 - n) * interval '1s', now(), now(), 1, 0, 0, 'main', 'work', '', '1'
+        from generate_series(1, 10051) n";
+    fixture.execute(history).await;
+    let died_at = "select date_part('epoch', finished_at) from evenkeel._finished where id = -10050";
+    let worker = start_serving(worker(&fixture)).await;
+    let scrape = Scrape::once_positive(&worker, "evenkeel_last_death_timestamp_seconds", &[]).await;
+    assert_eq!(scrape.sum("evenkeel_last_death_timestamp_seconds", &[]), fixture.value::<f64>(died_at).await);
+}
+
+#[tokio::test]
 async fn a_claim_on_a_locked_queue_counts_as_busy_and_not_as_an_error() {
     let fixture = Fixture::new().await;
     fixture.client.queue(QUEUE).set_group_concurrency(2).await.unwrap();
@@ -242,6 +257,8 @@ async fn rescued_jobs_are_counted() {
     fixture.count_becomes(3, Succeeded).await;
     let scrape = Scrape::once_positive(&worker, "evenkeel_jobs_rescued_total", &[]).await;
     assert_eq!(scrape.sum("evenkeel_jobs_rescued_total", &[]), 2.0);
+    let rescued_at = UNIX_EPOCH + Duration::from_secs_f64(scrape.sum("evenkeel_last_rescue_timestamp_seconds", &[]));
+    assert!(rescued_at.elapsed().unwrap() < HOUR);
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! `/metrics`: the gauges that workers give of their own queues, for every queue.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::UNIX_EPOCH};
 
 use axum::{
     extract::State,
@@ -14,7 +14,7 @@ use crate::site::Site;
 type Gauge = (&'static str, &'static str, fn(&QueueInfo) -> f64);
 
 const JOBS_HELP: &str = "Jobs in the whole cluster. Every state but running is capped at 10000.";
-const GAUGES: [Gauge; 4] = [
+const GAUGES: [Gauge; 5] = [
     (
         "evenkeel_oldest_wait_seconds",
         "Time that the oldest ready job in the whole cluster has waited. Estimated above 10000 ready jobs.",
@@ -32,6 +32,13 @@ const GAUGES: [Gauge; 4] = [
         "evenkeel_demand_capped",
         "1 if counting stopped early, so that evenkeel_demand is only a lower bound.",
         |queue| f64::from(!queue.demand().is_exact()),
+    ),
+    (
+        "evenkeel_last_death_timestamp_seconds",
+        "Unix time at which the newest stored dead job in the whole cluster died, or 0.",
+        |queue| {
+            queue.last_died_at().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default().as_secs_f64()
+        },
     ),
 ];
 

@@ -20,7 +20,7 @@ use futures::FutureExt;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use crate::{Dashboard, guard, metrics, routes};
+use crate::{Dashboard, guard, metrics, routes, site::Site};
 
 /// How long requests that are under way may hold up a shutdown.
 const GRACE: Duration = Duration::from_secs(5);
@@ -39,7 +39,8 @@ impl ServerBuilder {
         Self { dashboard, addr, door: Door::default() }
     }
 
-    /// Asks for this password, with any user name, by HTTP Basic authentication. That includes `/metrics`.
+    /// Asks for this password, with any user name, by HTTP Basic authentication. That includes `/metrics`, but not
+    /// the probes `/healthz` and `/readyz`.
     ///
     /// The server speaks plain HTTP, so put a proxy with TLS between it and any network that you do not trust.
     pub fn password(mut self, password: impl Into<String>) -> Self {
@@ -70,6 +71,9 @@ impl ServerBuilder {
         let router = routes::pages()
             .route("/metrics", get(metrics::scrape))
             .layer(middleware::from_fn_with_state(Arc::new(door), admit))
+            // An orchestrator's probes have no password, and may come under any name.
+            .route("/healthz", get("alive\n"))
+            .route("/readyz", get(readiness))
             .with_state(dashboard.into_site());
         Ok(Server { listener, addr, router })
     }
@@ -174,6 +178,14 @@ fn offered_password(request: &Request) -> Option<Vec<u8>> {
     let (scheme, login) = guard::text(request.headers(), header::AUTHORIZATION)?.split_once(' ')?;
     let login = STANDARD.decode(login.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     login.splitn(2, |&byte| byte == b':').nth(1).map(<[u8]>::to_vec)
+}
+
+/// Anyone may ask, so the answer holds no error's text.
+async fn readiness(State(site): State<Arc<Site>>) -> (StatusCode, &'static str) {
+    match site.read(site.queues()).await {
+        Ok(_) => (StatusCode::OK, "ready\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n"),
+    }
 }
 
 async fn admit(State(door): State<Arc<Door>>, request: Request, next: Next) -> Response {

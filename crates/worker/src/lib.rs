@@ -37,5 +37,5 @@ pub use handler::__private;
 pub use handler::{Handler, IntoHandler, Shared};
 pub use hooks::Next;
 pub use queue::{Queue, Tier};
-pub use telemetry::GroupMetrics;
+pub use telemetry::{GroupMetrics, HISTOGRAM_BUCKETS};
 pub use worker::Worker;

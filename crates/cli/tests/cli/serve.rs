@@ -61,6 +61,19 @@ async fn the_password_comes_from_the_environment_or_a_file() {
 }
 
 #[tokio::test]
+async fn probes_need_no_password_nor_an_allowed_name_and_only_readiness_needs_the_database() {
+    let cli = Cli::new().await;
+    for (arguments, readiness) in [("", "HTTP/1.1 200"), (" --schema missing", "HTTP/1.1 503")] {
+        let mut command = cli.command(&format!("serve --allow-host jobs.example{arguments}"));
+        let (_child, address) = start(command.env("EVENKEEL_DASHBOARD_PASSWORD", "hunter2")).await;
+        assert!(get_as(&address, "pod.internal", "/healthz", "").await.starts_with("HTTP/1.1 200"));
+        let response = get_as(&address, "pod.internal", "/readyz", "").await;
+        assert!(response.starts_with(readiness) && !response.contains("missing"), "{response}");
+        assert!(get(&address, "/metrics", "").await.starts_with("HTTP/1.1 401"));
+    }
+}
+
+#[tokio::test]
 async fn it_does_not_start_unguarded_by_accident() {
     let cli = Cli::new().await;
     cli.run("serve --addr 0.0.0.0:0").await.tells(2, "set EVENKEEL_DASHBOARD_PASSWORD");

@@ -12,7 +12,7 @@ begin
         return figures;
     end if;
 
-    figures := (select to_json(q) from (select queue as name, * from evenkeel._queue_info(queue)) q);
+    figures := (select to_json(q) from (select queue as name, *, evenkeel._last_died_at(queue) as last_died_at from evenkeel._queue_info(queue)) q);
     insert into evenkeel._census values (queue, clock_timestamp(), figures)
     on conflict on constraint _census_pkey do update set taken_at = excluded.taken_at, figures = excluded.figures;
     return figures;

@@ -58,6 +58,8 @@ pub struct QueueInfo {
     is_paused: bool,
     #[serde(deserialize_with = "time::optional")]
     throttled_until: Option<SystemTime>,
+    #[serde(default, deserialize_with = "time::optional")]
+    last_died_at: Option<SystemTime>,
     workers: u32,
     unserved_kinds: Vec<String>,
     #[serde(flatten, deserialize_with = "setting::concurrency")]
@@ -112,6 +114,11 @@ impl QueueInfo {
     /// When the queue's rate allows the next claim, if not now.
     pub fn throttled_until(&self) -> Option<SystemTime> {
         self.throttled_until
+    }
+
+    /// When the newest of its stored dead jobs died.
+    pub fn last_died_at(&self) -> Option<SystemTime> {
+        self.last_died_at
     }
 
     /// How many live workers serve it.

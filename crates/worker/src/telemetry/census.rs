@@ -2,7 +2,7 @@
 
 use evenkeel_core::{JobState, QueueInfo};
 
-use super::Recorders;
+use super::{Recorders, unix_seconds};
 
 /// The series appear with their first values. Zeros before that would silence alerts and scale workers away.
 pub(crate) fn record_census(recorders: &Recorders, queue: &QueueInfo) {
@@ -31,5 +31,10 @@ pub(crate) fn record_census(recorders: &Recorders, queue: &QueueInfo) {
         "evenkeel_demand_capped",
         "1 if counting stopped early, so that evenkeel_demand is only a lower bound.",
         f64::from(!queue.demand().is_exact()),
+    );
+    set(
+        "evenkeel_last_death_timestamp_seconds",
+        "Unix time at which the newest stored dead job in the whole cluster died, or 0.",
+        queue.last_died_at().map_or(0.0, unix_seconds),
     );
 }

@@ -6,13 +6,14 @@ mod recorders;
 mod rollup;
 mod server;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub(crate) use census::record_census;
 use evenkeel_core::Kind;
 pub(crate) use groups::GroupGauges;
 pub use groups::GroupMetrics;
 use metrics::{Counter, Gauge, Histogram};
+pub use recorders::HISTOGRAM_BUCKETS;
 pub(crate) use recorders::{Metric, Recorders};
 pub(crate) use rollup::report_rollups;
 pub(crate) use server::Server;
@@ -35,7 +36,7 @@ pub(crate) struct WorkerMetrics {
     /// The application's recorder has one series for all workers of the process, so each adds its part.
     slots: (Metric<Gauge>, f64),
     pub(crate) slots_in_use: Metric<Gauge>,
-    pub(crate) rescued: Metric<Counter>,
+    pub(crate) rescued: Rescues,
     pub(crate) lease_lapses: Metric<Counter>,
     /// Held while rollups are reported, so that a worker that stops waits for a report under way.
     reporting: tokio::sync::Mutex<()>,
@@ -48,11 +49,7 @@ impl WorkerMetrics {
         Self {
             slots: (all_slots, slots as f64),
             slots_in_use: recorders.gauge("evenkeel_slots_in_use", "Handlers that this worker is running.", &[]),
-            rescued: recorders.counter(
-                "evenkeel_jobs_rescued_total",
-                "Jobs that this worker took back from leases that ran out.",
-                &[],
-            ),
+            rescued: Rescues::new(recorders),
             lease_lapses: recorders.counter(
                 "evenkeel_lease_lapses_total",
                 "Times that this worker could not renew its lease, and stopped its handlers.",
@@ -68,6 +65,38 @@ impl Drop for WorkerMetrics {
         let (all_slots, slots) = &self.slots;
         all_slots.increment(-slots);
     }
+}
+
+/// A worker often rescues before it is first scraped, and the counter then shows no increase. The time shows it.
+pub(crate) struct Rescues {
+    jobs: Metric<Counter>,
+    last: Metric<Gauge>,
+}
+
+impl Rescues {
+    fn new(recorders: &Recorders) -> Self {
+        Self {
+            jobs: recorders.counter(
+                "evenkeel_jobs_rescued_total",
+                "Jobs that this worker took back from leases that ran out.",
+                &[],
+            ),
+            last: recorders.gauge(
+                "evenkeel_last_rescue_timestamp_seconds",
+                "Unix time at which this worker last took back jobs from a lease that ran out, or 0.",
+                &[],
+            ),
+        }
+    }
+
+    pub(crate) fn increment(&self, jobs: u64) {
+        self.last.set(unix_seconds(SystemTime::now()));
+        self.jobs.increment(jobs);
+    }
+}
+
+fn unix_seconds(time: SystemTime) -> f64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
 pub(crate) struct QueueMetrics {

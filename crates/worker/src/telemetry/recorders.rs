@@ -11,7 +11,12 @@ use crate::error::worker_error;
 
 const METADATA: Metadata<'static> = Metadata::new("evenkeel", Level::INFO, None);
 const ENQUEUED_HELP: &str = "Jobs that this process enqueued, including those whose transaction then rolled back.";
-const BUCKETS: &[f64] =
+
+/// The upper bounds, in seconds, of the buckets of Evenkeel's histograms.
+///
+/// The alerts, charts and example queries need these. A Prometheus recorder of your own makes summaries instead, unless
+/// you give it them for the metrics whose names begin with `evenkeel_`.
+pub const HISTOGRAM_BUCKETS: &[f64] =
     &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 900.0, 3600.0];
 
 type Labels<'a> = &'a [(&'static str, &'a str)];
@@ -24,7 +29,7 @@ pub(crate) struct Recorders {
 
 impl Recorders {
     pub(crate) fn new(has_server: bool) -> Result<Self, Error> {
-        let builder = PrometheusBuilder::new().set_buckets(BUCKETS);
+        let builder = PrometheusBuilder::new().set_buckets(HISTOGRAM_BUCKETS);
         let builder = builder.map_err(|error| worker_error(format!("cannot set up metrics: {error}")))?;
         let recorders = Self { own: has_server.then(|| builder.build_recorder()), reaches_global: true };
         recorders.each(Tally::METRIC, &[], |recorder, _| {
