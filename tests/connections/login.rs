@@ -1,8 +1,8 @@
 use std::fs;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use evenkeel::{Client, ErrorKind};
-use evenkeel_tests::eventually;
+use evenkeel::{Client, Credentials, ErrorKind, Worker};
+use evenkeel_tests::{Act, Fixture, Work, eventually, work};
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -102,6 +102,12 @@ async fn no_error_debug_output_or_event_shows_the_password() {
         let error = Client::connect(&url).await.unwrap_err();
         shown += &format!("{error} {error:?}");
     }
+    let builder = Client::builder().url(&server.url("by_password", ""));
+    let refused = builder.credentials(|_| async { Ok(Credentials::password("zq9token")) }).build().unwrap();
+    for _ in 0..2 {
+        let error = refused.migrate().await.unwrap_err();
+        shown += &format!("{error} {error:?} {refused:?} {:?}", Credentials::password("zq9token"));
+    }
     server.postgres.crash();
     let error = client.migrate().await.unwrap_err();
     shown += &format!("{error} {error:?} {}", fs::read_to_string(&log).unwrap());
@@ -134,6 +140,65 @@ async fn all_connections_of_a_client_share_one_refused_login_and_try_again_later
 async fn change_password(server: &Server, password: &str) {
     let admin = connect(server.postgres.url()).await.pool().get().await.unwrap();
     admin.batch_execute(&format!("alter role by_password superuser password '{password}'")).await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_and_its_listener_log_in_again_with_a_rotated_password() {
+    let server = Server::start().await;
+    let fixture = Fixture::on(server.postgres.url(), "evenkeel").await;
+    change_password(&server, "first").await;
+    let (vault, port) = (Arc::new(Mutex::new("first")), server.postgres.port());
+    let builder = Client::builder().url(&server.url("nobody", "")).listen_url(&server.url("nobody", ""));
+    let client = builder.credentials({
+        let vault = Arc::clone(&vault);
+        move |login| {
+            assert_eq!((login.host(), login.port()), ("db.test", port));
+            std::future::ready(Ok(Credentials::password(*vault.lock().unwrap()).user("by_password")))
+        }
+    });
+    let worker = Worker::builder(client.connect().await.unwrap()).handler(work).share(fixture.journal.clone());
+    let _worker = worker.start().await.unwrap();
+    let listeners = "select array(select pid from pg_stat_activity where query like 'listen \"%')";
+    eventually("the worker listens", async || !fixture.value::<Vec<i32>>(listeners).await.is_empty()).await;
+    let first: Vec<i32> = fixture.value(listeners).await;
+
+    change_password(&server, "second").await;
+    fixture.execute("select pg_terminate_backend(pid) from pg_stat_activity where usename = 'by_password'").await;
+    eventually("the old password is refused", async || refused_logins(&server) > 0).await;
+    *vault.lock().unwrap() = "second";
+
+    let is_new = async || fixture.value::<Vec<i32>>(listeners).await.iter().any(|pid| !first.contains(pid));
+    eventually("the worker listens again", is_new).await;
+    let id = fixture.client.enqueue(&Work(None, Act::Nothing)).await.unwrap();
+    fixture.job_becomes(id, evenkeel::JobState::Succeeded).await;
+}
+
+#[tokio::test]
+async fn a_callback_for_credentials_that_fails_is_named_in_the_error() {
+    let server = Server::start().await;
+    let builder = || Client::builder().url(&server.url("by_password", ""));
+    let failed = builder().credentials(|_| async { Err("the vault is sealed".into()) }).connect().await;
+    let panicked = builder().credentials(|_| async { panic!("told to panic") }).connect().await;
+    for (connected, cause) in [(failed, "failed: the vault is sealed"), (panicked, "panicked")] {
+        let error = connected.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
+        assert!(error.to_string().ends_with(&format!("`credentials` callback {cause}")), "{error}");
+    }
+
+    let own_pool = Client::builder().pool(builder().build().unwrap().pool().clone());
+    let unused = own_pool.credentials(|_| async { Ok(Credentials::password("unused")) }).build();
+    assert_eq!(unused.unwrap_err().kind(), ErrorKind::Invalid);
+}
+
+#[tokio::test]
+async fn a_listener_whose_login_is_refused_keeps_no_other_connection_from_being_opened() {
+    let server = Server::start().await;
+    let builder = Client::builder().url(server.postgres.url()).listen_url(&server.url("by_password:wrong", ""));
+    let client = builder.build().unwrap();
+    client.migrate().await.unwrap();
+    let _worker = Worker::builder(client.clone()).handler(|_: Work| async {}).start().await.unwrap();
+    eventually("the listener is refused", async || refused_logins(&server) > 1).await;
+    futures::future::try_join_all((0..10).map(|_| client.pool().get())).await.unwrap();
 }
 
 /// The error that a client gets from a pooler which reports `message` under XX000, at the login or after it.

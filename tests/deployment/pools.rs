@@ -1,7 +1,5 @@
 //! PgBouncer in transaction mode, and an application's own pool.
 
-use std::time::Duration;
-
 use deadpool_postgres::{Manager, Pool};
 use evenkeel::{Client, Context, ErrorKind, JobState::Succeeded, Waited};
 use evenkeel_testing::{Postgres, faults::PgBouncer};
@@ -54,32 +52,29 @@ async fn a_worker_finds_out_that_it_cannot_listen_through_pgbouncer_and_polls() 
     let postgres = Postgres::start();
     let bouncer = PgBouncer::start(&postgres);
     let fixture = Fixture::on(bouncer.url(), "evenkeel").await;
-    let polling = worker(&fixture).lease(Duration::from_secs(3)).poll_interval(OFTEN).start().await.unwrap();
-    // It has listened by now, if only as a test, and has had as long as that test takes.
-    let end: String = fixture.value("select (now() + '2s')::text").await;
-    eventually("two seconds pass", async || fixture.value(&format!("select now() > '{end}'")).await).await;
-    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
-    fixture.job_becomes(id, Succeeded).await;
-
-    let channels = "select array(select pg_listening_channels())";
-    let is_nobody_listening = async || {
-        let mut connections = Vec::new();
-        // Open transactions reach different server connections.
-        for _ in 0..4 {
-            let connection = fixture.connection().await;
+    let workers_channel: String = fixture.value("select evenkeel._channel()").await;
+    let anyone_listens = async || {
+        // Open transactions reach all four server connections.
+        let connections = futures::future::join_all((0..4).map(|_| fixture.connection())).await;
+        for connection in &connections {
             connection.batch_execute("begin").await.unwrap();
-            connections.push(connection);
         }
-        let mut heard = Vec::new();
-        for connection in connections {
-            heard.extend(connection.query_typed_one(channels, &[]).await.unwrap().get::<_, Vec<String>>(0));
+        let mut channels = Vec::new();
+        for connection in &connections {
+            let row = connection.query_typed_one("select array(select pg_listening_channels())", &[]).await.unwrap();
+            channels.extend(row.get::<_, Vec<String>>(0));
             connection.batch_execute("commit").await.unwrap();
         }
-        assert!(!heard.contains(&fixture.value("select evenkeel._channel()").await), "the worker listens");
-        heard.is_empty()
+        assert!(!channels.contains(&workers_channel), "the worker listens");
+        !channels.is_empty()
     };
-    eventually("no server connection listens", is_nobody_listening).await;
-    polling.shutdown().await.unwrap();
+
+    let _worker = worker(&fixture).poll_interval(OFTEN).start().await.unwrap();
+    eventually("the worker tests whether it can listen", &anyone_listens).await;
+    eventually("it leaves no channel behind", async || !anyone_listens().await).await;
+    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
+    fixture.job_becomes(id, Succeeded).await;
+    assert!(!anyone_listens().await);
 }
 
 /// Callers wait out only this kind of error.

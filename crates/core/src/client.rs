@@ -2,7 +2,14 @@ use std::sync::Arc;
 
 use deadpool_postgres::Pool;
 
-use crate::{Error, connect::Target, database::Database, enqueue::Announcer, manage::Waiters, schema::Schema};
+use crate::{
+    BoxError, Error,
+    connect::{Credentials, Login, Logins, Target},
+    database::Database,
+    enqueue::Announcer,
+    manage::Waiters,
+    schema::Schema,
+};
 
 /// A handle on one installation of Evenkeel. Clones are cheap, and share a pool.
 ///
@@ -19,7 +26,7 @@ pub struct Client(pub(crate) Arc<Installation>);
 
 #[derive(Debug)]
 pub(crate) struct Installation {
-    pub(crate) database: Database,
+    pub(crate) database: Arc<Database>,
     pub(crate) schema: Schema,
     pub(crate) listen_target: Option<Target>,
     /// Absent when enqueues notify nobody.
@@ -43,7 +50,8 @@ impl Client {
         ClientBuilder::default()
     }
 
-    /// The pool that this client uses. Take connections from it for transactions of your own.
+    /// The pool that this client uses. Take connections from it for transactions of your own. While you hold them, the
+    /// client's calls use up to four spare connections, and do not wait for yours.
     pub fn pool(&self) -> &Pool {
         &self.0.database.pool
     }
@@ -53,7 +61,7 @@ impl Client {
         self.0.schema.name()
     }
 
-    pub(crate) fn database(&self) -> &Database {
+    pub(crate) fn database(&self) -> &Arc<Database> {
         &self.0.database
     }
 
@@ -86,6 +94,7 @@ pub struct ClientBuilder {
     listen_target: Option<Result<Target, Error>>,
     schema: String,
     pool_size: usize,
+    logins: Logins,
     notify: bool,
 }
 
@@ -102,6 +111,7 @@ impl Default for ClientBuilder {
             listen_target: None,
             schema: Schema::DEFAULT.to_owned(),
             pool_size: 10,
+            logins: Logins::default(),
             notify: true,
         }
     }
@@ -116,7 +126,7 @@ impl ClientBuilder {
 
     /// Uses a pool of your own. Workers then only poll, unless there is a [`listen_url`](Self::listen_url).
     ///
-    /// A worker opens its own connections through the pool's manager, without the pool's hooks.
+    /// A worker's connections and the spare ones are opened through the pool's manager, without the pool's hooks.
     pub fn pool(mut self, pool: Pool) -> Self {
         self.source = Ok(Source::Pool(pool));
         self
@@ -128,8 +138,33 @@ impl ClientBuilder {
         self
     }
 
-    /// Where workers listen for new jobs, if not at the [`url`](Self::url). Listening needs a direct
-    /// connection, which PgBouncer in transaction mode is not.
+    /// Asks `callback` for the password before each login at the [`url`](Self::url) or the
+    /// [`listen_url`](Self::listen_url), for one that rotates or expires.
+    ///
+    /// If it fails, panics or takes over 10 s, the connection fails as [`Unavailable`](crate::ErrorKind::Unavailable),
+    /// and a worker tries again. It also runs on the thread that renews a worker's lease, so it must not block.
+    ///
+    /// ```no_run
+    /// # use evenkeel_core::*;
+    /// # async fn sign_token(host: &str, port: u16) -> Result<String, BoxError> { Ok(format!("{host}:{port}")) }
+    /// # async fn example() -> Result<(), BoxError> {
+    /// let client = Client::builder()
+    ///     .url("postgres://app@db.example.com/app?sslmode=verify-full")
+    ///     .credentials(|login| async move { Ok(Credentials::password(sign_token(login.host(), login.port()).await?)) })
+    ///     .connect()
+    ///     .await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn credentials<F>(mut self, callback: impl Fn(Login) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credentials, BoxError>> + Send + 'static,
+    {
+        self.logins.callback = Some(Box::new(move |login| Box::pin(callback(login))));
+        self
+    }
+
+    /// Where workers listen for new jobs, if not at the [`url`](Self::url). Through a pooler in transaction mode
+    /// they cannot, and only poll.
     pub fn listen_url(mut self, url: &str) -> Self {
         self.listen_target = Some(parse(url));
         self
@@ -152,8 +187,15 @@ impl ClientBuilder {
 
     /// Makes the client without connecting. A worker on such a client waits for its database.
     pub fn build(self) -> Result<Client, Error> {
+        let logins = Arc::new(self.logins);
         let database = match self.source? {
-            Source::Pool(pool) => Database { pool, target: None },
+            Source::Pool(_) if logins.callback.is_some() && self.listen_target.is_none() => {
+                return Err(Error::invalid(
+                    "a pool of your own logs in by itself, so `.credentials(..)` would have no effect: use `.url(..)`, \
+                     or give the credentials to the pool's manager",
+                ));
+            }
+            Source::Pool(pool) => Database::new(pool, None, Arc::clone(&logins)),
             Source::Target(_) if !(1..=10_000).contains(&self.pool_size) => {
                 return Err(Error::invalid(format!(
                     "the pool size is {}, and must be from 1 to 10000",
@@ -161,13 +203,16 @@ impl ClientBuilder {
                 )));
             }
             Source::Target(target) => {
+                let target = target.with_logins(&logins);
                 let pool = Pool::builder(target.manager()).max_size(self.pool_size).build();
-                Database { pool: pool.map_err(|error| Error::invalid(error.to_string()))?, target: Some(*target) }
+                let pool = pool.map_err(|error| Error::invalid(error.to_string()))?;
+                Database::new(pool, Some(target), Arc::clone(&logins))
             }
         };
+        let listen_target = self.listen_target.transpose()?.map(|target| target.with_logins(&logins));
         Ok(Client(Arc::new(Installation {
             schema: Schema::new(&self.schema)?,
-            listen_target: self.listen_target.transpose()?.or_else(|| database.target.clone()),
+            listen_target: listen_target.or_else(|| database.target.clone()),
             announcer: self.notify.then(Announcer::default),
             waiters: Waiters::default(),
             database,

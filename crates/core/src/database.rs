@@ -1,31 +1,72 @@
 //! Connections: borrowed from the pool or opened apart, and never waited on for ever.
 
-use std::time::Duration;
+mod borrowed;
+mod hang_up;
 
-use deadpool::managed::Manager as _;
-use deadpool_postgres::{ClientWrapper, Object, Pool, PoolError};
+use std::{
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
+use deadpool::managed::{Manager as _, TimeoutType, Timeouts};
+use deadpool_postgres::{Pool, PoolError};
+use tokio::sync::{Semaphore, watch};
+
+use self::borrowed::Held;
+pub(crate) use self::borrowed::{Borrowed, ReadCommitted};
 use crate::{
     BoxError, Error, ErrorKind, Param, Transaction,
-    connect::{self, Target},
+    connect::{self, Login, Logins, Opened, Target},
     error::with_causes,
     transaction::query_text,
 };
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The most connections beside the pool, for calls that find it taken by the application.
+const SPARES: usize = 4;
+
 #[derive(Debug)]
 pub(crate) struct Database {
     pub(crate) pool: Pool,
     /// Unknown when the pool is the user's own.
     pub(crate) target: Option<Target>,
+    /// Whether the user's own pool leads straight to PostgreSQL, and not to a pooler.
+    is_direct: OnceLock<bool>,
+    logins: Arc<Logins>,
+    /// One for each connection of the pool. So if a call has its turn and finds the pool empty, the application
+    /// holds some of it.
+    turns: Arc<Semaphore>,
+    spare_places: Arc<Semaphore>,
+    idle_spares: Mutex<Vec<Opened>>,
+    /// Has a receiver for each connection that is being hung up, and may still have a backend.
+    hang_ups: watch::Sender<()>,
+    /// How often a server has been found silent.
+    silences: AtomicU64,
 }
 
 impl Database {
-    pub(crate) async fn borrow(&self) -> Result<Borrowed, Error> {
-        let connection = tokio::time::timeout(CALL_TIMEOUT, self.pool.get()).await;
-        let cause = match connection {
-            Ok(Ok(connection)) => return Ok(Borrowed::new(connection)),
+    pub(crate) fn new(pool: Pool, target: Option<Target>, logins: Arc<Logins>) -> Arc<Self> {
+        Arc::new(Self {
+            turns: Arc::new(Semaphore::new(pool.status().max_size.max(1))),
+            spare_places: Arc::new(Semaphore::new(SPARES)),
+            idle_spares: Mutex::default(),
+            hang_ups: watch::Sender::new(()),
+            silences: AtomicU64::new(0),
+            is_direct: OnceLock::new(),
+            pool,
+            target,
+            logins,
+        })
+    }
+
+    /// Waits only for other calls of ours. The caller may be a handler that holds a connection itself.
+    pub(crate) async fn borrow(self: &Arc<Self>) -> Result<Borrowed, Error> {
+        let cause = match tokio::time::timeout(CALL_TIMEOUT, self.take_pooled_or_spare()).await {
+            Ok(Ok(held)) => return Ok(Borrowed::new(self, held)),
             Ok(Err(PoolError::Backend(error))) => return Err(unconnected(self.target.as_ref(), &error)),
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("none came in {CALL_TIMEOUT:?}, so all are in use or the database does not answer"),
@@ -34,69 +75,77 @@ impl Database {
         Err(Error::new(ErrorKind::Unavailable, message))
     }
 
+    async fn take_pooled_or_spare(&self) -> Result<Held, PoolError> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(|_| PoolError::Closed)?;
+        let at_once = Timeouts { wait: Some(Duration::ZERO), ..self.pool.timeouts() };
+        match self.pool.timeout_get(&at_once).await {
+            Err(PoolError::Timeout(TimeoutType::Wait)) => {}
+            pooled => return Ok(Held::Pooled { connection: pooled?, _turn: turn }),
+        }
+        let place = tokio::select! {
+            biased;
+            Ok(place) = Arc::clone(&self.spare_places).acquire_owned() => place,
+            pooled = self.pool.get() => return Ok(Held::Pooled { connection: pooled?, _turn: turn }),
+        };
+        match self.take_spare().await {
+            Ok(opened) => return Ok(Held::Spare { opened, _place: place, _turn: turn }),
+            // The role may be allowed no more connections than the pool has.
+            Err(error) => tracing::warn!(%error, "no spare connection could be opened, so a call waits for the pool"),
+        }
+        drop(place);
+        Ok(Held::Pooled { connection: self.pool.get().await?, _turn: turn })
+    }
+
+    async fn take_spare(&self) -> Result<Opened, Error> {
+        let idle = std::iter::from_fn(|| self.idle_spares().pop()).find(|spare| !spare.connection.is_closed());
+        match idle {
+            Some(spare) => Ok(spare),
+            None => self.open().await,
+        }
+    }
+
     /// A connection that the pool does not count, driven by the calling runtime.
-    pub(crate) async fn open(&self) -> Result<ClientWrapper, Error> {
+    pub(crate) async fn open_apart(self: &Arc<Self>) -> Result<Borrowed, Error> {
+        Ok(Borrowed::new(self, Held::Apart(self.open().await?)))
+    }
+
+    async fn open(&self) -> Result<Opened, Error> {
+        let opened = match &self.target {
+            Some(target) => target.open().await,
+            None => self.logins.attempt(&Login::UNKNOWN, |_| self.open_through_manager()).await,
+        };
+        opened.map_err(|error| unconnected(self.target.as_ref(), &error))
+    }
+
+    async fn open_through_manager(&self) -> Result<Opened, tokio_postgres::Error> {
         let manager = self.pool.manager();
-        let mut connection = manager.create().await.map_err(|error| unconnected(self.target.as_ref(), &error))?;
+        let mut connection = manager.create().await?;
         // The manager lists each connection's statement cache until it is told to forget it.
         manager.detach(&mut connection);
-        Ok(connection)
+        if self.is_direct.get().is_none() {
+            let _ = self.is_direct.set(connect::is_direct(&connection).await?);
+        }
+        Ok(Opened { connection, was_wait_cut_short: Arc::default() })
+    }
+
+    /// An idle connection to a silent server looks sound, and each would cost another call its whole timeout.
+    fn distrust_idle_connections(&self) {
+        self.silences.fetch_add(1, Ordering::Relaxed);
+        drop(self.pool.retain(|_, _| false));
+        self.idle_spares().clear();
+    }
+
+    fn idle_spares(&self) -> MutexGuard<'_, Vec<Opened>> {
+        self.idle_spares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Runs each statement in a READ COMMITTED transaction of its own, on the pool.
-impl Transaction for &Database {
+impl Transaction for &Arc<Database> {
     async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
-        let borrowed = self.borrow().await?;
-        let answer = within(CALL_TIMEOUT, transact(borrowed.connection(), sql, params)).await;
+        let borrowed = Database::borrow(self).await?;
+        let answer = borrowed.await_answer(transact(borrowed.connection(), sql, params)).await;
         Ok(borrowed.settle(answer)?)
-    }
-}
-
-/// A pooled connection that is closed, and not returned, if it is dropped in the middle of something.
-pub(crate) struct Borrowed {
-    connection: Option<Object>,
-    at_rest: bool,
-}
-
-impl Borrowed {
-    fn new(connection: Object) -> Self {
-        Self { connection: Some(connection), at_rest: false }
-    }
-
-    pub(crate) fn connection(&self) -> &tokio_postgres::Client {
-        self.connection.as_ref().expect("only `drop` takes the connection")
-    }
-
-    /// Returns the connection to the pool if all went well. After an error it may be hung, inside a
-    /// transaction, or on a server that is no longer the primary.
-    pub(crate) fn settle<T>(mut self, result: Result<T, Error>) -> Result<T, Error> {
-        self.at_rest = result.is_ok();
-        result
-    }
-}
-
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        if let Some(connection) = self.connection.take().filter(|_| !self.at_rest) {
-            drop(Object::take(connection));
-        }
-    }
-}
-
-/// Runs statements as they are, so that the caller decides where transactions begin and end.
-impl Transaction for Borrowed {
-    async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
-        Ok(within(CALL_TIMEOUT, query_text(self.connection(), sql, params)).await?)
-    }
-}
-
-/// Runs each statement in a READ COMMITTED transaction of its own, on one connection.
-pub(crate) struct ReadCommitted<'a>(pub(crate) &'a Borrowed);
-
-impl Transaction for ReadCommitted<'_> {
-    async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
-        Ok(within(CALL_TIMEOUT, transact(self.0.connection(), sql, params)).await?)
     }
 }
 
@@ -129,8 +178,11 @@ pub(crate) fn unanswered(timeout: Duration) -> Error {
 }
 
 pub(crate) fn unconnected(target: Option<&Target>, error: &tokio_postgres::Error) -> Error {
-    let cause = error.as_db_error().map_or_else(|| with_causes(error), |reported| reported.message().to_owned());
     let place = target.map(|target| format!(" at {target}")).unwrap_or_default();
+    if let Some(withheld) = connect::withheld_login(error) {
+        return withheld.clone().while_trying(format_args!("connect to PostgreSQL{place}"));
+    }
+    let cause = error.as_db_error().map_or_else(|| with_causes(error), |reported| reported.message().to_owned());
     let (kind, next_step) = if connect::is_refusal(error) {
         (ErrorKind::Refused, "Check the user, password, database and TLS settings of the connection string")
     } else {

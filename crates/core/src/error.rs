@@ -102,7 +102,9 @@ impl Error {
                     "Evenkeel's schema is missing or of another version ({cause}): run `client.migrate()`, which upgrades it or says that this program is too old"
                 ),
             ),
-            _ if ends_the_connection(code) => (ErrorKind::Unavailable, connection_failed(cause)),
+            _ if ends_the_connection(code) || is_supavisor_outage(code, cause) => {
+                (ErrorKind::Unavailable, connection_failed(cause))
+            }
             SqlState::INVALID_PARAMETER_VALUE => (ErrorKind::Invalid, cause.to_owned()),
             _ => (ErrorKind::Database, format!("the database reported: {cause}")),
         };
@@ -130,6 +132,11 @@ impl Error {
 /// `idle_in_transaction_session_timeout`, `transaction_timeout`, and a full server behind a pooler.
 fn ends_the_connection(code: &SqlState) -> bool {
     ["08", "57P", "25P03", "25P04", "53300"].iter().any(|start| code.code().starts_with(start))
+}
+
+/// Supavisor reports everything as an internal error, and begins the message with a code of its own.
+fn is_supavisor_outage(code: &SqlState, cause: &str) -> bool {
+    *code == SqlState::INTERNAL_ERROR && ["EDBHANDLEREXITED", "ECHECKOUTTIMEOUT"].iter().any(|own| cause.contains(own))
 }
 
 fn connection_failed(cause: &str) -> String {

@@ -34,6 +34,7 @@ mod unique;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
+pub use connect::{Credentials, Login};
 pub use dead_job::DeadJob;
 pub use deadpool_postgres;
 pub use doctor::{Diagnose, Finding, Severity};

@@ -11,13 +11,23 @@ use crate::{
     alarm::Alarm,
     dispatch::{Event, Events},
     node::Node,
+    outage::{Outage, backoff},
 };
 
+const SHORTEST_PING: Duration = Duration::from_secs(1);
+const LONGEST_PING: Duration = Duration::from_secs(10);
+
+/// How soon a worker that gets no notifications tests that again, at first and at the latest.
+const FIRST_RETEST: Duration = Duration::from_secs(60);
+const LONGEST_RETEST: Duration = Duration::from_secs(60 * 60);
+
 pub(crate) async fn run(node: Arc<Node>, events: Events, alarm: Arc<Alarm>) -> Error {
-    let Some(listener) = Listener::new(&node.client).filter(|_| node.settings.listen) else {
+    let ping = (node.settings.lease / 3).clamp(SHORTEST_PING, LONGEST_PING);
+    let Some(listener) = Listener::new(&node.client, ping).filter(|_| node.settings.listen) else {
         return std::future::pending().await;
     };
     let mut outage = node.outage("listen");
+    await_delivery(&listener, &mut outage).await;
     let hear = |hint: Hint<'_>| match hint {
         Hint::Ready { queue, group_key } => {
             if let Some(queue) = node.queue_index(queue) {
@@ -36,5 +46,27 @@ pub(crate) async fn run(node: Arc<Node>, events: Events, alarm: Arc<Alarm>) -> E
         };
         let error = listener.listen(poll_for_what_was_missed, hear).await;
         tokio::time::sleep(outage.failed(&error)).await;
+    }
+}
+
+async fn await_delivery(listener: &Listener, outage: &mut Outage) {
+    let mut misses = 0_u32;
+    loop {
+        let pause = match listener.is_delivered().await {
+            Ok(true) => return,
+            Ok(false) => {
+                outage.succeeded();
+                if misses == 0 {
+                    tracing::warn!(
+                        "notifications do not arrive, as through a pooler in transaction mode, so the worker only \
+                         polls. Give the client a direct `listen_url`, or the worker `.listen(false)`"
+                    );
+                }
+                misses = misses.saturating_add(1);
+                backoff(FIRST_RETEST, misses, LONGEST_RETEST)
+            }
+            Err(error) => outage.failed(&error),
+        };
+        tokio::time::sleep(pause).await;
     }
 }

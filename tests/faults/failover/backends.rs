@@ -61,14 +61,35 @@ async fn an_enqueue_that_its_caller_gives_up_leaves_no_backend() {
     let bouncer = PgBouncer::start(&postgres);
     lose_standby(&fixture).await;
 
+    let on_socket = format!("host={} port={} user=postgres", postgres.socket_dir().display(), postgres.port());
     let job = Work::of("acme", Act::Nothing);
-    for client in [client(postgres.url()), client(bouncer.url())] {
+    for client in
+        [client(postgres.url()), client(&on_socket), client(bouncer.url()), client_on_own_pool(postgres.url())]
+    {
         tokio::select! {
             result = client.enqueue(&job).into_future() => panic!("it ended with {result:?}"),
             () = eventually("the enqueue waits", async || !standby_waits(&fixture).await.is_empty()) => {}
         }
         eventually("its backend ends", async || standby_waits(&fixture).await.is_empty()).await;
     }
+}
+
+/// Such a call cannot be cancelled, so its connection stays open, and PgBouncer opens no other in its place.
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_on_an_own_pool_stay_within_pgbouncers_connections() {
+    let postgres = Postgres::start();
+    let fixture = fixture_on(&postgres).await;
+    let bouncer = PgBouncer::start(&postgres);
+    let client = client_on_own_pool(bouncer.url());
+    lose_standby(&fixture).await;
+
+    let job = Work::of("acme", Act::Nothing);
+    for _ in 0..8 {
+        tokio::time::timeout(Duration::from_millis(300), client.enqueue(&job)).await.unwrap_err();
+        assert!(standby_waits(&fixture).await.len() <= 4);
+    }
+    wait_for_standby(&fixture, "").await;
+    client.enqueue(&job).await.unwrap();
 }
 
 /// With enough notifications the backend blocks in a write, which no timeout of a session or a statement ends.

@@ -1,4 +1,4 @@
-//! A primary falls silent, is demoted, or loses its synchronous standby.
+//! The primary is lost and a real standby takes over, or the standby is lost.
 
 mod backends;
 mod promotion;

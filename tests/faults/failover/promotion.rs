@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use evenkeel::JobState;
+use evenkeel::{Fetched, JobState};
 use evenkeel_testing::{Postgres, faults::Link};
-use evenkeel_tests::{Act, Event, Work, eventually};
+use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually};
 
 use super::replication::{client, fixture_on, synchronous_standby_of, worker};
 use crate::kit::*;
@@ -54,4 +54,17 @@ async fn a_worker_and_a_producer_pass_over_a_first_host_that_is_a_standby() {
     let id = client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
     let _worker = worker(&fixture, &client).start().await.unwrap();
     fixture.job_becomes(id, JobState::Succeeded).await;
+}
+
+#[tokio::test]
+async fn progress_is_stored_although_its_connection_fails() {
+    let fixture = Fixture::new().await;
+    let link = Link::to(&fixture.url);
+    let client = evenkeel::Client::builder().url(link.url()).schema(fixture.client.schema()).build().unwrap();
+    enqueue(&fixture, "acme", Act::Nothing).await;
+    let Fetched::Jobs(jobs) = client.queue(QUEUE).fetch(1).await.unwrap() else { panic!("no job was fetched") };
+
+    let lost = link.lose_reply_to("._store_progress(");
+    jobs[0].set_progress("halfway").await.unwrap();
+    sprung(&lost).await;
 }

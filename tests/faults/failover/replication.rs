@@ -34,9 +34,10 @@ pub(super) async fn lose_standby(fixture: &Fixture) {
     fixture.execute("checkpoint").await;
 }
 
-/// The calls that wait for a standby now, each told apart from any other of its backend.
+/// The calls that now wait for a standby or behind one that does, each told apart from any other of its backend.
 pub(super) async fn standby_waits(fixture: &Fixture) -> Vec<String> {
-    let waits = "select concat_ws(' ', pid, query_start, query) from pg_stat_activity where wait_event = 'SyncRep'";
+    let waits = "select concat_ws(' ', pid, query_start, query) from pg_stat_activity
+        where wait_event = 'SyncRep' or wait_event_type = 'Lock'";
     fixture.value(&format!("select array({waits})")).await
 }
 

@@ -12,6 +12,7 @@ create or replace procedure evenkeel._exchange(
 language plpgsql as $$
 #variable_conflict use_variable
 declare
+    began_at timestamptz := now();
     reported record;
     taken record;
     due_at timestamptz;
@@ -70,5 +71,8 @@ begin
         end if;
     end if;
     commit;
+    if jobs is not null and current_setting('statement_timeout') <> '0' then
+        perform evenkeel._refuse_cut_wait(began_at);
+    end if;
     due_seconds := date_part('epoch', due_at - clock_timestamp());
 end $$;

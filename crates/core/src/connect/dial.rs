@@ -5,17 +5,19 @@
 //! socket and then says nothing.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use scopeguard::ScopeGuard;
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Connection, Error, Socket};
 
 use super::endpoint::Endpoint;
+use super::race::{HEAD_START, first_to_connect};
+use super::refusal::is_wrong_password;
 use super::tls::{self, Mode, Tls};
-use super::{InvalidTarget, Settings, failure, is_refusal, session};
+use super::{Credentials, InvalidTarget, Login, Logins, Settings, failure, is_refusal, session};
 
 type Connected = (Client, Connection<Socket, tls::Stream>);
 
@@ -28,7 +30,7 @@ pub(super) struct Dialer {
     /// What to look for in each pass over the hosts.
     passes: &'static [TargetSessionAttrs],
     shuffles: bool,
-    /// Where the search begins. It moves past a host on which a caller has given up waiting.
+    /// Where the search begins. It moves to the host that ends a slow search.
     first_host: AtomicUsize,
 }
 
@@ -46,10 +48,12 @@ impl Dialer {
         let passes = settings.choice("target_session_attrs", &passes)?;
         let orders = [("disable", false), ("random", true)];
         let endpoints = Endpoint::list(settings)?;
+        // Nearly every call writes, and a former primary may well come back as a standby.
+        let default_passes: &'static [_] = if endpoints.len() > 1 { &[ReadWrite] } else { &[Any] };
         Ok(Self {
             session: session::config(settings)?,
             timeout: session::connect_timeout(settings)?,
-            passes: passes.unwrap_or(&[Any]),
+            passes: passes.unwrap_or(default_passes),
             shuffles: settings.choice("load_balance_hosts", &orders)? == Some(true),
             tls: Tls::new(settings, !endpoints.iter().all(Endpoint::is_socket))?,
             endpoints,
@@ -57,51 +61,66 @@ impl Dialer {
         })
     }
 
-    /// As in libpq, a server that refuses the login ends the search.
-    pub(super) async fn dial(&self) -> Result<Connected, Error> {
-        let mut last_error = None;
-        for &wanted in self.passes {
-            let mut hosts: Vec<_> = self.endpoints.iter().enumerate().collect();
-            hosts.rotate_left(self.first_host.load(Ordering::Relaxed));
-            for (index, endpoint) in self.in_order(hosts) {
-                // A caller with less patience than `connect_timeout` would otherwise never pass a silent host.
-                let skip = |()| self.first_host.store((index + 1) % self.endpoints.len(), Ordering::Relaxed);
-                let unless_answered = scopeguard::guard((), skip);
-                let outcome = self.dial_endpoint(endpoint, wanted).await;
-                ScopeGuard::into_inner(unless_answered);
-                match outcome {
-                    Err(error) if !is_refusal(&error) => last_error = Some(error),
-                    outcome => return outcome,
-                }
-            }
+    pub(super) async fn dial(&self, logins: &Logins) -> Result<Connected, Error> {
+        let outcome = self.dial_hosts(self.passes[0], logins).await;
+        match (outcome, self.passes.get(1)) {
+            (Err(error), Some(&second_best)) if !is_refusal(&error) => self.dial_hosts(second_best, logins).await,
+            (outcome, _) => outcome,
         }
-        Err(or_no_address(last_error).await)
     }
 
-    async fn dial_endpoint(&self, endpoint: &Endpoint, wanted: TargetSessionAttrs) -> Result<Connected, Error> {
+    async fn dial_hosts(&self, wanted: TargetSessionAttrs, logins: &Logins) -> Result<Connected, Error> {
+        let mut hosts: Vec<_> = (0..self.endpoints.len()).collect();
+        hosts.rotate_left(self.first_host.load(Ordering::Relaxed));
+        let (hosts, began_at) = (self.in_order(hosts), Instant::now());
+        let dial_host = |host: usize| self.dial_endpoint(&self.endpoints[host], wanted, logins);
+        let (host, connected) = first_to_connect(&hosts, dial_host).await?;
+        if began_at.elapsed() >= HEAD_START {
+            self.first_host.store(host, Ordering::Relaxed);
+        }
+        Ok(connected)
+    }
+
+    async fn dial_endpoint(
+        &self,
+        endpoint: &Endpoint,
+        wanted: TargetSessionAttrs,
+        logins: &Logins,
+    ) -> Result<Connected, Error> {
         let lookup = async {
             match endpoint.resolve().await {
                 Ok(addresses) => Ok(addresses),
                 Err(error) => Err(failure::from_io(error).await),
             }
         };
-        let mut last_error = None;
-        for address in self.in_order(self.in_time(lookup).await?) {
-            let mut config = self.session.clone();
-            config.host(&endpoint.host).port(endpoint.port);
-            config.target_session_attrs(wanted);
-            let mut mode = Mode::Disable;
-            // PostgreSQL offers no TLS on a Unix socket, and libpq ignores `sslmode` there.
-            if let Some(address) = address {
-                config.hostaddr(address).ssl_negotiation(self.tls.negotiation);
-                mode = self.tls.mode;
-            }
-            match self.in_time(self.negotiate(config, mode)).await {
-                Err(error) if !is_refusal(&error) => last_error = Some(error),
-                outcome => return outcome,
-            }
+        let addresses = self.in_order(self.in_time(lookup).await?);
+        let login = &Login::new(endpoint, &self.session);
+        let dial_address = |address: Option<IpAddr>| {
+            logins.attempt(login, move |credentials| self.log_in(endpoint, address, wanted, credentials))
+        };
+        Ok(first_to_connect(&addresses, dial_address).await?.1)
+    }
+
+    async fn log_in(
+        &self,
+        endpoint: &Endpoint,
+        address: Option<IpAddr>,
+        wanted: TargetSessionAttrs,
+        credentials: Option<Credentials>,
+    ) -> Result<Connected, Error> {
+        let mut config = self.session.clone();
+        config.host(&endpoint.host).port(endpoint.port);
+        config.target_session_attrs(wanted);
+        if let Some(credentials) = credentials {
+            credentials.apply_to(&mut config);
         }
-        Err(or_no_address(last_error).await)
+        let mut mode = Mode::Disable;
+        // PostgreSQL offers no TLS on a Unix socket, and libpq ignores `sslmode` there.
+        if let Some(address) = address {
+            config.hostaddr(address).ssl_negotiation(self.tls.negotiation);
+            mode = self.tls.mode;
+        }
+        self.in_time(self.negotiate(config, mode)).await
     }
 
     async fn negotiate(&self, mut config: Config, mode: Mode) -> Result<Connected, Error> {
@@ -153,15 +172,10 @@ impl Dialer {
 /// The server turned the login down, or the encryption itself failed.
 fn may_depend_on_tls(error: &Error) -> bool {
     match error.code() {
+        // A second try would count towards a ban, and might send the password in the clear.
+        Some(_) if is_wrong_password(error) => false,
         // PgBouncer reports every refusal as a protocol violation.
         Some(code) => code.code().starts_with("28") || *code == SqlState::PROTOCOL_VIOLATION,
         None => failure::is_in_handshake(error) || failure::tls_cause(error).is_some(),
-    }
-}
-
-async fn or_no_address(error: Option<Error>) -> Error {
-    match error {
-        Some(error) => error,
-        None => failure::from_io(io::Error::other("the host has no address")).await,
     }
 }

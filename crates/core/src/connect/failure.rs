@@ -14,13 +14,23 @@ use tokio_postgres::{Config, Error, NoTls};
 pub(super) async fn from_io(error: io::Error) -> Error {
     let mut config = Config::new();
     config.user("").ssl_mode(SslMode::Disable);
+    let mut broken = Broken(Some(error));
     // The first turn always fails; the loop only spares an `unreachable!`.
     loop {
-        let stream = join(empty(), Broken(&error));
+        let stream = join(empty(), &mut broken);
         if let Err(error) = config.connect_raw(stream, NoTls).await {
             return error;
         }
     }
+}
+
+/// For a login that was not even tried.
+pub(super) async fn withhold_login(reason: crate::Error) -> Error {
+    from_io(io::Error::other(reason)).await
+}
+
+pub(crate) fn withheld_login(error: &Error) -> Option<&crate::Error> {
+    io_cause(error)?.get_ref()?.downcast_ref()
 }
 
 pub(super) fn is_in_handshake(error: &Error) -> bool {
@@ -41,24 +51,24 @@ pub(super) fn tls_cause(error: &Error) -> Option<&rustls::Error> {
     io_cause(error)?.get_ref()?.downcast_ref()
 }
 
-struct Broken<'a>(&'a io::Error);
+struct Broken(Option<io::Error>);
 
-impl Broken<'_> {
-    fn fail<T>(&self) -> Poll<io::Result<T>> {
-        Poll::Ready(Err(io::Error::new(self.0.kind(), self.0.to_string())))
+impl Broken {
+    fn fail<T>(&mut self) -> Poll<io::Result<T>> {
+        Poll::Ready(Err(self.0.take().unwrap_or_else(|| io::ErrorKind::BrokenPipe.into())))
     }
 }
 
-impl AsyncWrite for Broken<'_> {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, _: &[u8]) -> Poll<io::Result<usize>> {
+impl AsyncWrite for Broken {
+    fn poll_write(mut self: Pin<&mut Self>, _: &mut Context<'_>, _: &[u8]) -> Poll<io::Result<usize>> {
         self.fail()
     }
 
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+    fn poll_flush(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.fail()
     }
 
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+    fn poll_shutdown(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.fail()
     }
 }

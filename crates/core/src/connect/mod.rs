@@ -1,10 +1,15 @@
 //! From a connection string to a connection, with the meaning that libpq gives the string.
 
+mod backoff;
+mod cancel;
+mod credentials;
 mod dial;
 mod endpoint;
 mod failure;
 mod invalid;
+mod logins;
 mod parse;
+mod race;
 mod refusal;
 mod session;
 #[cfg(test)]
@@ -13,25 +18,38 @@ mod tls;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use deadpool_postgres::{Connect, Manager, ManagerConfig, RecyclingMethod};
+use deadpool_postgres::{ClientWrapper, Connect, Manager, ManagerConfig, RecyclingMethod};
 use futures::future::{self, BoxFuture};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::task::JoinHandle;
 use tokio_postgres::{AsyncMessage, Client, Config, Error, Notification};
 
+pub(crate) use self::cancel::{cancel_directly, is_direct};
+pub use self::credentials::{Credentials, Login};
 use self::dial::Dialer;
+pub(crate) use self::failure::withheld_login;
 pub(crate) use self::invalid::InvalidTarget;
+pub(crate) use self::logins::Logins;
 use self::parse::{Environment, Settings};
 pub(crate) use self::refusal::is_refusal;
 
 /// Drives a connection while it is polled, and ends when the connection closes.
 pub(crate) type Notifications = BoxStream<'static, Result<Notification, Error>>;
 
+/// A connection outside the pool.
+#[derive(Debug)]
+pub(crate) struct Opened {
+    pub(crate) connection: ClientWrapper,
+    /// The server has warned that it stopped waiting for a synchronous standby. A user's own pool drops warnings.
+    pub(crate) was_wait_cut_short: Arc<AtomicBool>,
+}
+
 /// A database, and how to reach it. Neither `Debug` nor `Display` shows the password.
 #[derive(Clone)]
-pub(crate) struct Target(Arc<Dialer>);
+pub(crate) struct Target(Arc<Dialer>, Arc<Logins>);
 
 impl Target {
     /// Reads a URL or a `key=value` string, the `PG*` variables that fill its gaps, and the
@@ -42,7 +60,11 @@ impl Target {
 
     fn parse_in(text: &str, environment: Environment<'_>) -> Result<Self, InvalidTarget> {
         let settings = Settings::read(text, environment)?;
-        Ok(Self(Arc::new(Dialer::new(&settings)?)))
+        Ok(Self(Arc::new(Dialer::new(&settings)?), Arc::default()))
+    }
+
+    pub(crate) fn with_logins(self, logins: &Arc<Logins>) -> Self {
+        Self(self.0, Arc::clone(logins))
     }
 
     pub(crate) fn manager(&self) -> Manager {
@@ -50,9 +72,35 @@ impl Target {
         Manager::from_connect(Config::new(), self.clone(), ManagerConfig { recycling_method })
     }
 
-    /// Opens a connection outside the pool. Its client works only while the stream is polled.
+    /// Opens a connection outside the pool, driven by the calling runtime.
+    pub(crate) async fn open(&self) -> Result<Opened, Error> {
+        let (client, messages) = self.connect_undriven().await?;
+        let was_wait_cut_short = Arc::new(AtomicBool::new(false));
+        let flag = Arc::clone(&was_wait_cut_short);
+        let driver = tokio::spawn(messages.for_each(move |message| {
+            // The warning has no code of its own, and its words depend on the server's language.
+            if matches!(&message, Ok(AsyncMessage::Notice(notice)) if notice.file() == Some("syncrep.c")) {
+                flag.store(true, Ordering::Relaxed);
+            }
+            future::ready(())
+        }));
+        Ok(Opened { connection: ClientWrapper::new(client, driver), was_wait_cut_short })
+    }
+
+    /// Opens a connection to listen on. Its client works only while the stream is polled.
     pub(crate) async fn connect(&self) -> Result<(Client, Notifications), Error> {
-        let (client, mut connection) = self.0.dial().await?;
+        let (client, messages) = self.connect_undriven().await?;
+        let notifications = messages.try_filter_map(|message| {
+            future::ok(match message {
+                AsyncMessage::Notification(notification) => Some(notification),
+                _ => None,
+            })
+        });
+        Ok((client, notifications.fuse().boxed()))
+    }
+
+    async fn connect_undriven(&self) -> Result<(Client, BoxStream<'static, Result<AsyncMessage, Error>>), Error> {
+        let (client, mut connection) = self.0.dial(&self.1).await?;
         let mut failed = false;
         let messages = stream::poll_fn(move |context| {
             // A connection must not be polled again after its error.
@@ -63,20 +111,14 @@ impl Target {
             failed = matches!(message, Some(Err(_)));
             message.into()
         });
-        let notifications = messages.try_filter_map(|message| {
-            future::ok(match message {
-                AsyncMessage::Notification(notification) => Some(notification),
-                _ => None,
-            })
-        });
-        Ok((client, notifications.fuse().boxed()))
+        Ok((client, messages.boxed()))
     }
 }
 
 impl Connect for Target {
     fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         Box::pin(async {
-            let (client, connection) = self.0.dial().await?;
+            let (client, connection) = self.0.dial(&self.1).await?;
             let driver = tokio::spawn(async {
                 // Whoever uses the connection gets an error of their own, so this stays quiet.
                 if let Err(error) = connection.await {

@@ -10,6 +10,7 @@ use super::failure;
 
 /// Poolers use one code for refusals and outages alike, so only their words tell them apart.
 const POOLER_REFUSALS: &[&str] = &[
+    "(enotfound) tenant/user",
     "authentication failed",
     // Of a database or a role. Older versions of PgBouncer pass on the server's words without its code.
     "does not exist",
@@ -29,6 +30,9 @@ pub(crate) fn is_refusal(error: &Error) -> bool {
     if let Some(error) = error.as_db_error() {
         return is_refused_by_server(error);
     }
+    if let Some(withheld) = failure::withheld_login(error) {
+        return withheld.kind() == crate::ErrorKind::Refused;
+    }
     if let Some(error) = failure::tls_cause(error) {
         return is_refused_in_tls(error);
     }
@@ -37,6 +41,14 @@ pub(crate) fn is_refusal(error: &Error) -> bool {
         return failure::io_cause(error).is_none_or(|cause| cause.kind() == io::ErrorKind::InvalidInput);
     }
     failure::is_in_login(error)
+}
+
+pub(super) fn is_wrong_password(error: &Error) -> bool {
+    // PgBouncer has no code for it.
+    let in_words = ["password authentication failed", "SASL authentication failed"];
+    error.as_db_error().is_some_and(|error| {
+        *error.code() == SqlState::INVALID_PASSWORD || in_words.iter().any(|words| error.message().contains(words))
+    })
 }
 
 fn is_refused_by_server(error: &DbError) -> bool {

@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use deadpool_postgres::ClientWrapper;
 use serde::de::DeserializeOwned;
 use tokio_postgres::{
     Row,
@@ -8,14 +7,14 @@ use tokio_postgres::{
 };
 
 use crate::{
-    BoxError, Client, Error, Param, Transaction,
-    database::{transact, unanswered},
+    BoxError, Client, Error, ErrorKind, Param, Transaction,
+    database::{Borrowed, transact, unanswered},
     transaction::query_json,
 };
 
 /// A connection of a worker's own, apart from the pool, which handlers may exhaust.
 ///
-/// It is opened when it is needed, and closed by any call that fails or is dropped: the server may still
+/// It is opened when it is needed, and hung up by any call that fails or is dropped: the server may still
 /// be running that call, or may no longer be the primary.
 #[derive(Debug)]
 pub struct Session {
@@ -24,7 +23,7 @@ pub struct Session {
     longest_timeout: Duration,
     /// Calls in a row that have timed out.
     timeouts: u32,
-    connection: Option<ClientWrapper>,
+    connection: Option<Borrowed>,
 }
 
 impl Session {
@@ -39,10 +38,16 @@ impl Session {
         Self { longest_timeout: longest.max(self.timeout), ..self }
     }
 
+    /// Waits a moment for the backends of the client's dropped calls to end. A runtime that ends first leaves them behind.
+    pub async fn close(self) {
+        self.client.database().await_hang_ups(Duration::MAX).await;
+    }
+
     /// Calls a procedure, and returns its OUT parameters.
     pub(super) async fn call(&mut self, sql: &str, params: &[(&(dyn ToSql + Sync), Type)]) -> Result<Reply, Error> {
         let sql = self.client.sql(sql);
-        let row = self.run(|connection| async { Ok((connection.query_typed_one(&sql, params).await?, connection)) });
+        let row =
+            self.run(|borrowed| async { Ok((borrowed.connection().query_typed_one(&sql, params).await?, borrowed)) });
         row.await.map(Reply)
     }
 
@@ -53,30 +58,43 @@ impl Session {
     }
 
     /// The call owns the connection, and gives it back only with an answer.
-    async fn run<T, Call>(&mut self, call: impl FnOnce(ClientWrapper) -> Call) -> Result<T, Error>
+    async fn run<T, Call>(&mut self, call: impl FnOnce(Borrowed) -> Call) -> Result<T, Error>
     where
-        Call: Future<Output = Result<(T, ClientWrapper), tokio_postgres::Error>>,
+        Call: Future<Output = Result<(T, Borrowed), tokio_postgres::Error>>,
     {
         let growth = 2_u32.saturating_pow(self.timeouts.saturating_sub(1));
         let timeout = self.timeout.saturating_mul(growth).min(self.longest_timeout);
         let in_time = tokio::time::timeout(timeout, async {
-            let connection = match self.connection.take() {
-                Some(connection) if !connection.is_closed() => connection,
-                _ => self.client.database().open().await?,
-            };
+            let connection = self.take_connection(timeout / 8).await?;
             call(connection).await.map_err(Error::from_postgres)
         });
         let in_time = in_time.await;
         self.timeouts = if in_time.is_ok() { 0 } else { self.timeouts.saturating_add(1) };
         let (answer, connection) = in_time.map_err(|_| unanswered(timeout))??;
-        self.connection = Some(connection);
+        if connection.was_wait_cut_short() {
+            let message = "the wait for the synchronous standby was cancelled, so a failover could lose this call";
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
+        self.connection = Some(connection.rest());
         Ok(answer)
+    }
+
+    /// `patience` is how long the old connection may take to show that it works, or to end.
+    async fn take_connection(&mut self, patience: Duration) -> Result<Borrowed, Error> {
+        if let Some(resting) = self.connection.take()
+            && let Some(connection) = resting.resume(patience).await
+        {
+            return Ok(connection);
+        }
+        let database = self.client.database();
+        database.await_hang_ups(patience).await;
+        database.open_apart().await
     }
 }
 
 impl Transaction for Session {
     async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
-        Ok(self.run(|connection| async { Ok((transact(&connection, sql, params).await?, connection)) }).await?)
+        Ok(self.run(|borrowed| async { Ok((transact(borrowed.connection(), sql, params).await?, borrowed)) }).await?)
     }
 }
 

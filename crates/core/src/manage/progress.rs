@@ -12,7 +12,12 @@ impl Claimed {
         let sql = client.sql("select evenkeel._store_progress($1::bigint, $2::bigint, $3)::text");
         let (id, claim) = (self.id.to_string(), self.claim.to_string());
         let params = [id.as_str().into(), claim.as_str().into(), progress.as_str().into()];
-        let is_held: bool = query_json(&mut client.database(), &sql, &params).await?;
+        let mut database = client.database();
+        let is_held: bool = match query_json(&mut database, &sql, &params).await {
+            // It is safe to repeat, and an error would fail a job that a failover leaves running.
+            Err(error) if error.kind() == ErrorKind::Unavailable => query_json(&mut database, &sql, &params).await?,
+            answer => answer?,
+        };
         if is_held { Ok(()) } else { Err(stale_claim(self.id)) }
     }
 }

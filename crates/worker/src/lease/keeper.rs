@@ -77,7 +77,7 @@ impl Keeper {
         let worker = keeper.join(session).await?;
         let tenure = keeper.begin(worker, sent_at, Duration::ZERO);
 
-        let session = Session::new(node.client.clone(), keeper.timing.renewal_timeout());
+        let mut session = Session::new(node.client.clone(), keeper.timing.renewal_timeout());
         let outage = node.outage("lease");
         let (failed, failure) = oneshot::channel();
         let thread = std::thread::Builder::new().name("evenkeel-lease".to_owned()).spawn(move || {
@@ -87,8 +87,9 @@ impl Keeper {
                     biased;
                     () = keeper.lease.released.cancelled() => {}
                     () = keeper.watch() => {}
-                    () = keeper.renew(tenure, sent_at, session, outage, failed) => {}
+                    () = keeper.renew(tenure, sent_at, &mut session, outage, failed) => {}
                 }
+                session.close().await;
             });
             std::io::Result::Ok(())
         });
@@ -100,7 +101,7 @@ impl Keeper {
         &self,
         mut tenure: Arc<Tenure>,
         mut sent_at: Instant,
-        mut session: Session,
+        session: &mut Session,
         mut outage: Outage,
         failed: oneshot::Sender<Error>,
     ) {
@@ -109,7 +110,7 @@ impl Keeper {
         loop {
             sent_at = Instant::now();
             let renewed = if is_dead {
-                self.join(&mut session).await.map(Some)
+                self.join(session).await.map(Some)
             } else {
                 session.renew(tenure.worker).await.map(|alive| alive.then_some(tenure.worker))
             };
