@@ -28,6 +28,7 @@ pub struct Kind {
     topic: Option<&'static str>,
     unique: Unique,
     deadline: Option<Duration>,
+    resources: &'static [&'static str],
 }
 
 impl Kind {
@@ -49,6 +50,7 @@ impl Kind {
             topic: None,
             unique: Unique::until_started(),
             deadline: None,
+            resources: &[],
         }
     }
 
@@ -129,6 +131,12 @@ impl Kind {
         self
     }
 
+    /// Names the resources that jobs of this kind use, so that a worker refuses to start while one is undefined.
+    pub const fn with_resources(mut self, resources: &'static [&'static str]) -> Self {
+        self.resources = resources;
+        self
+    }
+
     /// The name that is stored with each job.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -194,6 +202,11 @@ impl Kind {
         self.deadline
     }
 
+    /// The resources that jobs of this kind use.
+    pub const fn resources(&self) -> &'static [&'static str] {
+        self.resources
+    }
+
     /// The name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
@@ -206,6 +219,7 @@ impl Kind {
         self.timeout.map(validate::timeout).transpose()?;
         self.deadline.map(|deadline| validate::milliseconds("the deadline", deadline)).transpose()?;
         self.unique.validate()?;
+        self.resources.iter().try_for_each(|resource| validate::name("resource", resource))?;
         self.names().try_for_each(|name| validate::name("kind", name))
     }
 }
