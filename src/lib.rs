@@ -102,8 +102,8 @@ pub mod call {
     //! ```
 
     pub use evenkeel_core::{
-        AssignTiers, Change, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany, Erase, Fetch, Finish, List,
-        ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule,
+        AssignTiers, Change, ChangeLimits, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany, Erase, Fetch,
+        Finish, List, ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule,
     };
     #[cfg(feature = "worker")]
     pub use evenkeel_worker::Complete;

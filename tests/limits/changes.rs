@@ -94,7 +94,7 @@ async fn a_claim_that_waited_for_a_change_sees_it() {
     let queue = queue(&fixture);
     queue.set_group_concurrency(4).await.unwrap();
     add(&fixture, "acme", 5).await;
-    // The client commits a change at once, so only SQL can keep one open.
+    // The client locks the queue only as it commits, so only SQL can keep a change open.
     let mut connection = fixture.connection().await;
     let change = connection.transaction().await.unwrap();
     change

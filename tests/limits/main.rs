@@ -16,5 +16,6 @@ mod producers;
 mod purge;
 mod slots;
 mod strict;
+mod together;
 mod turns;
 mod waking;

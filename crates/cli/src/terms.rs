@@ -1,9 +1,9 @@
 //! The flags of `set` and `clear`. Each value is checked as it is read, and so before anything is changed.
 
 use clap::{ArgGroup, Args, builder::RangedU64ValueParser};
-use evenkeel_core::{Error, Limit, Rate};
+use evenkeel_core::{ChangeLimits, Limit, Rate};
 
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 
 /// What a group gets, by itself or from its tier.
 #[derive(Args)]
@@ -11,19 +11,28 @@ use crate::failure::{Exit, Failure, Result};
 pub(crate) struct Terms {
     /// How many of a group's handlers may run at once: a number, or `unlimited`
     #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
-    pub(crate) concurrency: Option<Limit>,
+    concurrency: Option<Limit>,
 
     /// How many of a group's jobs may start in a period, as in `20/s` or `100 per minute`, or `unlimited`
     #[arg(long, group = "settings")]
-    pub(crate) rate: Option<Rate>,
+    rate: Option<Rate>,
 
     /// How many may start at once after a lull
     #[arg(long, group = "settings", value_parser = burst())]
-    pub(crate) burst: Option<u32>,
+    burst: Option<u32>,
 
     /// How many starts a group gets in each round, from 1 to 1000
     #[arg(long, group = "settings", value_parser = clap::value_parser!(u32).range(1..=1000))]
-    pub(crate) weight: Option<u32>,
+    weight: Option<u32>,
+}
+
+impl Terms {
+    /// Sets those that are given. `in_effect` is the rate that holds now.
+    pub(crate) async fn set(&self, change: ChangeLimits, in_effect: Option<Rate>) -> Result {
+        let change = self.concurrency.into_iter().fold(change, ChangeLimits::concurrency);
+        let change = rate_to_set(self.rate, self.burst, in_effect)?.into_iter().fold(change, ChangeLimits::rate);
+        Ok(self.weight.into_iter().fold(change, ChangeLimits::weight).await?)
+    }
 }
 
 /// Which of the [`Terms`] to clear.
@@ -43,14 +52,24 @@ pub(crate) struct Cleared {
 }
 
 impl Cleared {
-    /// Concurrency, rate and weight.
-    pub(crate) fn chosen(&self) -> [bool; 3] {
-        all_unless_some([self.concurrency, self.rate, self.weight])
+    pub(crate) async fn clear(&self, change: ChangeLimits) -> Result {
+        let flags: &[Flag] = &[
+            (self.concurrency, ChangeLimits::clear_concurrency),
+            (self.rate, ChangeLimits::clear_rate),
+            (self.weight, ChangeLimits::clear_weight),
+        ];
+        clear(change, flags).await
     }
 }
 
-pub(crate) fn all_unless_some<const FLAGS: usize>(flags: [bool; FLAGS]) -> [bool; FLAGS] {
-    if flags.contains(&true) { flags } else { [true; FLAGS] }
+/// Whether a flag of `clear` is given, and what it clears.
+pub(crate) type Flag = (bool, fn(ChangeLimits) -> ChangeLimits);
+
+/// Clears the settings whose flags are given, or else all.
+pub(crate) async fn clear(change: ChangeLimits, flags: &[Flag]) -> Result {
+    let is_all = !flags.iter().any(|(is_given, _)| *is_given);
+    let chosen = flags.iter().filter(|(is_given, _)| *is_given || is_all);
+    Ok(chosen.fold(change, |change, (_, clear)| clear(change)).await?)
 }
 
 pub(crate) fn burst() -> RangedU64ValueParser<u32> {
@@ -65,31 +84,5 @@ pub(crate) fn rate_to_set(rate: Option<Rate>, burst: Option<u32>, in_effect: Opt
             Err(Failure::usage("a burst needs a rate, and there is none: give one, such as `20/s`"))
         }
         Some(rate) => Ok(Some(rate.with_burst(burst))),
-    }
-}
-
-/// The settings that have been changed. Each commits by itself, so a failure of the database must say what it leaves.
-#[derive(Default)]
-pub(crate) struct Changes(Vec<&'static str>);
-
-impl Changes {
-    pub(crate) async fn make(
-        &mut self,
-        setting: &'static str,
-        change: Option<impl Future<Output = std::result::Result<(), Error>>>,
-    ) -> Result {
-        let Some(change) = change else { return Ok(()) };
-        match change.await {
-            Ok(()) => self.0.push(setting),
-            Err(error) if self.0.is_empty() => return Err(error.into()),
-            Err(error) => {
-                let (made, cause) = (self.0.join(" and the "), Failure::from(error).message);
-                return Err(Failure::new(
-                    Exit::Incomplete,
-                    format!("changed the {made}, then failed at the {setting}: {cause}"),
-                ));
-            }
-        }
-        Ok(())
     }
 }

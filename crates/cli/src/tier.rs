@@ -12,7 +12,7 @@ use crate::{
     guard::{IfNew, known_group, known_queue, known_tier},
     output::{Details, Table, json, text},
     paging, parse,
-    terms::{self, Changes, Cleared, Terms},
+    terms::{Cleared, Terms},
 };
 
 #[derive(Subcommand)]
@@ -112,23 +112,14 @@ async fn set(app: &App, queue: &str, name: &str, terms: &Terms, if_new: IfNew) -
     known_tier(app, name, if_new).await?;
     let in_effect =
         limits_of(app, queue, name).await?.map(|limits| limits.rate()).or(queue_now.map(|now| now.group_rate()));
-    let tier = app.client.queue(queue).tier(name);
-    let rate = terms::rate_to_set(terms.rate, terms.burst, in_effect.map(|rate| rate.get()))?;
-    let mut changes = Changes::default();
-    changes.make("rate", rate.map(|rate| tier.set_rate(rate))).await?;
-    changes.make("weight", terms.weight.map(|weight| tier.set_weight(weight))).await?;
-    changes.make("concurrency", terms.concurrency.map(|limit| tier.set_concurrency(limit))).await?;
+    terms.set(app.client.queue(queue).tier(name).change(), in_effect.map(|rate| rate.get())).await?;
     show(app, queue, name).await
 }
 
 async fn clear(app: &App, queue: &str, name: &str, cleared: &Cleared) -> Result {
     known_queue(app, queue, IfNew::Refuse).await?;
     known_tier(app, name, IfNew::Refuse).await?;
-    let (tier, [concurrency, rate, weight]) = (app.client.queue(queue).tier(name), cleared.chosen());
-    let mut changes = Changes::default();
-    changes.make("concurrency", concurrency.then(|| tier.clear_concurrency())).await?;
-    changes.make("rate", rate.then(|| tier.clear_rate())).await?;
-    changes.make("weight", weight.then(|| tier.clear_weight())).await?;
+    cleared.clear(app.client.queue(queue).tier(name).change()).await?;
     show(app, queue, name).await
 }
 

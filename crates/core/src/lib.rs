@@ -44,7 +44,7 @@ pub use fetch::{Extended, Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
 pub use job::{Job, JobId};
 pub use kind::Kind;
-pub use limits::{AssignTiers, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
+pub use limits::{AssignTiers, ChangeLimits, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobFilter, JobHandle, JobInfo,
     JobState, ListJobs, Preview, Previewed, Waited,

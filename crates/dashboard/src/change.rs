@@ -1,7 +1,7 @@
 //! What the forms do. The page's address says to what, and the form says which change.
 
 use axum::http::StatusCode;
-use evenkeel_core::{Cancellation, GroupHandle, JobHandle, JobState, Limit, QueueHandle, Rate};
+use evenkeel_core::{Cancellation, ChangeLimits, JobHandle, JobState, Limit, Rate};
 
 use crate::{
     bulk::Tally,
@@ -51,9 +51,10 @@ pub(crate) fn notice(code: &str) -> Option<String> {
 pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params) -> Result<Done, Fault> {
     let (client, action) = (&site.client, form.require("action")?);
     match page {
-        Page::Queue => change_queue(client.queue(params.require("queue")?), action, form).await,
+        Page::Queue => change_limits(client.queue(params.require("queue")?).change(), action, form).await,
         Page::Group => {
-            change_group(client.queue(params.require("queue")?).group(params.require("group")?), action, form).await
+            let group = client.queue(params.require("queue")?).group(params.require("group")?);
+            change_limits(group.change(), action, form).await
         }
         Page::Job => change_job(client.job(params.job_id("id")?), action).await,
         Page::Jobs => {
@@ -65,36 +66,28 @@ pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params
     }
 }
 
-async fn change_queue(queue: QueueHandle, action: &str, form: &Params) -> Result<Done, Fault> {
-    match (action, form.get("setting")) {
-        ("pause", _) => queue.pause().await?,
-        ("resume", _) => queue.resume().await?,
-        ("set", Some("concurrency")) => queue.set_concurrency(limit(form)?).await?,
-        ("clear", Some("concurrency")) => queue.clear_concurrency().await?,
-        ("set", Some("rate")) => queue.set_rate(rate(form)?).await?,
-        ("clear", Some("rate")) => queue.clear_rate().await?,
-        ("set", Some("group-concurrency")) => queue.set_group_concurrency(limit(form)?).await?,
-        ("clear", Some("group-concurrency")) => queue.clear_group_concurrency().await?,
-        ("set", Some("group-rate")) => queue.set_group_rate(rate(form)?).await?,
-        ("clear", Some("group-rate")) => queue.clear_group_rate().await?,
+async fn change_limits(change: ChangeLimits, action: &str, form: &Params) -> Result<Done, Fault> {
+    let change = match (action, form.get("setting")) {
+        ("pause", _) => change.pause(),
+        ("resume", _) => change.resume(),
+        ("set", Some("concurrency")) => change.concurrency(limit(form)?),
+        ("clear", Some("concurrency")) => change.clear_concurrency(),
+        ("set", Some("rate")) => change.rate(rate(form)?),
+        ("clear", Some("rate")) => change.clear_rate(),
+        ("set", Some("weight")) => change.weight(number("weight", &form.text("value"))?),
+        ("clear", Some("weight")) => change.clear_weight(),
+        ("set", Some("group-concurrency")) => change.group_concurrency(limit(form)?),
+        ("clear", Some("group-concurrency")) => change.clear_group_concurrency(),
+        ("set", Some("group-rate")) => change.group_rate(rate(form)?),
+        ("clear", Some("group-rate")) => change.clear_group_rate(),
         _ => return Err(Fault::unknown_action(action)),
-    }
-    Ok(controlled(action))
-}
-
-async fn change_group(group: GroupHandle, action: &str, form: &Params) -> Result<Done, Fault> {
-    match (action, form.get("setting")) {
-        ("pause", _) => group.pause().await?,
-        ("resume", _) => group.resume().await?,
-        ("set", Some("concurrency")) => group.set_concurrency(limit(form)?).await?,
-        ("clear", Some("concurrency")) => group.clear_concurrency().await?,
-        ("set", Some("rate")) => group.set_rate(rate(form)?).await?,
-        ("clear", Some("rate")) => group.clear_rate().await?,
-        ("set", Some("weight")) => group.set_weight(number("weight", &form.text("value"))?).await?,
-        ("clear", Some("weight")) => group.clear_weight().await?,
-        _ => return Err(Fault::unknown_action(action)),
-    }
-    Ok(controlled(action))
+    };
+    change.await?;
+    Ok(Done::One(match action {
+        "pause" => "paused",
+        "resume" => "resumed",
+        _ => "saved",
+    }))
 }
 
 /// A job that already is as the button would leave it is no fault, so a form that is sent twice does no harm.
@@ -119,14 +112,6 @@ async fn change_job(job: JobHandle, action: &str) -> Result<Done, Fault> {
         (_, Some(_)) => Err(Fault::new(StatusCode::CONFLICT, scope)),
         (_, None) => Err(Fault::new(StatusCode::CONFLICT, "there is no such job, or no longer")),
     }
-}
-
-fn controlled(action: &str) -> Done {
-    Done::One(match action {
-        "pause" => "paused",
-        "resume" => "resumed",
-        _ => "saved",
-    })
 }
 
 fn limit(form: &Params) -> Result<Limit, Fault> {

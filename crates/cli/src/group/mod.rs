@@ -14,7 +14,7 @@ use crate::{
     failure::Result,
     guard::{IfNew, known_group, known_queue},
     parse,
-    terms::{self, Changes, Cleared, Terms},
+    terms::{Cleared, Terms},
 };
 
 #[derive(Subcommand)]
@@ -92,11 +92,12 @@ impl Command {
                 target
             }
             Self::Set { target, terms, create } => {
-                set(&target.find(app, IfNew::create(create)).await?, &terms).await?;
+                let group = target.find(app, IfNew::create(create)).await?;
+                terms.set(group.change(), Some(group.get().await?.rate().get())).await?;
                 target
             }
             Self::Clear { target, cleared } => {
-                clear(&target.find(app, IfNew::Refuse).await?, &cleared).await?;
+                cleared.clear(target.find(app, IfNew::Refuse).await?.change()).await?;
                 target
             }
             Self::Pause { target, create } => {
@@ -114,20 +115,4 @@ impl Command {
         };
         view::show(app, &target.queue, &target.group).await
     }
-}
-
-async fn set(group: &GroupHandle, terms: &Terms) -> Result {
-    let rate = terms::rate_to_set(terms.rate, terms.burst, Some(group.get().await?.rate().get()))?;
-    let mut changes = Changes::default();
-    changes.make("rate", rate.map(|rate| group.set_rate(rate))).await?;
-    changes.make("weight", terms.weight.map(|weight| group.set_weight(weight))).await?;
-    changes.make("concurrency", terms.concurrency.map(|limit| group.set_concurrency(limit))).await
-}
-
-async fn clear(group: &GroupHandle, cleared: &Cleared) -> Result {
-    let [concurrency, rate, weight] = cleared.chosen();
-    let mut changes = Changes::default();
-    changes.make("concurrency", concurrency.then(|| group.clear_concurrency())).await?;
-    changes.make("rate", rate.then(|| group.clear_rate())).await?;
-    changes.make("weight", weight.then(|| group.clear_weight())).await
 }

@@ -3,14 +3,14 @@
 mod view;
 
 use clap::{ArgGroup, Args, Subcommand};
-use evenkeel_core::{Limit, QueueInfo, Rate};
+use evenkeel_core::{ChangeLimits, Limit, QueueInfo, Rate};
 pub(crate) use view::{notes, to_json};
 
 use crate::{
     app::App,
     failure::{Failure, Result},
     guard::{IfNew, known_queue},
-    terms::{self, Changes},
+    terms::{self, Flag},
 };
 
 #[derive(Subcommand)]
@@ -142,14 +142,10 @@ impl Set {
         let group_rate = terms::rate_to_set(self.group_rate, self.group_burst, in_effect(QueueInfo::group_rate))?;
         let rate = terms::rate_to_set(self.rate, self.burst, in_effect(QueueInfo::rate))?;
 
-        let queue = app.client.queue(&self.queue);
-        let mut changes = Changes::default();
-        changes.make("rate", rate.map(|rate| queue.set_rate(rate))).await?;
-        changes.make("group rate", group_rate.map(|rate| queue.set_group_rate(rate))).await?;
-        changes.make("concurrency", self.concurrency.map(|limit| queue.set_concurrency(limit))).await?;
-        changes
-            .make("group concurrency", self.group_concurrency.map(|limit| queue.set_group_concurrency(limit)))
-            .await?;
+        let change = rate.into_iter().fold(app.client.queue(&self.queue).change(), ChangeLimits::rate);
+        let change = group_rate.into_iter().fold(change, ChangeLimits::group_rate);
+        let change = self.concurrency.into_iter().fold(change, ChangeLimits::concurrency);
+        self.group_concurrency.into_iter().fold(change, ChangeLimits::group_concurrency).await?;
         Ok(self.queue)
     }
 }
@@ -157,14 +153,13 @@ impl Set {
 impl Clear {
     async fn run(self, app: &App) -> Result<String> {
         known_queue(app, &self.queue, IfNew::Refuse).await?;
-        let [group_concurrency, group_rate, concurrency, rate] =
-            terms::all_unless_some([self.group_concurrency, self.group_rate, self.concurrency, self.rate]);
-        let queue = app.client.queue(&self.queue);
-        let mut changes = Changes::default();
-        changes.make("group concurrency", group_concurrency.then(|| queue.clear_group_concurrency())).await?;
-        changes.make("group rate", group_rate.then(|| queue.clear_group_rate())).await?;
-        changes.make("concurrency", concurrency.then(|| queue.clear_concurrency())).await?;
-        changes.make("rate", rate.then(|| queue.clear_rate())).await?;
+        let flags: &[Flag] = &[
+            (self.group_concurrency, ChangeLimits::clear_group_concurrency),
+            (self.group_rate, ChangeLimits::clear_group_rate),
+            (self.concurrency, ChangeLimits::clear_concurrency),
+            (self.rate, ChangeLimits::clear_rate),
+        ];
+        terms::clear(app.client.queue(&self.queue).change(), flags).await?;
         Ok(self.queue)
     }
 }

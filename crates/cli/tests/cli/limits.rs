@@ -86,14 +86,13 @@ async fn one_bad_flag_keeps_all_from_being_set() {
 }
 
 #[tokio::test]
-async fn a_failure_between_two_settings_says_which_was_changed() {
+async fn a_setting_that_the_database_refuses_keeps_all_from_being_set() {
     let cli = Cli::new().await;
     cli.jobs_of("acme", 1).await;
-    cli.execute("alter table evenkeel._limit add check (weight is null)").await;
-    cli.run("group set main acme --rate 5/s --weight 2 --concurrency 4")
-        .await
-        .tells(7, "changed the rate, then failed at the weight");
-    cli.run("group show main acme").await.says("Concurrency unlimited Rate 5/s");
+    cli.execute("alter table evenkeel._limit add check (weight is null and scope <> 'groups')").await;
+    cli.run("group set main acme --rate 5/s --weight 2 --concurrency 4").await.tells(1, "check constraint");
+    cli.run("queue set main --rate 5/s --group-concurrency 4").await.tells(1, "check constraint");
+    assert_eq!(cli.value::<i64>("select count(*) from evenkeel._limit").await, 0);
 }
 
 #[tokio::test]

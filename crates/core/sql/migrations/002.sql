@@ -42,7 +42,7 @@ drop routine if exists
     evenkeel._finish_fetched, evenkeel._has_conditions, evenkeel._job_row, evenkeel._screen, evenkeel._tend;
 
 
--- Declared settings ===================================================================================================
+-- Declared and live settings ==========================================================================================
 
 -- Every worker is now a declarer. These are arrays of rows of _declared, without `worker` and `since`, and of _subscription.
 alter table evenkeel._declarer
@@ -80,6 +80,13 @@ select q.name, stored.*, '-infinity' from evenkeel._queue q, lateral (
     select 'kind', k.kind, '', to_jsonb(k) from evenkeel._kind k where k.queue = q.name
 ) stored
 where stored.value is not null;
+
+-- What a user's transaction changes as it commits, when it also deletes the rows. See limits/change_limits.sql.
+create table evenkeel._limit_change (
+    id bigint generated always as identity primary key,
+    queue text collate "C" not null,
+    edits jsonb not null
+);
 
 alter table evenkeel._queue drop keep_succeeded, drop keep_dead, drop keep_cancelled;
 alter type evenkeel._news add value 'changed_declaration' before 'left_sequence';

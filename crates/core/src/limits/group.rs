@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::{Scope, terms::Change};
-use crate::{Error, GroupKey, Limit, QueueHandle, Rate, transaction::execute, validate};
+use super::{ChangeLimits, change::Target};
+use crate::{Error, GroupKey, Limit, QueueHandle, Rate, validate};
 
 impl QueueHandle {
     /// One group of this queue, which need not have jobs yet.
@@ -37,60 +37,56 @@ pub struct GroupHandle {
 }
 
 impl GroupHandle {
+    /// Changes several of these settings at once, or inside a transaction of yours.
+    pub fn change(&self) -> ChangeLimits {
+        ChangeLimits::new(&self.queue.client, &self.queue.name, Target::Group(self.key.clone()))
+    }
+
     /// Sets how many handlers of this group may run at once.
     pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change(Change::Concurrency(Some(limit.into()))).await
+        self.change().concurrency(limit).await
     }
 
     /// Goes back to the limit of its tier or its queue.
     pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change(Change::Concurrency(None)).await
+        self.change().clear_concurrency().await
     }
 
     /// Sets how many jobs of this group may be claimed in a period.
     pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change(Change::Rate(Some(rate))).await
+        self.change().rate(rate).await
     }
 
     /// Goes back to the rate of its tier or its queue.
     pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change(Change::Rate(None)).await
+        self.change().clear_rate().await
     }
 
     /// Gives this group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
     pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
-        self.change(Change::Weight(Some(weight))).await
+        self.change().weight(weight).await
     }
 
     /// Goes back to the weight of its tier, or to 1.
     pub async fn clear_weight(&self) -> Result<(), Error> {
-        self.change(Change::Weight(None)).await
+        self.change().clear_weight().await
     }
 
     /// Starts no job of this group until it is resumed. Jobs can still be enqueued.
     pub async fn pause(&self) -> Result<(), Error> {
-        self.change(Change::Paused(true)).await
+        self.change().pause().await
     }
 
     /// Starts no job of this group for this long. A longer snooze is not shortened.
     ///
     /// A handler whose own job must wait too returns [`Outcome::snooze_group`](crate::Outcome::snooze_group) instead.
     pub async fn snooze(&self, delay: Duration) -> Result<(), Error> {
-        let QueueHandle { client, name } = &self.queue;
-        validate::name("queue", name)?;
-        let sql = client.sql("select evenkeel._snooze_group($1, $2, $3::float8)::text");
-        let seconds = validate::seconds(delay).to_string();
-        let params = [name.as_str(), self.key()?, seconds.as_str()].map(Into::into);
-        execute(&mut client.database(), &sql, &params).await
+        self.change().snooze(delay).await
     }
 
     /// Ends this group's pause and its snooze.
     pub async fn resume(&self) -> Result<(), Error> {
-        self.change(Change::Paused(false)).await
-    }
-
-    async fn change(&self, change: Change) -> Result<(), Error> {
-        self.queue.change(Scope::Group(self.key()?), change).await
+        self.change().resume().await
     }
 
     pub(crate) fn key(&self) -> Result<&str, Error> {

@@ -1,5 +1,6 @@
 //! Changing limits while workers run.
 
+mod change;
 mod declared;
 mod group;
 mod limit;
@@ -8,6 +9,7 @@ mod rate;
 mod terms;
 mod tier;
 
+pub use change::ChangeLimits;
 pub(crate) use declared::{Declared, Place, Redeclared};
 pub use group::GroupHandle;
 pub(crate) use group::require_key;

@@ -1,4 +1,4 @@
-use super::{Scope, terms::Change};
+use super::{ChangeLimits, change::Target};
 use crate::{Client, Error, Limit, Rate};
 
 impl Client {
@@ -35,53 +35,58 @@ pub struct QueueHandle {
 }
 
 impl QueueHandle {
+    /// Changes several of these settings at once, or inside a transaction of yours.
+    pub fn change(&self) -> ChangeLimits {
+        ChangeLimits::new(&self.client, &self.name, Target::Queue)
+    }
+
     /// Caps the handlers of the whole queue, whatever their groups.
     pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Concurrency(Some(limit.into()))).await
+        self.change().concurrency(limit).await
     }
 
     /// Goes back to the cap that code declares.
     pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Concurrency(None)).await
+        self.change().clear_concurrency().await
     }
 
     /// Sets the rate of the whole queue, which its groups take turns to use.
     pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Rate(Some(rate))).await
+        self.change().rate(rate).await
     }
 
     /// Goes back to the rate that code declares for the whole queue.
     pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Rate(None)).await
+        self.change().clear_rate().await
     }
 
     /// Sets the limit of each group that has none of its own or from its tier.
     pub async fn set_group_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change(Scope::Groups, Change::Concurrency(Some(limit.into()))).await
+        self.change().group_concurrency(limit).await
     }
 
     /// Goes back to the limit that code declares for each group.
     pub async fn clear_group_concurrency(&self) -> Result<(), Error> {
-        self.change(Scope::Groups, Change::Concurrency(None)).await
+        self.change().clear_group_concurrency().await
     }
 
     /// Sets the rate of each group that has none of its own or from its tier.
     pub async fn set_group_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change(Scope::Groups, Change::Rate(Some(rate))).await
+        self.change().group_rate(rate).await
     }
 
     /// Goes back to the rate that code declares for each group.
     pub async fn clear_group_rate(&self) -> Result<(), Error> {
-        self.change(Scope::Groups, Change::Rate(None)).await
+        self.change().clear_group_rate().await
     }
 
     /// Starts no job of this queue until it is resumed. Jobs can still be enqueued.
     pub async fn pause(&self) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Paused(true)).await
+        self.change().pause().await
     }
 
     /// Ends the queue's pause. Groups that are paused themselves stay so.
     pub async fn resume(&self) -> Result<(), Error> {
-        self.change(Scope::Queue, Change::Paused(false)).await
+        self.change().resume().await
     }
 }

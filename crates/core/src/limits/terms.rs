@@ -1,9 +1,9 @@
-//! Limits as JSON: what code declares, and what operators change.
+//! Whom a limit is for, and what code declares for them.
 
 use serde_json::json;
 
 use super::{Declared, Place};
-use crate::{Error, Limit, QueueHandle, Rate, transaction::execute, validate};
+use crate::{Error, Limit, Rate, validate};
 
 const MOST_WEIGHT: u32 = 1000;
 
@@ -61,32 +61,7 @@ impl Terms {
     }
 }
 
-/// An operator's change of one setting. `None` clears it.
-pub(super) enum Change {
-    Concurrency(Option<Limit>),
-    Rate(Option<Rate>),
-    Weight(Option<u32>),
-    Paused(bool),
-}
-
-impl QueueHandle {
-    pub(super) async fn change(&self, scope: Scope<'_>, change: Change) -> Result<(), Error> {
-        validate::name("queue", &self.name)?;
-        let [scope, name] = scope.validate()?;
-        let change = match change {
-            Change::Concurrency(limit) => json!({ "concurrency": limit.map(Limit::validate).transpose()? }),
-            Change::Rate(rate) => json!({ "rate": rate.map(Rate::validate).transpose()? }),
-            Change::Weight(weight) => json!({ "weight": weight.map(validate_weight).transpose()? }),
-            Change::Paused(paused) => json!({ "paused": paused.then_some(true) }),
-        };
-        let sql = self.client.sql("select evenkeel._set_limits($1, $2::evenkeel._scope, $3, $4::jsonb)::text");
-        let change = change.to_string();
-        let params = [self.name.as_str(), scope, name, change.as_str()].map(Into::into);
-        execute(&mut self.client.database(), &sql, &params).await
-    }
-}
-
-fn validate_weight(weight: u32) -> Result<u32, Error> {
+pub(super) fn validate_weight(weight: u32) -> Result<u32, Error> {
     if (1..=MOST_WEIGHT).contains(&weight) {
         return Ok(weight);
     }

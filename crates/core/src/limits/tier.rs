@@ -1,6 +1,6 @@
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{Scope, group::require_key, terms::Change};
+use super::{ChangeLimits, change::Target, group::require_key};
 use crate::{Client, Error, GroupKey, Limit, Param, QueueHandle, Rate, Transaction, transaction::execute, validate};
 
 const MOST_ASSIGNMENTS: usize = 1_000_000;
@@ -109,37 +109,38 @@ pub struct TierHandle {
 }
 
 impl TierHandle {
+    /// Changes several of these settings at once, or inside a transaction of yours.
+    pub fn change(&self) -> ChangeLimits {
+        ChangeLimits::new(&self.queue.client, &self.queue.name, Target::Tier(self.name.clone()))
+    }
+
     /// Sets how many handlers of each group may run at once.
     pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change(Change::Concurrency(Some(limit.into()))).await
+        self.change().concurrency(limit).await
     }
 
     /// Goes back to the limit that code declares for the tier, or else to the queue's.
     pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change(Change::Concurrency(None)).await
+        self.change().clear_concurrency().await
     }
 
     /// Sets how many jobs of each group may be claimed in a period.
     pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change(Change::Rate(Some(rate))).await
+        self.change().rate(rate).await
     }
 
     /// Goes back to the rate that code declares for the tier, or else to the queue's.
     pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change(Change::Rate(None)).await
+        self.change().clear_rate().await
     }
 
     /// Gives each group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
     pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
-        self.change(Change::Weight(Some(weight))).await
+        self.change().weight(weight).await
     }
 
     /// Goes back to the weight that code declares for the tier, or to 1.
     pub async fn clear_weight(&self) -> Result<(), Error> {
-        self.change(Change::Weight(None)).await
-    }
-
-    async fn change(&self, change: Change) -> Result<(), Error> {
-        self.queue.change(Scope::Tier(&self.name), change).await
+        self.change().clear_weight().await
     }
 }
