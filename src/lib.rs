@@ -69,10 +69,11 @@
 //! | `uuid` | off | `uuid::Uuid` as a group key. |
 
 pub use evenkeel_core::{
-    BoxError, Cancellation, Changed, Client, ClientBuilder, Credentials, DeadJob, Deletion, Enqueued, Erased, Error,
-    ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState, Kind,
-    Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed, QueueHandle, Rate,
-    Schedule, ScheduleHandle, TierHandle, Timing, Transaction, Unique, Waited, deadpool_postgres, migration_sql,
+    BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
+    Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState,
+    Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed, QueueHandle,
+    Rate, Schedule, ScheduleHandle, TierHandle, Timing, Transaction, Unique, Use, Waited, deadpool_postgres,
+    migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;

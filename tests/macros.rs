@@ -242,3 +242,32 @@ fn a_uuid_is_a_key_in_lower_case_with_hyphens() {
 
     assert_eq!(Resync(uuid::Uuid::from_u128(0xAB)).group().unwrap(), "00000000-0000-0000-0000-0000000000ab");
 }
+
+#[test]
+fn uses_take_keys_and_costs_from_fields_methods_and_numbers() {
+    #[derive(Serialize, Deserialize, Job)]
+    #[job(kind = "read_page", uses(resource = "tenant", key = tenant), uses(resource = "gpu", cost = 2))]
+    #[job(uses(resource = "tokens", key = provider, cost = tokens))]
+    #[job(uses(cost = tokens, resource = "tokens", key = r#type,))]
+    struct ReadPage {
+        tenant: Option<u64>,
+        r#type: String,
+        words: usize,
+    }
+
+    impl ReadPage {
+        fn provider(&self) -> &str {
+            "acme-ai"
+        }
+
+        fn tokens(&self) -> usize {
+            self.words * 2
+        }
+    }
+
+    assert_eq!(ReadPage::KIND.resources(), ["gpu", "tenant", "tokens"]);
+    let uses = ReadPage { tenant: None, r#type: "pdf".into(), words: 450 }.uses();
+    let uses: Vec<_> = uses.iter().map(|used| (used.resource(), used.key(), used.cost())).collect();
+    assert_eq!(uses, [("tenant", "*", 1), ("gpu", "*", 2), ("tokens", "acme-ai", 900), ("tokens", "pdf", 900)]);
+    assert!(Ping.uses().is_empty());
+}

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Error, ErrorKind, JobId, json, options::Options};
+use crate::{Error, ErrorKind, JobId, Use, json, options::Options};
 
 /// One attempt at a job, which its claimer now owns.
 #[derive(Debug)]
@@ -38,6 +38,11 @@ impl Claimed {
     /// The job's own timeout.
     pub fn timeout(&self) -> Option<Duration> {
         self.options.as_ref()?.timeout_ms.map(Duration::from_millis)
+    }
+
+    /// The resources that the job holds.
+    pub fn uses(&self) -> &[Use] {
+        self.options.as_ref().map_or(&[], |options| &options.uses)
     }
 
     /// The same as `_idempotency_key` gives.
@@ -92,7 +97,7 @@ pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
         priority: row.priority,
         attempt: row.attempt,
         max_attempts: row.max_attempts,
-        options: row.options.and_then(|options| serde_json::from_str(options.get()).ok()),
+        options: row.options.and_then(Options::read).map(Box::new),
         waited: Duration::try_from_secs_f64(row.waited_seconds).unwrap_or_default(),
         created_at_us: row.created_at_us,
         payload: row.payload.get().to_owned(),

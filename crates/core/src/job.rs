@@ -2,7 +2,7 @@ use std::{fmt, num::ParseIntError, str::FromStr};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::Kind;
+use crate::{Kind, Use};
 
 /// A type whose values are the payloads of one kind of job. Derive it with `#[derive(Job)]`.
 ///
@@ -39,6 +39,8 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
     const MAY_HAVE_SEQUENCE: bool = true;
     #[doc(hidden)]
     const MAY_HAVE_UNIQUE_KEY: bool = true;
+    #[doc(hidden)]
+    const MAY_HAVE_USES: bool = true;
 
     /// The key of the group whose limit and turn this job shares, if any.
     ///
@@ -56,6 +58,14 @@ pub trait Job: Serialize + DeserializeOwned + Send + 'static {
     /// The job's unique key, if any. It is not added while another job of its kind and group holds that key.
     fn unique_key(&self) -> Option<String> {
         None
+    }
+
+    /// The resources that the job uses, which must follow from its payload alone. Name each of them in
+    /// [`Kind::with_resources`] too.
+    ///
+    /// A job that was stored without one of them, or at a lower cost, gets it before it starts.
+    fn uses(&self) -> Vec<Use> {
+        Vec::new()
     }
 }
 

@@ -31,6 +31,7 @@ mod topic;
 mod trace;
 mod transaction;
 mod unique;
+mod uses;
 mod validate;
 
 pub use client::{Client, ClientBuilder};
@@ -62,3 +63,4 @@ pub use schedule::{
 pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};
 pub use unique::Unique;
+pub use uses::{Cost, Use};

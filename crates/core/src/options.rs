@@ -1,8 +1,12 @@
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::{Error, Kind, Unique, validate};
+use crate::{Error, Kind, Unique, Use, validate};
 
 /// What only some jobs have, as the column `options` stores it. A name that is stored can never change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -59,11 +63,15 @@ pub struct Options {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keys_are_final: bool,
 
+    /// The resources that the job needs, as `uses::stored` leaves them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<Use>,
+
     /// The job whose death this one follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dead_job: Option<crate::DeadJob>,
 
-    /// The enqueuer's trace context, as an object of text fields. Any JSON is read, so that a bad one costs no other option.
+    /// The enqueuer's trace context, as an object of text fields.
     #[cfg(feature = "opentelemetry")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<serde_json::Value>,
@@ -77,6 +85,18 @@ impl Options {
             trace: crate::trace::capture(),
             ..Self::default()
         }
+    }
+
+    /// Reads stored options, leaving out only those that do not decode.
+    pub(crate) fn read(stored: &RawValue) -> Option<Self> {
+        serde_json::from_str(stored.get()).ok().or_else(|| {
+            let decode = |fields: &BTreeMap<&String, &RawValue>| {
+                serde_json::to_string(fields).and_then(|json| serde_json::from_str::<Self>(&json)).ok()
+            };
+            let fields: BTreeMap<String, &RawValue> = serde_json::from_str(stored.get()).ok()?;
+            let fields = fields.iter().map(|(name, &value)| (name, value));
+            decode(&fields.filter(|&field| decode(&BTreeMap::from([field])).is_some()).collect())
+        })
     }
 
     pub(crate) fn set_sequence_key(&mut self, key: String) -> Result<(), Error> {

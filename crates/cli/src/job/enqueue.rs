@@ -10,7 +10,7 @@ use evenkeel_core::{Enqueued, NewJob, deadpool_postgres::tokio_postgres::Isolati
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Options, lines::Lines};
+use super::{Options, lines::Lines, uses::Uses};
 use crate::{
     app::App,
     failure::{Exit, Failure, Result},
@@ -78,13 +78,13 @@ impl Args {
         app.output.say(&Added { enqueued, duplicates, ids }, sentence)
     }
 
-    pub(super) fn job(&self, queue: &str, kind: &str, payload: &str) -> NewJob {
-        let job = self.run_at.into_iter().fold(self.options.job_in(queue, kind, payload), NewJob::run_at);
+    pub(super) fn job(&self, queue: &str, kind: &str, payload: &str, uses: Option<&Uses>) -> NewJob {
+        let job = self.run_at.into_iter().fold(self.options.job_in(queue, kind, payload, uses), NewJob::run_at);
         self.deadline.into_iter().fold(job, NewJob::deadline)
     }
 
     async fn one(&self, app: &App, kind: &str, payload: &str) -> Result<Vec<Enqueued>> {
-        let job = self.job(&self.options.queue, kind, payload);
+        let job = self.job(&self.options.queue, kind, payload, None);
         job.validate()?;
         self.options.check_names(app).await?;
         Ok(app.client.enqueue_many([job]).detailed().await?)

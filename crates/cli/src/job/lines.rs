@@ -6,7 +6,7 @@ use evenkeel_core::NewJob;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::enqueue::Args;
+use super::{enqueue::Args, uses::Uses};
 use crate::{
     failure::{Failure, Result},
     guard::{FileGroups, IfNew, unknown_queue},
@@ -38,6 +38,7 @@ struct Line<'a> {
     group: Option<Key>,
     sequence: Option<Key>,
     unique_key: Option<Key>,
+    uses: Option<Uses>,
     priority: Option<i16>,
     delay: Option<String>,
     run_at: Option<String>,
@@ -47,7 +48,8 @@ struct Line<'a> {
 }
 
 /// A string, or a whole number with all its digits.
-struct Key(String);
+#[derive(Clone)]
+pub(super) struct Key(pub(super) String);
 
 impl<'a, R: BufRead> Lines<'a, R> {
     pub(super) fn new(input: R, defaults: &'a Args, known_queues: Option<Vec<String>>, progress: Progress) -> Self {
@@ -89,7 +91,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
             return Err(Failure::usage("it has both \"delay\" and \"run_at\": keep one"));
         }
 
-        let mut job = self.defaults.job(queue, kind, line.payload.map_or("{}", RawValue::get));
+        let mut job = self.defaults.job(queue, kind, line.payload.map_or("{}", RawValue::get), line.uses.as_ref());
         job = line.group.iter().fold(job, |job, key| job.group(&key.0));
         job = line.sequence.iter().fold(job, |job, key| job.sequence(&key.0));
         job = line.unique_key.iter().fold(job, |job, key| job.unique_key(&key.0));

@@ -6,6 +6,7 @@ mod filter;
 mod lines;
 mod list;
 mod options;
+mod uses;
 mod view;
 mod why;
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use evenkeel_core::NewJob;
 
+use super::uses::Uses;
 use crate::{
     app::App,
     failure::Result,
@@ -25,6 +26,9 @@ pub(crate) struct Options {
     /// Add it only if no job of its kind and group waits with this key
     #[arg(long, value_parser = parse::key, value_name = "KEY")]
     pub(super) unique_key: Option<String>,
+    /// The resources that it uses besides its type's, such as `[{"resource": "tokens", "key": "acme", "cost": 900}]`
+    #[arg(long, value_parser = Uses::parse, value_name = "JSON")]
+    uses: Option<Uses>,
     /// Put it ahead of its group's jobs of a lower priority
     #[arg(long, allow_negative_numbers = true)]
     pub(super) priority: Option<i16>,
@@ -44,12 +48,14 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn job(&self, kind: &str, payload: &str) -> NewJob {
-        self.job_in(&self.queue, kind, payload)
+        self.job_in(&self.queue, kind, payload, None)
     }
 
-    pub(super) fn job_in(&self, queue: &str, kind: &str, payload: &str) -> NewJob {
+    /// `uses` take the place of the flag's.
+    pub(super) fn job_in(&self, queue: &str, kind: &str, payload: &str, uses: Option<&Uses>) -> NewJob {
         let mut job = NewJob::from_json(kind, queue, payload);
         job = job.group(&self.group).sequence(&self.sequence).unique_key(&self.unique_key);
+        job = uses.or(self.uses.as_ref()).into_iter().fold(job, |job, uses| uses.add_to(job));
         job = self.priority.into_iter().fold(job, NewJob::priority);
         job = self.delay.into_iter().fold(job, NewJob::delay);
         job = self.max_attempts.into_iter().fold(job, NewJob::max_attempts);

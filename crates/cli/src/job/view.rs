@@ -35,6 +35,7 @@ impl<'a> Shown<'a> {
             "kind": job.kind(),
             "group": job.group(),
             "sequence": job.sequence(),
+            "uses": job.uses(),
             "priority": job.priority(),
             "attempt": job.attempt(),
             "max_attempts": job.max_attempts(),
@@ -64,6 +65,7 @@ pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
         .add("Kind", job.kind())
         .add_some("Group", job.group())
         .add_some("Sequence", job.sequence())
+        .add_all("Uses", job.uses())
         .add("Priority", job.priority())
         .add("Attempts", attempts(job))
         .add_some("Worker", job.worker())

@@ -169,3 +169,21 @@ async fn times_and_durations_are_read_as_people_type_them() {
         cli.run(&format!("job enqueue work {{}} {flag}")).await.tells(2, cause);
     }
 }
+
+#[tokio::test]
+async fn a_job_gets_the_uses_of_its_line_or_else_of_the_flag() {
+    let cli = Cli::new().await;
+    let flag = r#"--create --uses '[{"resource": "tokens", "key": "acme-ai", "cost": 900}, {"resource": "gpu"}]'"#;
+    let id = first_id(&cli.json(&format!("job enqueue work {{}} {flag}")).await);
+    cli.run(&format!("job show {id}")).await.says(r#"Uses gpu tokens "acme-ai" × 900"#);
+
+    let lines = "{}\n{\"uses\": [{\"resource\": \"host\", \"key\": 7}]}";
+    let answer = cli.feed(&format!("--json job enqueue work --file - {flag}"), lines).await.exits(0).json();
+    assert_eq!(cli.job(first_id(&answer)).await.uses(), cli.job(id).await.uses());
+    let job = cli.json(&format!("job show {}", answer["ids"][1])).await;
+    assert_eq!(job["uses"], json!([{ "resource": "host", "key": "7", "cost": 1 }]));
+
+    cli.run("job enqueue work {} --uses gpu").await.tells(2, "write JSON, such as");
+    let line = r#"{"uses": [{"resource": "gpu", "cost": -1}]}"#;
+    cli.feed("job enqueue work --file -", line).await.tells(2, "the cost of the resource \"gpu\" is -1");
+}

@@ -16,7 +16,8 @@ create or replace function evenkeel.enqueue(
     unique_for interval default null,
     debounce interval default null,
     max_wait interval default null,
-    notify boolean default true
+    notify boolean default true,
+    uses jsonb default null
 ) returns bigint
 language plpgsql as $$
 declare
@@ -30,10 +31,11 @@ declare
         end);
     options jsonb[];
 begin
-    if num_nonnulls(max_attempts, timeout, sequence_key, deadline, unique_key, unique_until, unique_for, debounce, max_wait) > 0 then
+    if num_nonnulls(max_attempts, timeout, sequence_key, deadline, unique_key, unique_until, unique_for, debounce, max_wait, uses) > 0 then
         fault := coalesce(
             fault,
             evenkeel._key_fault('sequence', sequence_key),
+            evenkeel._uses_fault(uses),
             evenkeel._unique_fault(unique_key, unique_until, unique_for, debounce, max_wait),
             case
                 when max_attempts not between 1 and 1000000 then
@@ -43,7 +45,7 @@ begin
                 when deadline >= '10000-01-01 00:00+00' then
                     'the deadline is after the year 9999'
             end);
-        options := case when fault is null then array[jsonb_strip_nulls(jsonb_build_object(
+        options := case when fault is null then array[nullif(jsonb_strip_nulls(jsonb_build_object(
             'max_attempts', max_attempts,
             'timeout_ms', evenkeel._to_ms(timeout),
             'sequence_key', sequence_key,
@@ -52,8 +54,9 @@ begin
             'unique_until', unique_until,
             'unique_for_ms', evenkeel._to_ms(unique_for),
             'debounce_ms', evenkeel._to_ms(debounce),
-            'max_wait_ms', evenkeel._to_ms(max_wait)
-        ))] end;
+            'max_wait_ms', evenkeel._to_ms(max_wait),
+            'uses', evenkeel._stored_uses(uses)
+        )), '{}')] end;
     end if;
     if fault is not null then
         raise invalid_parameter_value using message = 'cannot enqueue: ' || fault;

@@ -6,7 +6,7 @@ begin
         select json_build_object(
             'id', j.id, 'queue', j.queue, 'kind', j.kind, 'group', j.group_key, 'sequence', j.sequence_key,
             'state', j.state, 'priority', j.priority, 'attempt', j.attempt, 'max_attempts', j.max_attempts,
-            'worker', j.worker, 'stopping', j.is_stopping,
+            'worker', j.worker, 'stopping', j.is_stopping, 'uses', coalesce(j.uses, '[]'),
             'payload', j.payload::text, 'output', j.output::text, 'output_error', j.output_error,
             'progress', j.progress::text,
             'created_at', (extract(epoch from j.created_at) * 1e6)::bigint,

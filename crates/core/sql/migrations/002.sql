@@ -42,6 +42,11 @@ drop routine if exists
     evenkeel._finish_fetched, evenkeel._has_conditions, evenkeel._job_row, evenkeel._screen, evenkeel._tend;
 
 
+-- Jobs that use resources =============================================================================================
+
+drop function if exists evenkeel.enqueue;
+
+
 -- Declared and live settings ==========================================================================================
 
 -- Every worker is now a declarer. These are arrays of rows of _declared, without `worker` and `since`, and of _subscription.

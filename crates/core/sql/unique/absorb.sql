@@ -72,5 +72,5 @@ create or replace function evenkeel._debounced_options(options jsonb, duplicate 
 language sql stable as $$
     select jsonb_strip_nulls(options || jsonb_build_object(
         'deadline', duplicate -> 'deadline', 'deadline_ms', duplicate -> 'deadline_ms',
-        'sequence_key', duplicate -> 'sequence_key', 'keys_are_final', duplicate -> 'keys_are_final'))
+        'sequence_key', duplicate -> 'sequence_key', 'keys_are_final', duplicate -> 'keys_are_final', 'uses', duplicate -> 'uses'))
 $$;

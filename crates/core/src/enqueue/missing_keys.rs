@@ -1,10 +1,10 @@
-//! The keys that a job's type gives it, for a job that was stored without them.
+//! The keys and uses that a job's type gives it, for a job that was stored without them.
 //!
 //! Only Rust code that has the type can read them from the payload. So whoever claims such a job puts it back with them.
 
 use serde_json::json;
 
-use crate::{Error, Job, claimed::Claimed, options::Options, outcome::Ending, validate};
+use crate::{Error, Job, claimed::Claimed, options::Options, outcome::Ending, uses, validate};
 
 /// Which keys a job lacks, of those that its type may have.
 #[derive(Default)]
@@ -18,10 +18,10 @@ impl Claimed {
     /// Whether the payload must be read to know that the job may start.
     pub fn may_lack_keys_of<J: Job>(&self) -> bool {
         let Missing { group, sequence, unique_key } = self.missing_keys::<J>();
-        group || sequence || (unique_key && J::KIND.unique().outlasts_start())
+        J::MAY_HAVE_USES || group || sequence || (unique_key && J::KIND.unique().outlasts_start())
     }
 
-    /// The ending that puts this job back with those keys of `job`, its payload, that it lacks. `None` if it may start.
+    /// The ending that puts this job back with those keys and uses of `job`, its payload, that it lacks. `None` if it may start.
     pub fn put_back_with_keys_of<J: Job>(&self, job: &J) -> Result<Option<Ending>, Error> {
         self.keys_to_add(job)
             .map(|keys| keys.map(|keys| Ending::PutBack { keys }))
@@ -36,8 +36,9 @@ impl Claimed {
         if let Some(key) = missing.sequence.then(|| job.sequence()).flatten() {
             options.set_sequence_key(key)?;
         }
+        options.uses = uses::completed(self.uses(), job.uses())?.unwrap_or_default();
         // A key that is held only until the job starts is no reason to put that start off.
-        let must_wait = group_key.is_some() || options.sequence_key.is_some() || J::KIND.unique().outlasts_start();
+        let must_wait = group_key.is_some() || options != Options::default() || J::KIND.unique().outlasts_start();
         if let Some(key) = (missing.unique_key && must_wait).then(|| job.unique_key()).flatten() {
             options.set_unique_key(key, None, Some(&J::KIND))?;
         }

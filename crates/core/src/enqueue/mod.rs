@@ -22,7 +22,7 @@ pub use new_job::NewJob;
 pub(crate) use payload::encode as encode_payload;
 pub use tally::Tally;
 
-use crate::{Client, Error, GroupKey, Job, JobId, Transaction, Unique};
+use crate::{Client, Error, GroupKey, Job, JobId, Transaction, Unique, Use};
 
 impl Client {
     /// Adds a job. Await this for the job's id, or set options first.
@@ -80,6 +80,11 @@ impl<'a> Enqueue<'a> {
     /// Holds the job's unique key, which it must have, by another rule than its kind's.
     pub fn unique(self, unique: Unique) -> Self {
         self.with(|job| job.unique(unique))
+    }
+
+    /// Has the job use a resource, besides those that its type names. The costs of one resource and key add up.
+    pub fn uses(self, used: Use) -> Self {
+        self.with(|job| job.uses(used))
     }
 
     /// Starts the job no sooner than this long from now, by the database's clock. Replaces an earlier `run_at`.

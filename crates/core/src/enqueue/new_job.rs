@@ -4,7 +4,7 @@ use std::{
 };
 
 use super::{payload, row::Row};
-use crate::{Error, GroupKey, Job, Kind, Unique, options::Options, validate};
+use crate::{Error, GroupKey, Job, Kind, Unique, Use, options::Options, uses, validate};
 
 /// A job with options of its own, for [`Client::enqueue_many`](crate::Client::enqueue_many).
 ///
@@ -35,6 +35,7 @@ pub struct NewJob {
     keys_are_final: bool,
     /// In place of the kind's.
     unique: Option<Unique>,
+    uses: Vec<Use>,
     payload: Result<String, Error>,
     priority: i16,
     start: Option<Time>,
@@ -58,6 +59,7 @@ impl NewJob {
             group: job.group(),
             sequence: job.sequence(),
             unique_key: job.unique_key(),
+            uses: job.uses(),
             priority: kind.priority(),
             deadline: kind.deadline().map(Time::After),
             ..Self::plain(kind.name().into(), kind.queue().into(), payload::encode(job))
@@ -68,7 +70,7 @@ impl NewJob {
     /// no number is rounded.
     ///
     /// Like a job from SQL, it gets its attempts and timeout from the worker that claims it, and from its handler's
-    /// type the group and other keys that you do not give it.
+    /// type the group, the other keys and the uses that you do not give it.
     ///
     /// ```no_run
     /// # use evenkeel_core::{Client, Error, NewJob};
@@ -91,6 +93,7 @@ impl NewJob {
             unique_key: None,
             keys_are_final: false,
             unique: None,
+            uses: Vec::new(),
             payload,
             priority: 0,
             start: None,
@@ -121,6 +124,12 @@ impl NewJob {
     /// Holds the job's unique key, which it must have, by another rule than its kind's.
     pub fn unique(mut self, unique: Unique) -> Self {
         self.unique = Some(unique);
+        self
+    }
+
+    /// Has the job use a resource, besides those that its type names. The costs of one resource and key add up.
+    pub fn uses(mut self, used: Use) -> Self {
+        self.uses.push(used);
         self
     }
 
@@ -213,6 +222,7 @@ impl NewJob {
             max_attempts: self.max_attempts,
             timeout_ms: self.timeout.map(|timeout| validate::milliseconds("the timeout", timeout)).transpose()?,
             keys_are_final: self.keys_are_final && self.declared.is_some(),
+            uses: uses::stored(self.uses.clone())?,
             ..inherited.clone()
         };
         if let Some(key) = &self.sequence {

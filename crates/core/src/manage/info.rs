@@ -5,7 +5,7 @@ use std::{
 
 use serde::Deserialize;
 
-use crate::{Error, JobId, JobState, json};
+use crate::{Error, JobId, JobState, Use, json};
 
 /// A stored job, as it was when it was read.
 ///
@@ -27,6 +27,7 @@ pub struct JobInfo {
     kind: String,
     group: Option<String>,
     sequence: Option<String>,
+    uses: Vec<Use>,
     state: JobState,
     priority: i16,
     attempt: u32,
@@ -68,6 +69,12 @@ impl JobInfo {
     /// The key of its sequence.
     pub fn sequence(&self) -> Option<&str> {
         self.sequence.as_deref()
+    }
+
+    /// The resources that it uses, by name and then by key. One that was stored without those of its type gets them
+    /// when it is first claimed.
+    pub fn uses(&self) -> &[Use] {
+        &self.uses
     }
 
     /// Its state.
@@ -162,6 +169,9 @@ impl fmt::Debug for JobInfo {
             if let Some(text) = text {
                 job.field(name, text);
             }
+        }
+        if !self.uses.is_empty() {
+            job.field("uses", &self.uses);
         }
         job.field("priority", &self.priority).field("attempt", &self.attempt);
         if let Some(max_attempts) = self.max_attempts {

@@ -97,6 +97,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 
 fn facts(job: &JobInfo) -> Facts {
     let time = |time| Cell::time(time).note(text::absolute(time));
+    let uses: Vec<_> = job.uses().iter().map(ToString::to_string).collect();
     let facts = [
         ("Kind", Some(Cell::text(job.kind()).link(link("jobs", &[("kind", job.kind())])))),
         ("Group", Some(Cell::group(job.queue(), job.group()))),
@@ -104,6 +105,7 @@ fn facts(job: &JobInfo) -> Facts {
         ("Attempts", Some(jobs::attempts(job))),
         ("Priority", Some(Cell::text(job.priority().to_string()))),
         ("Sequence", job.sequence().map(Cell::text)),
+        ("Uses", (!uses.is_empty()).then(|| Cell::text(uses.join(", ")))),
         ("Worker", job.worker().map(Cell::text)),
         ("Created", Some(time(job.created_at()))),
         ("Due", Some(time(job.run_at()))),

@@ -6,6 +6,7 @@ use syn::{Ident, spanned::Spanned};
 
 use super::{
     unique::Rule,
+    uses,
     validate::{Job, KindOption},
 };
 use crate::registration::{private, submit};
@@ -29,6 +30,8 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
     let subscribes = message_keys.clone().next().is_some();
     let [may_have_group, may_have_sequence] = ["group", "sequence"].map(|setting| subscribes || has_field(setting));
     let may_have_unique_key = fixed_unique_key.is_some() || has_field("unique_key");
+    let (with_resources, uses) = uses::expand(&job.uses).unzip();
+    let may_have_uses = uses.is_some();
     let handler = job.handler.as_ref().map(|function| {
         let private = private(function.span());
         let registration = quote_spanned!(function.span()=> #private::handler_of::<#name, _, _>(#function));
@@ -37,13 +40,15 @@ pub(super) fn job(name: &Ident, job: &Job) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl ::evenkeel::Job for #name {
-            const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)*;
+            const KIND: ::evenkeel::Kind = ::evenkeel::Kind::new(#kind) #(#options)* #with_resources;
             const MAY_HAVE_GROUP: bool = #may_have_group;
             const MAY_HAVE_SEQUENCE: bool = #may_have_sequence;
             const MAY_HAVE_UNIQUE_KEY: bool = #may_have_unique_key;
+            const MAY_HAVE_USES: bool = #may_have_uses;
             #(#keys)*
             #(#message_keys)*
             #fixed_unique_key
+            #uses
         }
         #handler
     }

@@ -4,6 +4,7 @@ mod duration;
 mod expand;
 mod parse;
 mod unique;
+mod uses;
 mod validate;
 mod value;
 

@@ -3,8 +3,10 @@
 use syn::{
     Attribute, Data, DeriveInput, Error, Expr, Field, Ident, Member, Meta, Result, Token, Type,
     ext::IdentExt,
+    parenthesized,
     parse::{Parse, ParseStream},
     punctuated::Punctuated,
+    token::Paren,
 };
 
 pub(super) struct Attributes<'a> {
@@ -14,10 +16,12 @@ pub(super) struct Attributes<'a> {
     pub(super) in_variants: Vec<Setting>,
 }
 
-/// `name` or `name = value`.
+/// `name`, `name = value` or `uses(..)`.
 pub(super) struct Setting {
     pub(super) name: Ident,
     pub(super) value: Option<Expr>,
+    /// The settings in its parentheses.
+    pub(super) nested: Vec<Setting>,
 }
 
 pub(super) struct FieldSetting<'a> {
@@ -73,6 +77,12 @@ impl Parse for Setting {
             return Err(input.error("expected a setting, such as `kind = \"export\"`"));
         }
         let name = Ident::parse_any(input)?;
+        if name == "uses" && input.peek(Paren) {
+            let inside;
+            parenthesized!(inside in input);
+            let nested = Punctuated::<Self, Token![,]>::parse_terminated(&inside)?.into_iter().collect();
+            return Ok(Self { name, value: None, nested });
+        }
         let at_end = || input.is_empty() || input.peek(Token![,]);
         let has_equals = input.parse::<Option<Token![=]>>()?.is_some();
         let value = match (has_equals, at_end()) {
@@ -82,6 +92,6 @@ impl Parse for Setting {
                 return Err(input.error(format!("expected `=` or `,` after `{name}`")));
             }
         };
-        Ok(Self { name, value })
+        Ok(Self { name, value, nested: Vec::new() })
     }
 }

@@ -6,7 +6,9 @@ use syn::{DeriveInput, Error, ExprPath, Ident, LitStr, Result};
 
 use super::{
     parse::{Attributes, FieldSetting, Setting},
-    unique, value,
+    unique,
+    uses::Use,
+    value,
 };
 use crate::{
     derive::{Key, at, is_among},
@@ -30,6 +32,7 @@ const TYPE_SETTINGS: &[&str] = &[
     "unique_for",
     "debounce",
     "max_wait",
+    "uses",
     "subscribe",
     "handler",
 ];
@@ -41,6 +44,7 @@ pub(super) struct Job<'a> {
     pub(super) options: Vec<KindOption>,
     pub(super) keys: Vec<Key<'a>>,
     pub(super) fixed_unique_key: Option<LitStr>,
+    pub(super) uses: Vec<Use>,
     pub(super) handler: Option<ExprPath>,
 }
 
@@ -66,10 +70,10 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         return Err(Error::new_spanned(parameter, message));
     }
 
-    let (mut kind, mut handler, mut options) = (None, None, Vec::new());
+    let (mut kind, mut handler, mut options, mut uses) = (None, None, Vec::new(), Vec::new());
     for (index, setting) in attributes.on_type.iter().enumerate() {
         let name = &setting.name;
-        if attributes.on_type[..index].iter().any(|earlier| earlier.name == *name) {
+        if name != "uses" && attributes.on_type[..index].iter().any(|earlier| earlier.name == *name) {
             return Err(at(name, format!("`{name}` is set twice: remove one")));
         }
         match name.to_string().as_str() {
@@ -87,6 +91,7 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             "at_most_once" => options.push(value::flag(setting).map(|()| KindOption::AtMostOnce)?),
             "on_dead" => options.push(KindOption::OnDead(value::follow_up(setting, &input.ident)?)),
             "deadline" => options.push(KindOption::Deadline(value::duration(setting)?)),
+            "uses" => Use::read(input, setting)?.add_to(&mut uses)?,
             "handler" => handler = Some(value::function(setting)?),
             _ if is_among(name, unique::SETTINGS) => {}
             _ => return Err(unknown_on_type(name)),
@@ -112,7 +117,7 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
             distinct_names(&kind, aliases)?;
         }
     }
-    Ok(Job { kind, options, keys, fixed_unique_key, handler })
+    Ok(Job { kind, options, keys, fixed_unique_key, uses, handler })
 }
 
 /// Some settings take effect in the enqueue, which a published message does not pass through.
@@ -198,6 +203,7 @@ fn did_you_mean(name: &Ident, known: &[&str]) -> Option<String> {
         "name" | "type" => "kind".to_owned(),
         "attempts" | "retry" | "retries" | "max_retries" => "max_attempts".to_owned(),
         "unique" | "singleton_key" | "job_key" | "dedupe" => "unique_key".to_owned(),
+        "use" | "resource" | "resources" => "uses".to_owned(),
         "expires_in" | "ttl" => "deadline".to_owned(),
         other => other.to_owned(),
     };

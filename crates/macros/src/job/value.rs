@@ -58,7 +58,7 @@ pub(super) fn follow_up(setting: &Setting, job: &Ident) -> Result<ExprPath> {
     Ok(follow_up)
 }
 
-pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
+pub(super) fn flag(Setting { name, value, .. }: &Setting) -> Result<()> {
     match value {
         None => Ok(()),
         Some(value) => {
@@ -69,7 +69,7 @@ pub(super) fn flag(Setting { name, value }: &Setting) -> Result<()> {
 }
 
 pub(super) fn read<T>(
-    Setting { name, value }: &Setting,
+    Setting { name, value, .. }: &Setting,
     expected: &str,
     example: &str,
     convert: impl FnOnce(&Expr) -> Option<T>,
@@ -90,14 +90,14 @@ pub(super) fn string(value: &Expr) -> Option<LitStr> {
     }
 }
 
-fn path(value: &Expr) -> Option<ExprPath> {
+pub(super) fn path(value: &Expr) -> Option<ExprPath> {
     match ungrouped(value) {
         Expr::Path(path) => Some(path.clone()),
         _ => None,
     }
 }
 
-fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
+pub(super) fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
     let number: i64 = match ungrouped(value) {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok()?,
         Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => integer::<i64>(expr)?.checked_neg()?,

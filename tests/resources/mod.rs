@@ -1,0 +1,4 @@
+//! Jobs that use resources.
+
+mod common;
+mod storing;
