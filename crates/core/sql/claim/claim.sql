@@ -1,113 +1,144 @@
--- Moves up to `want` jobs from _ready to _running, under the queue's lock.
+-- The claim moves jobs from _ready to _running, under the queue's lock. Workers and fetches make the same one.
 --
--- `only_groups` narrows the claim to those groups, and `group_slots` is the most jobs of a group that this worker
--- may have. The status is 'jobs', 'empty', 'busy' or 'unleased', `blocked` counts the groups that were passed over,
--- and `due_at` is when time alone may let another job start. The caller ensures READ COMMITTED.
+--   claim.sql      _claim        locks the queue, catches up on what happened outside the lock, and takes turns
+--   admit.sql      _admit        how much more may start. This is the proof of every limit
+--   turns.sql      _take_turns   finds the next groups, and shares the slots out among them by time
+--   accounts.sql                 what a group owes in time, and the sleep of one that is held back
+--   start.sql      _start        picks each group's jobs, screens them, and moves them
+--   resources.sql  _admit_uses   asks _admit about a job's resources
+--   lines.sql      _open_line    the flows that wait for a resource's key
+--   buckets.sql, suspects.sql, notes.sql, locks.sql, claim_token.sql
+--
+-- Of the `want` jobs, only `spare` may be of groups that already run on this worker. The status is 'jobs', 'empty', 'busy' or
+-- 'unleased', and `due_at` is when time alone may let another job start. The caller ensures READ COMMITTED.
 create or replace function evenkeel._claim(
-    queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, only_groups text[],
-    worker_id bigint, call_number bigint, lease interval, group_slots int default null,
-    out status text, out claim bigint, out ids bigint[], out blocked int, out due_at timestamptz
+    queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, spare int,
+    worker_id bigint, call_number bigint, lease interval, group_slots int,
+    out status text, out claim bigint, out ids bigint[], out due_at timestamptz
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     seen record;
+    q evenkeel._queue;
+    round evenkeel._round;
     claimer evenkeel._claimer;
-    streams bytea[];
-    gate record;
+    whole record;
     taken record;
-    is_stuck boolean;
-    has_more_notes boolean;
-    has_new_limits boolean;
+    is_gated boolean;
 begin
     status := 'busy';
-    if not evenkeel._lock_queue(queue_id) then
-        return;
-    end if;
     -- Whoever takes back a worker's jobs takes its lock first, and so misses no claim in flight.
-    if worker_id is not null and not evenkeel._try_lock_worker(worker_id, shared => true) then
+    if not evenkeel._lock_queue(queue_id) or not evenkeel._try_lock_worker(worker_id, shared => true) then
         return;
     end if;
 
-    select q.name as queue, q.tier_concurrencies[1] as group_limit, q.has_groups, q.concurrency is not null as is_capped,
-        q.paused or q.concurrency is not null or q.rate is not null as is_gated,
-        q.has_controls
-            or exists (select from evenkeel._snooze s where s.queue_id = queue_id)
-            or exists (select from evenkeel._parked p where p.queue_id = queue_id) as is_controlled,
-        exists (select from evenkeel._note n where n.queue = q.name) as has_notes,
+    select stored as q, (select r from evenkeel._round r where r.queue_id = queue_id and r.kinds_hash = kinds_hash) as round,
         worker_id is null or exists (
             select from evenkeel._worker w
             where w.id = worker_id and not w.dead and w.expires_at > clock_timestamp() and w.abandoned_call < call_number
         ) as is_leased,
-        coalesce(r.next_key, '') as next_key, r.horizon, r.debts
-    into seen
-    from evenkeel._queue q
-    left join evenkeel._round r on r.queue_id = q.id and r.kinds_hash = kinds_hash
-    where q.id = queue_id;
+        exists (select from evenkeel._note n where n.queue = stored.name) as has_notes,
+        exists (select from evenkeel._receipt r where r.queue_id = queue_id) as has_receipts,
+        (select true from evenkeel._account a where a.queue_id = queue_id order by a.group_key limit 1) as has_accounts,
+        (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at
+    into seen from evenkeel._queue stored where stored.id = queue_id;
     if seen.is_leased is not true then
         status := 'unleased';
         return;
     end if;
-
-    if seen.has_notes then
-        select * into is_stuck, has_more_notes, has_new_limits from evenkeel._read_notes(seen.queue);
-        if has_new_limits then
-            select * into status, claim, ids, blocked, due_at from evenkeel._claim(
-                queue_id, kinds, kinds_hash, attempts_allowed, want, null, worker_id, call_number, lease, group_slots);
-            return;
-        end if;
+    q := seen.q;
+    round := seen.round;
+    -- A fetch may name no kinds, and then serves those that are ready.
+    if round.pool is null or worker_id is null then
+        round := evenkeel._join_pool(queue_id, kinds_hash, kinds);
     end if;
-    if seen.is_gated then
-        gate := evenkeel._gate(queue_id, want);
-        want := gate.room;
-        -- Room that is scarce is for whichever group is next, not for the one that freed it.
-        only_groups := case when not gate.is_scarce then only_groups end;
-    end if;
-    if only_groups is not null then
-        seen.next_key := '';
-        seen.debts := null;
+    if round.has_siblings then
+        round.vtime := (select max(r.vtime) from evenkeel._round r where r.queue_id = queue_id and r.pool = round.pool);
     end if;
 
     claim := evenkeel._next_claim_token();
-    claimer := (claim, queue_id, kinds, attempts_allowed, worker_id, call_number, lease, seen.is_capped, group_slots);
+    claimer := row(claim, queue_id, kinds, attempts_allowed, '{}', kinds_hash, round.pool, worker_id, call_number, lease, group_slots,
+        q.concurrency is not null, seen.has_accounts is true or seen.has_receipts, false, false, false, evenkeel._batch_bytes(), '{}', '{}', '{}');
     for i in 1 .. cardinality(kinds) loop
-        streams[i] := evenkeel._stream(seen.queue, kinds[i]);
+        claimer.streams[i] := evenkeel._stream(q.name, kinds[i]);
     end loop;
-    if seen.is_controlled or group_slots is not null then
-        taken := evenkeel._take_controlled_turns(
-            claimer, streams, seen.next_key, seen.horizon, seen.debts, only_groups, want);
-    else
-        taken := evenkeel._take_turns(
-            claimer, streams, seen.group_limit, seen.has_groups, seen.next_key, seen.horizon, only_groups, want);
+
+    if seen.has_notes then
+        select n.is_stuck, n.is_stuck or n.has_more into claimer.is_contended, claimer.has_more from evenkeel._read_notes(q.name) n;
+        q := (select stored from evenkeel._queue stored where stored.id = queue_id);
+        claimer.capped := q.concurrency is not null;
+    end if;
+    is_gated := q.paused or claimer.capped or (q.rate).claims is not null;
+    if seen.has_receipts then
+        claimer.has_more := evenkeel._read_receipts(queue_id, is_gated) or claimer.has_more;
+    end if;
+    if seen.recheck_at <= clock_timestamp() then
+        claimer := evenkeel._recheck_lines(claimer);
+    end if;
+    if claimer.has_accounts then
+        perform evenkeel._wake_due_groups(queue_id);
     end if;
 
-    ids := taken.ids;
-    blocked := taken.blocked;
-    due_at := taken.due_at;
+    if is_gated then
+        whole := evenkeel._admit_queue(q, clock_timestamp());
+        if claimer.capped and not q.all_capped and whole.all_capped then
+            update evenkeel._queue stored set all_capped = true where stored.id = queue_id;
+        end if;
+        if round.has_siblings and worker_id is not null and whole.room between 1 and want and evenkeel._yields_room(claimer, q.name) then
+            whole.room := 0;
+            due_at := clock_timestamp() + interval '50 ms';
+        end if;
+        want := least(want, whole.room);
+    end if;
+    if want > 0 then
+        taken := evenkeel._take_turns(claimer, q, round, want, spare);
+        claimer := taken.claimer;
+        ids := taken.ids;
+    end if;
     if ids is not null then
         perform evenkeel._raise_claim_tokens();
     end if;
-    if seen.is_gated then
-        due_at := least(due_at, evenkeel._pass_gate(queue_id, cardinality(ids), gate.rate_room));
+    if is_gated and not q.paused then
+        due_at := least(due_at, evenkeel._charge_queue(q, coalesce(cardinality(ids), 0), whole.rate_room));
+        if round.has_siblings and worker_id is not null then
+            perform evenkeel._ask_for_room(claimer, coalesce(cardinality(ids), 0), whole.room);
+        end if;
     end if;
-    if is_stuck or has_more_notes then
-        due_at := least(due_at, clock_timestamp());
+
+    if claimer.has_more then
+        due_at := clock_timestamp();
+    elsif claimer.has_accounts or claimer.has_flows or seen.recheck_at is not null then
+        due_at := least(due_at, evenkeel._next_wake(queue_id));
     end if;
     status := case
         when ids is not null then 'jobs'
-        -- Notes and waking lanes come in batches. A worker returns for the next when it is due, but a fetch must be told.
-        when taken.is_contended or is_stuck or (worker_id is null and due_at <= clock_timestamp()) then 'busy'
+        -- Notes and sleepers come in batches. A worker returns for the next when it is due, but a fetch must be told.
+        when claimer.is_contended or (worker_id is null and due_at <= clock_timestamp()) then 'busy'
         else 'empty'
     end;
-
-    if only_groups is null and (taken.next_key <> seen.next_key or (taken.next_key <> '' and taken.horizon is null)
-        or taken.debts is distinct from seen.debts)
-    then
-        insert into evenkeel._round values (
-            queue_id, kinds_hash, taken.next_key, coalesce(taken.horizon, (select s.last_value from evenkeel._job_id s)),
-            taken.debts, case when group_slots is not null then worker_id end)
-        on conflict on constraint _round_pkey do update set
-            next_key = excluded.next_key, horizon = excluded.horizon, debts = excluded.debts;
-    end if;
 end $$;
 call evenkeel._pin_plans('evenkeel._claim');
+
+-- Claimers of different kinds share a queue's cap or rate by the time that each has used of it. This says whether to leave the
+-- room to one that has used less. If that does not come for it within 250 ms, it is no longer waited for.
+create or replace function evenkeel._yields_room(claimer evenkeel._claimer, queue text) returns boolean
+language plpgsql as $$
+begin
+    update evenkeel._round other set wants_until = least(other.wants_until, clock_timestamp() + interval '250 ms')
+    where other.queue_id = claimer.queue_id and other.wants_until > clock_timestamp() and other.seconds_used < (
+        select own.seconds_used from evenkeel._round own where own.queue_id = claimer.queue_id and own.kinds_hash = claimer.kinds_hash);
+    perform evenkeel._announce(queue, null) where found;
+    return found;
+end $$;
+
+-- A claimer that has taken all the room, and has more to start, wants the next. One that did not before gets no credit for that.
+create or replace function evenkeel._ask_for_room(claimer evenkeel._claimer, jobs int, room int) returns void
+language sql as $$
+    update evenkeel._round own set
+        wants_until = case when jobs >= room and evenkeel._has_turns(claimer.queue_id, claimer.streams) then timestamptz 'infinity' end,
+        seconds_used = jobs * evenkeel._tick() + greatest(own.seconds_used, case when (own.wants_until > clock_timestamp()) is not true then (
+            select coalesce(min(r.seconds_used) filter (where r.wants_until > clock_timestamp()), max(r.seconds_used))
+            from evenkeel._round r where r.queue_id = claimer.queue_id) end)
+    where own.queue_id = claimer.queue_id and own.kinds_hash = claimer.kinds_hash
+$$;

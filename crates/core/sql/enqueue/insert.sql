@@ -51,7 +51,7 @@ begin
 
     insert into evenkeel._ready
         (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
-    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.behind), j.id, now, now, j.options,
+    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.behind, j.options), j.id, now, now, j.options,
         coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
     from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, options, behind)
         j(id, queue, kind, group_key, payload, priority, run_at, options, behind)

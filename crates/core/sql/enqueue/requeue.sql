@@ -19,7 +19,7 @@ begin
     end if;
 
     if job.run_at <= now then
-        insert into evenkeel._ready select evenkeel._ready_lane(job.queue, job.kind, job.group_key, behind), job.*;
+        insert into evenkeel._ready select evenkeel._ready_lane(job.queue, job.kind, job.group_key, behind, job.options), job.*;
         perform evenkeel._announce(job.queue, null) where notify;
     else
         insert into evenkeel._scheduled select job.*;

@@ -9,7 +9,7 @@ declare
     deadline timestamptz := options ->> 'deadline';
     head bigint := (select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(q.name, group_key, options)) h);
     queue_running int := (select count(*) from evenkeel._running r where q.concurrency is not null and r.queue_id = q.id);
-    queue_throttled_until timestamptz := (select b.throttled_until from evenkeel._queue_bucket(q, now) b);
+    queue_throttled_until timestamptz := (evenkeel._admit_queue(q, now)).throttled_until;
     standing record;
     own record;
     whole record;

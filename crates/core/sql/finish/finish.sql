@@ -1,19 +1,22 @@
 -- Records how attempts ended, and returns how many it recorded. Each report names its claim, so a late
 -- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, or else the error.
--- Reports must be sorted by id and then by claim.
-create or replace function evenkeel._finish(ids bigint[], claims bigint[], endings text[], details text[], delays float8[])
-returns int
+-- `seconds` is how long each handler ran, or else that is taken to be since its claim. Reports must be sorted by id and then by claim.
+create or replace function evenkeel._finish(
+    ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null
+) returns int
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     recorded int;
     with_options bigint[];
+    departures evenkeel._departure[];
 begin
     -- One pass over the index, in place of a join. In sorted ids, width_bucket finds a row's place.
     with ended as (
         delete from evenkeel._running r
         where r.id = any(ids) and r.claim = claims[width_bucket(r.id, ids)] and endings[width_bucket(r.id, ids)] = 'succeeded'
         returning r.started_at, details[width_bucket(r.id, ids)] as output,
+            r.queue_id, r.kinds_hash, r.expected, coalesce(seconds[width_bucket(r.id, ids)], date_part('epoch', now - r.started_at)) as ran,
             r.id, r.created_at, r.run_at, r.options, r.attempt, r.rescues, r.priority,
             r.queue, r.kind, r.group_key, r.payload
     ), finished as (
@@ -24,8 +27,23 @@ begin
             j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from ended j
     )
-    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted}')
-    into recorded, with_options from ended j;
+    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted}'),
+        array_agg((j.id, j.queue_id, j.kinds_hash, j.group_key, j.started_at, j.expected, j.ran,
+            case when j.options ? 'uses' then evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options) end)::evenkeel._departure
+        ) filter (where j.options ? 'uses' or evenkeel._needs_receipt(j.started_at, j.expected, j.ran))
+    into recorded, with_options, departures from ended j;
+
+    if 'succeeded' <> any(endings) then
+        departures := departures || array(
+            select (j.id, j.queue_id, j.kinds_hash, j.group_key, j.started_at, j.expected, coalesce(e.ran, date_part('epoch', now - j.started_at)),
+                case when j.options ? 'uses' then evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options) end)::evenkeel._departure
+            from unnest(ids, claims, endings, seconds) e(id, claim, ending, ran), lateral (
+                select * from evenkeel._running r where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim for update
+            ) j);
+    end if;
+    if departures <> '{}' then
+        perform evenkeel._vacate(departures);
+    end if;
 
     if with_options is not null then
         perform evenkeel._ended(with_options);

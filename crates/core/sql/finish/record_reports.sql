@@ -1,7 +1,8 @@
 -- Records reports as _finish does, but so that none holds up or fails another. A report whose job is locked, as by a cancel in
 -- an open transaction, is `postponed` for its sender to repeat. `faults` says what was done about each that cannot be stored.
 create or replace function evenkeel._record_reports(
-    ids bigint[], claims bigint[], endings text[], details text[], delays float8[], skips_locked boolean default false,
+    ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null,
+    skips_locked boolean default false,
     out recorded int, out postponed bigint[], out faults text[]
 )
 language plpgsql set lock_timeout = '20ms' as $$
@@ -13,20 +14,20 @@ begin
     if skips_locked then
         postponed := evenkeel._lock_running(ids);
         recorded := evenkeel._finish(ids, array(
-            select case when r.id <> all(postponed) then r.claim end from unnest(ids, claims) r(id, claim)), endings, details, delays);
+            select case when r.id <> all(postponed) then r.claim end from unnest(ids, claims) r(id, claim)), endings, details, delays, seconds);
     else
-        recorded := evenkeel._finish(ids, claims, endings, details, delays);
+        recorded := evenkeel._finish(ids, claims, endings, details, delays, seconds);
     end if;
 -- Other errors, such as a full disk or a missing privilege, are no job's own.
 exception when lock_not_available or deadlock_detected
     or data_exception or integrity_constraint_violation or program_limit_exceeded or plpgsql_error
 then
     if not skips_locked then
-        select * into recorded, postponed, faults from evenkeel._record_reports(ids, claims, endings, details, delays, true);
+        select * into recorded, postponed, faults from evenkeel._record_reports(ids, claims, endings, details, delays, seconds, true);
     elsif half > 0 then
-        first := evenkeel._record_reports(ids[:half], claims[:half], endings[:half], details[:half], delays[:half], true);
+        first := evenkeel._record_reports(ids[:half], claims[:half], endings[:half], details[:half], delays[:half], seconds[:half], true);
         second := evenkeel._record_reports(
-            ids[half + 1:], claims[half + 1:], endings[half + 1:], details[half + 1:], delays[half + 1:], true);
+            ids[half + 1:], claims[half + 1:], endings[half + 1:], details[half + 1:], delays[half + 1:], seconds[half + 1:], true);
         recorded := first.recorded + second.recorded;
         postponed := first.postponed || second.postponed;
         faults := first.faults || second.faults;

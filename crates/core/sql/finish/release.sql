@@ -71,7 +71,7 @@ begin
     ), ready as (
         insert into evenkeel._ready (
             lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false),
+        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options),
             j.id, j.created_at, now, j.options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at <= now

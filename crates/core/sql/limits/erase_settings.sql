@@ -7,9 +7,13 @@ declare
 begin
     perform evenkeel._set_limits(queue, 'group', group_key, '{"concurrency": null, "rate": null, "weight": null, "paused": null}');
     delete from evenkeel._bucket b where b.queue_id = queue_id and b.group_key = group_key;
-    delete from evenkeel._parked p
-    where p.lane = any(array(
-        select evenkeel._lane(s.stream, group_key) from evenkeel._parked_streams(queue_id) s
-        where not exists (select from evenkeel._first_in(evenkeel._lane(evenkeel._parked_stream(s.stream), group_key)))));
+    perform evenkeel._read_receipts(queue_id, false);
+    -- An account that still has jobs leaves its group in the ring.
+    with closed as (delete from evenkeel._account a where a.queue_id = queue_id and a.group_key = group_key returning a.streams)
+    insert into evenkeel._turn select evenkeel._lane(unnest(closed.streams), group_key), 0, group_key from closed;
+    perform evenkeel._delete_dry_rows(
+        array(select t.ctid from evenkeel._turn t where t.group_key = group_key),
+        array(select f.ctid from evenkeel._flow f where f.group_key = group_key),
+        array(select w.ctid from evenkeel._waiter w where w.group_key = group_key));
 end $$;
 call evenkeel._pin_plans('evenkeel._erase_settings');

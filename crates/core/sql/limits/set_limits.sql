@@ -18,14 +18,10 @@ begin
     end if;
     perform evenkeel._summarize(queue_id);
 
-    if scope <> 'group' then
-        return;
-    elsif limits.paused then
-        perform evenkeel._park(queue_id, evenkeel._queue_streams(queue), array[name], '{infinity}', 1000);
-    else
+    if scope = 'group' and limits.paused is not true then
         -- Resuming a group also ends its snooze.
         delete from evenkeel._snooze s where change ? 'paused' and s.queue_id = queue_id and s.group_key = name;
-        perform evenkeel._rouse(queue, array[name]);
+        perform evenkeel._wake_groups(queue, array[name]);
     end if;
 end $$;
 call evenkeel._pin_plans('evenkeel._set_limits');

@@ -33,19 +33,16 @@ begin
     q.rate := whole.rate;
     q.all_capped := q.all_capped and q.concurrency is not null;
     q.has_groups := (select true from evenkeel._limit l where l.queue_id = queue_id and l.scope = 'group' order by l.name limit 1) is true;
-    q.has_controls := (
-        select true from evenkeel._limit l
-        where l.queue_id = queue_id and l.scope <> 'queue' and (l.scope = 'tier' or l.rate is not null or l.weight is not null or l.paused)
-        order by l.paused limit 1) is true;
 
     if q is distinct from stored then
         update evenkeel._queue summary set
             paused = q.paused, concurrency = q.concurrency, rate = q.rate, all_capped = q.all_capped,
             tiers = q.tiers, tier_concurrencies = q.tier_concurrencies, tier_rates = q.tier_rates, tier_weights = q.tier_weights,
-            has_groups = q.has_groups, has_controls = q.has_controls
+            has_groups = q.has_groups
         where summary.id = queue_id;
     end if;
-    if (q.tiers, q.tier_concurrencies, q.tier_rates) is distinct from (stored.tiers, stored.tier_concurrencies, stored.tier_rates) then
-        perform evenkeel._rouse(q.name, null);
+    -- A resource's keys also wait for its pause to end, or for it to be defined at all.
+    if q.is_resource or (q.tiers, q.tier_concurrencies, q.tier_rates) is distinct from (stored.tiers, stored.tier_concurrencies, stored.tier_rates) then
+        perform evenkeel._wake_groups(q.name, null);
     end if;
 end $$;

@@ -24,7 +24,7 @@ begin
         delete from evenkeel._finished j where j.id = any(retried.ids) returning j.*
     )
     insert into evenkeel._ready (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
-    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.id = any(behind)),
+    select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.id = any(behind), j.options),
         j.id, j.created_at, now, nullif(j.options - 'deadline', '{}'), j.priority, j.queue, j.kind, j.group_key, j.payload
     from revived j;
 

@@ -22,7 +22,7 @@ begin
             from evenkeel._ready_streams() s, unnest(coalesce(filter.group_keys, '{null}')) g(key), lateral (
                 select r.id from evenkeel._ready r
                 where r.lane between coalesce(evenkeel._lane(s.stream, g.key), s.stream)
-                    and coalesce(evenkeel._lane(s.stream, g.key), evenkeel._past(s.stream))
+                    and coalesce(evenkeel._past_lane(s.stream, g.key), evenkeel._past(s.stream))
                 order by r.lane limit too_many
             ) j
             where (filter.queues is null or s.queue = any(filter.queues))

@@ -99,6 +99,188 @@ alter type evenkeel._news add value 'changed_declaration' before 'left_sequence'
 drop function if exists evenkeel._declare_queue, evenkeel._declare_schedules, evenkeel._apply_declarations, evenkeel._read_notes;
 
 
+-- Turns ===============================================================================================================
+-- claim/turns.sql says how these are used. Rows that anyone may insert have no key, so that nobody waits for a producer.
+
+drop function if exists
+    evenkeel._awake, evenkeel._claim, evenkeel._finish, evenkeel._forget_dry_lanes, evenkeel._gate, evenkeel._heads, evenkeel._is_dry,
+    evenkeel._next_groups, evenkeel._next_wake, evenkeel._park, evenkeel._parked_stream, evenkeel._parked_streams, evenkeel._pass_gate,
+    evenkeel._pick, evenkeel._predates, evenkeel._queue_bucket, evenkeel._queue_streams, evenkeel._ready_lane, evenkeel._rooms,
+    evenkeel._rouse, evenkeel._running_in, evenkeel._serve, evenkeel._sort_debts, evenkeel._start, evenkeel._streams_in_use,
+    evenkeel._take_controlled_turns, evenkeel._take_turns, evenkeel._turns, evenkeel._visit, evenkeel._wake;
+
+-- Version 1 moved the jobs of held groups to a variant of their stream, which differs in the last bit.
+update evenkeel._ready j set lane = set_byte(j.lane, 7, get_byte(j.lane, 7) # 1)
+where j.ctid = any(array(
+    select parked.ctid from evenkeel._parked p, lateral (
+        select r.ctid from evenkeel._ready r where r.lane = set_byte(p.lane, 7, get_byte(p.lane, 7) # 1) offset 0
+    ) parked));
+drop table evenkeel._parked, evenkeel._round;
+drop type evenkeel._debt, evenkeel._claimer;
+drop index evenkeel._limit_controls;
+alter table evenkeel._queue drop has_controls, add is_resource boolean generated always as (starts_with(name, chr(1))) stored;
+
+-- The round that claimed the job, and the seconds that its group was charged for it. Null means a tick.
+alter table evenkeel._running add kinds_hash bigint, add expected real;
+
+-- The ring: the lanes that may have a ready job, and are not with an account. Each row has a job that was ready when it was added.
+create table evenkeel._turn (
+    lane bytea not null,
+    job_id bigint not null,
+    group_key text collate "C" not null
+);
+insert into evenkeel._turn
+select j.lane, min(j.id), min(j.group_key) from evenkeel._ready j group by j.lane
+having substr(j.lane, 1, 8) = int8send(hashtextextended(min(j.kind), hashtextextended(min(j.queue), 0)));
+create index _turn_in_order on evenkeel._turn (lane, job_id);
+
+-- Where the ring stands for the claimers of a queue that serve one set of kinds.
+create table evenkeel._round (
+    queue_id int not null,
+    kinds_hash bigint not null,
+    pool bigint not null,
+    -- The present, in ticks. That of a pool is the latest of its rounds.
+    vtime float8 not null default 0,
+    -- The lowest key that has not had its turn, and the last job id when the round began.
+    next_key text collate "C" not null default '',
+    horizon bigint,
+    -- Since when every claim has had to choose between groups.
+    rivals_since timestamptz,
+    -- Whether the queue has other rounds, with which this one shares a cap or a rate by the two columns after this.
+    has_siblings boolean not null default false,
+    seconds_used float8 not null default 0,
+    wants_until timestamptz,
+    primary key (queue_id, kinds_hash)
+);
+
+create table evenkeel._pooled_kind (
+    queue_id int not null,
+    kind text collate "C" not null,
+    pool bigint not null,
+    primary key (queue_id, kind)
+);
+
+-- A group that sleeps, or whose starts do not cost one tick each. It changes only under the queue's lock.
+create table evenkeel._account (
+    queue_id int not null,
+    group_key text collate "C" not null,
+    pool bigint not null,
+    -- When its next start is due, in ticks.
+    vtime float8 not null,
+    -- The seconds that its jobs have taken lately, and its weight at its last start.
+    mean real,
+    weight int not null default 1,
+    -- The streams in which it may have ready jobs.
+    streams bytea[] not null default '{}',
+    -- Null while it is awake. Without streams, when upkeep next asks whether the row can go.
+    wake_at timestamptz,
+    -- Its running jobs are charged up to this time.
+    charged_until timestamptz,
+    -- It had run dry, and has not started a job since.
+    is_quiet boolean not null default false,
+    primary key (queue_id, group_key, pool)
+);
+create index _account_in_order on evenkeel._account (queue_id, pool, vtime) where wake_at is null;
+create index _account_asleep on evenkeel._account (queue_id, wake_at) where wake_at is not null and streams <> '{}';
+create index _account_idle on evenkeel._account (wake_at) where streams = '{}';
+
+-- A job's end, for the next claim of its queue.
+create table evenkeel._receipt (
+    queue_id int not null,
+    kinds_hash bigint,
+    group_key text collate "C" not null,
+    expected real not null,
+    seconds real not null,
+    ended_at timestamptz not null
+);
+create index _receipt_by_queue on evenkeel._receipt (queue_id);
+
+-- A job that leaves _running. It has a lane if it uses resources.
+create type evenkeel._departure as (
+    job_id bigint, queue_id int, kinds_hash bigint, group_key text collate "C", started_at timestamptz, expected real, seconds float8, lane bytea
+);
+
+-- One claim. The claimer is a worker with a numbered call, or a fetch with a lease.
+create type evenkeel._claimer as (
+    claim bigint, queue_id int, kinds text[], attempts_allowed int[], streams bytea[], kinds_hash bigint, pool bigint,
+    worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean,
+    -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
+    has_accounts boolean, has_flows boolean, is_contended boolean, has_more boolean, bytes_left bigint,
+    -- The resources that it has locked, the flows of those that it could not, and the flows that have just joined a line.
+    resource_ids int[], skipped bytea[], asleep bytea[]
+);
+
+
+-- Resources ===========================================================================================================
+-- claim/resources.sql and claim/lines.sql say how these are used. A resource's id is that of its row in _queue.
+
+create table evenkeel._flow (
+    -- The lane of its group and kind, and its own.
+    group_lane bytea not null,
+    priority smallint not null,
+    job_id bigint not null,
+    lane bytea not null,
+    group_key text collate "C" not null
+);
+create index _flow_in_order on evenkeel._flow (group_lane, priority desc, job_id);
+
+-- A row for each running job and each key that it uses. These rows are the count.
+create table evenkeel._holding (
+    job_id bigint not null,
+    resource_id int not null,
+    key text collate "C" not null,
+    cost int not null,
+    primary key (job_id, resource_id, key)
+);
+create index _holding_by_key on evenkeel._holding (key, resource_id);
+
+create table evenkeel._waiter (
+    lane bytea not null,
+    resource_id int not null,
+    key text collate "C" not null,
+    queue_id int not null,
+    group_key text collate "C" not null,
+    -- That of its next job.
+    cost int not null,
+    -- The seconds that it has had of the key, over its weight. Infinite for a cost that can never fit.
+    vtime float8,
+    since timestamptz not null,
+    -- Null while it waits.
+    granted_until timestamptz,
+    -- Its grants since it last started a job.
+    grants int not null,
+    primary key (lane, resource_id, key)
+);
+create index _waiter_in_line on evenkeel._waiter (resource_id, key, vtime, since);
+create index _waiter_granted on evenkeel._waiter (resource_id, key, granted_until) where granted_until is not null;
+
+-- From `due_at` on, a key may have room for its line. A job's end also says how long its flow has held the key.
+create table evenkeel._recheck (
+    queue_id int not null,
+    resource_id int not null,
+    key text collate "C" not null,
+    due_at timestamptz not null,
+    lane bytea,
+    seconds float8
+);
+create index _recheck_by_time on evenkeel._recheck (queue_id, due_at);
+
+-- As version 1 does for its tables whose rows die soon, and for those without a key.
+do $$
+declare
+    churned text;
+begin
+    foreach churned in array '{_turn,_flow,_receipt,_recheck,_round,_account,_holding,_waiter}'::text[] loop
+        execute format(
+            'alter table evenkeel.%I set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
+                autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on, vacuum_truncate = off)', churned);
+        if churned in ('_turn', '_flow', '_receipt', '_recheck') then
+            execute format('alter table evenkeel.%I replica identity full', churned);
+        end if;
+    end loop;
+end $$;
+
+
 -- The version =========================================================================================================
 
 -- A dump of the schema alone loses the rows, and keeps the defaults.

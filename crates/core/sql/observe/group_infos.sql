@@ -33,8 +33,9 @@ begin
         select count(*) as jobs, min(j.run_at) as oldest
         from (
             select j.run_at from unnest(streams.every) s(stream), lateral (
-                select j.run_at from evenkeel._ready j where j.lane = evenkeel._lane(s.stream, g.group_key)
-                order by j.priority desc, j.id limit cap + 1
+                select j.run_at from evenkeel._ready j
+                where j.lane between evenkeel._lane(s.stream, g.group_key) and evenkeel._past_lane(s.stream, g.group_key)
+                order by j.lane, j.priority desc, j.id limit cap + 1
             ) j
             limit cap + 1
         ) j
@@ -42,7 +43,7 @@ begin
     lateral (
         select count(*) as jobs
         from (
-            select from evenkeel._could_start(queue, streams.claimable, g.group_key, g.room, g.coming)
+            select from evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
             limit least(outlook.room, cap + 1)
         ) startable
     ) wanted

@@ -26,6 +26,6 @@ begin
         select r.group_key from evenkeel._running r where r.queue_id = q.id
         union select unnest(swept)
         union select g.key from unnest(stopped) g(key)
-            where (select true from unnest(streams) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.key)) limit 1));
+            where exists (select from unnest(streams) s(stream) where evenkeel._has_ready_jobs(evenkeel._lane(s.stream, g.key))));
     select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;
 end $$;

@@ -22,7 +22,7 @@ begin
             count(*) filter (where coalesce(r.expires_at <= now, r.worker_id <> all(live_workers))) as lapsed
         from evenkeel._running r where r.queue_id = q.id group by r.group_key
     ) g;
-    room := least(q.concurrency - leased, (select b.room from evenkeel._queue_bucket(q, now) b));
+    room := least(q.concurrency - leased, (evenkeel._admit_queue(q, now)).rate_room);
     if q.paused or room < 0 then
         room := 0;
     end if;

@@ -1,6 +1,6 @@
 -- How many jobs of a queue could start now if there were slots. If it is not exact, there are at least so many.
 --
--- This finds groups as a claim does, so those that are parked and asleep cost nothing and hide nobody.
+-- This finds groups as a claim does, so those that are asleep cost nothing and hide nobody.
 create or replace function evenkeel._queue_demand(queue text, out jobs bigint, out is_exact boolean)
 language plpgsql stable as $$
 #variable_conflict use_variable
@@ -18,15 +18,26 @@ begin
         return;
     end if;
 
-    -- Full groups are never parked. However many there are, they must not use up the look at the others.
+    -- Full groups need not be asleep. However many there are, they must not use up the look at the others.
     most_groups := most_groups + (select count(distinct r.group_key) from evenkeel._running r where r.queue_id = q.id);
     streams := evenkeel._streams_in_use(queue);
     group_keys := array(
-        select unnest(s.group_keys) collate "C" from evenkeel._sweep(streams.open, '', most_groups + 1) s
-        union select awake.group_key from evenkeel._parked_streams(q.id) s, lateral (
-            select p.group_key from evenkeel._parked p where p.queue_id = q.id and p.stream = s.stream and p.wake_at <= now
-            order by p.wake_at limit most_groups + 1
-        ) awake
+        select ring.key from unnest(streams.open) s(stream), lateral (
+            with recursive hop(key, next_lane) as (
+                select null::text collate "C", s.stream
+                union all
+                select t.* from hop, lateral (
+                    select t.group_key, t.lane || decode('00', 'hex') from evenkeel._turn t
+                    where t.lane between hop.next_lane and evenkeel._past(s.stream) order by t.lane limit 1
+                ) t
+            )
+            select hop.key from hop offset 1 limit most_groups + 1
+        ) ring
+        union (select a.group_key from evenkeel._account a where a.queue_id = q.id and a.wake_at is null order by a.pool, a.vtime limit most_groups + 1)
+        union (
+            select a.group_key from evenkeel._account a where a.queue_id = q.id and a.streams <> '{}' and a.wake_at <= now
+            order by a.wake_at limit most_groups + 1)
+        union (select r.group_key from evenkeel._receipt r where r.queue_id = q.id limit most_groups + 1)
         union select jsonb_object_keys(outlook.due)
         union select jsonb_object_keys(outlook.lapsed)
         union select unnest(outlook.roused)
@@ -35,7 +46,7 @@ begin
     select count(*) into jobs
     from (
         select from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
-            evenkeel._could_start(queue, streams.claimable, g.group_key, g.room, g.coming)
+            evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
         limit least(outlook.room, most_jobs + 1)
     ) startable;
     is_exact := jobs <= most_jobs

@@ -53,7 +53,7 @@ begin
             case when cancelled > cap then 'cancelled' end, case when ready > cap then 'oldest_wait_seconds' end,
             case when not wanted.is_exact then 'demand' end, case when not at_limit.is_exact then 'groups_at_limit' end
         ], null),
-        q.paused, (select b.throttled_until from evenkeel._queue_bucket(q, now) b),
+        q.paused, (evenkeel._admit_queue(q, now)).throttled_until,
         (select count(*) from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._holds_lease(w, now)),
         array(
             select k.kind from unnest(streams.kinds) k(kind)

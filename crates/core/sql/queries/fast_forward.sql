@@ -14,7 +14,7 @@ with due as (
     delete from evenkeel._bucket b using evenkeel._queue q where q.id = b.queue_id and q.name = any($1)
     returning q.name as queue, b.group_key
 ), roused as materialized (
-    select evenkeel._lock_limits(w.queue), evenkeel._rouse(w.queue, array_agg(w.group_key))
+    select evenkeel._lock_limits(w.queue), evenkeel._wake_groups(w.queue, array_agg(w.group_key))
     from (table woken union table refilled) w group by w.queue
 )
 select (count(*) > 0)::text from roused

@@ -10,7 +10,7 @@ begin
         from unnest(sequences) s(sequence), evenkeel._sequence_head(s.sequence) head, evenkeel._ready_row(head.job_id) j
         where substr(j.lane, 1, 8) = evenkeel._behind(evenkeel._stream(queue, j.kind))
     ), advanced as (
-        update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, false)
+        update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options)
         where j.ctid = any(array(select h.place from heads h where h.is_ours))
     )
     -- A job that someone else has locked is left for a later claim.

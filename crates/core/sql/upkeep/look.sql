@@ -10,14 +10,14 @@ declare
     worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
 begin
     ready_queue_ids := array(
-        select distinct s.queue_id
-        from unnest(worker.streams, worker.stream_queue_ids) s(stream, queue_id)
-        where (select true from evenkeel._ready j where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit 1)
-            -- A claim learns when a sleeping lane is due.
-            or (select true from evenkeel._parked p
-                where p.queue_id = s.queue_id and p.stream = s.stream and p.wake_at < 'infinity' order by p.wake_at limit 1)
+        select q.id
+        from (select s.id, array_agg(s.stream) as streams from unnest(worker.streams, worker.stream_queue_ids) s(stream, id) group by s.id) q
+        where evenkeel._has_turns(q.id, q.streams)
+            -- A claim learns when a sleeper is due.
+            or evenkeel._next_wake(q.id) is not null
+            or exists (select from evenkeel._receipt r where r.queue_id = q.id)
             or (select true from evenkeel._note n
-                where n.queue = (select q.name from evenkeel._queue q where q.id = s.queue_id) limit 1));
+                where n.queue = (select stored.name from evenkeel._queue stored where stored.id = q.id) limit 1));
 
     -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
     mixed_queue_ids := array(

@@ -16,7 +16,7 @@ begin
             ) first))
         returning j.*
     ), ready as (
-        insert into evenkeel._ready select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key'), j.* from due j
+        insert into evenkeel._ready select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options), j.* from due j
     ), noted as (
         -- The next claim brings forward those that are first in their sequences.
         insert into evenkeel._note (queue, news, sequence)

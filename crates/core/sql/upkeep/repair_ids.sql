@@ -67,6 +67,7 @@ begin
 
     update evenkeel._failure f set job_id = new_id where f.job_id = old_id and f.failed_at >= job.created_at;
     update evenkeel._completion c set job_id = new_id where c.job_id = old_id and stage = 'running';
+    update evenkeel._holding h set job_id = new_id where h.job_id = old_id and stage = 'running';
     update evenkeel._unique u set job_id = new_id
     where u.key = evenkeel._scoped_key(job.kind, job.group_key, job.options ->> 'unique_key') and u.job_id = old_id;
     insert into evenkeel._deadline select new_id, (job.options ->> 'deadline')::timestamptz where job.options ? 'deadline';

@@ -38,6 +38,9 @@ begin
     next_deadline_seconds := evenkeel._expire_overdue();
     commit and chain;
 
+    perform evenkeel._recheck_overdue_lines('100 ms');
+    commit and chain;
+
     promoted := evenkeel._promote(queues);
     commit and chain;
 

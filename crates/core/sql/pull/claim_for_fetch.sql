@@ -11,7 +11,6 @@ declare
     kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
     began_at timestamptz := clock_timestamp();
     unsettled boolean;
-    due_at timestamptz;
 begin
     perform evenkeel._require_read_committed();
     status := 'busy';
@@ -22,7 +21,7 @@ begin
 
     -- There may be no worker to do this queue's upkeep.
     unsettled := not evenkeel._rescue_unattended(queue_id);
-    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]);
+    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]), evenkeel._expire_overdue();
     -- What is left, for the next batch or locked by another's upkeep, may free a job.
     unsettled := unsettled
         or exists (select from evenkeel._scheduled j where j.queue = queue and j.run_at <= began_at)
@@ -38,14 +37,10 @@ begin
             default_attempts)
         from unnest(kinds, attempts_allowed) served(kind, attempts));
 
-    select c.status, c.claim, c.ids, c.due_at into status, claim, ids, due_at
+    select c.status, c.claim, c.ids into status, claim, ids
     from evenkeel._claim(
-        queue_id, kinds, kinds_hash, attempts_allowed, want, null, null, null, make_interval(secs => lease_seconds)) c;
+        queue_id, kinds, kinds_hash, attempts_allowed, want, want, null, null, make_interval(secs => lease_seconds), null) c;
 
-    -- A claim sets aside only a few jobs that are past their deadline.
-    if status = 'busy' and due_at <= clock_timestamp() then
-        perform evenkeel._expire_overdue();
-    end if;
     if status = 'empty' and unsettled then
         status := 'busy';
     end if;

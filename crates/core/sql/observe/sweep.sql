@@ -13,7 +13,7 @@ language sql stable as $$
                 union all
                 select first.*
                 from hop, lateral (
-                    select j.group_key, j.priority, j.id, j.ctid, j.lane || decode('00', 'hex') as next_lane
+                    select j.group_key, j.priority, j.id, j.ctid, evenkeel._lane(substr(j.lane, 1, 8), j.group_key || chr(1)) as next_lane
                     from evenkeel._ready j
                     where j.lane >= hop.next_lane
                     order by j.lane, j.priority desc, j.id limit 1

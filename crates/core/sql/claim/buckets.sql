@@ -1,3 +1,19 @@
+-- A rate is a bucket that stores how much of its burst is spent, and when. No row means that none is.
+
+-- How much of a burst is still spent now. It is refilled at the rate that holds now, so a change of rate acts at once.
+create or replace function evenkeel._spent(rate evenkeel._rate, spent float8, spent_at timestamptz, now timestamptz) returns float8
+language sql stable as $$
+    select case when spent is null then 0 else
+        greatest(least(spent, rate.burst) - greatest(date_part('epoch', now - spent_at), 0) * rate.claims / rate.period_seconds, 0) end
+$$;
+
+-- When a bucket that was left with less than one claim has one again. Otherwise null.
+create or replace function evenkeel._next_claim_at(rate evenkeel._rate, spent float8, spent_at timestamptz) returns timestamptz
+language sql stable as $$
+    select case when spent > rate.burst - 1 + 1e-9 then spent_at
+        + ceil((least(spent, rate.burst) - rate.burst + 1) * rate.period_seconds / rate.claims * 1e6) * interval '1 microsecond' end
+$$;
+
 -- Takes claims from these groups' buckets, of which `spent` was spent at `seen_at`. Returns the groups that must now wait.
 -- The charge is dated after the jobs' start, so no window of starts holds more than the rate allows.
 create or replace function evenkeel._charge(
@@ -42,4 +58,22 @@ begin
         select queue_id, g.key, g.spent, now, g.refilled_at, g.refilled_at from unnest(keys, spent, refilled_ats) g(key, spent, refilled_at)
         on conflict do nothing;
     end if;
+end $$;
+
+-- Charges the queue's own rate for these jobs, of the `rate_room` that it had. Returns when to claim again, if it may hold jobs back.
+create or replace function evenkeel._charge_queue(q evenkeel._queue, jobs int, rate_room int) returns timestamptz
+language plpgsql as $$
+declare
+    now timestamptz := clock_timestamp();
+    whole record;
+begin
+    if rate_room is null then
+        return null;
+    end if;
+    whole := evenkeel._admit_queue(q, now);
+    return coalesce(
+        case when jobs = 0 then whole.throttled_until
+            else (evenkeel._charge(q.id, '{""}', array[q.rate], array[whole.spent], array[jobs], now)).held_untils[1] end,
+        -- The rate cut this claim short, and has refilled since.
+        case when jobs = rate_room then now end);
 end $$;

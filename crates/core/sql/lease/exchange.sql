@@ -4,10 +4,9 @@
 -- no row while they wait for the queue's lock, and the lock is free before the reply is sent.
 create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
-    ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], announced_queues text[],
-    queue_id int, served_kinds text[], served_attempts int[], want int, only_groups text[], group_slots int,
-    out recorded int, out unrecorded text,
-    out status text, out claim bigint, out blocked int, out due_seconds float8, out jobs text
+    ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], seconds float8[],
+    announced_queues text[], queue_id int, served_kinds text[], served_attempts int[], want int, spare int, group_slots int,
+    out recorded int, out unrecorded text, out status text, out claim bigint, out due_seconds float8, out jobs text
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -31,7 +30,7 @@ begin
             commit and chain;
         end if;
         unused := set_config('synchronous_commit', 'off', true);
-        reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays);
+        reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays, seconds);
         recorded := reported.recorded;
         if recorded < cardinality(ended_ids) or reported.faults is not null then
             unrecorded := json_build_object(
@@ -45,14 +44,11 @@ begin
 
     if want > 0 then
         unused := set_config('synchronous_commit', 'off', true);
-        -- A worker that passes over groups for a limit of its own has a round of its own, or they would lose their turns on others.
         taken := evenkeel._claim(
-            queue_id, served_kinds, hashtextextended(served_kinds::text, case when group_slots is null then 0 else worker_id end),
-            served_attempts, want, only_groups, worker_id, call_number, null, group_slots);
+            queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots);
         commit and chain;
 
         status := taken.status;
-        blocked := taken.blocked;
         claim := taken.claim;
         due_at := taken.due_at;
         if taken.ids is not null then
