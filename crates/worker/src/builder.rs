@@ -47,6 +47,15 @@ impl WorkerBuilder {
         self
     }
 
+    /// How many of the slots go only to a group that has nothing running on this worker, so that a quiet group's job
+    /// starts at once beside a flood of long ones. Jobs without a group may take every slot.
+    ///
+    /// The default is one slot in 16, rounded up, and none for a worker with fewer than 8 slots.
+    pub fn headroom(mut self, slots: usize) -> Self {
+        self.settings.headroom = Some(slots);
+        self
+    }
+
     /// Declares a queue's limits and retention. This does not keep the worker from serving other queues.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.selection.declared.push(queue);

@@ -29,10 +29,9 @@ pub(crate) async fn run(node: Arc<Node>, events: Events, alarm: Arc<Alarm>) -> E
     let mut outage = node.outage("listen");
     await_delivery(&listener, &mut outage).await;
     let hear = |hint: Hint<'_>| match hint {
-        Hint::Ready { queue, group_key } => {
+        Hint::Ready { queue, .. } => {
             if let Some(queue) = node.queue_index(queue) {
-                let group_key = group_key.map(str::to_owned);
-                let _ = events.send(Event::Announced { queue, group_key });
+                let _ = events.send(Event::Announced { queue });
             }
         }
         Hint::Due { queue, after } if node.queue_index(queue).is_some() => alarm.ring_in(after),

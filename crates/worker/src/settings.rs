@@ -10,6 +10,7 @@ use crate::{GroupMetrics, error::invalid};
 pub(crate) struct Settings {
     pub(crate) name: String,
     pub(crate) slots: usize,
+    pub(crate) headroom: Option<usize>,
     pub(crate) lease: Duration,
     pub(crate) poll_interval: Duration,
     pub(crate) shutdown_deadline: Duration,
@@ -24,6 +25,7 @@ impl Default for Settings {
         Self {
             name: format!("{:.100}-{}", gethostname::gethostname().to_string_lossy(), std::process::id()),
             slots: 16,
+            headroom: None,
             lease: Duration::from_secs(30),
             poll_interval: Duration::from_secs(1),
             shutdown_deadline: Duration::from_secs(20),
@@ -36,6 +38,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn headroom(&self) -> usize {
+        self.headroom.unwrap_or(if self.slots < 8 { 0 } else { self.slots.div_ceil(16) })
+    }
+
     /// Short enough that the jobs of a call which gets no answer are handed back within a lease.
     pub(crate) fn call_timeout(&self) -> Duration {
         self.lease / 2
@@ -45,6 +51,7 @@ impl Settings {
         const HOUR: Duration = Duration::from_secs(60 * 60);
         engine::validate_worker_name(&self.name)?;
         require("the number of slots", self.slots, 1..=1_000_000)?;
+        require("the headroom", self.headroom(), 0..=self.slots)?;
         require("the lease", self.lease, Duration::from_secs(1)..=HOUR)?;
         require("the poll interval", self.poll_interval, Duration::from_millis(10)..=HOUR)
     }

@@ -128,18 +128,21 @@ impl Subject {
 
     async fn exchange(&mut self, worker: usize, call: i64, reports: &[Report], ask: Option<&Ask>) -> Answer {
         let reports: Vec<_> = (reports.iter())
-            .map(|report| engine::Report { id: report.job.into(), claim: report.claim, ending: report.ending.clone() })
+            .map(|report| engine::Report {
+                id: report.job.into(),
+                claim: report.claim,
+                ending: report.ending.clone(),
+                ran: Duration::ZERO,
+            })
             .collect();
         let kinds = ask.map_or(&[][..], |ask| ask.kinds);
         let max_attempts: Vec<_> = kinds.iter().map(|kind| declared_attempts(kind).cast_signed()).collect();
-        let only_groups = ask.and_then(|ask| ask.only_groups.as_ref());
-        let only_groups: Option<Vec<_>> = only_groups.map(|keys| keys.iter().copied().map(str::to_owned).collect());
         let claim = ask.map(|ask| engine::Claim {
             queue: self.queue_ids[ask.queue],
             kinds,
             max_attempts: &max_attempts,
             want: ask.want as i32,
-            only_groups: only_groups.as_deref(),
+            spare: ask.want as i32,
             group_slots: self.group_slots[worker].map(|slots| slots as i32),
         });
         let (worker, reports) = (self.workers[worker], reports.iter().collect());

@@ -8,8 +8,8 @@ use tokio_postgres::types::{ToSql, Type};
 use super::{Claimed, Ending, QueueId, Session, WorkerId};
 use crate::{Error, JobId, claimed};
 
-const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    null, null, null, null, null, null, null)";
+const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+    null, null, null, null, null, null)";
 
 /// How one attempt ended.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Report {
     pub claim: i64,
     /// What happened.
     pub ending: Ending,
+    /// How long the handler ran, which is zero if it never started.
+    pub ran: Duration,
 }
 
 /// One call.
@@ -48,8 +50,8 @@ pub struct Claim<'a> {
     pub max_attempts: &'a [i32],
     /// The most jobs to take.
     pub want: i32,
-    /// The only groups to look at, in place of a sweep over all.
-    pub only_groups: Option<&'a [String]>,
+    /// How many of them any group may have. The rest is headroom, for groups that have nothing running on this worker.
+    pub spare: i32,
     /// The most jobs of one group that the caller may have.
     pub group_slots: Option<i32>,
 }
@@ -74,8 +76,6 @@ pub struct Exchanged {
     pub unrecorded: Unrecorded,
     /// What became of the claim.
     pub status: ClaimStatus,
-    /// How many groups the claim passed over for want of room.
-    pub blocked_groups: u32,
     /// How soon time alone may let another job start.
     pub next_due: Option<Duration>,
     /// What it took.
@@ -102,6 +102,7 @@ impl Session {
         let endings: Vec<_> = reports.iter().map(|report| report.ending.name()).collect();
         let details: Vec<_> = reports.iter().map(|report| report.ending.detail()).collect();
         let delays: Vec<_> = reports.iter().map(|report| report.ending.delay_seconds()).collect();
+        let seconds: Vec<_> = reports.iter().map(|report| report.ran.as_secs_f64()).collect();
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (worker, Type::INT8),
             (call, Type::INT8),
@@ -110,12 +111,13 @@ impl Session {
             (&endings, Type::TEXT_ARRAY),
             (&details, Type::TEXT_ARRAY),
             (&delays, Type::FLOAT8_ARRAY),
+            (&seconds, Type::FLOAT8_ARRAY),
             (announce, Type::TEXT_ARRAY),
             (&claim.map(|claim| claim.queue), Type::INT4),
             (&claim.map(|claim| claim.kinds), Type::TEXT_ARRAY),
             (&claim.map(|claim| claim.max_attempts), Type::INT4_ARRAY),
             (&claim.map_or(0, |claim| claim.want), Type::INT4),
-            (&claim.and_then(|claim| claim.only_groups), Type::TEXT_ARRAY),
+            (&claim.map_or(0, |claim| claim.spare), Type::INT4),
             (&claim.and_then(|claim| claim.group_slots), Type::INT4),
         ];
         let reply = self.call(EXCHANGE, &params).await?;
@@ -130,7 +132,6 @@ impl Session {
                 Some("unleased") => ClaimStatus::Unleased,
                 _ => ClaimStatus::Done,
             },
-            blocked_groups: reply.get::<Option<i32>>("blocked")?.unwrap_or(0).unsigned_abs(),
             next_due: (reply.get::<Option<f64>>("due_seconds")?)
                 .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
             jobs: match reply.get("jobs")? {

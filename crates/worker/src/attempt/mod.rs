@@ -85,7 +85,7 @@ impl Attempt {
         let Self { node, served, job, control, decoded } = &**self;
         if let Some(ending) = (served.examine)(job, decoded) {
             tracing::debug!(id = i64::from(job.id), "the job is put back with the keys of its type");
-            return Report { id: job.id, claim: job.claim, ending };
+            return Report { id: job.id, claim: job.claim, ending, ran: Duration::ZERO };
         }
         let span = tracing::info_span!(
             "job",
@@ -129,7 +129,7 @@ impl Attempt {
                 }
             }
         });
-        Report { id: job.id, claim: job.claim, ending }
+        Report { id: job.id, claim: job.claim, ending, ran }
     }
 
     /// Polls the handler until it returns or must stop. Its future is dropped before this returns.

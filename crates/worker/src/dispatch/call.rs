@@ -27,7 +27,9 @@ pub(super) struct Ask {
     pub(super) queue: usize,
     pub(super) queue_id: QueueId,
     pub(super) want: usize,
-    pub(super) only_groups: Option<Vec<String>>,
+    /// How many of those jobs would leave the headroom free.
+    pub(super) spare: usize,
+    pub(super) is_in_race: bool,
 }
 
 impl Call {
@@ -37,7 +39,7 @@ impl Call {
             kinds: &node.queues[ask.queue].kind_names,
             max_attempts: &node.queues[ask.queue].max_attempts,
             want: i32::try_from(ask.want).unwrap_or(i32::MAX),
-            only_groups: ask.only_groups.as_deref(),
+            spare: i32::try_from(ask.spare).unwrap_or(i32::MAX),
             group_slots: node.queues[ask.queue].share.group_slots.and_then(|slots| slots.try_into().ok()),
         });
         let exchange = Exchange {

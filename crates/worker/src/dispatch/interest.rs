@@ -1,40 +1,36 @@
-//! When a worker should next claim from one queue, and where that claim should look.
+//! When a worker should next claim from one queue.
 
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use evenkeel_core::engine::{ClaimStatus, Exchanged};
 
+use super::call::Ask;
 use crate::outage::backoff;
 
-/// A sweep that passes this many blocked groups in vain is not repeated at once.
-const COSTLY_SWEEP: u32 = 32;
-/// About ten times the cost of a probe, so that such sweeps hold the queue for a tenth of the time.
-const REST_PER_BLOCKED_GROUP: Duration = Duration::from_micros(100);
-const MOST_GROUPS_TO_VISIT: usize = 256;
+/// The first and the longest rest after a claim that found the queue busy.
+const REST_WHEN_BUSY: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+/// The same after a claim that came too late. Of many workers that hear of one job, the slow ones rest ever longer.
+const REST_WHEN_LATE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(200));
+/// The longest rest while only headroom is free. A flood is then announced in vain, and a quiet group must not wait.
+const LONGEST_REST_IN_A_FLOOD: Duration = Duration::from_millis(25);
 /// A worker that has been claiming in vain is at most this late for a rate's next claim.
 const LONGEST_REST_WHEN_DUE: Duration = Duration::from_millis(50);
-/// The size of reply that claims aim to stay under.
-pub(super) const REPLY_BYTES: usize = 8 * 1024 * 1024;
 
 pub(super) struct Interest {
-    /// The last claim got all that it asked for, so there is probably more.
+    /// The last claim filled all of its spare slots, so there are probably jobs for more.
     has_backlog: bool,
-    wants_sweep: bool,
-    /// Groups that have freed a slot or been announced since the last claim.
-    groups: BTreeSet<String>,
-    /// Set after a costly sweep. Until a sweep is both wanted and allowed, claims only visit `groups`.
-    sweeps_from: Option<Instant>,
-    /// Set after a claim that found the queue busy, or found nothing.
+    /// Something has happened that may let a job start, also in the headroom.
+    has_news: bool,
+    /// Other workers have the same news, so one of them may be quicker.
+    is_in_race: bool,
     rests_until: Option<Instant>,
     /// When a rate or a snooze next lets a job start.
     next_due: Option<Instant>,
     was_busy: bool,
-    fruitless_claims: u32,
+    /// The claims since the last job that found the queue busy or lost a race.
+    setbacks: u32,
     claims_in_flight: usize,
-    /// Lowered when payloads are large.
+    /// Lowered after a claim that failed.
     pub(super) most_jobs: usize,
     /// Other workers serve kinds here that this one does not, or the first poll has yet to say.
     pub(super) is_mixed: bool,
@@ -44,97 +40,81 @@ impl Interest {
     pub(super) fn new() -> Self {
         Self {
             has_backlog: false,
-            wants_sweep: true,
-            groups: BTreeSet::new(),
-            sweeps_from: None,
+            has_news: true,
+            is_in_race: false,
             rests_until: None,
             next_due: None,
             was_busy: false,
-            fruitless_claims: 0,
+            setbacks: 0,
             claims_in_flight: 0,
             most_jobs: usize::MAX,
             is_mixed: true,
         }
     }
 
-    /// A job of this group, or of any, may now be able to start.
-    pub(super) fn announce(&mut self, group_key: Option<&str>) {
-        match group_key {
-            _ if self.sweeps_from.is_none() => self.wants_sweep = true,
-            Some(key) if self.groups.len() < MOST_GROUPS_TO_VISIT => drop(self.groups.insert(key.to_owned())),
-            _ => self.wants_sweep = true,
-        }
+    pub(super) fn note_announcement(&mut self) {
+        (self.has_news, self.is_in_race) = (true, true);
+    }
+
+    pub(super) fn note_poll(&mut self, has_ready_jobs: bool, is_mixed: bool) {
+        self.has_news |= has_ready_jobs;
+        self.is_mixed = is_mixed;
     }
 
     /// One of this worker's own jobs has ended. Its report makes a call anyway, so the claim is cheap.
-    pub(super) fn free_slot(&mut self, group_key: &str) {
-        self.announce(Some(group_key));
+    pub(super) fn note_end(&mut self) {
+        self.has_news = true;
         if !self.was_busy {
             self.rests_until = None;
         }
     }
 
-    /// When a claim is next worth making, if one is.
-    pub(super) fn due_at(&self, now: Instant) -> Option<Instant> {
-        let wanted_at = if self.has_backlog {
-            Some(now)
-        } else if self.claims_in_flight > 0 {
+    /// When a claim is next worth making, if one is. `has_spare` is whether more slots are free than the headroom.
+    pub(super) fn due_at(&self, now: Instant, has_spare: bool) -> Option<Instant> {
+        let has_backlog = self.has_backlog && has_spare;
+        if self.claims_in_flight > 0 && !has_backlog {
             return None;
-        } else if !self.groups.is_empty() {
-            Some(now)
-        } else {
-            self.wants_sweep.then(|| self.sweeps_from.unwrap_or(now))
-        };
-        let rested_at = wanted_at.map(|at| at.max(self.rests_until.unwrap_or(now)));
-        rested_at.into_iter().chain(self.next_due).min()
+        }
+        let wanted_at = (has_backlog || self.has_news).then(|| self.rests_until.map_or(now, |until| until.max(now)));
+        wanted_at.into_iter().chain(self.next_due).min()
     }
 
-    /// Returns the only groups that the claim should look at, or `None` for a sweep.
-    pub(super) fn begin_claim(&mut self, now: Instant) -> Option<Vec<String>> {
+    /// Returns whether the claim is in a race with other workers.
+    pub(super) fn begin_claim(&mut self, now: Instant) -> bool {
         self.claims_in_flight += 1;
-        // Another worker may have woken a lane that it had no slots for.
-        self.wants_sweep |= self.next_due.take().is_some_and(|due| due <= now);
-        let groups = std::mem::take(&mut self.groups);
-        if self.sweeps_from.is_some_and(|from| !self.wants_sweep || now < from) {
-            return Some(groups.into_iter().collect());
-        }
-        self.wants_sweep = false;
-        None
+        self.has_news = false;
+        let is_due = self.next_due.take().is_some_and(|due| due <= now);
+        std::mem::take(&mut self.is_in_race) || is_due
     }
 
-    pub(super) fn claim_answered(&mut self, want: usize, was_sweep: bool, reply: &Exchanged, now: Instant) {
+    pub(super) fn claim_answered(&mut self, ask: &Ask, reply: &Exchanged, now: Instant) {
         self.claims_in_flight -= 1;
-        self.has_backlog = reply.jobs.len() == want;
         self.was_busy = reply.status != ClaimStatus::Done;
-        if self.has_backlog || self.was_busy {
-            // Slots are scarce, so groups must take turns again. Or nothing was learned.
-            (self.wants_sweep, self.sweeps_from) = (true, None);
-        } else if was_sweep {
-            let is_costly = reply.blocked_groups >= COSTLY_SWEEP;
-            self.sweeps_from = is_costly.then(|| now + REST_PER_BLOCKED_GROUP * reply.blocked_groups);
-        }
+        self.has_backlog = !self.was_busy && reply.jobs.len() >= ask.spare;
+        self.has_news |= self.was_busy || reply.jobs.len() == ask.want;
 
         let mut due_in = reply.next_due;
-        if reply.jobs.is_empty() {
-            // Of many workers that hear of the same job, those that come too late rest ever longer.
-            self.fruitless_claims = self.fruitless_claims.saturating_add(1);
-            let (first, longest) = if self.was_busy { (50, 1000) } else { (1, 200) };
-            let rest = backoff(Duration::from_millis(first), self.fruitless_claims, Duration::from_millis(longest));
+        if !reply.jobs.is_empty() {
+            (self.setbacks, self.rests_until, self.most_jobs) = (0, None, usize::MAX);
+        } else if self.was_busy || ask.is_in_race {
+            self.setbacks = self.setbacks.saturating_add(1);
+            let (first, longest) = match (self.was_busy, ask.spare) {
+                (true, _) => REST_WHEN_BUSY,
+                (false, 0) => (REST_WHEN_LATE.0, LONGEST_REST_IN_A_FLOOD),
+                (false, _) => REST_WHEN_LATE,
+            };
+            let rest = backoff(first, self.setbacks, longest);
             self.rests_until = Some(now + rest);
             let rest = if self.was_busy { rest } else { rest.min(LONGEST_REST_WHEN_DUE) };
             due_in = due_in.map(|due_in| due_in.max(rest));
-        } else {
-            (self.fruitless_claims, self.rests_until) = (0, None);
-            let bytes: usize = reply.jobs.iter().map(|job| job.payload.len()).sum();
-            self.most_jobs = (REPLY_BYTES / (bytes / reply.jobs.len()).max(1)).max(1);
         }
         self.next_due = due_in.and_then(|due_in| now.checked_add(due_in));
     }
 
     /// The claim may have timed out for its size, so the next is smaller.
-    pub(super) fn claim_failed(&mut self, want: usize) {
+    pub(super) fn claim_failed(&mut self, ask: &Ask) {
         self.claims_in_flight -= 1;
-        (self.has_backlog, self.wants_sweep, self.sweeps_from) = (false, true, None);
-        self.most_jobs = want.div_ceil(4);
+        (self.has_backlog, self.has_news) = (false, true);
+        self.most_jobs = ask.want.div_ceil(4);
     }
 }

@@ -11,12 +11,13 @@ use futures::FutureExt;
 use super::{
     Answer, Dispatcher, Ended, Slot,
     call::{Ask, Call},
-    interest::REPLY_BYTES,
 };
 use crate::lease::Tenure;
 
 /// Bounds how long one claim holds a queue's lock.
 const MOST_JOBS_IN_A_CALL: usize = 512;
+/// A call takes no further report once its outputs and errors are this large.
+const MOST_BYTES_OF_REPORTS: usize = 8 * 1024 * 1024;
 /// With this many slots, two calls that overlap beat one of twice the size.
 const SLOTS_TO_OVERLAP: usize = 128;
 /// How long a call waits to fill up, while another is in flight or jobs have only just started.
@@ -61,11 +62,12 @@ impl Dispatcher {
     }
 
     fn claim_due_at(&self, now: Instant) -> Option<Instant> {
-        if self.semaphore.available_permits() == 0 || !self.may_claim() {
+        let free = self.semaphore.available_permits();
+        if free == 0 || !self.may_claim() {
             return None;
         }
         let with_room = (0..self.interests.len()).filter(|&queue| self.room(queue, &[]) > 0);
-        with_room.filter_map(|queue| self.interests[queue].due_at(now)).min()
+        with_room.filter_map(|queue| self.interests[queue].due_at(now, free > self.node.settings.headroom())).min()
     }
 
     pub(super) fn may_claim(&self) -> bool {
@@ -102,7 +104,7 @@ impl Dispatcher {
         let mut permits = Arc::clone(&self.semaphore).try_acquire_many_owned(free).ok()?;
         let (mut reports, mut slots, mut bytes) = (Vec::new(), 0, 0);
         while reports.len() < self.most_jobs()
-            && bytes < REPLY_BYTES
+            && bytes < MOST_BYTES_OF_REPORTS
             && let Some(ended) = self.unreported.pop_front()
         {
             bytes += ended.report.ending.detail().map_or(0, str::len);
@@ -150,19 +152,21 @@ impl Dispatcher {
             return None;
         }
         let queues = self.interests.len();
+        let spare = permits.saturating_sub(self.node.settings.headroom());
         let mut due = (0..queues)
             .map(|offset| (self.next_queue + offset) % queues)
             // Where workers serve different kinds, one that refilled its slots in the same call would keep a
             // limited group to its own kinds.
             .filter(|&queue| !(self.interests[queue].is_mixed && reports.iter().any(|&(from, _)| from == Some(queue))))
             .filter(|&queue| self.room(queue, reports) > 0)
-            .filter(|&queue| self.interests[queue].due_at(now).is_some_and(|at| at <= now));
+            .filter(|&queue| self.interests[queue].due_at(now, spare > 0).is_some_and(|at| at <= now));
         let queue = due.next()?;
         let part = permits.div_ceil(1 + due.count());
         self.next_queue = queue + 1;
         let want = part.min(self.most_jobs()).min(self.interests[queue].most_jobs).min(self.room(queue, reports));
         self.held[queue] += want;
-        Some(Ask { queue, queue_id: self.queue_ids[queue], want, only_groups: self.interests[queue].begin_claim(now) })
+        let is_in_race = self.interests[queue].begin_claim(now);
+        Some(Ask { queue, queue_id: self.queue_ids[queue], want, spare: spare.min(want), is_in_race })
     }
 
     /// How many more of this worker's slots a queue may take, once these reports are recorded.

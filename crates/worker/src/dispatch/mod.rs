@@ -41,7 +41,6 @@ pub(crate) enum Event {
     Ended(Report),
     Announced {
         queue: usize,
-        group_key: Option<String>,
     },
     Polled {
         queue: usize,
@@ -183,19 +182,16 @@ impl Dispatcher {
             Event::Panicked(panic) => std::panic::resume_unwind(panic),
             Event::Probed => self.probe_returned(),
             Event::ServerChanged => self.reconcile_at = Some(Instant::now()),
-            Event::Announced { queue, group_key } => self.interests[queue].announce(group_key.as_deref()),
+            Event::Announced { queue } => self.interests[queue].note_announcement(),
             Event::Polled { queue, has_ready_jobs, is_mixed } => {
-                self.interests[queue].is_mixed = is_mixed;
-                if has_ready_jobs {
-                    self.interests[queue].announce(None);
-                }
+                self.interests[queue].note_poll(has_ready_jobs, is_mixed);
             }
         }
     }
 
     fn ended(&mut self, report: Report) {
-        let Some(Spawned { attempt, queue, permit }) = self.ledger.take_spawned(&report) else { return };
-        self.interests[queue].free_slot(attempt.job.group.as_deref().unwrap_or_default());
+        let Some(Spawned { queue, permit, .. }) = self.ledger.take_spawned(&report) else { return };
+        self.interests[queue].note_end();
         if report.claim == self.newest.claim {
             self.newest.running = self.newest.running.saturating_sub(1);
         }

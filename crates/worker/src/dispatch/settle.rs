@@ -61,7 +61,7 @@ impl Dispatcher {
         if reply.status == ClaimStatus::Busy {
             metrics.busy_claims.increment(1);
         }
-        self.interests[ask.queue].claim_answered(ask.want, ask.only_groups.is_none(), &reply, now);
+        self.interests[ask.queue].claim_answered(&ask, &reply, now);
         if let Some(job) = reply.jobs.first() {
             self.newest = Batch { claim: job.claim, started_at: now, running: reply.jobs.len() };
         }
@@ -106,7 +106,7 @@ impl Dispatcher {
         self.paused_until = Instant::now() + self.outage.failed(error);
         match call.ask {
             Some(ask) => {
-                self.interests[ask.queue].claim_failed(ask.want);
+                self.interests[ask.queue].claim_failed(&ask);
                 self.held[ask.queue] -= ask.want;
                 self.abandoned.push((call.tenure.worker, call.number));
             }
@@ -127,7 +127,7 @@ impl Dispatcher {
         let may_start = !tenure.has_lapsed() && self.may_claim();
         let Some(served) = self.node.queues[queue].kind(&job.kind).filter(|_| may_start) else {
             self.ledger.enter(id, claim, None);
-            let report = Report { id, claim, ending: Ending::Interrupted };
+            let report = Report { id, claim, ending: Ending::Interrupted, ran: Duration::ZERO };
             return self.unreported.push_back(Ended { report, slot: Some(Slot { queue, permit }) });
         };
         let attempt = Attempt::new(&self.node, served, job, tenure);

@@ -44,7 +44,12 @@ impl Dispatcher {
     fn starve(&mut self) {
         self.node.is_starved.store(true, Ordering::Relaxed);
         let withdrawn: Vec<_> = (self.ledger.attempts().filter(|attempt| attempt.withdraw()))
-            .map(|attempt| Report { id: attempt.job.id, claim: attempt.job.claim, ending: Ending::Interrupted })
+            .map(|attempt| Report {
+                id: attempt.job.id,
+                claim: attempt.job.claim,
+                ending: Ending::Interrupted,
+                ran: Duration::ZERO,
+            })
             .collect();
         tracing::warn!(
             handed_back = withdrawn.len(),

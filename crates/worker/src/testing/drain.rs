@@ -146,7 +146,7 @@ impl InlineWorker {
             kinds: &served.kind_names,
             max_attempts: &served.max_attempts,
             want: 1,
-            only_groups: None,
+            spare: 1,
             group_slots: served.share.group_slots.and_then(|slots| slots.try_into().ok()),
         };
         let give_up_at = Instant::now() + node.settings.call_timeout();
