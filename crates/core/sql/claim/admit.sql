@@ -44,12 +44,13 @@ begin
         ) k;
     else
         concurrencies := array_fill(q.tier_concurrencies[1], size);
-        rates := array_fill(q.tier_rates[1], size);
-        weights := array_fill(q.tier_weights[1], size);
+        if q.tier_weights[1] > 1 or (q.tier_rates[1]).claims is not null then
+            select array_fill(q.tier_rates[1], size), array_fill(q.tier_weights[1], size) into rates, weights;
+        end if;
     end if;
     if ungrouped is not null then
         concurrencies[ungrouped] := 2147483647;
-        rates[ungrouped] := null;
+        rates := case when rates is not null then rates[:ungrouped - 1] || null::evenkeel._rate || rates[ungrouped + 1:] end;
     end if;
 
     -- One pass for all the keys costs far less than a probe for each.
@@ -71,9 +72,8 @@ begin
         ) r;
     end if;
 
-    if array_remove(rates, null) = '{}' then
-        rates := null;
-    else
+    rates := case when array_remove(rates, null) <> '{}' then rates end;
+    if rates is not null then
         select array_agg(evenkeel._spent(k.rate, b.spent, b.spent_at, now)),
             array_agg(nullif(greatest(evenkeel._next_claim_at(k.rate, b.spent, b.spent_at), now), now))
         into spent, throttled_untils
@@ -129,9 +129,10 @@ begin
 end $$;
 
 create or replace function evenkeel._is_defined(resource_id int) returns boolean
-language sql stable as $$
-    select exists (select from evenkeel._limit l where l.queue_id = resource_id)
-$$;
+language plpgsql stable as $$
+begin
+    return exists (select from evenkeel._limit l where l.queue_id = resource_id);
+end $$;
 
 -- _admit's answer, as a row for each key.
 create or replace function evenkeel._standings(q evenkeel._queue, group_keys text[], now timestamptz)
@@ -140,8 +141,8 @@ returns table (
     snoozed_until timestamptz, throttled_until timestamptz, held_until timestamptz, room int
 )
 language sql stable as $$
-    select generate_series(1::bigint, cardinality(group_keys)), unnest(group_keys), unnest(a.concurrencies), unnest(a.rates), unnest(a.weights),
-        unnest(a.paused) is true, unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
+    select generate_series(1::bigint, cardinality(group_keys)), unnest(group_keys), unnest(a.concurrencies), unnest(a.rates),
+        unnest(coalesce(a.weights, array_fill(1, array[cardinality(group_keys)]))), unnest(a.paused) is true, unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
         unnest(a.snoozed_untils), unnest(a.throttled_untils), unnest(a.held_untils), unnest(a.rooms)
     from evenkeel._admit(q, group_keys, now) a
 $$;

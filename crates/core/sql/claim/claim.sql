@@ -41,7 +41,8 @@ begin
         exists (select from evenkeel._note n where n.queue = stored.name) as has_notes,
         exists (select from evenkeel._receipt r where r.queue_id = queue_id) as has_receipts,
         (select true from evenkeel._account a where a.queue_id = queue_id order by a.group_key limit 1) as has_accounts,
-        (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at
+        (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at,
+        (select true from evenkeel._flow f order by f.group_lane limit 1) as may_have_flows
     into seen from evenkeel._queue stored where stored.id = queue_id;
     if seen.is_leased is not true then
         status := 'unleased';
@@ -59,7 +60,7 @@ begin
 
     claim := evenkeel._next_claim_token();
     claimer := row(claim, queue_id, kinds, attempts_allowed, '{}', kinds_hash, round.pool, worker_id, call_number, lease, group_slots,
-        q.concurrency is not null, seen.has_accounts is true or seen.has_receipts, false, false, false, evenkeel._batch_bytes(), '{}', '{}', '{}');
+        q.concurrency is not null, seen.has_accounts is true or seen.has_receipts, false, false, false, null, evenkeel._batch_bytes(), '{}', '{}', '{}');
     for i in 1 .. cardinality(kinds) loop
         claimer.streams[i] := evenkeel._stream(q.name, kinds[i]);
     end loop;
@@ -73,8 +74,9 @@ begin
     if seen.has_receipts then
         claimer.has_more := evenkeel._read_receipts(queue_id, is_gated) or claimer.has_more;
     end if;
-    if seen.recheck_at <= clock_timestamp() then
-        claimer := evenkeel._recheck_lines(claimer);
+    if seen.recheck_at is not null or seen.may_have_flows then
+        claimer := case when seen.recheck_at <= clock_timestamp() then evenkeel._recheck_lines(claimer) else claimer end;
+        claimer.has_flows := evenkeel._has_flows(claimer.streams);
     end if;
     if claimer.has_accounts then
         perform evenkeel._wake_due_groups(queue_id);

@@ -2,31 +2,42 @@
 -- other job. One that is awake has a row in `_flow`, which sorts no later than its next job. Any other waits in a line.
 
 create or replace function evenkeel._has_flows(streams bytea[]) returns boolean
-language sql stable as $$
-    select exists (
+language plpgsql stable as $$
+begin
+    return exists (
         select from unnest(streams) s(stream), lateral (
             select from evenkeel._flow f where f.group_lane between s.stream and evenkeel._past(s.stream) order by f.group_lane limit 1
-        ) f)
-$$;
+        ) f);
+end $$;
 
--- The flows in which each group's next jobs may be. Those whose resource was found locked are left out.
-create or replace function evenkeel._next_flows(claimer evenkeel._claimer, keys text[], quotas int[])
-returns table (flows evenkeel._flow[], places tid[])
-language sql stable as $$
-    select array_agg(f.flow), array_agg(f.ctid)
-    from unnest(keys, quotas) g(key, quota), unnest(claimer.streams) s(stream), lateral (
-        select f as flow, f.ctid from evenkeel._flow f where f.group_lane = evenkeel._lane(s.stream, g.key) and f.lane <> all(claimer.skipped)
-        order by f.priority desc, f.job_id limit g.quota + 1
-    ) f
-$$;
+-- The flows in which each group's next jobs may be: their lanes, 0 and then where each group's end among those, and their rows. Those whose
+-- resource was found locked are left out.
+create or replace function evenkeel._next_flows(claimer evenkeel._claimer, keys text[], quotas int[], out lanes bytea[], out ends int[], out places tid[])
+language plpgsql stable as $$
+begin
+    with found as materialized (
+        select g.place as of_group, f.* from unnest(keys, quotas) with ordinality g(key, quota, place), unnest(claimer.streams) s(stream), lateral (
+            select f.lane, f.ctid from evenkeel._flow f where f.group_lane = evenkeel._lane(s.stream, g.key) and f.lane <> all(claimer.skipped)
+            order by f.priority desc, f.job_id limit g.quota + 1
+        ) f
+    )
+    select array_agg(f.lane order by f.of_group), array_agg(f.of_group::int order by f.of_group), (select array_agg(f.ctid) from found f)
+    into lanes, ends, places from (select distinct f.of_group, f.lane from found f) f;
+    ends := array_prepend(0, array(select width_bucket(generate_series(1, cardinality(keys)), ends)));
+end $$;
 
--- Replaces these rows with one for the next job of each of their flows that has one, and has not gone to sleep.
-create or replace function evenkeel._renew_flows(places tid[], asleep bytea[]) returns void
+-- Replaces these rows with one for the next job of each of their flows that has one, and has not gone to sleep. Returns whether
+-- that leaves fewer.
+create or replace function evenkeel._renew_flows(places tid[], asleep bytea[]) returns boolean
 language plpgsql as $$
+declare
+    kept int;
 begin
     with read as (delete from evenkeel._flow f where f.ctid = any(places) returning f.group_lane, f.lane, f.group_key)
     insert into evenkeel._flow select f.group_lane, j.priority, j.id, f.lane, f.group_key
     from (select distinct * from read) f, evenkeel._first_in(f.lane) j where f.lane <> all(asleep);
+    get diagnostics kept = row_count;
+    return kept < cardinality(places);
 end $$;
 
 -- _admit's answer for each of these pairs, with what stands in its line. `granted` is room that is kept for flows that were woken,

@@ -1,65 +1,43 @@
 -- Starts up to its quota of each group's jobs, by priority and then by id. A job of one of `account_keys` is expected to take its `means`.
--- Returns each started job's id and group, the groups that have run dry, and the first group that the claim had no bytes left for.
+-- Returns each started job's id and group, whether any was set aside, and the first group that the claim had no bytes left for.
 create or replace function evenkeel._start(
     inout claimer evenkeel._claimer, keys text[], quotas int[], account_keys text[], means real[],
-    out ids bigint[], out groups text[], out dry_keys text[], out cut_key text, out has_moved boolean
+    out ids bigint[], out groups text[], out has_set_aside boolean, out cut_key text
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    flows evenkeel._flow[];
+    flow_lanes bytea[];
+    flow_ends int[];
     flow_places tid[];
     picks tid[];
-    unfinished text[];
     has_conditions boolean;
-    has_flows boolean;
     screened record;
-    now timestamptz;
 begin
-    has_moved := false;
-    if coalesce(keys, '{}') = '{}' then
-        return;
+    if claimer.has_flows then
+        select * into flow_lanes, flow_ends, flow_places from evenkeel._next_flows(claimer, keys, quotas);
     end if;
-    loop
-        if claimer.has_flows then
-            select * into flows, flow_places from evenkeel._next_flows(claimer, keys, quotas);
-        end if;
-        -- One job more than the quota tells whether the group runs dry.
-        select array_agg(j.ctid) filter (where j.rank <= j.quota), array_agg(j.key) filter (where j.rank = j.quota + 1),
-            bool_or(j.has_conditions) filter (where j.rank <= j.quota), claimer.has_flows or evenkeel._has_flows(claimer.streams)
-        into picks, unfinished, has_conditions, has_flows
-        from (
-            select j.*, g.key, g.quota, row_number() over (partition by g.place order by j.priority desc, j.id) as rank
-            from unnest(keys, quotas) with ordinality g(key, quota, place), lateral (
-                select evenkeel._lane(unnest(claimer.streams), g.key)
-                union all select distinct f.lane from unnest(flows) f where flows is not null and f.group_key = g.key
-            ) l(lane), lateral (
-                select j.ctid, j.priority, j.id, evenkeel._has_conditions(j) as has_conditions from evenkeel._ready j
-                where j.lane = l.lane
-                    and (not claimer.is_contended or exists (select from evenkeel._ready free where free.ctid = j.ctid for update skip locked))
-                order by j.priority desc, j.id limit g.quota + 1
-            ) j
-        ) j;
-        exit when has_flows = claimer.has_flows;
-        claimer.has_flows := true;
-    end loop;
-
+    select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
+    from unnest(keys, quotas) with ordinality g(key, quota, place), lateral (
+        select j.* from (select unnest(claimer.streams || flow_lanes[flow_ends[g.place] + 1:flow_ends[g.place + 1]])) l(lane), lateral (
+            select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
+            where j.lane = case when length(l.lane) = 8 then evenkeel._lane(l.lane, g.key) else l.lane end
+            order by j.priority desc, j.id limit g.quota for update skip locked
+        ) j order by j.priority desc, j.id limit g.quota
+    ) j;
     if has_conditions then
         screened := evenkeel._screen(claimer, picks);
-        select screened.has_moved, screened.cut_key into has_moved, cut_key;
         claimer := screened.claimer;
-        picks := screened.picks;
+        select screened.picks, screened.has_set_aside, screened.cut_key into picks, has_set_aside, cut_key;
     end if;
 
-    now := clock_timestamp();
     with taken as (
-        delete from evenkeel._ready j where j.ctid = any(array(select j.ctid from evenkeel._ready j where j.ctid = any(picks) for update skip locked))
-        returning j.*
+        delete from evenkeel._ready j where j.ctid = any(picks) returning j.*
     ), started as (
         insert into evenkeel._running (
             claim, started_at, worker_id, call_number, expires_at, queue_id, capped, kinds_hash, expected, attempts_allowed,
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select claimer.claim, now, claimer.worker_id, claimer.call_number, now + claimer.lease, claimer.queue_id, claimer.capped,
+        select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.now + claimer.lease, claimer.queue_id, claimer.capped,
             claimer.kinds_hash, means[array_position(account_keys, j.group_key)],
             coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, j.kind)]),
             j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
@@ -67,45 +45,28 @@ begin
     )
     select array_agg(j.id), array_agg(j.group_key) into ids, groups from taken j;
 
-    -- Someone has locked a job. Later picks look past such jobs, and so cannot tell that a group is dry.
-    if coalesce(cardinality(ids), 0) < cardinality(picks) and not claimer.is_contended then
-        select true, true into claimer.is_contended, has_moved;
+    if has_conditions then
+        perform evenkeel._lead_sequences(ids), case when flow_places is not null then evenkeel._hold_resources(ids) end;
     end if;
-    if has_conditions and ids is not null then
-        perform evenkeel._hold_resources(ids) where flows is not null;
-        perform evenkeel._lead_sequences(ids);
-    end if;
-    if flows is not null then
-        perform evenkeel._renew_flows(flow_places, claimer.asleep);
+    if flow_places is not null then
+        has_set_aside := evenkeel._renew_flows(flow_places, claimer.asleep) or has_set_aside;
         claimer.asleep := '{}';
     end if;
-    if coalesce(cardinality(unfinished), 0) < cardinality(keys) or claimer.has_flows then
-        dry_keys := case
-            when claimer.is_contended or cut_key is not null then null
-            when unfinished is null and not claimer.has_flows then keys
-            else nullif(array(
-                select g.key from (select unnest(keys) except select unnest(unfinished)) g(key)
-                where not claimer.has_flows or not exists (select from evenkeel._next_flows(claimer, array[g.key], '{0}') f where f.flows is not null)
-            ), '{}')
-        end;
-    end if;
-    has_moved := has_moved or ids is not null or dry_keys is not null or (flows is not null and not claimer.is_contended);
 end $$;
 
 -- Whether a job may be unfit to start although its group has room, or counts towards the claim's bytes.
-create or replace function evenkeel._has_conditions(job evenkeel._ready) returns boolean
+create or replace function evenkeel._has_conditions(options jsonb, rescues int, payload json) returns boolean
 language sql stable as $$
-    select job.options ?| '{sequence_key,deadline,uses}' or evenkeel._is_suspect(job.rescues) or pg_column_size(job.payload) > 500
+    select options ?| '{sequence_key,deadline,uses}' or evenkeel._is_suspect(rescues) or pg_column_size(payload) > 500
 $$;
 
--- Locks the picks, and keeps those that may start. It sets aside those that are past their deadline or not first in their sequence,
+-- Keeps those of the picks that may start. It sets aside those that are past their deadline or not first in their sequence,
 -- which enqueue and upkeep keep from being picked nearly always, and a second suspect.
-create or replace function evenkeel._screen(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_moved boolean)
+create or replace function evenkeel._screen(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_set_aside boolean)
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
     picked tid[] := picks;
-    locked int := 0;
     job record;
     unfit tid[];
     suspects tid[];
@@ -120,10 +81,9 @@ begin
                 (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
                     select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
                 j.payload
-            from evenkeel._ready j where j.ctid = p.place for update skip locked
+            from evenkeel._ready j where j.ctid = p.place offset 0
         ) j
     loop
-        locked := locked + 1;
         if claimer.bytes_left <= 0 then
             cut_key := job.group_key;
             exit;
@@ -139,10 +99,7 @@ begin
         end if;
     end loop;
 
-    has_moved := unfit is not null or suspects is not null;
-    if cut_key is null and locked < cardinality(picked) and not claimer.is_contended then
-        select true, true into claimer.is_contended, has_moved;
-    end if;
+    has_set_aside := unfit is not null or suspects is not null;
     if unfit is not null then
         -- No claim reads that lane. Upkeep ends those that are past their deadline.
         update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, true, null) where j.ctid = any(unfit);
@@ -153,7 +110,9 @@ begin
     if has_uses then
         admitted := evenkeel._admit_uses(claimer, picks);
         claimer := admitted.claimer;
+        has_set_aside := has_set_aside or admitted.picks <> picks;
         picks := admitted.picks;
+        claimer.now := clock_timestamp();
     end if;
 end $$;
 

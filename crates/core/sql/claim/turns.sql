@@ -16,80 +16,76 @@ declare
     admitted record;
     shared record;
     started record;
+    settled record;
+    jobs int;
     -- Accounts that get nothing more from this claim.
-    passed text[] := '{}';
+    passed text[];
     blocked int := 0;
     sleepers int := 0;
     is_denied boolean := false;
     has_rivals boolean := false;
-    has_moved boolean := true;
-    is_done boolean := false;
-    now timestamptz;
+    -- Whether anything has changed since the ring last began a round in this claim.
+    has_moved boolean := round.next_key <> '';
 begin
     for pass in 1 .. 64 loop
-        if round.next_key = '' then
-            is_done := not has_moved;
-            has_moved := false;
-        end if;
-        exit when is_done or sleepers >= 4096 or claimer.bytes_left <= 0;
-
         -- Looking further ahead after each blocked group keeps the number of passes small.
         groups := evenkeel._next_groups(claimer, round, want + 1 + least(blocked, 2048), passed, is_denied);
-        has_rivals := has_rivals or cardinality(groups.keys) > 1 or round.next_key <> '';
-        now := clock_timestamp();
-        admitted := evenkeel._admit(q, groups.keys, now, claimer.worker_id, claimer.group_slots);
+        has_rivals := has_rivals or groups.keys[2] is not null or round.next_key <> '';
+        claimer.now := clock_timestamp();
+        admitted := evenkeel._admit(q, groups.keys, claimer.now, claimer.worker_id, claimer.group_slots);
 
-        -- The order is stale if a group turns out to have a weight, or to owe for a job that runs late.
-        if 1 < any(admitted.weights[groups.accounts + 1:]) then
-            perform evenkeel._open_accounts(claimer, round.vtime, array(
-                select g.key from unnest(groups.keys, admitted.weights) g(key, weight) where g.weight > 1), null);
-            select true, true into claimer.has_accounts, has_moved;
-            continue;
-        elsif round.rivals_since is not null and (admitted.slow_keys is not null or '' = any(groups.keys)) then
-            if evenkeel._charge_overruns(claimer, round, admitted.slow_keys || case when '' = any(groups.keys) then '{""}'::text[] end) then
-                select true, true into claimer.has_accounts, has_moved;
+        if admitted.weights is not null or admitted.running is not null or (round.rivals_since is not null and '' = any(groups.keys)) then
+            if evenkeel._reorder_groups(claimer, round, groups, admitted) then
+                claimer.has_accounts := true;
                 continue;
-            end if;
-        end if;
-        if 0 = any(admitted.rooms) then
-            blocked := blocked + cardinality(array_positions(admitted.rooms, 0));
-            if admitted.slow_keys is not null or array_remove(admitted.held_untils, null) <> '{}' then
+            elsif 0 = any(admitted.rooms) then
+                blocked := blocked + cardinality(array_positions(admitted.rooms, 0));
                 sleepers := sleepers + evenkeel._put_to_sleep(claimer, round.vtime, groups.keys, admitted);
                 claimer.has_accounts := claimer.has_accounts or sleepers > 0;
             end if;
         end if;
 
         shared := evenkeel._share_out(round, groups, admitted, want, spare, is_denied);
-        started := evenkeel._start(claimer, shared.keys, shared.quotas, groups.keys[:groups.accounts], groups.means);
-        claimer := started.claimer;
-        if started.dry_keys is not null or (started.ids is not null and (groups.accounts > 0 or admitted.rates is not null)) then
-            claimer := evenkeel._settle_turns(claimer, round.vtime, groups, admitted, started, now);
-        end if;
-        if started.cut_key is null then
-            round := shared.round;
-        elsif started.cut_key = any(groups.keys[groups.accounts + 1:]) then
-            round.next_key := started.cut_key;
-        end if;
-
-        ids := ids || started.ids;
-        want := want - coalesce(cardinality(started.ids), 0);
-        spare := spare - coalesce(cardinality(started.ids), 0);
         is_denied := shared.is_denied;
-        if started.has_moved then
-            has_moved := true;
-        elsif shared.seen_accounts is not null then
-            passed := passed || shared.seen_accounts;
-            has_moved := true;
+        jobs := 0;
+        if shared.jobs > 0 then
+            started := evenkeel._start(claimer, shared.keys, shared.quotas, groups.account_keys, groups.means);
+            claimer := started.claimer;
+            jobs := coalesce(cardinality(started.ids), 0);
+            ids := ids || started.ids;
+            want := want - jobs;
+            if jobs < shared.jobs or groups.may_run_dry or admitted.rates is not null then
+                settled := evenkeel._settle_turns(claimer, round.vtime, groups, admitted, shared.keys, started);
+                claimer := settled.claimer;
+                has_moved := has_moved or started.has_set_aside is true or settled.dry_keys is not null;
+                shared.seen_accounts := case when started.has_set_aside is not true then shared.seen_accounts end;
+                if started.cut_key is not null then
+                    round.next_key := case when started.cut_key = any(groups.keys[groups.accounts + 1:]) then started.cut_key else round.next_key end;
+                    claimer.has_more := true;
+                    exit;
+                end if;
+            end if;
         end if;
-        is_done := want = 0 or (shared.is_sated and cardinality(started.ids) = shared.jobs and not claimer.has_flows) is true
-            or (groups.bound = 'infinity' and not has_moved);
-        exit when is_done;
+        round := shared.round;
+        exit when want = 0 or (shared.is_sated and jobs = shared.jobs);
+
+        spare := spare - jobs;
+        passed := case when jobs = 0 then passed || shared.seen_accounts else passed end;
+        has_moved := has_moved or jobs > 0 or shared.seen_accounts is not null;
+        if round.next_key = '' then
+            exit when not has_moved;
+            has_moved := false;
+        end if;
+        claimer.has_more := claimer.has_more or pass = 64 or sleepers >= 4096;
+        exit when sleepers >= 4096;
     end loop;
-    claimer.has_more := claimer.has_more or not is_done;
 
     -- Time that nobody else wants is not charged.
-    round.rivals_since := case when has_rivals and (want = 0 or is_denied or not is_done) then coalesce(round.rivals_since, now) end;
-    if round is distinct from at_first then
+    round.rivals_since := case when has_rivals and (want = 0 or is_denied or claimer.has_more) then coalesce(round.rivals_since, claimer.now) end;
+    -- Virtual time matters only to accounts.
+    if round.next_key <> at_first.next_key or (round.rivals_since is null) <> (at_first.rivals_since is null)
+        or (round.vtime <> at_first.vtime and (claimer.has_accounts or round.next_key <> ''))
+    then
         update evenkeel._round r set vtime = round.vtime, next_key = round.next_key, rivals_since = round.rivals_since,
             horizon = case when round.next_key <> '' then coalesce(round.horizon, pg_sequence_last_value('evenkeel._job_id')) end
         where r.queue_id = round.queue_id and r.kinds_hash = round.kinds_hash;
@@ -97,50 +93,33 @@ begin
 end $$;
 
 -- The first `most` accounts, and then the ring's next groups. Of each account it gives how far it is ahead of the present, in ticks,
--- and its jobs' mean time. No group that is left out has a turn before `bound`. `ring_end` is the cursor after these groups, and
--- `places` are the ring's rows that were read.
+-- and its jobs' mean time. No group that is left out has a turn before `bound`. `ring_end` is the cursor after these groups.
 create or replace function evenkeel._next_groups(
     claimer evenkeel._claimer, round evenkeel._round, most int, passed text[], only_quiet boolean,
-    out keys text[], out accounts int, out leads float8[], out means real[], out quiets boolean[],
-    out bound float8, out ring_end text, out places tid[]
+    out keys text[], out accounts int, out account_keys text[], out leads float8[], out means real[], out quiets boolean[],
+    out bound float8, out ring_end text, out may_run_dry boolean
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    depth int := most;
-    lanes int;
-    last_whole text;
     known text[];
-    account_keys text[];
+    whole int := most;
+    rows int;
 begin
-    -- Each enqueue adds a row to the ring, so a lane can have many. They are deleted as they are met.
-    loop
-        select array_agg(t.ctid), array_agg(distinct t.group_key), count(distinct t.lane), min(t.group_key) filter (where t.place = depth)
-        into places, keys, lanes, last_whole
-        from unnest(claimer.streams) s(stream), lateral (
-            select t.ctid, t.lane, t.group_key, row_number() over () as place
-            from (
-                select t.ctid, t.* from evenkeel._turn t
-                where t.lane between evenkeel._lane(s.stream, round.next_key) and evenkeel._past(s.stream)
-                    -- A group with only later jobs waits for the next round, so new groups cannot keep one from ending.
-                    and t.job_id <= coalesce(round.horizon, 9223372036854775807)
-                order by t.lane, t.job_id limit depth
-            ) t
-        ) t;
-        exit when last_whole is null or 2 * lanes > cardinality(places) or depth > most;
-        depth := most + 1024;
-    end loop;
-    if lanes < cardinality(places) then
-        delete from evenkeel._turn t where t.ctid = any(array(
-            select unnest(places) except (
-                select distinct on (first.lane) first.ctid from evenkeel._turn first where first.ctid = any(places) order by first.lane, first.job_id)));
+    select coalesce(array_agg(distinct t.group_key), '{}'), count(*), bool_or(t.is_lone), 0 into keys, rows, may_run_dry, accounts
+    from evenkeel._ring_from(claimer.streams, round.next_key, round.horizon, most) t;
+    if cardinality(keys) < rows then
+        select * into keys, whole from evenkeel._compact_ring(claimer.streams, round, most);
     end if;
-    -- No key lies between a key and that key followed by chr(1).
-    ring_end := case when last_whole is null and coalesce(cardinality(keys), 0) <= most then ''
-        else keys[least(most, array_position(keys, last_whole))] || chr(1) end;
-    keys := coalesce(keys[:least(most, array_position(keys, last_whole))], '{}');
-    bound := case when ring_end <> '' then 0 when round.next_key <> '' then 0.999 else float8 'infinity' end;
-    accounts := 0;
+    if cardinality(keys) < whole then
+        ring_end := '';
+        bound := case when round.next_key = '' then float8 'infinity' else 0.999 end;
+    else
+        keys := keys[:whole];
+        -- No key lies between a key and that key followed by chr(1).
+        ring_end := keys[whole] || chr(1);
+        bound := 0;
+    end if;
 
     while claimer.has_accounts loop
         select count(*), array_agg(a.group_key), array_agg(a.vtime - round.vtime), array_agg(a.mean), array_agg(a.is_quiet), array(
@@ -149,7 +128,7 @@ begin
         from (
             select * from evenkeel._account a
             where a.queue_id = claimer.queue_id and a.pool = claimer.pool and a.wake_at is null
-                and a.streams && claimer.streams and a.group_key <> all(passed) and (a.is_quiet or not only_quiet)
+                and a.streams && claimer.streams and (a.group_key = any(passed)) is not true and (a.is_quiet or not only_quiet)
             order by a.vtime limit most
         ) a;
         exit when known = '{}';
@@ -158,7 +137,45 @@ begin
     end loop;
     if accounts > 0 then
         keys := account_keys || keys;
+        may_run_dry := true;
         bound := least(bound, case when accounts = most then greatest(leads[most], 0) end);
+    end if;
+end $$;
+
+-- The ring's next rows in each stream. A group with only later jobs waits for the next round, so new groups cannot keep one from ending.
+create or replace function evenkeel._ring_from(streams bytea[], next_key text, horizon bigint, most int)
+returns table (ctid tid, group_key text, is_lone boolean)
+language sql stable as $$
+    select t.ctid, t.group_key, t.is_lone from unnest(streams) s(stream), lateral (
+        select t.ctid, t.group_key, t.is_lone from evenkeel._turn t
+        where t.lane between evenkeel._lane(s.stream, next_key) and evenkeel._past(s.stream) and t.job_id <= coalesce(horizon, 9223372036854775807)
+        order by t.lane, t.job_id limit most
+    ) t
+$$;
+
+-- Each enqueue adds a row to the ring, so a lane can have many. This deletes those that were met, and reads further if they hide
+-- most groups. Of the `keys` that it then knows, the first `whole` leave none out.
+create or replace function evenkeel._compact_ring(streams bytea[], round evenkeel._round, most int, out keys text[], out whole int)
+language plpgsql as $$
+declare
+    depth int;
+    rows int;
+    surplus tid[];
+    last_key text;
+begin
+    foreach depth in array array[most, most + 1024] loop
+        select array_agg(distinct t.group_key), count(*), array_agg(t.ctid) filter (where t.is_surplus), min(t.group_key) filter (where t.place = depth)
+        into keys, rows, surplus, last_key
+        from unnest(streams) s(stream), lateral (
+            select t.*, row_number() over () as place, t.group_key = lag(t.group_key) over () as is_surplus
+            from evenkeel._ring_from(array[s.stream], round.next_key, round.horizon, depth) t
+        ) t;
+        exit when last_key is null or surplus is null or 2 * cardinality(surplus) < rows;
+    end loop;
+    keys := coalesce(keys, '{}');
+    whole := least(most, array_position(keys, last_key));
+    if surplus is not null then
+        delete from evenkeel._turn t where t.ctid = any(surplus);
     end if;
 end $$;
 
@@ -198,7 +215,7 @@ begin
             select g.*, g.place > groups.accounts as is_in_ring, c.charge, coalesce(evenkeel._first_start(g.lead, c.charge), 0) as first_at
             from unnest(groups.keys, admitted.rooms, admitted.on_worker, admitted.weights, groups.leads, groups.means, groups.quiets)
                     with ordinality g(key, room, on_worker, weight, lead, mean, is_quiet, place),
-                lateral (select evenkeel._charge_of(g.mean, g.weight) as charge) c
+                lateral (select evenkeel._charge_of(g.mean, coalesce(g.weight, 1)) as charge) c
         ), enough as materialized (
             select least(groups.bound, min(g.at)) as at
             from (
@@ -211,12 +228,13 @@ begin
                 select o.*, o.key = '' or o.earlier + coalesce(o.on_worker, 0) = 0 as is_first, o.first_at + o.earlier * o.charge as at,
                     row_number() over (order by o.first_at + o.earlier * o.charge, o.place) as rank
                 from (
-                    select g.*, generate_series(0, least(g.room - 1, want, floor((enough.at - g.first_at) / g.charge))::int) as earlier
-                    from enough, offering g where g.room > 0 and g.first_at <= enough.at
+                    select g.*, generate_series(0, least(g.room - 1, want, greatest(floor((enough.at - g.first_at) / g.charge), 0))::int) as earlier,
+                        g.first_at <= enough.at as is_due
+                    from enough, offering g where g.room > 0 and (g.first_at <= enough.at or g.is_quiet)
                 ) o
             ) o
         ), won as materialized (
-            select * from offers o where o.fits and (not o.is_late or o.is_quiet is not false) order by o.rank limit want
+            select * from offers o where o.fits and case when o.is_late then o.is_quiet is not false else o.is_due end order by o.rank limit want
         )
         select array_agg(w.key order by w.rank), array_agg(w.jobs order by w.rank), coalesce(sum(w.jobs), 0), max(w.due_at), max(w.ring_at),
             (array_agg(case when w.ring_at is not null then w.key end order by w.last_rank desc))[1], (select enough.at from enough),
@@ -250,13 +268,11 @@ end $$;
 
 -- Whether a group of these streams is in the ring, or has an account that is awake.
 create or replace function evenkeel._has_turns(queue_id int, streams bytea[]) returns boolean
-language sql stable as $$
-    select exists (
-        select from unnest(streams) s(stream), lateral (
-            select from evenkeel._turn t where t.lane between s.stream and evenkeel._past(s.stream) order by t.lane limit 1
-        ) t
-    ) or (select true from evenkeel._account a where a.queue_id = $1 and a.wake_at is null and a.streams && $2 order by a.pool, a.vtime limit 1) is true
-$$;
+language plpgsql stable as $$
+begin
+    return exists (select from evenkeel._ring_from(streams, '', null, 1))
+        or (select true from evenkeel._account a where a.queue_id = $1 and a.wake_at is null and a.streams && $2 order by a.pool, a.vtime limit 1) is true;
+end $$;
 
 -- The round of the claimers that serve these kinds. Each set of kinds has its own cursor, so that no worker moves it past a group
 -- that only another can serve. Sets that overlap vie for the same slots, and are one pool with one virtual time.

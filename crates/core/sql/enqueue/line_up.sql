@@ -5,12 +5,12 @@ language plpgsql set plan_cache_mode = force_generic_plan as $$
 begin
     with lanes as materialized (
         select j.lane, substr(j.lane, 1, 8 + octet_length(min(j.group_key))) as group_lane, min(j.group_key) as group_key,
-            max(j.priority) as priority, min(j.id) as id
+            max(j.priority) as priority, min(j.id) as id, count(*) = 1 as is_lone
         from added j group by j.lane having substr(j.lane, 1, 8) = evenkeel._stream(min(j.queue), min(j.kind))
     ), flows as (
         insert into evenkeel._flow select l.group_lane, l.priority, l.id, l.lane, l.group_key from lanes l where l.lane <> l.group_lane
     )
-    insert into evenkeel._turn select l.group_lane, l.id, l.group_key from lanes l;
+    insert into evenkeel._turn select l.group_lane, l.id, l.group_key, l.is_lone from lanes l;
     return null;
 end $$;
 

@@ -18,9 +18,9 @@ begin
         from unnest(departures) j where evenkeel._needs_receipt(j.started_at, j.expected, j.seconds)
     )
     insert into evenkeel._recheck (queue_id, resource_id, key, due_at, lane, seconds)
-    select j.queue_id, h.resource_id, h.key, now, j.lane, sum(greatest(j.seconds, evenkeel._tick()))
-    from unnest(departures) j, lateral (select * from evenkeel._holding h where j.lane is not null and h.job_id = j.job_id offset 0) h
-    group by j.queue_id, h.resource_id, h.key, j.lane;
+    select j.queue_id, h.resource_id, h.key, now, evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options), sum(greatest(j.seconds, evenkeel._tick()))
+    from unnest(departures) j, lateral (select * from evenkeel._holding h where j.options ? 'uses' and h.job_id = j.job_id offset 0) h
+    group by j.queue_id, h.resource_id, h.key, 5;
     if found then
         delete from evenkeel._holding h where h.job_id = any(array(select j.job_id from unnest(departures) j));
     end if;

@@ -127,10 +127,12 @@ alter table evenkeel._running add kinds_hash bigint, add expected real;
 create table evenkeel._turn (
     lane bytea not null,
     job_id bigint not null,
-    group_key text collate "C" not null
+    group_key text collate "C" not null,
+    -- That job came alone, so it is worth asking after a turn whether the lane is dry. Otherwise the next turn finds out.
+    is_lone boolean not null default false
 );
 insert into evenkeel._turn
-select j.lane, min(j.id), min(j.group_key) from evenkeel._ready j group by j.lane
+select j.lane, min(j.id), min(j.group_key), count(*) = 1 from evenkeel._ready j group by j.lane
 having substr(j.lane, 1, 8) = int8send(hashtextextended(min(j.kind), hashtextextended(min(j.queue), 0)));
 create index _turn_in_order on evenkeel._turn (lane, job_id);
 
@@ -195,9 +197,10 @@ create table evenkeel._receipt (
 );
 create index _receipt_by_queue on evenkeel._receipt (queue_id);
 
--- A job that leaves _running. It has a lane if it uses resources.
+-- A job that leaves _running.
 create type evenkeel._departure as (
-    job_id bigint, queue_id int, kinds_hash bigint, group_key text collate "C", started_at timestamptz, expected real, seconds float8, lane bytea
+    job_id bigint, queue_id int, kinds_hash bigint, queue text collate "C", kind text collate "C", group_key text collate "C", options jsonb,
+    started_at timestamptz, expected real, seconds float8
 );
 
 -- One claim. The claimer is a worker with a numbered call, or a fetch with a lease.
@@ -205,7 +208,7 @@ create type evenkeel._claimer as (
     claim bigint, queue_id int, kinds text[], attempts_allowed int[], streams bytea[], kinds_hash bigint, pool bigint,
     worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean,
     -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
-    has_accounts boolean, has_flows boolean, is_contended boolean, has_more boolean, bytes_left bigint,
+    has_accounts boolean, has_flows boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
     -- The resources that it has locked, the flows of those that it could not, and the flows that have just joined a line.
     resource_ids int[], skipped bytea[], asleep bytea[]
 );
