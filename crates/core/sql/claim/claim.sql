@@ -98,7 +98,7 @@ begin
         claimer := taken.claimer;
         ids := taken.ids;
     end if;
-    if ids is not null then
+    if ids is not null and claim > pg_sequence_last_value('evenkeel._claim_token') then
         perform evenkeel._raise_claim_tokens();
     end if;
     if is_gated and not q.paused then

@@ -54,7 +54,10 @@ begin
             jobs := coalesce(cardinality(started.ids), 0);
             ids := ids || started.ids;
             want := want - jobs;
-            if jobs < shared.jobs or groups.may_run_dry or admitted.rates is not null then
+            if groups.lone_places is not null then
+                delete from evenkeel._turn t where t.ctid = any(groups.lone_places) and t.job_id + 0 = any(started.ids);
+            end if;
+            if jobs < shared.jobs or groups.accounts > 0 or admitted.rates is not null then
                 settled := evenkeel._settle_turns(claimer, round.vtime, groups, admitted, shared.keys, started);
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry_keys is not null;
@@ -93,11 +96,12 @@ begin
 end $$;
 
 -- The first `most` accounts, and then the ring's next groups. Of each account it gives how far it is ahead of the present, in ticks,
--- and its jobs' mean time. No group that is left out has a turn before `bound`. `ring_end` is the cursor after these groups.
+-- and its jobs' mean time. No group that is left out has a turn before `bound`. `ring_end` is the cursor after these groups, and
+-- `lone_places` are their rows that go once their job has started.
 create or replace function evenkeel._next_groups(
     claimer evenkeel._claimer, round evenkeel._round, most int, passed text[], only_quiet boolean,
     out keys text[], out accounts int, out account_keys text[], out leads float8[], out means real[], out quiets boolean[],
-    out bound float8, out ring_end text, out may_run_dry boolean
+    out bound float8, out ring_end text, out lone_places tid[]
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -106,10 +110,11 @@ declare
     whole int := most;
     rows int;
 begin
-    select coalesce(array_agg(distinct t.group_key), '{}'), count(*), bool_or(t.is_lone), 0 into keys, rows, may_run_dry, accounts
+    select coalesce(array_agg(distinct t.group_key), '{}'), count(*), array_agg(t.ctid) filter (where t.is_lone), 0
+    into keys, rows, lone_places, accounts
     from evenkeel._ring_from(claimer.streams, round.next_key, round.horizon, most) t;
     if cardinality(keys) < rows then
-        select * into keys, whole from evenkeel._compact_ring(claimer.streams, round, most);
+        select *, null into keys, whole, lone_places from evenkeel._compact_ring(claimer.streams, round, most);
     end if;
     if cardinality(keys) < whole then
         ring_end := '';
@@ -137,7 +142,6 @@ begin
     end loop;
     if accounts > 0 then
         keys := account_keys || keys;
-        may_run_dry := true;
         bound := least(bound, case when accounts = most then greatest(leads[most], 0) end);
     end if;
 end $$;
@@ -161,13 +165,16 @@ declare
     depth int;
     rows int;
     surplus tid[];
+    heirs tid[];
     last_key text;
 begin
     foreach depth in array array[most, most + 1024] loop
-        select array_agg(distinct t.group_key), count(*), array_agg(t.ctid) filter (where t.is_surplus), min(t.group_key) filter (where t.place = depth)
-        into keys, rows, surplus, last_key
+        select array_agg(distinct t.group_key), count(*), array_agg(t.ctid) filter (where t.is_surplus),
+            array_agg(t.ctid) filter (where t.is_lone and t.has_more and t.is_surplus is not true), min(t.group_key) filter (where t.place = depth)
+        into keys, rows, surplus, heirs, last_key
         from unnest(streams) s(stream), lateral (
-            select t.*, row_number() over () as place, t.group_key = lag(t.group_key) over () as is_surplus
+            select t.*, row_number() over () as place, t.group_key = lag(t.group_key) over () as is_surplus,
+                t.group_key = lead(t.group_key) over () as has_more
             from evenkeel._ring_from(array[s.stream], round.next_key, round.horizon, depth) t
         ) t;
         exit when last_key is null or surplus is null or 2 * cardinality(surplus) < rows;
@@ -175,7 +182,8 @@ begin
     keys := coalesce(keys, '{}');
     whole := least(most, array_position(keys, last_key));
     if surplus is not null then
-        delete from evenkeel._turn t where t.ctid = any(surplus);
+        with deleted as (delete from evenkeel._turn t where t.ctid = any(surplus))
+        update evenkeel._turn t set is_lone = false where t.ctid = any(heirs);
     end if;
 end $$;
 
@@ -210,6 +218,14 @@ begin
         last_key := keys[jobs];
         ring_at := case when jobs > 0 then 0 end;
         is_sated := size <= want;
+    elsif groups.accounts = 0 and size = 1 and groups.bound = 'infinity' then
+        -- And when one group has the queue to itself.
+        jobs := least(admitted.rooms[1], want, case when groups.keys[1] <> '' then greatest(spare, 1 - coalesce(admitted.on_worker[1], 0), 0) end);
+        is_denied := is_denied or jobs < least(admitted.rooms[1], want);
+        keys := groups.keys;
+        quotas := array[jobs];
+        ring_at := nullif(jobs, 0) - 1;
+        is_sated := true;
     else
         with offering as materialized (
             select g.*, g.place > groups.accounts as is_in_ring, c.charge, coalesce(evenkeel._first_start(g.lead, c.charge), 0) as first_at

@@ -128,7 +128,7 @@ create table evenkeel._turn (
     lane bytea not null,
     job_id bigint not null,
     group_key text collate "C" not null,
-    -- That job came alone, so it is worth asking after a turn whether the lane is dry. Otherwise the next turn finds out.
+    -- The row stands for that job alone, and goes when it starts. Any other row goes when a turn finds its lane dry.
     is_lone boolean not null default false
 );
 insert into evenkeel._turn
