@@ -84,8 +84,8 @@ pub use evenkeel_worker::__private;
 pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, GroupMetrics, Handler, IntoHandler, Next, Queue, Shared, StopReason, Tier, Worker, WorkerBuilder,
-    async_trait,
+    Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Shared, StopReason, Tier, Worker,
+    WorkerBuilder, async_trait,
 };
 
 pub mod call {

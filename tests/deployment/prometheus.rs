@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evenkeel::{Job, JobState::Succeeded, Kind, Worker};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, within_patience};
-use metrics_exporter_prometheus::PrometheusBuilder;
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -143,4 +143,21 @@ async fn the_slots_of_the_workers_of_one_process_add_up_in_its_recorder() {
     assert_eq!(slots(), 7.0);
     drop(leaving);
     eventually("its slots are gone", async || slots() == 3.0).await;
+}
+
+#[tokio::test]
+async fn with_the_buckets_an_applications_recorder_has_the_same_histograms_as_the_worker() {
+    let builder = PrometheusBuilder::new();
+    let builder = builder.set_buckets_for_metric(Matcher::Prefix("evenkeel_".into()), evenkeel::HISTOGRAM_BUCKETS);
+    let recorder = builder.unwrap().build_recorder();
+    let _installed = metrics::set_default_local_recorder(&recorder);
+    let fixture = Fixture::new().await;
+    let worker = start_serving(worker(&fixture)).await;
+    fixture.job_becomes(fixture.client.enqueue(&Work(None, Act::Nothing)).await.unwrap(), Succeeded).await;
+
+    let buckets =
+        |scrape: Scrape| scrape.0.into_keys().filter(|(name, _)| name.ends_with("_bucket")).collect::<Vec<_>>();
+    let theirs = buckets(Scrape::parse(&recorder.handle().render()));
+    assert_eq!(theirs.len(), 3 * (evenkeel::HISTOGRAM_BUCKETS.len() + 1));
+    assert_eq!(theirs, buckets(Scrape::of(&worker).await));
 }
