@@ -1,5 +1,7 @@
 //! Keys, variables and files, beside what the real psql makes of them.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
 
 use crate::certificates::Certificates;
@@ -72,6 +74,29 @@ async fn beside_an_address_the_host_is_only_a_name_for_the_certificate() {
     }
     assert_both(&server, &url("host=project:other&sslmode=verify-full"), &[], Err("not for the host"));
     assert_fails(&url("host=project:instance&hostaddr="), "`host` must be a name").await;
+}
+
+#[tokio::test]
+async fn the_password_file_gives_the_first_line_that_fits() {
+    let server = Server::start().await;
+    let (port, password) = (server.postgres.port(), PASSWORD.replace(':', r"\:"));
+    let url = server.url("by_password", "");
+    let others = "#*:*:*:*:a\nother.test:*:*:*:b\n*:1:*:*:c\n*:*:app:*:d\n*:*:*:by_pass:e\n\\*:*:*:*:f\n*:*:*:*\n";
+    server.certificates.write(".pgpass", others);
+    assert_both(&server, &url, &[], Err("password missing"));
+    server
+        .certificates
+        .write(".pgpass", format!("{others}db.test:{port}:postgres:by_password:{password}:g\n*:*:*:*:h"));
+    assert_both(&server, &url, &[], Ok(()));
+    assert_both(&server, &server.url("by_password:wrong", ""), &[], Err("authentication failed"));
+
+    server.certificates.write("rotated", "*:*:*:*:wrong\r\n");
+    assert_both(&server, &url, &[("PGPASSFILE", "$rotated")], Err("authentication failed"));
+    server.certificates.write("rotated", format!("*:*:*:*:{password}\r\n"));
+    assert_both(&server, &server.url("by_password", "passfile=$rotated"), &[], Ok(()));
+
+    fs::set_permissions(server.certificates.path(".pgpass"), fs::Permissions::from_mode(0o640)).unwrap();
+    assert_both(&server, &url, &[], Err("password missing"));
 }
 
 #[tokio::test]

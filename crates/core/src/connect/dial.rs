@@ -14,6 +14,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Connection, Error, Socket};
 
 use super::endpoint::Endpoint;
+use super::parse::PasswordFile;
 use super::race::{HEAD_START, first_to_connect};
 use super::refusal::is_wrong_password;
 use super::tls::{self, Mode, Tls};
@@ -24,6 +25,7 @@ type Connected = (Client, Connection<Socket, tls::Stream>);
 pub(super) struct Dialer {
     pub(super) endpoints: Vec<Endpoint>,
     pub(super) session: Config,
+    password_file: Option<PasswordFile>,
     pub(super) tls: Tls,
     /// For each lookup and each address.
     pub(super) timeout: Option<Duration>,
@@ -52,6 +54,7 @@ impl Dialer {
         let default_passes: &'static [_] = if endpoints.len() > 1 { &[ReadWrite] } else { &[Any] };
         Ok(Self {
             session: session::config(settings)?,
+            password_file: PasswordFile::new(settings),
             timeout: session::connect_timeout(settings)?,
             passes: passes.unwrap_or(default_passes),
             shuffles: settings.choice("load_balance_hosts", &orders)? == Some(true),
@@ -113,6 +116,10 @@ impl Dialer {
         config.target_session_attrs(wanted);
         if let Some(credentials) = credentials {
             credentials.apply_to(&mut config);
+        } else if let Some(file) = &self.password_file
+            && let Some(password) = file.find(endpoint.host_in_password_file(), endpoint.port)
+        {
+            config.password(password);
         }
         let mut mode = Mode::Disable;
         // PostgreSQL offers no TLS on a Unix socket, and libpq ignores `sslmode` there.

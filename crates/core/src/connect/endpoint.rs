@@ -68,6 +68,10 @@ impl Endpoint {
         self.address.is_none() && is_directory(&self.host)
     }
 
+    pub(super) fn host_in_password_file(&self) -> &str {
+        if self.host == default_host() { "localhost" } else { &self.host }
+    }
+
     /// The addresses to try in turn. A Unix socket is tried once, with none.
     pub(super) async fn resolve(&self) -> io::Result<Vec<Option<IpAddr>>> {
         if self.address.is_some() || self.is_socket() {

@@ -55,7 +55,11 @@ impl Target {
     /// Reads a URL or a `key=value` string, the `PG*` variables that fill its gaps, and the
     /// certificate files that they name.
     pub(crate) fn parse(text: &str) -> Result<Self, InvalidTarget> {
-        Self::parse_in(text, &|name| std::env::var(name).ok())
+        Self::parse_in(text, &|name| match name {
+            // A service often has no such variable, and libpq then asks the system too.
+            "HOME" => std::env::home_dir()?.into_os_string().into_string().ok(),
+            _ => std::env::var(name).ok(),
+        })
     }
 
     fn parse_in(text: &str, environment: Environment<'_>) -> Result<Self, InvalidTarget> {

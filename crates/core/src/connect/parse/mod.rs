@@ -2,6 +2,7 @@
 
 mod keys;
 mod pairs;
+mod passwords;
 mod service;
 mod url;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+pub(super) use self::passwords::PasswordFile;
 use super::InvalidTarget;
 
 /// Looks up an environment variable.
