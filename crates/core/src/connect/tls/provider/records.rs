@@ -178,3 +178,42 @@ impl MessageDecrypter for Tls12 {
         Ok(record.into_plain_message())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{AES_256, CHACHA20};
+    use super::*;
+
+    /// Real servers show that sound records open. None sends another kind.
+    #[test]
+    fn a_record_that_is_changed_cut_or_replayed_does_not_open() {
+        let key = || AeadKey::from([7; 32]);
+        for cipher in [&AES_256, &CHACHA20] {
+            let (fixed, rest) = [9; NONCE_LEN].split_at(NONCE_LEN - cipher.sent_nonce_len);
+            let tls13 = || Box::new(Tls13 { key: cipher.keyed(&key()), iv: [9; NONCE_LEN].into() });
+            let pairs: [(Box<dyn MessageEncrypter>, Box<dyn MessageDecrypter>); 2] =
+                [(tls13(), tls13()), (cipher.tls12(&key(), fixed, rest), cipher.tls12(&key(), fixed, &[]))];
+            for (mut sender, mut receiver) in pairs {
+                let (typ, version) = (ContentType::ApplicationData, ProtocolVersion::TLSv1_2);
+                let mut seal = |number| {
+                    let message = OutboundPlainMessage { typ, version, payload: b"select 1"[..].into() };
+                    sender.encrypt(message, number).unwrap().payload.as_ref().to_vec()
+                };
+                let mut open = |mut record: Vec<u8>, number| {
+                    let opened = receiver.decrypt(InboundOpaqueMessage::new(typ, version, &mut record), number);
+                    opened.ok().map(|message| message.payload.to_vec())
+                };
+                let record = seal(5);
+                assert_eq!(open(record.clone(), 5).unwrap(), b"select 1");
+                assert_eq!(open(record.clone(), 6), None);
+                let ciphertext = |record: &[u8]| record[cipher.sent_nonce_len..][..8].to_vec();
+                assert_ne!(ciphertext(&seal(6)), ciphertext(&record), "each record has a nonce of its own");
+                for place in 0..record.len() {
+                    let mut changed = record.clone();
+                    changed[place] ^= 1;
+                    assert_eq!([open(changed, 5), open(record[..place].to_vec(), 5)], [None, None]);
+                }
+            }
+        }
+    }
+}
