@@ -18,7 +18,7 @@ use evenkeel::{Client, Queue, Worker};
 use sqlx::PgPool;
 use tokio::{net::TcpListener, sync::oneshot, time::timeout};
 
-/// As long as running jobs have. The service is then gone within 25 s of a signal, and Kubernetes allows 30.
+/// As long as running jobs have. The service is then gone within 26 s of a signal, and Kubernetes allows 30.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(20);
 
 #[tokio::main]

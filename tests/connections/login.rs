@@ -234,3 +234,23 @@ async fn supavisors_refusals_are_told_from_its_outages() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_call_that_is_dropped_while_it_waits_for_a_lock_is_cancelled_over_tls_too() {
+    let server = Server::start().await;
+    let fixture = Fixture::on(server.postgres.url(), "evenkeel").await;
+    let client = connect(&server.url("postgres", "sslmode=verify-full&sslrootcert=$ca.crt")).await;
+    let on_own_pool = Client::builder().pool(client.pool().clone()).build().unwrap();
+    let mut connection = fixture.connection().await;
+    let obstacle = connection.transaction().await.unwrap();
+    obstacle.batch_execute("lock table evenkeel._migration").await.unwrap();
+
+    let is_awaited = async || fixture.value::<bool>("select exists (select from pg_locks where not granted)").await;
+    for client in [client, on_own_pool] {
+        tokio::select! {
+            result = client.migrate() => panic!("it ended with {result:?}"),
+            () = eventually("the call waits", &is_awaited) => {}
+        }
+        eventually("the wait ends", async || !is_awaited().await).await;
+    }
+}

@@ -35,7 +35,10 @@ pub(crate) async fn run(
     let Joined { queue_ids, keeper, scheduler } = tokio::select! {
         biased;
         joined = startup.finish() => joined?,
-        () = node.draining.cancelled() => return Ok(()),
+        () = node.draining.cancelled() => {
+            node.session().close().await;
+            return Ok(());
+        }
     };
     let queues: Vec<_> = node.queues.iter().map(|queue| queue.name).collect();
     tracing::info!(worker = node.settings.name, slots = node.settings.slots, ?queues, "the worker has started");
@@ -81,6 +84,7 @@ pub(crate) async fn run(
     };
     loops.shutdown().await;
     node.lease.released.cancel();
+    node.session().close().await;
 
     node.failure_log.sum_up();
     let result = failure.map_or(reported, Err);

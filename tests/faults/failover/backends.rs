@@ -74,6 +74,23 @@ async fn an_enqueue_that_its_caller_gives_up_leaves_no_backend() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_that_stops_while_its_standby_is_down_leaves_no_backend() {
+    let postgres = Postgres::start();
+    let fixture = fixture_on(&postgres).await;
+    let mut node =
+        NodeSpec { url: postgres.url().to_owned(), shutdown_deadline: Some(Duration::ZERO), ..steady(&fixture) }
+            .spawn();
+    a_round_passes(&fixture).await;
+    lose_standby(&fixture).await;
+    enqueue(&fixture, "acme", Act::Nothing).await;
+    eventually("the claim waits", async || !standby_waits(&fixture).await.is_empty()).await;
+
+    node.signal(Signal::TERM);
+    node.exited().await;
+    eventually("its backends end", async || standby_waits(&fixture).await.is_empty()).await;
+}
+
 /// Such a call cannot be cancelled, so its connection stays open, and PgBouncer opens no other in its place.
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_on_an_own_pool_stay_within_pgbouncers_connections() {
