@@ -10,7 +10,7 @@ use evenkeel::Client;
 use evenkeel_tests::{monotonic, within_patience};
 use tokio_postgres::Row;
 
-use crate::history::{Hold, Start, StoredFailure, StoredJob};
+use crate::chaos::history::{Hold, Start, StoredFailure, StoredJob};
 
 /// Handlers write to the first table. Triggers keep every start, and every arrival of a unique job, in the transaction
 /// that makes it.

@@ -7,7 +7,7 @@ use std::{
 
 use evenkeel::Cancellation;
 
-use crate::{
+use crate::chaos::{
     limits::{Change, Limits, Scope, Terms},
     protocol::{Ending, Record, Share},
     schedule::Fault,

@@ -16,7 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::{
+use crate::chaos::{
     history::{History, Inflicted, Process},
     protocol::{BEAT, LEASE, NodeSettings, Shape},
     schedule::{Fault, Step},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evenkeel::Rate;
 
-use crate::protocol::{CAP, GROUP_LIMIT, GROUP_RATE, QUEUE_RATE, TIERS};
+use crate::chaos::protocol::{CAP, GROUP_LIMIT, GROUP_RATE, QUEUE_RATE, TIERS};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {

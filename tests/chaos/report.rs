@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use crate::{
+use crate::chaos::{
     check::{Violation, excused_from},
     history::History,
     protocol::LEASE,

@@ -15,7 +15,7 @@ use futures::future::{join_all, try_join_all};
 use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 
-use crate::{
+use crate::chaos::{
     database::{create_records, first_column, starts, stored_jobs, workers_and_sessions},
     history::{History, Inflicted, LimitChange},
     host::Host,

@@ -4,7 +4,7 @@ use std::{ops::Range, time::Duration};
 
 use fastrand::Rng;
 
-use crate::{protocol::LEASE, workload::CROWD};
+use crate::chaos::{protocol::LEASE, workload::CROWD};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::certificates::Certificates;
-use crate::server::{ESCAPED_PASSWORD, Server, ask, assert_fails, connect};
+use crate::connections::certificates::Certificates;
+use crate::connections::server::{ESCAPED_PASSWORD, Server, ask, assert_fails, connect};
 
 const TLS12: &str = "ssl_max_protocol_version=TLSv1.2";
 const TLS13: &str = "ssl_min_protocol_version=TLSv1.3";

@@ -3,7 +3,7 @@ use std::net::TcpListener;
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{eventually, within_patience};
 
-use crate::server::{ask, assert_fails, connect};
+use crate::connections::server::{ask, assert_fails, connect};
 
 fn url(ports: &[u16], query: &str) -> String {
     let hosts: Vec<_> = ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();

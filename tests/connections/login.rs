@@ -2,12 +2,12 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use evenkeel::{Client, Credentials, ErrorKind, Worker};
-use evenkeel_tests::{Act, Fixture, Work, eventually, work};
+use evenkeel_tests::{Act, Fixture, Work, eventually, is_own_process, work};
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
-use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, ask, assert_fails, connect, is_encrypted};
+use crate::connections::server::{ESCAPED_PASSWORD, PASSWORD, Server, ask, assert_fails, connect, is_encrypted};
 
 const IDENTITY: &str = "sslmode=require&sslcert=$client.crt&sslkey=$client.key";
 
@@ -86,6 +86,9 @@ async fn new_connections_use_a_renewed_certificate() {
 
 #[tokio::test]
 async fn no_error_debug_output_or_event_shows_the_password() {
+    if !is_own_process().await {
+        return;
+    }
     let log = NamedTempFile::new().unwrap();
     tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(Arc::new(log.reopen().unwrap())).init();
     let server = Server::start().await;

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
 
-use crate::certificates::Certificates;
-use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, assert_fails, connect};
+use crate::connections::certificates::Certificates;
+use crate::connections::server::{ESCAPED_PASSWORD, PASSWORD, Server, assert_fails, connect};
 
 const URL: &str = "URL_TO_LOG_IN_WITH";
 

@@ -2,9 +2,9 @@
 
 use evenkeel::{Client, ErrorKind};
 
-use crate::certificates::Certificates;
-use crate::psql::assert_both;
-use crate::server::{Server, assert_fails, connect};
+use crate::connections::certificates::Certificates;
+use crate::connections::psql::assert_both;
+use crate::connections::server::{Server, assert_fails, connect};
 
 const LEAF: &str = "subjectAltName=DNS:db.test";
 const VERIFY: &str = "sslmode=verify-full&sslrootcert=$ca.crt";

@@ -1,7 +1,7 @@
 use evenkeel::Client;
 use evenkeel_testing::{Postgres, PostgresBuilder};
 
-use crate::certificates::Certificates;
+use crate::connections::certificates::Certificates;
 
 /// A server with TLS, where each role's name says how it may log in.
 pub(crate) struct Server {

@@ -3,8 +3,8 @@ use std::process::Command;
 use evenkeel::Client;
 use evenkeel_testing::Postgres;
 
-use crate::certificates::Certificates;
-use crate::server::{Server, ask, assert_fails, connect, is_encrypted};
+use crate::connections::certificates::Certificates;
+use crate::connections::server::{Server, ask, assert_fails, connect, is_encrypted};
 
 const VERIFY_CA: &str = "sslmode=verify-ca&sslrootcert=$ca.crt";
 const VERIFY_FULL: &str = "sslmode=verify-full&sslrootcert=$ca.crt";

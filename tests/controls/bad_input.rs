@@ -6,7 +6,7 @@ use evenkeel::{Error, ErrorKind, Queue, Rate, Tier};
 use evenkeel_tests::scene::{HOUR, queue};
 use evenkeel_tests::{Act, Fixture, QUEUE, Step};
 
-use crate::common::room_of;
+use crate::controls::common::room_of;
 
 #[track_caller]
 fn assert_refused<T: Debug>(result: Result<T, Error>, cause: &str) {

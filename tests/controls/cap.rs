@@ -6,7 +6,7 @@ use evenkeel_tests::scene::{
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Event, Fixture, NodeSpec, Other, Work};
 
-use crate::common::{all_succeed, assert_untouched, declaring, let_a_worker_try, serving, spawn};
+use crate::controls::common::{all_succeed, assert_untouched, declaring, let_a_worker_try, serving, spawn};
 
 #[tokio::test]
 async fn three_processes_peak_at_the_cap_and_keep_the_group_limits() {

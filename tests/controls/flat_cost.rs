@@ -5,7 +5,7 @@ use evenkeel_tests::meter::{MOST_GROWTH, Meter, WANT};
 use evenkeel_tests::scene::{HOUR, add, queue};
 use evenkeel_tests::{Fixture, eventually};
 
-use crate::common::{add_crowd, assign_crowd, claim, only, unparked};
+use crate::controls::common::{add_crowd, assign_crowd, claim, only, unparked};
 
 const CROWD: usize = 10_000;
 

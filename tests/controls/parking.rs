@@ -4,7 +4,7 @@ use evenkeel::{JobState, NewJob};
 use evenkeel_tests::scene::{add, assert_empty, groups, ids, queue, take, turns, unpolled};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, eventually};
 
-use crate::common::{add_crowd, all_succeed, assign_crowd, only, spawn, unparked};
+use crate::controls::common::{add_crowd, all_succeed, assign_crowd, only, spawn, unparked};
 
 #[tokio::test]
 async fn priority_and_age_hold_across_parked_jobs_later_ones_and_kinds() {

@@ -4,7 +4,7 @@ use evenkeel::{Limit, Queue, Rate, Tier};
 use evenkeel_tests::scene::{HOUR, jobs, queue};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
 
-use crate::common::{only, room_of};
+use crate::controls::common::{only, room_of};
 
 const ALL: usize = 20;
 

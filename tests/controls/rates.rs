@@ -8,7 +8,7 @@ use evenkeel_tests::scene::{
 };
 use evenkeel_tests::{Act, Declared, Event, Fixture, NodeSpec, Work, eventually, monotonic};
 
-use crate::common::{
+use crate::controls::common::{
     MINUTE, all_succeed, assert_untouched, claim, declaring, let_a_worker_try, let_time_pass, only, spawn, starts,
 };
 

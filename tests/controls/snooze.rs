@@ -7,7 +7,7 @@ use evenkeel_tests::scene::{HOUR, add, groups, ids, let_a_claim_pass, queue, tak
 use evenkeel_tests::{Act, Event, Fixture, Work, eventually};
 use tokio::sync::Notify;
 
-use crate::common::{MINUTE, all_succeed, assert_untouched, claim, let_time_pass, spawn};
+use crate::controls::common::{MINUTE, all_succeed, assert_untouched, claim, let_time_pass, spawn};
 
 /// Who runs a job that will snooze its group.
 enum Runner {

@@ -6,7 +6,9 @@ use evenkeel_tests::scene::{
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Fixture};
 
-use crate::common::{add_crowd, all_succeed, assert_untouched, assign_crowd, declaring, only, room_of, spawn};
+use crate::controls::common::{
+    add_crowd, all_succeed, assert_untouched, assign_crowd, declaring, only, room_of, spawn,
+};
 
 /// Groups may run one job, or three if they are `pro`.
 async fn with_a_pro_tier() -> Fixture {

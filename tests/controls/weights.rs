@@ -6,7 +6,7 @@ use evenkeel::JobState;
 use evenkeel_tests::scene::{add, groups, queue, take, turns, unpolled};
 use evenkeel_tests::{Event, Fixture, NodeSpec};
 
-use crate::common::{only, spawn};
+use crate::controls::common::{only, spawn};
 
 async fn add_weighted(fixture: &Fixture, weights: &[(&str, u32)], jobs: usize) {
     for &(group, weight) in weights {

@@ -4,7 +4,7 @@ use evenkeel::JobState;
 use evenkeel_tests::scene::{add, add_held, finish, let_a_claim_pass, started, unpolled};
 use evenkeel_tests::{Act, Declared, Elsewhere, Event, Fixture, NodeSpec, Work};
 
-use crate::common::{all_succeed, assert_untouched, declaring, spawn};
+use crate::controls::common::{all_succeed, assert_untouched, declaring, spawn};
 
 fn with_group_slots(fixture: &Fixture, slots: usize) -> NodeSpec {
     declaring(fixture, Declared { group_slots: Some(slots), ..Declared::default() })

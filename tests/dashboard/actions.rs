@@ -3,7 +3,7 @@ use std::time::Duration;
 use evenkeel::{JobState, Limit, Rate, observe::LimitSource};
 use evenkeel_tests::{Act, Fixture, Work};
 
-use crate::common::{Site, enqueue};
+use crate::dashboard::common::{Site, enqueue};
 
 const GROUP: &str = "/group?queue=main&group=acme";
 const QUEUE: &str = "/queue?queue=main";

@@ -2,7 +2,7 @@ use evenkeel::JobState;
 use evenkeel_dashboard::{Dashboard, ServeError};
 use evenkeel_tests::{Fixture, within_patience};
 
-use crate::common::{LOOPBACK, Site, enqueue};
+use crate::dashboard::common::{LOOPBACK, Site, enqueue};
 
 #[tokio::test]
 async fn a_change_needs_a_post_from_the_dashboards_own_origin() {

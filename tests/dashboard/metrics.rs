@@ -1,7 +1,7 @@
 use evenkeel::NewJob;
 use evenkeel_tests::Fixture;
 
-use crate::common::Site;
+use crate::dashboard::common::Site;
 
 #[tokio::test]
 async fn every_queue_has_gauges_without_a_worker() {

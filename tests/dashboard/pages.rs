@@ -1,7 +1,7 @@
 use evenkeel::{Fetched, NewJob, Schedule, Timing};
 use evenkeel_tests::{Act, Fixture, Work, eventually};
 
-use crate::common::{AWKWARD_KEYS, Site, encode, enqueue};
+use crate::dashboard::common::{AWKWARD_KEYS, Site, encode, enqueue};
 
 #[tokio::test]
 async fn every_page_works_under_a_prefix_and_keeps_text_as_text() {

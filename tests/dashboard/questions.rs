@@ -8,7 +8,7 @@ use evenkeel_tests::{
 };
 use fantoccini::key::Key;
 
-use crate::{
+use crate::dashboard::{
     browser::Browser,
     common::{Site, enqueue},
 };

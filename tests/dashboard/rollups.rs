@@ -3,7 +3,7 @@ use std::time::Duration;
 use evenkeel::{ErrorKind, JobState, observe::Rollup};
 use evenkeel_tests::{Act, Fixture, Work};
 
-use crate::common::{Site, enqueue};
+use crate::dashboard::common::{Site, enqueue};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

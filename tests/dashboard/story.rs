@@ -3,7 +3,7 @@ use evenkeel_tests::{Act, Fixture, NodeSpec, Work};
 use fantoccini::key::Key;
 use serde_json::json;
 
-use crate::{
+use crate::dashboard::{
     browser::Browser,
     common::{Site, enqueue},
 };

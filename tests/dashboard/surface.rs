@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use evenkeel::NewJob;
 use evenkeel_tests::{Fixture, surface};
 
-use crate::common::{Site, enqueue};
+use crate::dashboard::common::{Site, enqueue};
 
 #[tokio::test]
 async fn the_routes_are_as_recorded() {

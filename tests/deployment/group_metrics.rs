@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evenkeel::{ErrorKind, GroupMetrics, Limit, Queue};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
 
-use crate::{
+use crate::deployment::{
     routine::worker,
     scrape::{Scrape, assert_promtool_accepts, start_serving},
 };

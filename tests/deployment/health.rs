@@ -7,7 +7,7 @@ use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Event, Fixture, Work, eventually, within_patience};
 use tokio::net::TcpListener;
 
-use crate::{
+use crate::deployment::{
     routine::{HOUR, client, worker},
     scrape::{get, start_serving},
 };

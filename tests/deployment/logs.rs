@@ -3,11 +3,11 @@
 use std::{fs, time::Duration};
 
 use evenkeel::{Context, Job, JobState::Dead, Outcome};
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, is_own_process};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::routine::worker;
+use crate::deployment::routine::worker;
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "logged", queue = "logs", max_attempts = 2)]
@@ -23,9 +23,11 @@ async fn logged(_: Logged, ctx: Context) -> Outcome {
     Outcome::retry_after(Duration::ZERO, "declined")
 }
 
-/// A process has one global subscriber, so this is the only test that may install it.
 #[tokio::test]
 async fn a_failed_job_logs_each_attempt_in_a_span_that_names_it_and_never_its_payload() {
+    if !is_own_process().await {
+        return;
+    }
     let file = NamedTempFile::new().unwrap();
     tracing_subscriber::fmt().without_time().with_ansi(false).with_writer(file.reopen().unwrap()).init();
     let fixture = Fixture::new().await;

@@ -11,7 +11,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, Other, QUEUE, Work, eventually};
 use serde::{Deserialize, Serialize};
 
-use crate::{
+use crate::deployment::{
     routine::{HOUR, OFTEN, client, polling_worker, worker},
     scrape::{Scrape, assert_promtool_accepts, start_serving},
 };

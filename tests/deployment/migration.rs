@@ -7,7 +7,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Fixture, Other, Work, eventually, other};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::routine::{client, everything_works, url, worker};
+use crate::deployment::routine::{client, everything_works, url, worker};
 
 #[tokio::test]
 async fn ten_migrations_at_once_all_succeed_whatever_the_default_isolation() {

@@ -5,7 +5,7 @@ use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::{
+use crate::deployment::{
     promql::Names,
     routine::worker,
     scrape::{Scrape, start_serving},

@@ -8,7 +8,7 @@ use evenkeel_tests::{Act, Fixture, QUEUE, Step, Work};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::error::SqlState;
 
-use crate::{
+use crate::deployment::{
     migration::restore_as,
     routine::{HOUR, client, everything_works, url, worker},
 };

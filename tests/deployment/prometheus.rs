@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use evenkeel::{Job, JobState::Succeeded, Kind, Worker};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, within_patience};
+use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, is_own_process, within_patience};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::{
+use crate::deployment::{
     routine::{client, worker},
     scrape::{Scrape, Series, assert_promtool_accepts, get, start_serving},
 };
@@ -98,13 +98,15 @@ async fn a_hundred_thousand_groups_add_no_series() {
     assert!(!get(&second, "/metrics").await.body.contains("tenant"));
 }
 
-/// A process has one global recorder, so this is the only test that may install it.
 #[tokio::test]
 async fn an_applications_own_recorder_keeps_working_and_sees_the_workers_metrics() {
     #[derive(Serialize, Deserialize, Job)]
     #[job(kind = "recorded", queue = "records")]
     struct Recorded;
 
+    if !is_own_process().await {
+        return;
+    }
     let fixture = Fixture::new().await;
     // Installing fails if this worker has taken the place.
     start_serving(worker(&fixture)).await.shutdown().await.unwrap();

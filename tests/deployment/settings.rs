@@ -7,7 +7,7 @@ use evenkeel::{
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
 
-use crate::routine::{everything_works, worker};
+use crate::deployment::routine::{everything_works, worker};
 
 /// A worker retries what fails, so only the server's log shows that nothing did.
 async fn everything_works_without_errors(postgres: &Postgres, schema: &str) {

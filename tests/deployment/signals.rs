@@ -10,7 +10,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::routine::worker;
+use crate::deployment::routine::worker;
 
 /// What the process prints just before it sends the signal that is to end it.
 const SURVIVED: &str = "survived so far";

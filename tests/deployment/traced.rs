@@ -1,35 +1,22 @@
 //! A process with OpenTelemetry set up as an application would. That is global state, so each test gets its own.
 
-use std::{
-    env,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use evenkeel::JobId;
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, eventually, is_own_process};
 use opentelemetry::{global, propagation::TextMapCompositePropagator, trace::TracerProvider};
 use opentelemetry_sdk::{
     error::OTelSdkResult,
     propagation::{BaggagePropagator, TraceContextPropagator},
     trace::{SdkTracerProvider, SpanData, SpanExporter},
 };
-use tokio::process::Command;
 use tracing_subscriber::{filter::LevelFilter, prelude::*};
 
-const URL: &str = "TRACED_TEST_URL";
-const SCHEMA: &str = "TRACED_TEST_SCHEMA";
-
-/// Runs the test of this name again in a new process, which is where `test` is called.
-pub(crate) async fn in_traced_process(name: &str, test: impl AsyncFnOnce(Fixture, Spans)) {
-    if let (Ok(url), Ok(schema)) = (env::var(URL), env::var(SCHEMA)) {
-        return test(Fixture::on(&url, &schema).await, Spans::install()).await;
+/// Calls `test` in a process of its own.
+pub(crate) async fn in_traced_process(test: impl AsyncFnOnce(Fixture, Spans)) {
+    if is_own_process().await {
+        test(Fixture::new().await, Spans::install()).await;
     }
-    let fixture = Fixture::new().await;
-    let mut process = Command::new(env::current_exe().unwrap());
-    process.arg(name).env(URL, &fixture.url).env(SCHEMA, fixture.client.schema()).kill_on_drop(true);
-    let output = process.output().await.unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(output.status.success() && printed.contains(" 1 passed"), "{printed}");
 }
 
 /// The spans that have ended.

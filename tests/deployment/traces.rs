@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tracing::{Instrument, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{
+use crate::deployment::{
     routine::{HOUR, worker},
     traced::{attribute, in_traced_process},
 };
@@ -50,7 +50,7 @@ async fn options(fixture: &Fixture, id: JobId) -> Option<String> {
 
 #[tokio::test]
 async fn every_attempt_continues_the_trace_however_its_job_was_enqueued() {
-    in_traced_process("every_attempt_continues_the_trace", async |fixture, spans| {
+    in_traced_process(async |fixture, spans| {
         let client = &fixture.client;
         let _worker = worker(&fixture).handler(greet).start().await.unwrap();
         let request = info_span!("request");
@@ -87,7 +87,7 @@ async fn every_attempt_continues_the_trace_however_its_job_was_enqueued() {
 
 #[tokio::test]
 async fn jobs_outside_a_trace_stay_plain_and_schedules_keep_no_context() {
-    in_traced_process("jobs_outside_a_trace_stay_plain", async |fixture, spans| {
+    in_traced_process(async |fixture, spans| {
         let id = fixture.client.enqueue(&plain()).await.unwrap();
         assert_eq!(options(&fixture, id).await, None);
 
@@ -103,7 +103,7 @@ async fn jobs_outside_a_trace_stay_plain_and_schedules_keep_no_context() {
 
 #[tokio::test]
 async fn baggage_travels_unless_it_is_too_large_and_the_trace_travels_either_way() {
-    in_traced_process("baggage_travels_unless", async |fixture, spans| {
+    in_traced_process(async |fixture, spans| {
         let _worker = worker(&fixture).handler(greet).start().await.unwrap();
         for (plan, seen) in [("gold".to_owned(), "\"plan=gold\""), ("x".repeat(1024), "\"\"")] {
             // A span of OpenTelemetry's own, which `tracing` knows nothing of.
@@ -123,7 +123,7 @@ async fn baggage_travels_unless_it_is_too_large_and_the_trace_travels_either_way
 
 #[tokio::test]
 async fn a_bad_stored_context_starts_a_new_trace_and_costs_no_other_option() {
-    in_traced_process("a_bad_stored_context", async |fixture, spans| {
+    in_traced_process(async |fixture, spans| {
         let mut ids = Vec::new();
         for bad in ["7", "null", "[]", r#"{"traceparent": 7}"#, r#"{"traceparent": "00-é-z", "baggage": "%=;"}"#] {
             let job = Work::of("acme", Act::Await("never".into()));

@@ -1,14 +1,15 @@
 //! Programs of different ages on one database.
 
+use std::process::Stdio;
+
 use evenkeel::{
     Client, ErrorKind,
     JobState::{Ready, Succeeded},
-    Worker,
     observe::Reason,
 };
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, within_patience};
 
-use crate::routine::{client, everything_works, worker};
+use crate::deployment::routine::{client, everything_works, worker};
 
 /// Each row with the transaction that wrote it, so that even a write of the same values shows.
 async fn history(fixture: &Fixture) -> String {
@@ -87,13 +88,16 @@ async fn kinds_that_an_old_worker_does_not_know_wait_untouched_for_a_new_one() {
     assert_eq!(starts.map(|start| start.pid).collect::<Vec<_>>(), [new.pid()]);
 }
 
-/// Nothing in this test program registers a handler.
+/// Nothing in a node's program registers a handler.
 #[tokio::test]
 async fn a_program_whose_handlers_were_not_linked_is_told_how_to_link_them() {
     let fixture = Fixture::new().await;
-    let error = Worker::builder(fixture.client.clone()).start().await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Invalid);
-    for phrase in ["no handlers", "#[handler]", "as _;"] {
-        assert!(error.to_string().contains(phrase), "{error}");
+    let mut command = NodeSpec { kinds: Vec::new(), ..fixture.node() }.command();
+    let mut node = command.stdin(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let _lifeline = node.stdin.take();
+    let output = within_patience("the node's exit", node.wait_with_output()).await.unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    for phrase in ["Invalid: ", "no handlers", "#[handler]", "as _;"] {
+        assert!(error.contains(phrase), "{error}");
     }
 }

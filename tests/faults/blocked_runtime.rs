@@ -6,7 +6,7 @@ use evenkeel::{JobState, Worker};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually, within_patience};
 use tokio::sync::oneshot;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Runs a worker on a runtime of two threads, for as long as the sender lives.
 async fn worker_on_two_threads(spec: NodeSpec) -> (Arc<Worker>, oneshot::Sender<()>) {
@@ -24,11 +24,7 @@ async fn worker_on_two_threads(spec: NodeSpec) -> (Arc<Worker>, oneshot::Sender<
 
 #[tokio::test]
 async fn jobs_that_cannot_start_are_handed_back_while_probes_answer_and_the_log_names_the_cause() {
-    if !is_own_process(
-        "blocked_runtime::jobs_that_cannot_start_are_handed_back_while_probes_answer_and_the_log_names_the_cause",
-    )
-    .await
-    {
+    if !is_own_process().await {
         return;
     }
     let log = Log::capture();

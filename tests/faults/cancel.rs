@@ -4,7 +4,7 @@ use evenkeel::{Cancellation, Client, JobId, JobState};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 async fn cancel(client: &Client, id: JobId) -> Cancellation {
     client.job(id).cancel().await.unwrap()

@@ -5,22 +5,22 @@ use std::time::{Duration, SystemTime};
 use evenkeel::JobState;
 use evenkeel_tests::{Act, Event, Fixture, Node, NodeSpec, Other, Work, monotonic};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 const DELAY: Duration = Duration::from_secs(1);
 
 #[tokio::test]
 async fn a_clock_that_is_an_hour_fast_changes_no_lease_or_delay() {
-    with_clock_off_by(1, "clock::a_clock_that_is_an_hour_fast_changes_no_lease_or_delay").await;
+    with_clock_off_by(1).await;
 }
 
 #[tokio::test]
 async fn a_clock_that_is_an_hour_slow_changes_no_lease_or_delay() {
-    with_clock_off_by(-1, "clock::a_clock_that_is_an_hour_slow_changes_no_lease_or_delay").await;
+    with_clock_off_by(-1).await;
 }
 
-async fn with_clock_off_by(hours: i32, test: &str) {
-    if !is_own_process_under(&["faketime", "-m", "--exclude-monotonic", "-f", &format!("{hours:+}h")], test).await {
+async fn with_clock_off_by(hours: i32) {
+    if !is_own_process_under(&["faketime", "-m", "--exclude-monotonic", "-f", &format!("{hours:+}h")]).await {
         return;
     }
     let fixture = Fixture::new().await;

@@ -7,7 +7,7 @@ use evenkeel_tests::{Act, Event, Fixture, Journal, NodeSpec, Work, eventually};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn the_result_of_a_worker_that_thaws_after_a_rescue_is_refused_and_frees_no_slot() {

@@ -5,7 +5,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec};
 use rustix::process::Signal;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn a_worker_on_a_silent_link_stops_its_handlers_before_another_starts_their_group() {

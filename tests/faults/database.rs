@@ -6,7 +6,7 @@ use evenkeel::{Fetched, JobState, Worker};
 use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, QUEUE, Work, eventually};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// It does not poll, so it needs its listener.
 async fn listening_worker(fixture: &Fixture, spec: NodeSpec) -> Worker {
@@ -125,7 +125,7 @@ async fn every_loop_leaves_a_connection_that_stays_read_only() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_outage_is_logged_once_by_each_loop_and_so_is_its_end() {
-    if !is_own_process("database::an_outage_is_logged_once_by_each_loop_and_so_is_its_end").await {
+    if !is_own_process().await {
         return;
     }
     let log = Log::capture();

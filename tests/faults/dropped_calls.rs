@@ -8,7 +8,7 @@ use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, within_patience};
 use futures::{FutureExt, future::LocalBoxFuture};
 use tokio_postgres::SimpleQueryMessage;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Enough that a bulk enqueue takes several statements.
 const MANY: usize = 25_000;

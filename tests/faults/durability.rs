@@ -7,7 +7,7 @@ use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually, within_patience};
 use tokio::sync::Barrier;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 async fn forgetful() -> (Postgres, Fixture) {
     let postgres = Postgres::builder().setting("synchronous_commit", "off").setting("wal_writer_delay", "10s").start();

@@ -8,7 +8,7 @@ use evenkeel_tests::{Act, Event, Fixture, within_patience};
 use metrics::{Counter, CounterFn, Gauge, GaugeFn, Histogram, HistogramFn, Key, KeyName, Metadata, SharedString, Unit};
 use tokio::sync::watch;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Panics at each use of the series that match, once it is armed.
 #[derive(Clone)]
@@ -93,8 +93,11 @@ async fn stops_with_an_error(worker: &Worker) {
 
 /// Each loop counts its own failed calls, which is where the recorder gets it.
 async fn the_worker_stops_with(task: &'static str, call: &str) {
+    if !is_own_process().await {
+        return;
+    }
     let recorder = FaultyRecorder::new("evenkeel_database_errors_total", Some(task));
-    let _installed = metrics::set_default_local_recorder(&recorder);
+    metrics::set_global_recorder(recorder.clone()).unwrap();
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
     let worker = through(&link, strict(&fixture)).builder().start().await.unwrap();
@@ -137,8 +140,11 @@ async fn a_worker_stops_if_its_listener_dies() {
 
 /// The worker may go on or stop, but it may not renew a lease on a job that nothing runs.
 async fn no_job_is_stranded_by_a_panic_in(metric: &'static str) {
+    if !is_own_process().await {
+        return;
+    }
     let recorder = FaultyRecorder::new(metric, None);
-    let _installed = metrics::set_default_local_recorder(&recorder);
+    metrics::set_global_recorder(recorder.clone()).unwrap();
     let fixture = Fixture::new().await;
     let worker = strict(&fixture).builder().start().await.unwrap();
 
@@ -166,7 +172,7 @@ async fn a_panic_in_the_worker_just_after_a_handler_strands_no_job() {
 
 #[tokio::test]
 async fn run_returns_the_error_when_a_subscriber_kills_a_loop() {
-    if !is_own_process("dying_loops::run_returns_the_error_when_a_subscriber_kills_a_loop").await {
+    if !is_own_process().await {
         return;
     }
     let faulty = tracing_subscriber::fmt::format::debug_fn(|_, field, _| {

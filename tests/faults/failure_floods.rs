@@ -7,7 +7,7 @@ use evenkeel_tests::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// 8 kB that do not compress.
 fn long_error(seed: u64) -> String {
@@ -25,11 +25,7 @@ struct Call(u64);
 
 #[tokio::test]
 async fn a_flood_of_one_error_takes_little_room_and_a_rare_error_amid_it_is_logged_whole() {
-    if !is_own_process(
-        "failure_floods::a_flood_of_one_error_takes_little_room_and_a_rare_error_amid_it_is_logged_whole",
-    )
-    .await
-    {
+    if !is_own_process().await {
         return;
     }
     let log = Log::capture();

@@ -8,7 +8,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, eventually};
 use serde::{Deserialize, Serialize};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn a_hung_renewal_is_replaced_before_any_handler_must_stop() {

@@ -6,7 +6,7 @@ use evenkeel::{ErrorKind, JobState};
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Fixture, NodeSpec, within_patience};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn a_running_worker_stops_when_the_schema_becomes_too_new() {

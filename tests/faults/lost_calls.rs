@@ -4,7 +4,7 @@ use evenkeel::{JobId, JobState, NewJob};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work, within_patience};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// The token of the claim under which the database has the job running, if it has.
 async fn claim_of(fixture: &Fixture, id: JobId) -> Option<i64> {

@@ -7,7 +7,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Act, Event, Fixture, Journal, QUEUE, Work, eventually, scene::take, work};
 use serde::{Deserialize, Serialize};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "once", queue = "main", at_most_once)]

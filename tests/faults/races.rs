@@ -6,7 +6,7 @@ use evenkeel::{Cancellation, ErrorKind, Fetched, FetchedJob, JobId, JobState, Ne
 use evenkeel_tests::{Act, Fixture, NodeSpec, QUEUE, Work, eventually, within_patience};
 use futures::future::join_all;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 fn only(fetched: Fetched) -> FetchedJob {
     match fetched {

@@ -7,7 +7,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, within_patience};
 use rustix::process::{Signal, getpid, kill_process};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 const SOON: Duration = Duration::from_millis(200);
 
@@ -18,7 +18,7 @@ async fn is_ready_and_unused(fixture: &Fixture, id: JobId) {
 
 #[tokio::test]
 async fn sigterm_stops_claims_and_lets_running_jobs_finish() {
-    if !is_own_process("shutdown::sigterm_stops_claims_and_lets_running_jobs_finish").await {
+    if !is_own_process().await {
         return;
     }
     let log = Log::capture();

@@ -3,7 +3,7 @@
 use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Fixture, NodeSpec};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Both hosts lead to the same server, the first through `link`.
 fn with_two_hosts(fixture: &Fixture, link: &Link, postgres: &Postgres, connect_timeout: u32) -> NodeSpec {

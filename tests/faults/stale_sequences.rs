@@ -8,7 +8,7 @@ use evenkeel_tests::{
     scene::{add, queue, take},
 };
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 const REWIND: &str = "alter sequence evenkeel._job_id restart; alter sequence evenkeel._claim_token restart;
     alter table evenkeel._queue alter id restart";

@@ -6,7 +6,7 @@ use evenkeel::{ErrorKind, Worker};
 use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Fixture, NodeSpec, within_patience};
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 async fn probed(spec: &NodeSpec) -> Worker {
     within_patience("the start", spec.builder().metrics_addr((Ipv4Addr::LOCALHOST, 0).into()).start()).await.unwrap()

@@ -4,7 +4,7 @@ use evenkeel::{Client, Context, JobState, Queue, Shared, Worker};
 use evenkeel_tests::{Act, Elsewhere, Event, Fixture, Journal, NodeSpec, Other, QUEUE, Work, eventually, other, work};
 use tokio::sync::oneshot;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn a_job_runs_once_for_ten_leases_while_handlers_hold_the_pool_and_the_runtime() {

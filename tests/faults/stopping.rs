@@ -8,7 +8,7 @@ use evenkeel_tests::{Act, Event, Fixture, Journal, NodeSpec, Other, Work, within
 use futures::FutureExt;
 use tokio::sync::mpsc;
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 const TIMEOUT: Duration = Duration::from_millis(500);
 

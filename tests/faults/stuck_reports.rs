@@ -6,7 +6,7 @@ use evenkeel_tests::{
     scene::{add, running},
 };
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 #[tokio::test]
 async fn jobs_that_end_while_a_cancel_is_uncommitted_keep_their_groups_place_and_no_slot() {

@@ -6,7 +6,7 @@ use evenkeel_tests::{
     scene::{add, held, ids, queue, release, take},
 };
 
-use crate::kit::*;
+use crate::faults::kit::*;
 
 const LAPSE: &str = "update evenkeel._running set expires_at = now() - interval '1 s'";
 const HASTEN: &str = "update evenkeel._scheduled set run_at = now()";

@@ -7,7 +7,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::within_patience;
 use futures::FutureExt;
 
-use crate::stage::*;
+use crate::hooks::stage::*;
 
 const ONCE: Kind = PLAIN.with_at_most_once(true);
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evenkeel::{JobId, JobState, Kind, Outcome};
 
-use crate::stage::*;
+use crate::hooks::stage::*;
 
 /// How long the job was made to wait after its latest failure.
 async fn wait_of(stage: &Stage, id: JobId) -> Duration {

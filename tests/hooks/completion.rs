@@ -11,7 +11,7 @@ use evenkeel_tests::{Act, Fixture, Other, Work, eventually};
 use sqlx::{Connection, PgConnection};
 use tokio_postgres::IsolationLevel::{self, ReadCommitted, RepeatableRead, Serializable};
 
-use crate::stage::*;
+use crate::hooks::stage::*;
 
 pub(crate) const LEVELS: [IsolationLevel; 3] = [ReadCommitted, RepeatableRead, Serializable];
 

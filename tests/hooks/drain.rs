@@ -10,7 +10,7 @@ use evenkeel::{
 use evenkeel_tests::eventually;
 use serde::{Deserialize, Serialize};
 
-use crate::stage::{HOUR, errors};
+use crate::hooks::stage::{HOUR, errors};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 enum Step {

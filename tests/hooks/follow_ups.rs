@@ -7,7 +7,7 @@ use evenkeel_tests::{Act, Event, Work};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::stage::*;
+use crate::hooks::stage::*;
 
 const MOURN: Kind = Kind::new("mourn").with_queue("aftermath").with_priority(3);
 const MORTAL: Kind = PLAIN.with_max_attempts(2).with_on_dead(&MOURN);

@@ -8,7 +8,7 @@ use std::{
 
 use evenkeel::{Context, JobState, Next, Outcome, OutcomeKind};
 
-use crate::stage::*;
+use crate::hooks::stage::*;
 
 #[tokio::test]
 async fn the_first_middleware_is_the_outermost_and_each_may_replace_the_outcome() {

@@ -6,7 +6,7 @@ use evenkeel::{Client, ErrorKind, JobState, Outcome};
 use evenkeel_testing::faults::Link;
 use evenkeel_tests::{eventually, within_patience};
 
-use crate::{completion::LEVELS, stage::*};
+use crate::hooks::{completion::LEVELS, stage::*};
 
 const HANG: &str = "select pg_sleep(600)";
 

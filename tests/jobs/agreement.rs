@@ -6,7 +6,7 @@ use proptest::{collection, prelude::*, strategy::ValueTree, test_runner::TestRun
 use serde_json::{Value, json};
 use tokio_postgres::{error::SqlState, types::Type};
 
-use crate::common::{Echo, Keyed, echo, worker};
+use crate::jobs::common::{Echo, Keyed, echo, worker};
 
 fn samples<S: Strategy>(count: usize, strategy: S) -> Vec<S::Value> {
     let mut runner = TestRunner::deterministic();

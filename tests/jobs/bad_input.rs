@@ -6,7 +6,7 @@ use evenkeel::{Client, ErrorKind, Worker};
 use evenkeel_testing::{Postgres, TestDatabase, faults::Link};
 use evenkeel_tests::{Fixture, eventually, within_patience};
 
-use crate::common::{Plain, assert_error, assert_invalid, worker};
+use crate::jobs::common::{Plain, assert_error, assert_invalid, worker};
 
 #[test]
 fn a_malformed_url_is_refused_without_connecting() {

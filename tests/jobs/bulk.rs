@@ -8,7 +8,7 @@ use evenkeel::{
 use evenkeel_tests::Fixture;
 use serde_json::json;
 
-use crate::common::{Echo, HOUR, Keyed, MIB, Plain, assert_error, assert_invalid, stored_jobs};
+use crate::jobs::common::{Echo, HOUR, Keyed, MIB, Plain, assert_error, assert_invalid, stored_jobs};
 
 /// More than one statement takes.
 const MANY: usize = 10_050;

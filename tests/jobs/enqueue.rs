@@ -10,7 +10,7 @@ use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::NoTls;
 
-use crate::common::{HOUR, Keyed, Plain, assert_invalid, between, fetch, stored_jobs, worker};
+use crate::jobs::common::{HOUR, Keyed, Plain, assert_invalid, between, fetch, stored_jobs, worker};
 
 #[tokio::test]
 async fn a_new_job_is_ready_and_reads_back_as_it_was_given() {

@@ -10,7 +10,7 @@ use evenkeel::{
 use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 
-use crate::common::{HOUR, Plain, Thrice, assert_invalid, between, errors, worker};
+use crate::jobs::common::{HOUR, Plain, Thrice, assert_invalid, between, errors, worker};
 
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_postgres::error::{DbError, SqlState};
 
-use crate::common::{Thrice, assert_says, enqueue_from_sql, stored_jobs, worker};
+use crate::jobs::common::{Thrice, assert_says, enqueue_from_sql, stored_jobs, worker};
 
 async fn refusal(fixture: &Fixture, arguments: &str) -> DbError {
     let sql = fixture.sql(&format!("select evenkeel.enqueue({arguments})"));

@@ -14,7 +14,7 @@ use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::{Echo, Keyed, Plain, Thrice, echo, enqueue_from_sql, worker};
+use crate::jobs::common::{Echo, Keyed, Plain, Thrice, echo, enqueue_from_sql, worker};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "double", queue = "sums", aliases = ["twice"], handler = double)]

@@ -16,7 +16,7 @@ use evenkeel::{
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Step, Work, eventually};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::common::{HOUR, Keyed, assert_says, enqueue_from_sql, errors, fetch, worker};
+use crate::jobs::common::{HOUR, Keyed, assert_says, enqueue_from_sql, errors, fetch, worker};
 
 /// The job as a producer without its type would give it.
 fn untyped<J: Job>(job: &J) -> NewJob {

@@ -15,7 +15,7 @@ use evenkeel::{
 };
 use evenkeel_tests::Fixture;
 
-use crate::common::{HOUR, Keyed, Plain, Thrice, between, errors, fetch, worker};
+use crate::jobs::common::{HOUR, Keyed, Plain, Thrice, between, errors, fetch, worker};
 
 fn wait_after_failure(job: &JobInfo) -> Duration {
     between(job.failures().last().unwrap().failed_at(), job.run_at())

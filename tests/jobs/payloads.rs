@@ -11,7 +11,7 @@ use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::{
+use crate::jobs::common::{
     Echo, Keyed, MIB, Plain, assert_error, assert_invalid, assert_says, echo, enqueue_from_sql, fetch, nested,
     stored_jobs, worker,
 };

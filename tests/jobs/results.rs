@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Barrier;
 
-use crate::common::{MIB, Plain, assert_says, fetch, nested, worker};
+use crate::jobs::common::{MIB, Plain, assert_says, fetch, nested, worker};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, Job)]
 #[job(kind = "awkward", max_attempts = 1)]

@@ -8,7 +8,7 @@ use evenkeel::{
 };
 use evenkeel_tests::{Fixture, eventually, scene::assert_empty};
 
-use crate::common::{HOUR, Plain, fetch, stored_jobs, worker};
+use crate::jobs::common::{HOUR, Plain, fetch, stored_jobs, worker};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -128,7 +128,7 @@ async fn a_purge_spares_unfinished_jobs_and_other_queues() {
     declare(&fixture, Queue::new("default").keep_cancelled(Duration::ZERO)).await;
     let here = fixture.client.enqueue_many([Plain, Plain, Plain]).await.unwrap();
     fixture.client.enqueue(&Plain).delay(HOUR).await.unwrap();
-    let elsewhere = crate::common::enqueue_from_sql(&fixture, "'plain', 'null', 'other', null").await;
+    let elsewhere = crate::jobs::common::enqueue_from_sql(&fixture, "'plain', 'null', 'other', null").await;
     fetch(&fixture, 1).await;
     for id in [here[2], elsewhere] {
         fixture.client.job(id).cancel().await.unwrap();

@@ -6,7 +6,7 @@ use evenkeel::{Job, Kind, Queue, Shared, WorkerBuilder};
 use evenkeel_tests::{Fixture, OfKind};
 use serde::{Deserialize, Serialize};
 
-use crate::common::{HOUR, Plain, assert_invalid, worker};
+use crate::jobs::common::{HOUR, Plain, assert_invalid, worker};
 
 async fn first(_: Plain) {}
 

@@ -10,7 +10,7 @@ use evenkeel::{
 use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 
-use crate::common::{HOUR, Plain, between, enqueue_from_sql, errors, worker};
+use crate::jobs::common::{HOUR, Plain, between, enqueue_from_sql, errors, worker};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "hasty", timeout = "50ms", max_attempts = 1)]

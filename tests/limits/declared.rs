@@ -8,7 +8,7 @@ use evenkeel_tests::scene::{HOUR, add, add_held, hold_queue, jobs, let_a_claim_p
 use evenkeel_tests::{Fixture, NodeSpec, QUEUE, eventually, within_patience};
 use serde::{Deserialize, Serialize};
 
-use crate::process::{Log, is_own_process};
+use evenkeel_tests::{Log, is_own_process};
 
 fn named(fixture: &Fixture, name: &str, limit: u32) -> NodeSpec {
     let poll_interval = Some(Duration::from_millis(50));
@@ -256,7 +256,7 @@ async fn what_a_canary_declares_of_a_kind_ends_with_it() {
 
 #[tokio::test]
 async fn each_change_is_logged_with_both_values_and_whose_it_is() {
-    if !is_own_process("declared::each_change_is_logged_with_both_values_and_whose_it_is").await {
+    if !is_own_process().await {
         return;
     }
     let (log, fixture) = (Log::capture(), Fixture::new().await);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel::{ErrorKind, JobId, JobState};
 use evenkeel_tests::{Act, Fixture, NodeSpec, VitalStep, within_patience};
 
-use crate::common::*;
+use crate::manage::common::*;
 
 #[tokio::test]
 async fn each_change_takes_the_matching_jobs_that_it_applies_to() {

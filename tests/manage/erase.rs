@@ -6,7 +6,7 @@ use evenkeel::{Context, ErrorKind, Fetched, FetchedJob, JobState, NewJob, Schedu
 use evenkeel_tests::{Act, Elsewhere, Fixture, QUEUE, Work, eventually, within_patience};
 use tokio::sync::watch;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 #[tokio::test]
 async fn a_group_is_erased_from_all_queues_in_batches_and_no_other_is_touched() {

@@ -6,7 +6,7 @@ use evenkeel::{ErrorKind, JobId, JobState, NewJob, Outcome, observe::JobInfo};
 use evenkeel_tests::{Act, Elsewhere, Fixture, Other, Work};
 use serde_json::json;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 const GROUPS: [Option<&str>; 4] = [None, Some("acme"), Some("Acme"), Some("o'neil \"🦀\" %")];
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel::{Cancellation, Deletion, JobState, Outcome};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Work};
 
-use crate::common::*;
+use crate::manage::common::*;
 
 #[tokio::test]
 async fn a_running_job_names_its_worker_and_a_waiting_one_its_declared_attempts() {

@@ -8,7 +8,7 @@ use evenkeel::{
 };
 use evenkeel_tests::Fixture;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 fn ids(page: &Page<JobInfo, JobId>) -> Vec<JobId> {
     page.items().iter().map(JobInfo::id).collect()

@@ -4,7 +4,7 @@ use evenkeel::{Context, ErrorKind, JobState, Worker};
 use evenkeel_tests::{Fixture, Work, eventually};
 use serde_json::{Value, json};
 
-use crate::common::*;
+use crate::manage::common::*;
 
 async fn progress(fixture: &Fixture, id: evenkeel::JobId) -> Option<Value> {
     fixture.job(id).await.progress().unwrap()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel::{ErrorKind, Extended, Fetched, JobId, JobState};
 use evenkeel_tests::{Act, Fixture, NodeSpec, Other, QUEUE};
 
-use crate::common::*;
+use crate::manage::common::*;
 
 /// The job of a worker that was killed, and whose lease of an hour ran out this long ago.
 async fn strand(fixture: &Fixture, ago: &str) -> JobId {

@@ -5,7 +5,7 @@ use evenkeel_tests::{Act, Fixture, Other, QUEUE, within_patience};
 use serde_json::{Value, json};
 use tokio_postgres::error::SqlState;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 /// The statuses of a fetch's rows.
 async fn statuses(fixture: &Fixture, arguments: &str) -> String {

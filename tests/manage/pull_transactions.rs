@@ -5,7 +5,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Fixture, QUEUE};
 use tokio_postgres::error::SqlState;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 const CREDIT: &str = "insert into evenkeel.credits values (1)";
 

@@ -6,7 +6,7 @@ use evenkeel::{Changed, Deletion, Fetched, JobState, call::ChangeMany};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Work, eventually, within_patience};
 use tokio::{sync::watch, task::JoinHandle};
 
-use crate::common::*;
+use crate::manage::common::*;
 
 /// Starts a change, and returns once it has come upon one locked job.
 async fn until_it_skips(change: ChangeMany<'_>) -> JoinHandle<Changed> {

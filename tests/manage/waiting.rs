@@ -7,7 +7,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Fixture, PATIENCE, eventually, within_patience};
 use tokio::task::JoinHandle;
 
-use crate::common::*;
+use crate::manage::common::*;
 
 fn wait(client: &Client, id: JobId) -> JoinHandle<Result<Waited<u64>, Error>> {
     let job = client.job(id);

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, mem};
 
-use crate::operation::Name;
+use crate::model::operation::Name;
 
 /// What one claim could take of a group, and did.
 #[derive(Debug)]

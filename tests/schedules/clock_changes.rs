@@ -6,7 +6,7 @@ use evenkeel::{Schedule, Timing};
 use evenkeel_tests::{Act, Fixture, Work};
 use jiff::Timestamp;
 
-use crate::kit::*;
+use crate::schedules::kit::*;
 
 const REPLACE_CLOCK: &str = "create table evenkeel.clock as select now() as shows;
     do $$ begin

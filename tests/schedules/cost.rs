@@ -7,7 +7,7 @@ use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Elsewhere, Fixture, NodeSpec, Other, QUEUE, Work, eventually, within_patience};
 use tokio_postgres::SimpleQueryMessage;
 
-use crate::kit::*;
+use crate::schedules::kit::*;
 
 /// Copies the schedule of the group `model` into new groups.
 async fn multiply(fixture: &Fixture, copies: usize, due_in: &str) {

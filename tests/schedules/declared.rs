@@ -6,7 +6,7 @@ use evenkeel::{ErrorKind, MissedTicks, Schedule, Worker};
 use evenkeel_core::engine::{Declarations, DeclaredSchedules, WorkerId};
 use evenkeel_tests::{Fixture, QUEUE, eventually};
 
-use crate::kit::*;
+use crate::schedules::kit::*;
 
 async fn declaring(fixture: &Fixture, schedule: Schedule) -> Worker {
     worker(fixture).poll_interval(Duration::from_millis(50)).schedule(schedule).start().await.unwrap()
@@ -80,7 +80,7 @@ async fn a_schedule_that_nobody_declares_does_not_tick_but_keeps_its_place() {
     assert!(fixture.client.schedules().await.unwrap().into_items().is_empty());
     session.fire(planned_in_time).await.unwrap();
     fire_all(&fixture).await;
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
 
     passive(&fixture, hourly("sync")).await;
     fire_all(&fixture).await;
@@ -101,7 +101,7 @@ async fn a_crashed_workers_schedule_stops_and_is_deleted_after_a_week() {
 
     time_passes(&fixture, "169 hours").await;
     eventually("the schedule is gone", async || rows("_schedule").await == 0).await;
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
 }
 
 #[tokio::test]
@@ -116,7 +116,7 @@ async fn a_stored_schedule_stands_in_for_a_declared_one_until_it_is_removed() {
     passive(&fixture, hourly("sync")).await;
     time_passes(&fixture, "1 hour").await;
     fire_all(&fixture).await;
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
     assert!(matches!(&fixture.client.schedules().await.unwrap().into_items()[..], [only] if !only.is_declared()));
 
     assert!(sync.remove().await.unwrap());

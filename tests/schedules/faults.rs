@@ -6,7 +6,9 @@ use evenkeel::JobState;
 use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Fixture, NodeSpec, eventually, within_patience};
 
-use crate::{kit::*, process::is_own_process_under};
+use evenkeel_tests::is_own_process_under;
+
+use crate::schedules::kit::*;
 
 #[tokio::test]
 async fn a_node_that_is_cut_off_with_a_plan_and_returns_repeats_no_tick() {
@@ -62,16 +64,16 @@ async fn ticks_resume_after_the_database_crashes() {
 
 #[tokio::test]
 async fn a_clock_that_is_an_hour_fast_moves_no_tick() {
-    with_clock_off_by(1, "faults::a_clock_that_is_an_hour_fast_moves_no_tick").await;
+    with_clock_off_by(1).await;
 }
 
 #[tokio::test]
 async fn a_clock_that_is_an_hour_slow_moves_no_tick() {
-    with_clock_off_by(-1, "faults::a_clock_that_is_an_hour_slow_moves_no_tick").await;
+    with_clock_off_by(-1).await;
 }
 
-async fn with_clock_off_by(hours: i32, test: &str) {
-    if !is_own_process_under(&["faketime", "-m", "--exclude-monotonic", "-f", &format!("{hours:+}h")], test).await {
+async fn with_clock_off_by(hours: i32) {
+    if !is_own_process_under(&["faketime", "-m", "--exclude-monotonic", "-f", &format!("{hours:+}h")]).await {
         return;
     }
     let fixture = Fixture::new().await;

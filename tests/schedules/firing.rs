@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{JobState, MissedTicks, NewJob, Overlap, Schedule, Timing};
 use evenkeel_tests::{Act, Event, Fixture, Work, eventually};
 
-use crate::kit::*;
+use crate::schedules::kit::*;
 
 /// Returns the first tick that was missed.
 async fn missing(fixture: &Fixture, missed_ticks: MissedTicks, time: &str) -> SystemTime {
@@ -39,7 +39,7 @@ async fn every_missed_tick_can_get_a_job() {
 async fn missed_ticks_can_be_skipped_while_a_punctual_one_is_not() {
     let fixture = Fixture::new().await;
     let first = missing(&fixture, MissedTicks::Skip, "5 hours 30 minutes").await;
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
     assert_eq!(info(&fixture, "sync").await.next_tick(), Some(first + HOUR * 5));
     time_passes(&fixture, "30 minutes").await;
     fire_all(&fixture).await;
@@ -109,7 +109,7 @@ async fn a_plan_from_before_a_schedule_was_replaced_does_nothing() {
     fixture.client.schedule("sync").remove().await.unwrap();
     set(&fixture, hourly("sync")).await;
     assert_eq!(session.fire(plans).await.unwrap().moved, 0);
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
 }
 
 #[tokio::test]

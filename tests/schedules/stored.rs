@@ -8,7 +8,7 @@ use evenkeel::{
 };
 use evenkeel_tests::{Act, Fixture, Work, eventually, within_patience};
 
-use crate::kit::*;
+use crate::schedules::kit::*;
 
 fn names(page: &Page<ScheduleInfo, (Option<String>, String)>) -> Vec<String> {
     page.items().iter().map(|schedule| format!("{}/{}", schedule.group().unwrap_or(""), schedule.name())).collect()
@@ -77,7 +77,7 @@ async fn setting_again_keeps_the_next_tick_unless_the_timing_changes() {
     set(&fixture, every(HOUR / 2, "sync", None)).await;
     fire_all(&fixture).await;
     assert!(info(&fixture, "sync").await.next_tick() >= Some(before + HOUR / 2));
-    assert_eq!(ticks(&fixture).await, []);
+    assert_eq!(ticks(&fixture).await.len(), 0);
 }
 
 #[tokio::test]

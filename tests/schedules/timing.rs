@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{ErrorKind, Timing};
 use jiff::Timestamp;
 
-use crate::{kit::*, process::is_own_process_under};
+use evenkeel_tests::is_own_process_under;
+
+use crate::schedules::kit::*;
 
 /// The next ticks, as the zone's clocks show them.
 fn upcoming(expression: &str, zone: &str, after: &str, count: usize) -> Vec<String> {
@@ -175,7 +177,7 @@ async fn a_zone_that_the_machine_lacks_is_known_all_the_same() {
     let zones = tempfile::tempdir().unwrap();
     std::fs::write(zones.path().join("Only"), "TZif").unwrap();
     let setting = format!("TZDIR={}", zones.path().display());
-    if is_own_process_under(&["env", &setting], "timing::a_zone_that_the_machine_lacks_is_known_all_the_same").await {
+    if is_own_process_under(&["env", &setting]).await {
         assert!(jiff::tz::TimeZone::get("Asia/Tokyo").is_err());
         let noon = Timing::cron("0 12 * * *", "asia/tokyo").unwrap();
         assert_eq!(noon.next_after(SystemTime::UNIX_EPOCH), Some(SystemTime::UNIX_EPOCH + HOUR * 3));

@@ -9,5 +9,5 @@ async fn main() -> anyhow::Result<()> {
         std::process::exit(2);
     });
     let spec: NodeSpec = serde_json::from_str(&std::env::args().nth(1).unwrap_or_default())?;
-    Ok(spec.builder().run().await?)
+    spec.builder().run().await.map_err(|error| anyhow::anyhow!("{:?}: {error}", error.kind()))
 }

@@ -6,7 +6,7 @@ use evenkeel::{Job, Kind, Message};
 use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 
-use crate::common::*;
+use crate::topics::common::*;
 
 #[derive(Serialize, Deserialize, Message)]
 #[message(topic = "measured")]

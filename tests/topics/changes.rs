@@ -6,7 +6,7 @@ use evenkeel::{Job, JobState::Succeeded};
 use evenkeel_tests::{Fixture, eventually, within_patience};
 use serde::{Deserialize, Serialize};
 
-use crate::common::*;
+use crate::topics::common::*;
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "greet", queue = "mail", aliases = ["welcome"], subscribe)]

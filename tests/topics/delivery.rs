@@ -12,7 +12,7 @@ use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 
-use crate::common::*;
+use crate::topics::common::*;
 
 #[derive(Serialize, Deserialize, Message)]
 #[message(topic = "order.changed")]

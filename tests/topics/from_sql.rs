@@ -3,7 +3,7 @@
 use evenkeel::JobState::{Scheduled, Succeeded};
 use evenkeel_tests::Fixture;
 
-use crate::common::*;
+use crate::topics::common::*;
 
 #[tokio::test]
 async fn a_message_from_sql_reaches_a_handler_promptly() {

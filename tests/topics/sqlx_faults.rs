@@ -5,7 +5,7 @@ use evenkeel_testing::faults::Link;
 use evenkeel_tests::{Fixture, within_patience};
 use sqlx::{Connection, postgres::PgPoolOptions};
 
-use crate::common::*;
+use crate::topics::common::*;
 
 async fn fetch_error(client: &Client, transaction: impl Transaction) -> (ErrorKind, Option<String>, String) {
     let error: Error = client.queue("default").fetch(1).on(transaction).await.unwrap_err();

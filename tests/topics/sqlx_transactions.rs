@@ -9,7 +9,7 @@ use evenkeel_testing::{Postgres, faults::PgBouncer};
 use evenkeel_tests::Fixture;
 use sqlx::{Connection, PgPool};
 
-use crate::common::*;
+use crate::topics::common::*;
 
 /// Enough for more than one statement.
 fn long_notes() -> impl Iterator<Item = Note> {

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{ErrorKind, NewJob, Unique};
 use evenkeel_tests::Fixture;
 
-use crate::common::{HOUR, Note, add, keyed, note, rows};
+use crate::unique::common::{HOUR, Note, add, keyed, note, rows};
 
 fn json(payload: &str) -> NewJob {
     NewJob::from_json("note", "default", payload)

@@ -5,7 +5,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::{Fixture, eventually};
 use tokio_postgres::{IsolationLevel, SimpleQueryMessage};
 
-use crate::common::{HOUR, INSTANT, add, add_on, backend, keyed, note, rows, start};
+use crate::unique::common::{HOUR, INSTANT, add, add_on, backend, keyed, note, rows, start};
 
 #[tokio::test]
 async fn a_finished_job_takes_its_key_and_its_deadline_with_it() {

@@ -6,7 +6,7 @@ use evenkeel::{Job, JobState, NewJob, Outcome};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
 use serde::{Deserialize, Serialize};
 
-use crate::common::{HOUR, Note, add, rows, start, unpolled};
+use crate::unique::common::{HOUR, Note, add, rows, start, unpolled};
 
 async fn expire(fixture: &Fixture) {
     fixture.execute("select evenkeel._expire_overdue()").await;

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{JobId, JobState, NewJob, Unique};
 use evenkeel_tests::{Act, Fixture, Work, eventually};
 
-use crate::common::{HOUR, INSTANT, Note, add, note, only, rows, start, text, unpolled};
+use crate::unique::common::{HOUR, INSTANT, Note, add, note, only, rows, start, text, unpolled};
 
 fn edit(wait: Duration, max_wait: Duration, text: usize) -> NewJob {
     note("document", Unique::debounce(wait, max_wait), text)

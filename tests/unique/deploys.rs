@@ -4,7 +4,7 @@ use evenkeel::{Job, JobId, JobState, Kind, NewJob, Unique, Worker};
 use evenkeel_tests::{Fixture, OfKind};
 use serde::{Deserialize, Serialize};
 
-use crate::common::{HOUR, add, add_on, backend, blocks, rows, start};
+use crate::unique::common::{HOUR, add, add_on, backend, blocks, rows, start};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "sync", unique_until = "finished")]

@@ -4,7 +4,7 @@ use evenkeel::{Error, FetchedJob, JobId, Limit, NewJob, Outcome, Rate, observe::
 use evenkeel_tests::{Act, Fixture, Other, Work};
 use fastrand::Rng;
 
-use crate::common::{HOUR, Step, exact, join_idle_worker, make_all_due, queue, take};
+use crate::views::common::{HOUR, Step, exact, join_idle_worker, make_all_due, queue, take};
 
 const GROUPS: [&str; 4] = ["a", "b", "c", "é"];
 const TIERS: [&str; 2] = ["free", "pro"];

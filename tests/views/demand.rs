@@ -3,7 +3,7 @@
 use evenkeel::{NewJob, Rate};
 use evenkeel_tests::{Act, Fixture, Work};
 
-use crate::common::{HOUR, add, add_groups, join_idle_worker, make_all_due, queue, step, take};
+use crate::views::common::{HOUR, add, add_groups, join_idle_worker, make_all_due, queue, step, take};
 
 async fn demand(fixture: &Fixture) -> String {
     queue(fixture).demand().await.unwrap().to_string()

@@ -8,7 +8,9 @@ use evenkeel::{
 };
 use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work, within_patience};
 
-use crate::common::{HOUR, add, assert_ahead, declare, join_idle_worker, make_all_due, queue, step, take, worker};
+use crate::views::common::{
+    HOUR, add, assert_ahead, declare, join_idle_worker, make_all_due, queue, step, take, worker,
+};
 
 async fn served() -> Fixture {
     let fixture = Fixture::new().await;

@@ -4,7 +4,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::Fixture;
 use tokio_postgres::SimpleQueryMessage;
 
-use crate::common::{add_groups, queue, take};
+use crate::views::common::{add_groups, queue, take};
 
 /// Larger indexes are deeper, which every probe pays for.
 const MOST_GROWTH: f64 = 1.6;

@@ -7,7 +7,7 @@ use evenkeel::{
 };
 use evenkeel_tests::{Act, Elsewhere, Fixture, Other, QUEUE, Work};
 
-use crate::common::{HOUR, add, age, assert_ahead, declare, exact, queue, step, take};
+use crate::views::common::{HOUR, add, age, assert_ahead, declare, exact, queue, step, take};
 
 async fn keys(groups: List<GroupInfo>) -> Vec<String> {
     let (mut keys, mut cursor) = (Vec::new(), None);

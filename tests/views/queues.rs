@@ -7,7 +7,9 @@ use evenkeel::{
 };
 use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work};
 
-use crate::common::{HOUR, add, add_groups, age, assert_ahead, declare, exact, join_idle_worker, queue, step, take};
+use crate::views::common::{
+    HOUR, add, add_groups, age, assert_ahead, declare, exact, join_idle_worker, queue, step, take,
+};
 
 async fn info(fixture: &Fixture) -> QueueInfo {
     queue(fixture).get().await.unwrap().unwrap()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{
+use crate::chaos::{
     history::{History, Run},
     protocol::BEAT,
 };

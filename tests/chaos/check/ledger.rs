@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use evenkeel::Cancellation;
 
 use super::{Promise, Violation};
-use crate::{
+use crate::chaos::{
     history::{Cancel, History, Run, StoredJob},
     protocol::{Ending, MAX_ATTEMPTS},
     schedule::Fault,

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub(crate) use excuse::excused_from;
 
-use crate::history::History;
+use crate::chaos::history::History;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Promise {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{Promise, Violation};
-use crate::{
+use crate::chaos::{
     history::{History, Hold, StoredJob, UNIQUE_PERIOD},
     protocol::TICK_INTERVAL,
 };

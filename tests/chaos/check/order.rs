@@ -2,7 +2,7 @@
 //! ids are in the order of commits.
 
 use super::{Promise, Violation};
-use crate::history::History;
+use crate::chaos::history::History;
 
 pub(super) fn check(history: &History) -> Vec<Violation> {
     let mut violations = Vec::new();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Promise, Violation, excused_from};
-use crate::{
+use crate::chaos::{
     history::{History, Process, Run},
     limits::Scope,
     protocol::METERED,

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use evenkeel::Rate;
 
 use super::{Promise, Violation};
-use crate::{
+use crate::chaos::{
     history::{History, Snooze, Start},
     limits::Scope,
     protocol::{Ending, GROUP_SNOOZE},

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use tokio::time::sleep;
 
 use super::{Application, TICK, millis, scripted_job};
-use crate::{
+use crate::chaos::{
     history::{Hold, UNIQUE_PERIOD},
     protocol::{Booked, Common, DECLARED_SCHEDULE, Once, Script, TICK_INTERVAL, tick_job},
 };

@@ -11,7 +11,7 @@ use evenkeel_tests::monotonic;
 use fastrand::Rng;
 use tokio::time::sleep;
 
-use crate::{
+use crate::chaos::{
     database::{first_column, last_claim},
     history::{Cancel, History},
     limits::{Change, Scope},

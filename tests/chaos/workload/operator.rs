@@ -5,7 +5,7 @@ use evenkeel_tests::{monotonic, within_patience};
 use tokio::time::sleep;
 
 use super::{Application, TICK};
-use crate::{
+use crate::chaos::{
     database::last_claim,
     limits::{Change, Scope},
 };

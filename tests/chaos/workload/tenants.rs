@@ -8,7 +8,7 @@ use fastrand::Rng;
 use tokio::time::sleep;
 
 use super::{Application, TICK, millis, scripted_job};
-use crate::{
+use crate::chaos::{
     history::Snooze,
     limits::{Change, Scope},
     protocol::{LEASE, MAX_ATTEMPTS, METERED, Metered, Plot, Script},

@@ -1,6 +1,6 @@
 //! Every release leaves a dump of an installation in use, which each later one must open and run.
 //!
-//! `DUMP=overwrite cargo test --workspace --all-features --test deployment releases::a_live` writes this version's.
+//! `DUMP=overwrite scripts/test --test suite releases::a_live` writes this version's.
 
 mod opens;
 mod runs;
@@ -16,7 +16,7 @@ use evenkeel_testing::Postgres;
 use evenkeel_tests::Fixture;
 use tokio::process::Command;
 
-use crate::routine::{client, url};
+use crate::deployment::routine::{client, url};
 
 const FINGERPRINT: &str = "-- Released: ";
 

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use super::replication::{
     client, client_on_own_pool, fixture_on, lose_standby, standby_waits, wait_for_standby, worker,
 };
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Four are also all the server connections that the tests' PgBouncer has.
 async fn at_most_four_backends_wait_for_a_lost_standby(fixture: &Fixture, client: &Client, workers: i64) {

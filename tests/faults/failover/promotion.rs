@@ -7,7 +7,7 @@ use evenkeel_testing::{Postgres, faults::Link};
 use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually};
 
 use super::replication::{client, fixture_on, synchronous_standby_of, worker};
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// A worker's timeouts are parts of its lease, so the default one only makes this take longer.
 const SHORT_LEASE: Duration = Duration::from_secs(6);

@@ -7,7 +7,7 @@ use evenkeel_tests::{Act, Event, Fixture, eventually};
 use super::replication::{
     client, client_on_own_pool, fixture_on, lose_standby, standby_waits, wait_for_standby, worker,
 };
-use crate::kit::*;
+use crate::faults::kit::*;
 
 fn with_statement_timeout(postgres: &Postgres) -> String {
     format!("{}?options=-cstatement_timeout%3D400ms", postgres.url())

@@ -6,9 +6,9 @@ use evenkeel_core::engine::Ending;
 use fastrand::Rng;
 
 use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
-use crate::{
-    model::{Job, Model, State},
+use crate::model::{
     operation::{Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED},
+    reference::{Job, Model, State},
 };
 
 const TIERS: [Name; 2] = ["free", "pro"];

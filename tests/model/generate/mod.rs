@@ -8,11 +8,11 @@ pub(crate) use controls::{controlled, crowded, scarce};
 use evenkeel_core::engine::Ending;
 use fastrand::Rng;
 
-use crate::{
-    model::{Holder, Lease, Model, State},
+use crate::model::{
     operation::{
         Ask, Control, DAY, KINDS, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Scope, Setting, Terms, UNLIMITED,
     },
+    reference::{Holder, Lease, Model, State},
 };
 
 /// With keys that are prefixes of others, and keys that differ only in case.

@@ -4,7 +4,7 @@ use evenkeel::{Error, Kind, Limit, QueueHandle};
 use evenkeel_core::engine::{self, Declaration, Declarations};
 
 use super::Subject;
-use crate::operation::{Answer, Control, DAY, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
+use crate::model::operation::{Answer, Control, DAY, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
 
 /// Every stored time of a rate or a snooze moves back by `$days`.
 const PASS: &str = "

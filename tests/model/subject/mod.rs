@@ -12,7 +12,7 @@ use evenkeel_core::engine::{self, ClaimStatus, Ending, QueueId, Session, WorkerI
 use evenkeel_tests::{Fixture, PATIENCE};
 use serde::{Deserialize, Serialize};
 
-use crate::operation::{
+use crate::model::operation::{
     Answer, Ask, DAY, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, declared_attempts,
 };
 

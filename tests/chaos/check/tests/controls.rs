@@ -1,7 +1,7 @@
 use evenkeel::Rate;
 
 use super::*;
-use crate::history::Snooze;
+use crate::chaos::history::Snooze;
 
 fn acme() -> Scope {
     Scope::Group("acme".to_owned())

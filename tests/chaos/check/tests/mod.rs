@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, ops::Range, time::Duration};
 use evenkeel::Cancellation;
 
 use super::{Promise, Promise::*, check};
-use crate::{
+use crate::chaos::{
     history::{Cancel, History, Inflicted, Process, Run, Start, StoredFailure, StoredJob},
     limits::{Change, Scope},
     protocol::{Ending, METERED, Share},

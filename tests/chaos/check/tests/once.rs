@@ -1,5 +1,5 @@
 use super::*;
-use crate::history::{Hold, UNIQUE_PERIOD};
+use crate::chaos::history::{Hold, UNIQUE_PERIOD};
 
 /// Job 1 is added at 0 and runs from 10 to 30. Job 2 has the same key.
 fn two_with_one_key(hold: Hold, second_added_at: Duration) -> History {

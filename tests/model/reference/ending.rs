@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel_core::engine::Ending;
 
 use super::{Job, Lease, Model, Running, State};
-use crate::operation::{NO_GROUP, Name, NewJob, Report};
+use crate::model::operation::{NO_GROUP, Name, NewJob, Report};
 
 impl Model {
     /// Returns whether the report named a claim that still held.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use controls::Controls;
 
-use crate::{
+use crate::model::{
     operation::{Answer, DAY, Name, NewJob, Operation, QUEUES, Row, Status},
     turns::Turns,
 };

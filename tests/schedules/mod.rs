@@ -7,8 +7,5 @@ mod faults;
 mod firing;
 mod kit;
 mod oracle;
-#[path = "../faults/kit/process.rs"]
-#[expect(dead_code, reason = "the tests of faults use the rest")]
-mod process;
 mod stored;
 mod timing;

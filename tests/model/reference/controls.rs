@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::operation::{Control, DAY, NO_GROUP, Name, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
+use crate::model::operation::{Control, DAY, NO_GROUP, Name, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
 
 #[derive(Default)]
 pub(super) struct Controls {

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{Holder, Job, Model, Running, State, controls::Standing};
-use crate::{
+use crate::model::{
     operation::{Ask, HOLDING_KIND, Handed, NO_GROUP, Name, Scope, declared_attempts},
     turns::{Share, check_evenness},
 };

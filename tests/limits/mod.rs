@@ -9,9 +9,6 @@ mod fetch;
 mod flat_cost;
 mod precedence;
 mod priority;
-#[path = "../faults/kit/process.rs"]
-#[expect(dead_code, reason = "the tests of faults use the rest")]
-mod process;
 mod producers;
 mod purge;
 mod slots;

@@ -4,8 +4,8 @@
 //! `MODEL_SEEDS=100` gives each test that many seeds.
 
 mod generate;
-mod model;
 mod operation;
+mod reference;
 mod subject;
 mod turns;
 
@@ -14,7 +14,7 @@ use std::panic::AssertUnwindSafe;
 use fastrand::Rng;
 use futures::FutureExt;
 
-use crate::{model::Model, operation::Operation, subject::Subject};
+use crate::model::{operation::Operation, reference::Model, subject::Subject};
 
 const STEPS: usize = 250;
 const USUAL_SEEDS: u64 = 2;

@@ -1,0 +1,20 @@
+//! The tests of every area, in one program, so that no area waits for the slowest test of another.
+//!
+//! A test that changes what a process shares begins with `is_own_process`. Only `jobs::handlers` registers handlers.
+
+mod chaos;
+mod connections;
+mod controls;
+mod dashboard;
+mod deployment;
+mod faults;
+mod hooks;
+mod jobs;
+mod limits;
+mod manage;
+mod model;
+mod schedules;
+mod surface;
+mod topics;
+mod unique;
+mod views;
