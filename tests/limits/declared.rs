@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, Job, Limit, Outcome, Queue, Rate, Tier, Worker, WorkerBuilder};
-use evenkeel_testing::faults::Link;
+use evenkeel_testing::faults::{Link, Trap};
 use evenkeel_tests::scene::{HOUR, add, add_held, hold_queue, jobs, let_a_claim_pass, queue, running, take};
 use evenkeel_tests::{Fixture, NodeSpec, QUEUE, eventually, within_patience};
 use serde::{Deserialize, Serialize};
@@ -111,16 +111,17 @@ async fn a_limit_that_falls_while_a_fetch_holds_the_queue_binds_the_very_next_cl
 }
 
 #[tokio::test]
-async fn a_worker_claims_nothing_until_it_knows_that_its_declaration_is_stored() {
+async fn a_worker_neither_claims_nor_purges_until_it_knows_that_its_declaration_is_stored() {
     let fixture = Fixture::new().await;
     add_held(&fixture, "acme", 4).await;
     let link = Link::to(&fixture.url);
-    let (lost, held) = (link.lose_reply_to("._declare("), link.hold_request("._declare("));
+    let _lost = [(); 4].map(|()| link.lose_reply_to("._declare("));
+    let traps = ["._declare(", "._exchange(", ".purge("].map(|call| link.hold_request(call));
     let _worker = NodeSpec { url: link.url().to_owned(), ..named(&fixture, "new", 1) }.builder().start().await.unwrap();
-    within_patience("a second try", async { tokio::join!(lost.happened(), held.happened()) }).await;
-    assert_eq!(running(&fixture, "acme").await, 0);
+    within_patience("the fifth try", traps[0].happened()).await;
+    assert_eq!(traps.each_ref().map(Trap::has_happened), [true, false, false]);
 
-    held.release();
+    drop(traps);
     let_a_claim_pass(&fixture).await;
     assert_eq!(running(&fixture, "acme").await, 1);
     fixture.workers_become(1).await;

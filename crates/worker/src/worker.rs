@@ -13,7 +13,8 @@ use crate::{
 /// A worker that runs in the background. Dropping this begins its shutdown.
 ///
 /// It uses up to five connections of its own, which the client's pool does not count: one for its lease, one to listen,
-/// one for upkeep, and one or two for claims. Schedules add one, and so does completing jobs in transactions.
+/// one for upkeep, and one or two for claims. Schedules and changes of declarations add one, and so does completing jobs
+/// in transactions.
 ///
 /// ```no_run
 /// # use evenkeel_core::*;
