@@ -2,12 +2,12 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use evenkeel::{Client, Credentials, ErrorKind, Worker};
-use evenkeel_tests::{Act, Fixture, Work, eventually, work};
+use evenkeel_tests::{Act, Fixture, Work, eventually, is_own_process, work};
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
-use crate::server::{ESCAPED_PASSWORD, PASSWORD, Server, ask, assert_fails, connect, is_encrypted};
+use crate::connections::server::{ESCAPED_PASSWORD, PASSWORD, Server, ask, assert_fails, connect, is_encrypted};
 
 const IDENTITY: &str = "sslmode=require&sslcert=$client.crt&sslkey=$client.key";
 
@@ -86,6 +86,9 @@ async fn new_connections_use_a_renewed_certificate() {
 
 #[tokio::test]
 async fn no_error_debug_output_or_event_shows_the_password() {
+    if !is_own_process().await {
+        return;
+    }
     let log = NamedTempFile::new().unwrap();
     tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(Arc::new(log.reopen().unwrap())).init();
     let server = Server::start().await;
@@ -232,5 +235,25 @@ async fn supavisors_refusals_are_told_from_its_outages() {
             assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
             assert!(error.to_string().contains(message), "{error}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_is_dropped_while_it_waits_for_a_lock_is_cancelled_over_tls_too() {
+    let server = Server::start().await;
+    let fixture = Fixture::on(server.postgres.url(), "evenkeel").await;
+    let client = connect(&server.url("postgres", "sslmode=verify-full&sslrootcert=$ca.crt")).await;
+    let on_own_pool = Client::builder().pool(client.pool().clone()).build().unwrap();
+    let mut connection = fixture.connection().await;
+    let obstacle = connection.transaction().await.unwrap();
+    obstacle.batch_execute("lock table evenkeel._migration").await.unwrap();
+
+    let is_awaited = async || fixture.value::<bool>("select exists (select from pg_locks where not granted)").await;
+    for client in [client, on_own_pool] {
+        tokio::select! {
+            result = client.migrate() => panic!("it ended with {result:?}"),
+            () = eventually("the call waits", &is_awaited) => {}
+        }
+        eventually("the wait ends", async || !is_awaited().await).await;
     }
 }

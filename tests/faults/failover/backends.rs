@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use super::replication::{
     client, client_on_own_pool, fixture_on, lose_standby, standby_waits, wait_for_standby, worker,
 };
-use crate::kit::*;
+use crate::faults::kit::*;
 
 /// Four are also all the server connections that the tests' PgBouncer has.
 async fn at_most_four_backends_wait_for_a_lost_standby(fixture: &Fixture, client: &Client, workers: i64) {
@@ -72,6 +72,23 @@ async fn an_enqueue_that_its_caller_gives_up_leaves_no_backend() {
         }
         eventually("its backend ends", async || standby_waits(&fixture).await.is_empty()).await;
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_that_stops_while_its_standby_is_down_leaves_no_backend() {
+    let postgres = Postgres::start();
+    let fixture = fixture_on(&postgres).await;
+    let mut node =
+        NodeSpec { url: postgres.url().to_owned(), shutdown_deadline: Some(Duration::ZERO), ..steady(&fixture) }
+            .spawn();
+    a_round_passes(&fixture).await;
+    lose_standby(&fixture).await;
+    enqueue(&fixture, "acme", Act::Nothing).await;
+    eventually("the claim waits", async || !standby_waits(&fixture).await.is_empty()).await;
+
+    node.signal(Signal::TERM);
+    node.exited().await;
+    eventually("its backends end", async || standby_waits(&fixture).await.is_empty()).await;
 }
 
 /// Such a call cannot be cancelled, so its connection stays open, and PgBouncer opens no other in its place.
