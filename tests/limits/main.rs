@@ -4,6 +4,7 @@ mod changes;
 mod contention;
 mod crowd;
 mod declared;
+mod due;
 mod fairness;
 mod fetch;
 mod flat_cost;

@@ -10,3 +10,38 @@ create or replace function evenkeel._payload_bytes(payload json) returns int
 language sql stable as $$
     select case when pg_column_compression(payload) is null then pg_column_size(payload) else octet_length(payload::text) end
 $$;
+
+-- Reads a cursor of job ids with their bytes until the batch is full, and closes it. The jobs that are left over are
+-- neither measured nor, if the cursor locks, locked.
+create or replace function evenkeel._fill_batch(jobs refcursor, out ids bigint[], out bytes bigint, out is_full boolean)
+language plpgsql as $$
+declare
+    job_id bigint;
+    job_bytes bigint;
+begin
+    ids := '{}';
+    bytes := 0;
+    loop
+        is_full := bytes >= evenkeel._batch_bytes();
+        exit when is_full;
+        fetch jobs into job_id, job_bytes;
+        exit when not found;
+        ids := ids || job_id;
+        bytes := bytes + coalesce(job_bytes, 0);
+    end loop;
+    close jobs;
+end $$;
+
+-- As many of these jobs as fill a batch, from the first on, whatever their states.
+create or replace function evenkeel._first_batch(job_ids bigint[]) returns bigint[]
+language plpgsql as $$
+declare
+    jobs refcursor;
+begin
+    open jobs no scroll for
+        select named.id, (
+            select evenkeel._payload_bytes(j.payload) + coalesce(evenkeel._payload_bytes(j.output), 0) from evenkeel._job j
+            where j.id between named.id and named.id order by j.id limit 1)
+        from unnest(job_ids) named(id);
+    return (evenkeel._fill_batch(jobs)).ids;
+end $$;

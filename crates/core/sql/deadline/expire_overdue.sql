@@ -1,5 +1,5 @@
 -- Ends a batch of the waiting jobs whose deadline has passed, in any queue, so that those which no claim reaches end
--- too. Returns the seconds until there may be more. Callers share the work by skipping each other's rows.
+-- too. Returns the seconds until there may be more. Groups take turns.
 create or replace function evenkeel._expire_overdue() returns float8
 language plpgsql as $$
 declare
@@ -8,8 +8,10 @@ declare
     overdue bigint[];
 begin
     if next_at <= now then
-        overdue := array(
-            select d.job_id from evenkeel._deadline d where d.check_at <= now order by d.check_at limit 1000 for update skip locked);
+        overdue := evenkeel._first_batch(array(
+            select (select d.job_id from evenkeel._deadline d where d.ctid = due.place)
+            from unnest(evenkeel._due_in_turn(
+                'select ctid as place, group_key, check_at as due_at, 1 as size from evenkeel._deadline', null, now, 1000)) due(place)));
         if overdue = '{}' then
             -- Others hold them all, perhaps for as long as a caller's transaction lasts.
             return 0.25;

@@ -1,7 +1,8 @@
 -- Records the deadlines of new jobs for upkeep, and returns their options as they are stored. `deadline_ms`, which
 -- counts from when its job is due, becomes a `deadline`.
-create or replace function evenkeel._set_deadlines(now timestamptz, ids bigint[], run_ats timestamptz[], options jsonb[])
-returns jsonb[]
+create or replace function evenkeel._set_deadlines(
+    now timestamptz, ids bigint[], group_keys text[], run_ats timestamptz[], options jsonb[]
+) returns jsonb[]
 language plpgsql as $$
 #variable_conflict use_variable
 begin
@@ -13,7 +14,8 @@ begin
         end
         from unnest(run_ats, options) j(run_at, options));
 
-    insert into evenkeel._deadline (job_id, check_at)
-    select j.id, (j.options ->> 'deadline')::timestamptz from unnest(ids, options) j(id, options) where j.options ? 'deadline';
+    insert into evenkeel._deadline (job_id, check_at, group_key)
+    select j.id, (j.options ->> 'deadline')::timestamptz, j.group_key
+    from unnest(ids, group_keys, options) j(id, group_key, options) where j.options ? 'deadline';
     return options;
 end $$;

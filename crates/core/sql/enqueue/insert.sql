@@ -42,7 +42,7 @@ begin
             end if;
         end if;
         if has_deadlines then
-            options := evenkeel._set_deadlines(now, ids, run_ats, options);
+            options := evenkeel._set_deadlines(now, ids, group_keys, run_ats, options);
         end if;
         if has_sequences then
             behind := evenkeel._join_sequences(ids, queues, group_keys, options);

@@ -13,6 +13,36 @@ create type evenkeel._key_holder as (id bigint, state text, queue text, kind tex
 drop function if exists evenkeel._take_key, evenkeel._debounce, evenkeel._with_deadline_of;
 
 
+-- Due rows take turns =================================================================================================
+
+-- The minute in which a row is due, and then a hash of its group. See common/due_in_turn.sql.
+-- It is defined here because indexes depend on it, so that it must never change.
+create function evenkeel._due_slot(due_at timestamptz, group_key text) returns bigint
+language sql immutable parallel safe as $$
+    select case when due_at between '1970-01-01 00:00+00' and '6000-01-01 00:00+00' then
+        floor(date_part('epoch', due_at - '1970-01-01 00:00+00') / 60)::bigint << 32 | (hashtext(group_key) & 4294967295)
+    end
+$$;
+
+alter table evenkeel._deadline add group_key text collate "C" not null default '';
+update evenkeel._deadline d set group_key = j.group_key
+from (
+    select id, group_key from evenkeel._scheduled union all select id, group_key from evenkeel._ready
+    union all select id, group_key from evenkeel._running
+) j
+where j.id = d.job_id and j.group_key <> '';
+
+-- The conditions keep other queries from these indexes, which a plan that was made for an empty table might scan whole.
+create index _scheduled_by_slot on evenkeel._scheduled (queue, evenkeel._due_slot(run_at, group_key), run_at)
+    where evenkeel._due_slot(run_at, group_key) is not null;
+create index _deadline_by_slot on evenkeel._deadline (evenkeel._due_slot(check_at, group_key), check_at)
+    where evenkeel._due_slot(check_at, group_key) is not null;
+create index _schedule_by_slot on evenkeel._schedule (evenkeel._due_slot(due_at, group_key), due_at)
+    where evenkeel._due_slot(due_at, group_key) is not null;
+
+drop function if exists evenkeel._set_deadlines;
+
+
 -- Failures and results ================================================================================================
 
 -- The long errors that failures name by their hash. There may be several copies of one. See finish/errors.sql.

@@ -1,10 +1,11 @@
 -- A batch of the schedules that are due, for a worker to work out their ticks, and the time by which to do so.
--- No lock outlasts this call: `version` lets _follow_plans tell that a row is still as it was read.
+-- Groups take turns. No lock outlasts this call: `version` lets _follow_plans tell that a row is still as it was read.
 -- The declarations of departed workers are withdrawn first, and `changes` has the settings that this changed.
 create or replace function evenkeel._due_schedules(batch int) returns json
 language plpgsql as $$
 declare
     now timestamptz;
+    places tid[];
     schedules json;
     changes jsonb := '[]';
 begin
@@ -15,21 +16,23 @@ begin
     end if;
 
     now := clock_timestamp();
+    places := evenkeel._due_in_turn(
+        'select ctid as place, group_key, due_at, octet_length(payload) as size from evenkeel._schedule', null, now, batch);
     with due as materialized (
-        select s.ctid as place, s.declared_by = '{}' as is_stale, json_build_object(
+        select turn.*, s.declared_by = '{}' as is_stale, json_build_object(
             'group_key', s.group_key, 'name', s.name, 'declared', s.declared, 'version', s.xmin::text,
             'cron', s.cron, 'time_zone', s.time_zone, 'every_ms', s.every_ms, 'missed_ticks', s.missed_ticks,
             'overlap', s.overlap, 'settled_until', s.settled_until, 'payload_bytes', octet_length(s.payload)) as schedule
-        from evenkeel._schedule s where s.due_at <= now
-        order by s.due_at limit batch for no key update skip locked
+        from unnest(places) with ordinality turn(place, number), evenkeel._schedule s where s.ctid = turn.place
     ), deleted as (
         delete from evenkeel._schedule s where s.ctid = any(array(select d.place from due d where d.is_stale))
     )
-    select coalesce(json_agg(d.schedule), '[]') into schedules from due d where d.is_stale is not true;
+    select coalesce(json_agg(d.schedule order by d.number), '[]') into schedules from due d where d.is_stale is not true;
 
     return json_build_object(
         'now', now,
         'schedules', schedules,
+        'batch_bytes', evenkeel._batch_bytes(),
         'changes', changes,
         -- A row that someone holds must neither hide the next one, nor have workers spin.
         'rest_seconds', least(

@@ -47,7 +47,8 @@ begin
             delete from evenkeel._deadline d where d.job_id = job.id;
         end if;
         if job.options ?| '{deadline, deadline_ms}' then
-            job.options := (evenkeel._set_deadlines(clock_timestamp(), array[job.id], array[job.run_at], array[job.options]))[1];
+            job.options := (evenkeel._set_deadlines(
+                clock_timestamp(), array[job.id], array[job.group_key], array[job.run_at], array[job.options]))[1];
         end if;
     end if;
     perform evenkeel._requeue(was, job, notify);

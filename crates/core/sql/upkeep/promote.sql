@@ -1,20 +1,33 @@
--- Makes a batch of each queue's due jobs ready, and returns how many. Callers share the work by skipping
--- each other's rows.
+-- Makes a batch of each queue's due jobs ready, and returns how many. Groups take turns.
 create or replace function evenkeel._promote(queues text[]) returns int
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
+    queue_name text;
+    places tid[];
+    jobs refcursor;
+    job_ids bigint[];
     promoted int;
 begin
+    for queue_name in
+        select q.name from unnest(queues) q(name)
+        where (select s.run_at from evenkeel._scheduled s where s.queue = q.name order by s.run_at limit 1) <= now
+    loop
+        places := evenkeel._due_in_turn(
+            'select ctid as place, group_key, run_at as due_at, pg_column_size(payload) as size
+            from evenkeel._scheduled where queue = $1',
+            queue_name, now, 1000);
+        open jobs no scroll for
+            select j.id, evenkeel._payload_bytes(j.payload)
+            from unnest(places) due(place), lateral (select * from evenkeel._scheduled s where s.ctid = due.place offset 0) j;
+        job_ids := job_ids || (evenkeel._fill_batch(jobs)).ids;
+    end loop;
+    if job_ids is null then
+        return 0;
+    end if;
+
     with due as (
-        delete from evenkeel._scheduled j
-        where j.ctid = any(array(
-            select first.ctid from unnest(queues) q(name), lateral (
-                select s.ctid from evenkeel._scheduled s
-                where s.queue = q.name and s.run_at <= now
-                order by s.run_at limit 1000 for update skip locked
-            ) first))
-        returning j.*
+        delete from evenkeel._scheduled j where j.id = any(job_ids) returning j.*
     ), ready as (
         insert into evenkeel._ready select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options), j.* from due j
     ), noted as (

@@ -70,7 +70,8 @@ begin
     update evenkeel._holding h set job_id = new_id where h.job_id = old_id and stage = 'running';
     update evenkeel._unique u set job_id = new_id
     where u.key = evenkeel._scoped_key(job.kind, job.group_key, job.options ->> 'unique_key') and u.job_id = old_id;
-    insert into evenkeel._deadline select new_id, (job.options ->> 'deadline')::timestamptz where job.options ? 'deadline';
+    insert into evenkeel._deadline
+    select new_id, (job.options ->> 'deadline')::timestamptz, job.group_key where job.options ? 'deadline';
 
     sequence := evenkeel._sequence_of(job.queue, job.group_key, job.options);
     if sequence is not null then

@@ -81,13 +81,14 @@ impl Session {
         struct Reply {
             now: String,
             schedules: Vec<Due>,
+            batch_bytes: usize,
             rest_seconds: Option<f64>,
             changes: Vec<Redeclared>,
         }
         let reply: Reply = self.ask(&format!("select evenkeel._due_schedules({MOST_SCHEDULES})::text"), &[]).await?;
         reply.changes.iter().for_each(Redeclared::log);
         Ok(Plans {
-            plans: plan::plan(reply.schedules, &reply.now)?,
+            plans: plan::plan(reply.schedules, &reply.now, reply.batch_bytes)?,
             rest: reply.rest_seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
         })
     }

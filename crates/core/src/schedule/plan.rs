@@ -14,7 +14,6 @@ use crate::{Error, validate};
 /// The bounds of one batch.
 pub(crate) const MOST_SCHEDULES: usize = 500;
 const MOST_JOBS: usize = 1000;
-const MOST_BYTES: usize = 4 * 1024 * 1024;
 const MOST_JOBS_OF_ONE_SCHEDULE: usize = 100;
 
 /// How long a schedule that cannot be read, or whose job is refused, waits for its next try.
@@ -64,15 +63,17 @@ struct Step {
 }
 
 /// Plans for as many of the schedules as fit a batch. The rest stay due.
-pub(crate) fn plan(schedules: Vec<Due>, now: &str) -> Result<Vec<Plan>, Error> {
+pub(crate) fn plan(schedules: Vec<Due>, now: &str, most_bytes: usize) -> Result<Vec<Plan>, Error> {
     let now: Timestamp = now.parse().map_err(Error::unreadable_reply)?;
     let retry_at = now.checked_add(RETRY_AFTER).map_err(Error::unreadable_reply)?;
-    let (mut plans, mut jobs, mut bytes) = (Vec::new(), 0, 0);
+    let (mut plans, mut bytes) = (Vec::new(), 0);
+    // Those that catch up on many ticks leave room for the others.
+    let sharers = schedules.len();
     for due in schedules {
-        if jobs >= MOST_JOBS || bytes >= MOST_BYTES {
+        if bytes >= most_bytes {
             break;
         }
-        let room = ((MOST_BYTES - bytes) / due.payload_bytes.max(1)).min(MOST_JOBS - jobs);
+        let room = (most_bytes / due.payload_bytes.max(1)).min(MOST_JOBS) / sharers;
         let plan = match due.step(now, room.clamp(1, MOST_JOBS_OF_ONE_SCHEDULE)) {
             Ok(step) => Plan {
                 row: due.row,
@@ -89,7 +90,6 @@ pub(crate) fn plan(schedules: Vec<Due>, now: &str) -> Result<Vec<Plan>, Error> {
                 error: Some(validate::error_text(&error.while_trying("read it").to_string())),
             },
         };
-        jobs += plan.ticks.len();
         bytes += plan.ticks.len() * due.payload_bytes;
         plans.push(plan);
     }
