@@ -8,6 +8,7 @@ mod due;
 mod fairness;
 mod fetch;
 mod flat_cost;
+mod large_jobs;
 mod precedence;
 mod priority;
 #[path = "../faults/kit/process.rs"]

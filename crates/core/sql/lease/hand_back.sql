@@ -1,31 +1,36 @@
 -- Takes back a batch of a worker's jobs with the given ending: those of the named calls, or all if that
--- is null. Returns how many, and whether none can be left. The worker's row must already bar those calls
--- from claiming.
+-- is null. Returns how many, their bytes, and whether none can be left. The worker's row must already bar
+-- those calls from claiming.
 create or replace function evenkeel._hand_back(
-    worker_id bigint, calls bigint[], ending text, out released int, out done boolean
+    worker_id bigint, calls bigint[], ending text, out released int, out bytes bigint, out done boolean
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
+    jobs refcursor;
+    held_ids bigint[];
     left_ids bigint[];
 begin
     released := 0;
+    bytes := 0;
     done := false;
     if not evenkeel._try_lock_worker(worker_id, shared => false) then
         return;
     end if;
+
+    open jobs no scroll for
+        select r.id, evenkeel._payload_bytes(r.payload) from evenkeel._running r
+        where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls))
+        limit 1000 for update skip locked;
+    select batch.ids, batch.bytes into held_ids, bytes from evenkeel._fill_batch(jobs) batch;
 
     select (evenkeel._record_reports(
         array_agg(held.id), array_agg(held.claim), array_agg(ending),
         array_agg(format('worker %s stopped renewing its lease: it crashed, froze or lost the database', worker.name)), null
     )).recorded
     into released
-    from (
-        select r.id, r.claim from evenkeel._running r
-        where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls))
-        limit 1000 for update skip locked
-    ) held;
+    from evenkeel._running held where held.id = any(held_ids);
 
     left_ids := array(
         select r.id from evenkeel._running r

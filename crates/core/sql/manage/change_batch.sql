@@ -7,16 +7,27 @@ create or replace function evenkeel._change_batch(
 language plpgsql as $$
 declare
     matched_ids bigint[];
+    fitting_ids bigint[];
+    rechecked record;
     changed_ids bigint[];
 begin
     select evenkeel._changeable(action, f.ids), f.reached into matched_ids, reached
     from evenkeel._find(filter, low, high, newest_first, batch) f;
-    matched := cardinality(matched_ids);
+    fitting_ids := evenkeel._first_batch(matched_ids);
+    matched := cardinality(fitting_ids);
+    if fitting_ids <> matched_ids then
+        reached := fitting_ids[matched];
+    end if;
 
-    filter.ids := evenkeel._hold(matched_ids);
-    missed := array(select unnest(matched_ids) except select unnest(filter.ids));
+    filter.ids := evenkeel._hold(fitting_ids);
+    missed := array(select unnest(fitting_ids) except select unnest(filter.ids));
     -- A job may have changed before it was locked: a dead one that was just retried must not be deleted as dead.
-    changed_ids := evenkeel._change(action, (evenkeel._find(filter, low, high, newest_first, batch)).ids);
+    rechecked := evenkeel._find(filter, low, high, newest_first, batch);
+    -- One that has grown meanwhile may have pushed others out of the batch.
+    missed := missed || array(
+        select held.id from unnest(filter.ids) held(id)
+        where case when newest_first then held.id < rechecked.reached else held.id > rechecked.reached end);
+    changed_ids := evenkeel._change(action, rechecked.ids);
     changed := cardinality(changed_ids);
     stopping := (select count(*) from evenkeel._running r where r.id = any(changed_ids));
 end $$;

@@ -1,4 +1,4 @@
--- The first `want` jobs with ids from low to high that match, from either end. It reads a bounded number of rows,
+-- The first `want` jobs with ids from low to high that match, from either end. It reads a bounded number of rows and bytes,
 -- so it may find fewer. `reached` is the last id that it looked at, or null if it came to the other end.
 --
 -- It is stable, so all of it has one snapshot, in which each job is in exactly one table. A job keeps its id,
@@ -20,12 +20,26 @@ declare
         union all
         (select * from evenkeel._job where cardinality($2) > 0 and id = any((select $2)::bigint[]) order by id %1$s)
         $query$, direction);
+    conditions constant text := $query$
+        id between $3 and $4
+        and (($5).group_keys is null or group_key = any(($5).group_keys))
+        and (($5).queues is null or queue = any(($5).queues))
+        and (($5).kinds is null or kind = any(($5).kinds))
+        and (($5).states is null or state = any(($5).states))
+        and (($5).sequence_keys is null or options ->> 'sequence_key' = any(($5).sequence_keys))
+        and (($5).created_since is null or created_at >= ($5).created_since)
+        and (($5).created_before is null or created_at < ($5).created_before)
+        and (($5).finished_since is null or finished_at >= ($5).finished_since)
+        and (($5).finished_before is null or finished_at < ($5).finished_before)
+        $query$;
     states text[] := coalesce(filter.states, '{scheduled,ready,running,succeeded,dead,cancelled}');
     source text;
     walked text[] := '{}';
     shortlist bigint[];
     ahead bigint[];
     listed bigint[] := coalesce(filter.ids, '{}');
+    payloads refcursor;
+    last_read bigint;
 begin
     -- Each table that can hold a match is walked in the order of ids, unless it has a shortlist.
     for source in
@@ -56,23 +70,28 @@ begin
         high := reached;
     end if;
 
+    -- A search in payloads reads them, and so goes no further than a batch.
+    if filter.payload_contains is not null then
+        open payloads no scroll for execute format(
+            'select id, evenkeel._payload_bytes(payload) from (%s) j where %s order by id %s', candidates, conditions, direction)
+        using walked, listed, low, high, filter;
+        select batch.ids[cardinality(batch.ids)] into last_read from evenkeel._fill_batch(payloads) batch where batch.is_full;
+        reached := coalesce(last_read, reached);
+        if newest_first then
+            low := coalesce(last_read, low);
+        else
+            high := coalesce(last_read, high);
+        end if;
+    end if;
+
     execute format($query$
         select array(
             select id from (%s) j
-            where id between $3 and $4
-                and (($5).group_keys is null or group_key = any(($5).group_keys))
-                and (($5).queues is null or queue = any(($5).queues))
-                and (($5).kinds is null or kind = any(($5).kinds))
-                and (($5).states is null or state = any(($5).states))
-                and (($5).sequence_keys is null or options ->> 'sequence_key' = any(($5).sequence_keys))
-                and (($5).created_since is null or created_at >= ($5).created_since)
-                and (($5).created_before is null or created_at < ($5).created_before)
-                and (($5).finished_since is null or finished_at >= ($5).finished_since)
-                and (($5).finished_before is null or finished_at < ($5).finished_before)
+            where %s
                 and (($5).payload_contains is null or payload::jsonb @> ($5).payload_contains)
                 and (($5).error_contains is null or evenkeel._has_failed_with(id, ($5).error_contains))
             order by id %s limit $6)
-        $query$, candidates, direction)
+        $query$, candidates, conditions, direction)
     into ids using walked, listed, low, high, filter, want;
     reached := coalesce(ids[want], reached);
 end $$;

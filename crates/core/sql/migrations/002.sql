@@ -43,6 +43,23 @@ create index _schedule_by_slot on evenkeel._schedule (evenkeel._due_slot(due_at,
 drop function if exists evenkeel._set_deadlines;
 
 
+-- Large jobs ==========================================================================================================
+
+-- A payload that does not compress is tried again in each table that its job enters. With the default method that takes
+-- several times as long as all the rest of the move. No row is rewritten.
+do $$
+begin
+    if exists (select from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)) then
+        alter table evenkeel._scheduled alter payload set compression lz4;
+        alter table evenkeel._ready alter payload set compression lz4;
+        alter table evenkeel._running alter payload set compression lz4;
+        alter table evenkeel._finished alter payload set compression lz4;
+    end if;
+end $$;
+
+drop function if exists evenkeel._purge_jobs, evenkeel._hand_back;
+
+
 -- Failures and results ================================================================================================
 
 -- The long errors that failures name by their hash. There may be several copies of one. See finish/errors.sql.

@@ -15,10 +15,14 @@ begin
     -- By name, because a tick that this waits for moves the row.
     delete from evenkeel._schedule s
     using (
-        select first.name, first.declared from evenkeel._schedule first
+        select first.name, first.declared,
+            sum(octet_length(first.payload)) over (order by first.name, first.declared rows unbounded preceding exclude current row)
+                as bytes_before
+        from evenkeel._schedule first
         where first.group_key = nullif(group_key, '') order by first.name, first.declared limit batch
     ) doomed
-    where s.group_key = group_key and s.name = doomed.name and s.declared = doomed.declared;
+    where s.group_key = group_key and s.name = doomed.name and s.declared = doomed.declared
+        and coalesce(doomed.bytes_before, 0) < evenkeel._batch_bytes();
     get diagnostics erased = row_count;
     return erased;
 end $$;

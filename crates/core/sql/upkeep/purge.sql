@@ -5,9 +5,9 @@ language plpgsql as $$
 declare
     batch constant int := 2000;
 begin
-    jobs := evenkeel._purge_jobs(batch);
-    has_more := batch = greatest(
-        jobs, evenkeel._purge_keys(batch), evenkeel._purge_rollups(batch), evenkeel._purge_errors(batch));
+    select * into jobs, has_more from evenkeel._purge_jobs(batch);
+    has_more := batch = greatest(evenkeel._purge_keys(batch), evenkeel._purge_rollups(batch), evenkeel._purge_errors(batch))
+        or has_more;
     -- A claim may wait for what this locks, so it comes last.
     has_more := evenkeel._tidy(batch) or has_more;
     return next;

@@ -1,23 +1,30 @@
 -- Deletes a batch of the finished jobs that are past their queue's retention, and returns how many.
 -- A dead job that holds up its sequence is kept. Does nothing while another connection holds the purge lock.
-create or replace function evenkeel._purge_jobs(batch int) returns int
+create or replace function evenkeel._purge_jobs(batch int, out purged int, out has_more boolean)
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
+    jobs refcursor;
+    taken record;
 begin
+    purged := 0;
+    has_more := false;
     if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -1) then
-        return 0;
+        return;
     end if;
-    return cardinality(evenkeel._forget(array(
-        select expired.id
+    open jobs no scroll for
+        select expired.id, evenkeel._payload_bytes(expired.payload) + coalesce(evenkeel._payload_bytes(expired.output), 0)
         from evenkeel._finished_queues() queues, evenkeel._retention(queues.name) retention,
         lateral (
-            select f.id from evenkeel._finished f
+            select f.id, f.payload, f.output from evenkeel._finished f
             where f.queue = queues.name and f.state = retention.state and f.finished_at < now - retention.keep
                 and case when f.state = 'dead' and f.options ? 'sequence_key'
                     then not exists (select from evenkeel._holds_sequence(f.queue, f.group_key, f.options, f.id)) else true end
             order by f.finished_at limit batch for update skip locked
         ) expired
-        limit batch)));
+        limit batch;
+    taken := evenkeel._fill_batch(jobs);
+    purged := cardinality(evenkeel._forget(taken.ids));
+    has_more := taken.is_full or purged = batch;
 end $$;
 call evenkeel._pin_plans('evenkeel._purge_jobs');

@@ -1,10 +1,11 @@
--- Takes back a batch of the jobs of each worker whose lease is committed as dead, and returns how many.
+-- Takes back a batch of the jobs of workers whose leases are committed as dead, and returns how many.
 create or replace function evenkeel._rescue_workers(worker_ids bigint[]) returns int
 language plpgsql as $$
 declare
     worker_id bigint;
     batch record;
     rescued int := 0;
+    bytes bigint := 0;
 begin
     if not pg_try_advisory_xact_lock(evenkeel.lock_class(), -2) then
         return 0;
@@ -18,6 +19,8 @@ begin
             where q.id = any((select w.queue_ids from evenkeel._worker w where w.id = worker_id)::int[]);
             delete from evenkeel._worker w where w.id = worker_id;
         end if;
+        bytes := bytes + batch.bytes;
+        exit when bytes >= evenkeel._batch_bytes();
     end loop;
     return rescued;
 end $$;

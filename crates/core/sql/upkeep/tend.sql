@@ -47,6 +47,10 @@ begin
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
     from evenkeel._look(worker_id, queues);
     next_due_seconds := least(next_due_seconds, next_deadline_seconds);
+    -- The rescue may have left jobs for its next batch.
+    if rescued > 0 then
+        next_due_seconds := 0;
+    end if;
     next_tick_seconds := evenkeel._next_tick();
     server_started_at := pg_postmaster_start_time();
     commit;

@@ -43,7 +43,7 @@ impl JobFilter {
 /// A change to all the jobs that match a filter, which is made once this is awaited.
 ///
 /// It covers the jobs that exist when it begins, each at most once, and only if it matches when its turn comes.
-/// Every batch of up to 1,000 commits by itself, so what is done stays done if this fails or is dropped.
+/// Every batch of up to 1,000 jobs or 4 MiB commits by itself, so what is done stays done if this fails or is dropped.
 ///
 /// ```no_run
 /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {

@@ -1,12 +1,18 @@
 use std::time::{Duration, Instant};
 
 use futures::{FutureExt, future::BoxFuture};
+use serde::Deserialize;
 
 use super::scan::{Scan, TIME_LIMIT};
 use crate::{Error, JobFilter, JobId, JobInfo, Page, page};
 
-/// A job may have megabytes, and one reply holds a whole step.
-const MOST_JOBS_IN_A_STEP: usize = 101;
+/// A row of `_job_page`.
+#[derive(Deserialize)]
+struct Added {
+    jobs: Vec<JobInfo>,
+    bytes: u64,
+    last_id: Option<JobId>,
+}
 
 impl JobFilter {
     /// A page of the matching jobs, newest first.
@@ -42,7 +48,7 @@ pub struct ListJobs {
 }
 
 impl ListJobs {
-    /// The most jobs on the page, from 1 to 1,000. The default is 100.
+    /// The most jobs on the page, from 1 to 1,000. The default is 100. A page also ends once it holds 4 MiB.
     pub fn limit(mut self, jobs: usize) -> Self {
         self.limit = jobs;
         self
@@ -76,15 +82,19 @@ impl ListJobs {
         }
 
         let began_at = Instant::now();
-        let source = "select evenkeel._job_infos(f.ids) as found, f.reached from evenkeel._find({step}) f";
-        let mut jobs = Vec::new();
+        let (mut jobs, mut bytes) = (Vec::new(), 0);
         loop {
-            let want = (limit + 1 - jobs.len()).min(MOST_JOBS_IN_A_STEP);
-            jobs.extend(scan.step::<Vec<JobInfo>>(source, want as u64).await?);
+            let source = format!(
+                "select p as found, coalesce(p.last_id, f.reached) as reached
+                from evenkeel._find({{step}}) f, evenkeel._job_page(f.ids, {bytes}) p"
+            );
+            let added: Added = scan.step(&source, (limit + 1 - jobs.len()) as u64).await?;
+            jobs.extend(added.jobs);
+            bytes = added.bytes;
             if jobs.len() > limit {
                 return Ok(Page::cut(jobs, limit, JobInfo::id));
             }
-            if scan.is_done() || began_at.elapsed() >= time_limit {
+            if scan.is_done() || added.last_id.is_some() || began_at.elapsed() >= time_limit {
                 return Ok(Page { items: jobs, cursor: scan.cursor() });
             }
         }

@@ -89,11 +89,14 @@ impl<'a> Sweep<'a> {
             let mut conditions = self.conditions.clone();
             conditions.ids = Some(ids.to_vec());
             let mut scan = Scan::new(self.client, &conditions, self.action.is_newest_first())?;
-            let mut batch: Batch = scan.step(&source, BATCH as u64).await?;
-            self.missed.append(&mut batch.missed);
-            total.matched += batch.matched;
-            total.changed += batch.changed;
-            total.stopping += batch.stopping;
+            // Large jobs take several batches.
+            while !scan.is_done() {
+                let mut batch: Batch = scan.step(&source, BATCH as u64 + 1).await?;
+                self.missed.append(&mut batch.missed);
+                total.matched += batch.matched;
+                total.changed += batch.changed;
+                total.stopping += batch.stopping;
+            }
         }
         Ok(total)
     }

@@ -14,7 +14,6 @@ use crate::{Client, Error, ErrorKind, JobId, JobState, Param, transaction::query
 
 const SHORTEST_TICK: Duration = Duration::from_millis(20);
 const LONGEST_TICK: Duration = Duration::from_millis(200);
-/// Each may have an output of a megabyte.
 const MOST_ENDINGS: usize = 200;
 
 /// The way to the task that polls. It is closed while there is none.
@@ -98,9 +97,9 @@ impl Client {
     /// Tells each waiter what there is to see, and returns whether more jobs may have ended than one look shows.
     async fn look_for(&self, waiters: &mut Vec<Waiter>) -> bool {
         let endings = self.endings(waiters).await;
-        let is_partial = endings.as_ref().is_ok_and(|endings| endings.len() == MOST_ENDINGS);
+        let is_partial = matches!(endings, Ok((_, true)));
         waiters.retain(|waiter| {
-            let seen = match endings.as_ref().map(|endings| endings.get(&waiter.id)) {
+            let seen = match endings.as_ref().map(|(endings, _)| endings.get(&waiter.id)) {
                 Ok(Some(ending)) => Seen::Ended(ending.clone()),
                 Ok(None) if is_partial => return true,
                 Ok(None) => Seen::Unfinished,
@@ -117,16 +116,21 @@ impl Client {
         is_partial
     }
 
-    async fn endings(&self, waiters: &[Waiter]) -> Result<HashMap<JobId, Ending>, Error> {
+    /// A batch of endings, and whether it is full.
+    async fn endings(&self, waiters: &[Waiter]) -> Result<(HashMap<JobId, Ending>, bool), Error> {
         let mut ids: Vec<_> = waiters.iter().map(|waiter| waiter.id).collect();
         ids.sort_unstable();
         ids.dedup();
         let ids: Vec<_> = ids.iter().map(JobId::to_string).collect();
         let ids: Vec<_> = ids.iter().map(|id| Some(id.as_str())).collect();
         let sql = self.sql(&format!(
-            "select coalesce(json_agg(e), '[]')::text from evenkeel._endings($1::bigint[], {MOST_ENDINGS}) e"
+            "select json_build_array(
+                coalesce(json_agg(e), '[]'),
+                (count(*) = {MOST_ENDINGS} or sum(octet_length(e.detail)) >= evenkeel._batch_bytes()) is true)::text
+            from evenkeel._endings($1::bigint[], {MOST_ENDINGS}) e"
         ));
-        let endings: Vec<Ending> = query_json(&mut self.database(), &sql, &[Param::TextArray(Some(&ids))]).await?;
-        Ok(endings.into_iter().map(|ending| (ending.id, ending)).collect())
+        let (endings, is_full): (Vec<Ending>, _) =
+            query_json(&mut self.database(), &sql, &[Param::TextArray(Some(&ids))]).await?;
+        Ok((endings.into_iter().map(|ending| (ending.id, ending)).collect(), is_full))
     }
 }
