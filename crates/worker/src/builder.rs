@@ -1,11 +1,11 @@
-use std::{fmt, net::SocketAddr, time::Duration};
+use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
 use evenkeel_core::{Client, Error, Outcome, Schedule};
 use futures::FutureExt;
 
 use crate::{
     Context, GroupMetrics, IntoHandler, Next, Queue, Worker, catalog::Selection, handler::SharedValues, hooks::Hooks,
-    settings::Settings, signals::Signals,
+    installation::Installation, process::Process, settings::Settings, signals::Signals,
 };
 
 /// The settings of a [`Worker`].
@@ -235,6 +235,11 @@ impl WorkerBuilder {
             result = worker.shutdown() => result,
             () = signals.next() => worker.shutdown_now().await,
         }
+    }
+
+    pub(crate) fn build(self) -> Result<Arc<Installation>, Error> {
+        let process = Process::new(self.settings, self.selection, self.shared, self.hooks)?;
+        Installation::new(Arc::new(process), self.client, self.schedules).map(Arc::new)
     }
 }
 

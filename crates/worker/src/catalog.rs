@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use evenkeel_core::{
     Error, Kind,
-    engine::{self, Declaration},
+    engine::{self, Claim, Declaration, QueueId},
 };
 
 use crate::{
@@ -29,7 +29,7 @@ pub(crate) struct ServedQueue {
     pub(crate) share: Share,
     /// Kinds and their aliases, sorted. The next two lists follow this one.
     pub(crate) kind_names: Vec<&'static str>,
-    pub(crate) max_attempts: Vec<i32>,
+    max_attempts: Vec<i32>,
     kinds: Vec<Arc<ServedKind>>,
     pub(crate) metrics: QueueMetrics,
 }
@@ -50,6 +50,18 @@ impl ServedQueue {
 
     pub(crate) fn kind(&self, name: &str) -> Option<&Arc<ServedKind>> {
         self.kinds.get(self.kind_names.binary_search(&name).ok()?)
+    }
+
+    pub(crate) fn claim(&self, id: QueueId, want: usize, spare: usize) -> Claim<'_> {
+        let count = |slots: usize| i32::try_from(slots).unwrap_or(i32::MAX);
+        Claim {
+            queue: id,
+            kinds: &self.kind_names,
+            max_attempts: &self.max_attempts,
+            want: count(want),
+            spare: count(spare),
+            group_slots: self.share.group_slots.map(count),
+        }
     }
 }
 

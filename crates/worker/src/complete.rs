@@ -1,9 +1,9 @@
 use std::fmt;
 
-use evenkeel_core::{Error, Outcome, Transaction, engine};
+use evenkeel_core::{Error, Outcome, Transaction};
 use serde::Serialize;
 
-use crate::attempt::Attempt;
+use crate::attempt::{AnyTransaction, Attempt};
 
 /// A job's success, to be recorded in its handler's transaction. [`Context::complete`](crate::Context::complete)
 /// makes one.
@@ -31,16 +31,8 @@ impl<'a> Complete<'a> {
     ///
     /// Commit soon afterwards. The transaction's connection is ended if it is then idle for as long as the worker's
     /// lease, if the transaction outlasts the handler by half of that, or if the worker loses its lease.
-    pub async fn on(self, transaction: impl Transaction) -> Result<(), Error> {
-        let Attempt { node, job, control, .. } = self.attempt;
-        #[cfg(feature = "testing")]
-        if let Some(noted) = &node.hooks.test_completion {
-            *noted.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(self.success);
-            return Ok(());
-        }
-        // A call that comes too late is still made, so that it fails the transaction.
-        let claim = control.begin_completion().then_some(job.claim);
-        engine::complete(&node.client, transaction, job.id, claim, &self.success, node.settings.lease).await
+    pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
+        self.attempt.store.complete(self.attempt, self.success, AnyTransaction::new(&mut transaction)).await
     }
 }
 

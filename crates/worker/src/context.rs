@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc, time::SystemTime};
 
-use evenkeel_core::{Client, DeadJob, Error, JobId};
+use evenkeel_core::{Client, DeadJob, Error, JobId, engine::Progress};
 use serde::{Deserialize, Serialize};
 
 use crate::{Complete, Shared, StopReason, attempt::Attempt};
@@ -45,7 +45,7 @@ impl Context {
 
     /// The name of the job's queue.
     pub fn queue(&self) -> &str {
-        self.0.served.kind.queue()
+        self.0.kind.queue()
     }
 
     /// The key of the job's group.
@@ -88,12 +88,8 @@ impl Context {
     /// Each call is a write on a pooled connection. Once the job is no longer this attempt's, it stores nothing and
     /// fails with [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim).
     pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
-        // A test's context has no database.
-        #[cfg(feature = "testing")]
-        if self.0.node.hooks.test_completion.is_some() {
-            return Ok(());
-        }
-        self.0.job.set_progress(self.client(), progress).await
+        let progress = Progress::new(progress)?;
+        self.0.store.set_progress(&self.0, progress).await
     }
 
     /// The job whose death this job follows, if it was enqueued by [`Kind::with_on_dead`](evenkeel_core::Kind::with_on_dead).
@@ -124,12 +120,12 @@ impl Context {
 
     /// The worker's client, with which to enqueue further jobs.
     pub fn client(&self) -> &Client {
-        &self.0.node.client
+        self.0.store.client()
     }
 
     /// The value of this type that the worker was given with `.share(..)`.
     pub fn shared<T: Send + Sync + 'static>(&self) -> Option<Shared<T>> {
-        self.0.node.shared.get()
+        self.0.shared.get()
     }
 
     /// Waits until the handler should stop, and tells why.
@@ -151,14 +147,14 @@ impl Context {
     /// # }
     /// ```
     pub async fn cancelled(&self) -> StopReason {
-        self.0.control.watch();
-        self.0.control.stopped().await
+        self.0.call.watch();
+        self.0.call.stopped().await
     }
 
     /// Why the handler should stop, if it should. This is [`cancelled`](Self::cancelled) for blocking work.
     pub fn stop_reason(&self) -> Option<StopReason> {
-        self.0.control.watch();
-        self.0.control.stop_reason()
+        self.0.call.watch();
+        self.0.call.stop_reason()
     }
 
     /// Runs blocking work on a thread meant for it, and keeps the job's slot until that work returns,
@@ -172,18 +168,18 @@ impl Context {
         F: FnOnce() -> T + Send + 'static,
     {
         // A handler that is told of a stop this way may return without having done its work.
-        self.run_blocking(work).await.inspect_err(|_| self.0.control.watch())
+        self.run_blocking(work).await.inspect_err(|_| self.0.call.watch())
     }
 
     async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, StopReason> {
-        let slot = self.0.control.begin_blocking()?;
+        let slot = self.0.call.begin_blocking()?;
         let (attempt, span) = (Arc::clone(&self.0), tracing::Span::current());
         let thread = tokio::task::spawn_blocking(move || {
             let _slot = slot;
-            attempt.control.stop_reason().map_or_else(|| Ok(span.in_scope(work)), Err)
+            attempt.call.stop_reason().map_or_else(|| Ok(span.in_scope(work)), Err)
         });
         thread.await.unwrap_or_else(|error| match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),

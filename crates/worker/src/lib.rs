@@ -3,6 +3,7 @@
 mod alarm;
 mod attempt;
 mod builder;
+mod call;
 mod catalog;
 mod complete;
 mod context;
@@ -10,11 +11,12 @@ mod dispatch;
 mod error;
 mod handler;
 mod hooks;
+mod installation;
 mod lease;
 mod listen;
-mod node;
 mod outage;
 mod own_runtime;
+mod process;
 mod queue;
 mod schedules;
 mod settings;
@@ -28,8 +30,8 @@ mod upkeep;
 mod worker;
 
 pub use async_trait::async_trait;
-pub use attempt::StopReason;
 pub use builder::WorkerBuilder;
+pub use call::StopReason;
 pub use complete::Complete;
 pub use context::Context;
 #[doc(hidden)]

@@ -10,7 +10,7 @@ use evenkeel_core::{
 use crate::{
     alarm::Alarm,
     dispatch::{Event, Events},
-    node::Node,
+    installation::Installation,
     outage::{Outage, backoff},
 };
 
@@ -21,20 +21,21 @@ const LONGEST_PING: Duration = Duration::from_secs(10);
 const FIRST_RETEST: Duration = Duration::from_secs(60);
 const LONGEST_RETEST: Duration = Duration::from_secs(60 * 60);
 
-pub(crate) async fn run(node: Arc<Node>, events: Events, alarm: Arc<Alarm>) -> Error {
-    let ping = (node.settings.lease / 3).clamp(SHORTEST_PING, LONGEST_PING);
-    let Some(listener) = Listener::new(&node.client, ping).filter(|_| node.settings.listen) else {
+pub(crate) async fn run(installation: Arc<Installation>, events: Events, alarm: Arc<Alarm>) -> Error {
+    let process = &installation.process;
+    let ping = (process.settings.lease / 3).clamp(SHORTEST_PING, LONGEST_PING);
+    let Some(listener) = Listener::new(&installation.client, ping).filter(|_| process.settings.listen) else {
         return std::future::pending().await;
     };
-    let mut outage = node.outage("listen");
+    let mut outage = process.outage("listen");
     await_delivery(&listener, &mut outage).await;
     let hear = |hint: Hint<'_>| match hint {
         Hint::Ready { queue, .. } => {
-            if let Some(queue) = node.queue_index(queue) {
+            if let Some(queue) = process.queue_index(queue) {
                 let _ = events.send(Event::Announced { queue });
             }
         }
-        Hint::Due { queue, after } if node.queue_index(queue).is_some() => alarm.ring_in(after),
+        Hint::Due { queue, after } if process.queue_index(queue).is_some() => alarm.ring_in(after),
         Hint::Due { .. } => {}
         Hint::Poll => alarm.ring_in(Duration::ZERO),
     };

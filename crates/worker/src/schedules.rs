@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     alarm::Alarm,
-    node::Node,
+    installation::Installation,
     outage::{Outage, backoff, is_lasting},
 };
 
@@ -22,7 +22,7 @@ const SHORTEST_REST: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_millis(250);
 
 pub(crate) struct Scheduler {
-    node: Arc<Node>,
+    installation: Arc<Installation>,
     declarations: Declarations,
     /// The identity under which they were last declared.
     declared_as: Option<WorkerId>,
@@ -34,22 +34,22 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub(crate) fn new(node: &Arc<Node>, declarations: Declarations) -> Self {
+    pub(crate) fn new(installation: &Arc<Installation>, declarations: Declarations) -> Self {
         let alarm = Arc::new(Alarm::default());
         alarm.ring_in(Duration::MAX);
         Self {
-            node: Arc::clone(node),
+            installation: Arc::clone(installation),
             declarations,
             declared_as: None,
             alarm,
-            session: node.session(),
-            outage: node.outage("schedules"),
+            session: installation.session(),
+            outage: installation.process.outage("schedules"),
             lost_turns: 0,
         }
     }
 
     pub(crate) async fn run(mut self) -> Error {
-        let mut leases = self.node.lease.changes();
+        let mut leases = self.installation.lease.changes();
         loop {
             let is_rung = self.undeclared_identity().is_none()
                 && tokio::select! {
@@ -70,7 +70,7 @@ impl Scheduler {
 
     /// Declares under the worker's latest identity, as part of its start.
     pub(crate) async fn declare(&mut self, session: &mut Session) -> Result<(), Error> {
-        let latest = self.node.lease.changes().borrow().as_ref().map(|tenure| tenure.worker);
+        let latest = self.installation.lease.changes().borrow().as_ref().map(|tenure| tenure.worker);
         if let Some(worker) = latest {
             session.declare(worker, &mut self.declarations).await?;
             self.declared_as = Some(worker);
@@ -80,7 +80,7 @@ impl Scheduler {
 
     /// The identity that has yet to declare. A worker that was taken for dead comes back with a new one.
     fn undeclared_identity(&self) -> Option<WorkerId> {
-        let worker = self.node.lease.tenure()?.worker;
+        let worker = self.installation.lease.tenure()?.worker;
         (self.declared_as != Some(worker)).then_some(worker)
     }
 
@@ -94,12 +94,12 @@ impl Scheduler {
     }
 
     async fn turn(&mut self) -> Result<(), Error> {
-        self.node.lease.held().await;
+        self.installation.lease.held().await;
         let plans = self.session.plan_ticks().await?;
         if plans.is_empty() {
             if plans.rest.is_none() {
                 // Without schedules, the connection is not needed until another worker departs.
-                self.session = self.node.session();
+                self.session = self.installation.session();
             }
             self.lost_turns = 0;
             self.alarm.ring_in(plans.rest.unwrap_or(Duration::MAX));

@@ -12,9 +12,10 @@ use evenkeel_core::{
 
 use crate::{
     catalog::ServedQueue,
+    installation::Installation,
     lease::{Keeper, KeeperThread},
-    node::Node,
     outage::{Outage, is_lasting},
+    process::Process,
     schedules::Scheduler,
 };
 
@@ -22,7 +23,7 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_secs(25);
 
 pub(crate) struct Startup {
-    node: Arc<Node>,
+    installation: Arc<Installation>,
     outage: Outage,
     pause: Duration,
     /// Joining is not repeated, whatever fails after it.
@@ -32,17 +33,17 @@ pub(crate) struct Startup {
 
 /// A worker that holds its first lease.
 pub(crate) struct Joined {
-    /// In the order of the node's queues.
+    /// In the order of the served queues.
     pub(crate) queue_ids: Arc<[QueueId]>,
     pub(crate) keeper: KeeperThread,
     pub(crate) scheduler: Scheduler,
 }
 
 impl Startup {
-    pub(crate) fn new(node: &Arc<Node>) -> Self {
+    pub(crate) fn new(installation: &Arc<Installation>) -> Self {
         Self {
-            node: Arc::clone(node),
-            outage: node.outage("start"),
+            installation: Arc::clone(installation),
+            outage: installation.process.outage("start"),
             pause: Duration::ZERO,
             joined: None,
             has_declared: false,
@@ -55,9 +56,9 @@ impl Startup {
             Ok(()) => self.outage.succeeded(),
             Err(error) if may_pass(&error) => self.pause = self.outage.failed(&error),
             Err(error) => {
-                if let Some(worker) = self.node.lease.give_up() {
+                if let Some(worker) = self.installation.lease.give_up() {
                     // If this fails, the lease runs out by itself.
-                    let _ = self.node.session().leave(worker).await;
+                    let _ = self.installation.session().leave(worker).await;
                 }
                 return Err(error);
             }
@@ -77,19 +78,19 @@ impl Startup {
 
     /// The worker neither claims nor purges until this is done, and so never against its own declarations.
     async fn join_and_declare(&mut self) -> Result<(), Error> {
-        let node = &self.node;
-        node.claims_fail.store(true, Ordering::Relaxed);
-        let mut session = Session::new(node.client.clone(), TIMEOUT);
+        let installation = &self.installation;
+        installation.claims_fail.store(true, Ordering::Relaxed);
+        let mut session = Session::new(installation.client.clone(), TIMEOUT);
         let joined = match &mut self.joined {
             Some(joined) => joined,
-            unjoined => unjoined.insert(take_lease(node, &mut session).await?),
+            unjoined => unjoined.insert(take_lease(installation, &mut session).await?),
         };
         joined.scheduler.declare(&mut session).await?;
-        for (queue, _) in declared_queues(node) {
+        for (queue, _) in declared_queues(&installation.process) {
             // New claims are bound already, so one that is stuck need not keep the worker from its other queues.
             let _ = session.await_declared_limits(queue).await;
         }
-        node.claims_fail.store(false, Ordering::Relaxed);
+        installation.claims_fail.store(false, Ordering::Relaxed);
         self.has_declared = true;
         Ok(())
     }
@@ -97,34 +98,35 @@ impl Startup {
 
 /// A start that is tried only once.
 #[cfg(feature = "testing")]
-pub(crate) async fn join(node: &Arc<Node>) -> Result<Joined, Error> {
-    let mut startup = Startup::new(node);
+pub(crate) async fn join(installation: &Arc<Installation>) -> Result<Joined, Error> {
+    let mut startup = Startup::new(installation);
     startup.join_and_declare().await?;
     startup.finish().await
 }
 
-async fn take_lease(node: &Arc<Node>, session: &mut Session) -> Result<Joined, Error> {
+async fn take_lease(installation: &Arc<Installation>, session: &mut Session) -> Result<Joined, Error> {
+    let process = &*installation.process;
     session.require_schema().await?;
     if let jobs @ 1.. = session.repair_ids(false).await? {
         tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
     }
     let mut queue_ids = Vec::new();
-    for queue in &node.queues {
+    for queue in &process.queues {
         queue_ids.push(session.open_queue(queue.name).await?);
     }
-    for queue in &node.unserved_queues {
+    for queue in &process.unserved_queues {
         session.open_queue(&queue.name).await?;
     }
-    let kinds: Vec<_> = node.queues.iter().flat_map(ServedQueue::kinds).collect();
-    let declarations = Declarations::new(&declared_queues(node), &kinds, node.schedules.as_ref())?;
+    let kinds: Vec<_> = process.queues.iter().flat_map(ServedQueue::kinds).collect();
+    let declarations = Declarations::new(&declared_queues(process), &kinds, installation.schedules.as_ref())?;
     session.subscribe(&kinds).await?;
-    let keeper = Keeper::start(node, &queue_ids, session).await?;
-    Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler: Scheduler::new(node, declarations) })
+    let keeper = Keeper::start(installation, &queue_ids, session).await?;
+    Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler: Scheduler::new(installation, declarations) })
 }
 
-fn declared_queues(node: &Node) -> Vec<(&str, &Declaration)> {
-    let served = node.queues.iter().filter_map(|queue| Some((queue.name, queue.declaration.as_ref()?)));
-    served.chain(node.unserved_queues.iter().map(|queue| (queue.name.as_str(), &queue.declaration))).collect()
+fn declared_queues(process: &Process) -> Vec<(&str, &Declaration)> {
+    let served = process.queues.iter().filter_map(|queue| Some((queue.name, queue.declaration.as_ref()?)));
+    served.chain(process.unserved_queues.iter().map(|queue| (queue.name.as_str(), &queue.declaration))).collect()
 }
 
 fn may_pass(error: &Error) -> bool {

@@ -15,11 +15,12 @@ use crate::{
     alarm::Alarm,
     dispatch::Dispatcher,
     error::worker_error,
+    installation::Installation,
     listen,
-    node::Node,
     own_runtime::OwnRuntime,
+    process::Process,
     startup::{Joined, Startup},
-    telemetry::{Server, report_rollups},
+    telemetry::Server,
     upkeep::Upkeep,
 };
 
@@ -27,46 +28,48 @@ use crate::{
 const LAST_CALLS: Duration = Duration::from_secs(4);
 
 pub(crate) async fn run(
-    node: Arc<Node>,
+    installation: Arc<Installation>,
     own: OwnRuntime,
     startup: Startup,
     server: Option<Server>,
 ) -> Result<(), Error> {
+    let process = &installation.process;
     let Joined { queue_ids, keeper, scheduler } = tokio::select! {
         biased;
         joined = startup.finish() => joined?,
-        () = node.draining.cancelled() => {
-            node.session().close().await;
+        () = process.draining.cancelled() => {
+            installation.session().close().await;
             return Ok(());
         }
     };
-    let queues: Vec<_> = node.queues.iter().map(|queue| queue.name).collect();
-    tracing::info!(worker = node.settings.name, slots = node.settings.slots, ?queues, "the worker has started");
+    let queues: Vec<_> = process.queues.iter().map(|queue| queue.name).collect();
+    tracing::info!(worker = process.settings.name, slots = process.settings.slots, ?queues, "the worker has started");
 
     let (events, inbox) = mpsc::unbounded_channel();
     let alarm = Arc::new(Alarm::default());
     let mut loops = JoinSet::new();
     loops.spawn(keeper.ended());
-    loops.spawn_on(listen::run(Arc::clone(&node), events.clone(), Arc::clone(&alarm)), &own.handle);
-    let upkeep = Upkeep::new(&node, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm));
+    loops.spawn_on(listen::run(Arc::clone(&installation), events.clone(), Arc::clone(&alarm)), &own.handle);
+    let upkeep = Upkeep::new(&installation, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm));
     loops.spawn_on(upkeep.run(), &own.handle);
     loops.spawn(scheduler.run());
     if let Some(server) = server {
         loops.spawn(server.ended());
     }
-    let mut dispatcher = AbortOnDropHandle::new(own.handle.spawn(Dispatcher::new(&node, queue_ids, events).run(inbox)));
+    let mut dispatcher =
+        AbortOnDropHandle::new(own.handle.spawn(Dispatcher::new(&installation, queue_ids, events).run(inbox)));
 
     let mut dispatched = None;
     let mut failure = None;
     tokio::select! {
         ended = &mut dispatcher => dispatched = Some(ended),
         Some(ended) = loops.join_next() => failure = Some(ended.unwrap_or_else(died)),
-        () = deadline(&node) => {}
+        () = deadline(process) => {}
     }
 
-    node.draining.cancel();
-    node.running.stop_all(StopReason::Shutdown);
-    node.running.none_left().await;
+    process.draining.cancel();
+    installation.running.stop_all(StopReason::Shutdown);
+    installation.running.none_left().await;
     let gone_by = Instant::now() + LAST_CALLS;
     if dispatched.is_none() {
         dispatched = timeout_at(gone_by, dispatcher).await.ok();
@@ -74,7 +77,7 @@ pub(crate) async fn run(
     let reported = match dispatched {
         Some(Ok(Err(error))) => Err(error),
         Some(Ok(Ok(()))) => {
-            leave(&node, gone_by).await;
+            leave(&installation, gone_by).await;
             Ok(())
         }
         Some(Err(error)) => Err(died(error)),
@@ -83,32 +86,32 @@ pub(crate) async fn run(
         )),
     };
     loops.shutdown().await;
-    node.lease.released.cancel();
-    node.session().close().await;
+    installation.lease.released.cancel();
+    installation.session().close().await;
 
-    node.failure_log.sum_up();
+    process.failure_log.sum_up();
     let result = failure.map_or(reported, Err);
     match &result {
-        Ok(()) => tracing::info!(worker = node.settings.name, "the worker has stopped"),
-        Err(error) => tracing::error!(worker = node.settings.name, %error, "the worker has stopped"),
+        Ok(()) => tracing::info!(worker = process.settings.name, "the worker has stopped"),
+        Err(error) => tracing::error!(worker = process.settings.name, %error, "the worker has stopped"),
     }
     result
 }
 
-async fn deadline(node: &Node) {
-    node.draining.cancelled().await;
-    let patience = node.settings.shutdown_deadline;
-    tracing::info!(worker = node.settings.name, deadline = ?patience, "shutting down once running jobs have finished");
+async fn deadline(process: &Process) {
+    process.draining.cancelled().await;
+    let patience = process.settings.shutdown_deadline;
+    tracing::info!(worker = process.settings.name, deadline = ?patience, "shutting down once running jobs have finished");
     tokio::select! {
         () = sleep(patience) => {}
-        () = node.out_of_patience.cancelled() => {}
+        () = process.out_of_patience.cancelled() => {}
     }
 }
 
 /// If this fails, the lease runs out by itself.
-async fn leave(node: &Node, gone_by: Instant) {
-    let Some(worker) = node.lease.give_up() else { return };
-    let mut session = node.session();
+async fn leave(installation: &Installation, gone_by: Instant) {
+    let Some(worker) = installation.lease.give_up() else { return };
+    let (process, mut session) = (&installation.process, installation.session());
     let left = async {
         while !session.leave(worker).await? {
             sleep(Duration::from_millis(20)).await;
@@ -116,10 +119,10 @@ async fn leave(node: &Node, gone_by: Instant) {
         Ok::<(), Error>(())
     };
     if !matches!(timeout_at(gone_by, left).await, Ok(Ok(()))) {
-        tracing::warn!(worker = node.settings.name, "cannot end the lease, which will run out by itself");
-    } else if !matches!(timeout_at(gone_by, report_rollups(node, &mut session)).await, Ok(Ok(()))) {
+        tracing::warn!(worker = process.settings.name, "cannot end the lease, which will run out by itself");
+    } else if !matches!(timeout_at(gone_by, installation.rollups.report(&mut session)).await, Ok(Ok(()))) {
         tracing::warn!(
-            worker = node.settings.name,
+            worker = process.settings.name,
             "cannot add the last jobs to the rollups, so charts will lack them"
         );
     }

@@ -14,9 +14,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::{
     alarm::Alarm,
     dispatch::{Event, Events},
-    node::Node,
+    installation::Installation,
     outage::{Outage, backoff, is_lasting},
-    telemetry::{record_census, report_rollups},
+    telemetry::record_census,
 };
 
 /// How often the gauges are refreshed, and old jobs purged.
@@ -27,7 +27,7 @@ const SHORTEST_REST: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_millis(250);
 
 pub(crate) struct Upkeep {
-    node: Arc<Node>,
+    installation: Arc<Installation>,
     queue_names: Vec<&'static str>,
     queue_ids: Arc<[QueueId]>,
     events: Events,
@@ -45,21 +45,21 @@ pub(crate) struct Upkeep {
 
 impl Upkeep {
     pub(crate) fn new(
-        node: &Arc<Node>,
+        installation: &Arc<Installation>,
         queue_ids: &Arc<[QueueId]>,
         events: Events,
         alarm: Arc<Alarm>,
         scheduler_alarm: Arc<Alarm>,
     ) -> Self {
         Self {
-            node: Arc::clone(node),
-            queue_names: node.queues.iter().map(|queue| queue.name).collect(),
+            installation: Arc::clone(installation),
+            queue_names: installation.process.queues.iter().map(|queue| queue.name).collect(),
             queue_ids: Arc::clone(queue_ids),
             events,
             alarm,
             scheduler_alarm,
-            session: node.session(),
-            outage: node.outage("upkeep"),
+            session: installation.session(),
+            outage: installation.process.outage("upkeep"),
             next_purge: Instant::now(),
             next_census: Instant::now(),
             idle_turns: 0,
@@ -74,13 +74,13 @@ impl Upkeep {
                 () = self.alarm.rung(self.rests_until) => self.turn().await,
                 () = sleep_until(self.next_purge) => self.purge().await,
                 () = sleep_until(self.next_census) => self.census().await,
-                () = self.node.id_has_collided.notified() => self.repair_ids().await,
+                () = self.installation.id_has_collided.notified() => self.repair_ids().await,
             };
             match done {
                 Ok(()) => self.outage.succeeded(),
                 Err(error) if is_lasting(&error) => return error,
                 Err(error) => {
-                    self.node.note_collision(&error);
+                    self.installation.note_collision(&error);
                     sleep(self.outage.failed(&error)).await;
                 }
             }
@@ -88,7 +88,7 @@ impl Upkeep {
     }
 
     async fn turn(&mut self) -> Result<(), Error> {
-        let tenure = self.node.lease.held().await;
+        let tenure = self.installation.lease.held().await;
         let tend = Tend {
             worker: tenure.worker,
             queues: &self.queue_names,
@@ -117,29 +117,29 @@ impl Upkeep {
     }
 
     async fn census(&mut self) -> Result<(), Error> {
-        self.node.failure_log.sum_up();
+        self.installation.process.failure_log.sum_up();
         self.next_census = Instant::now() + CHORES_EVERY;
         self.session.require_compatible_schema().await?;
-        let censuses = self.session.census(&self.node.group_gauges.watches).await?;
+        let censuses = self.session.census(&self.installation.group_gauges.watches).await?;
         for census in &censuses {
             match &census.queue {
-                Some(queue) => record_census(&self.node.recorders, queue),
+                Some(queue) => record_census(&self.installation.process.recorders, queue),
                 None => self.next_census = Instant::now() + CENSUS_RETRY,
             }
         }
-        self.node.group_gauges.record(&censuses);
-        report_rollups(&self.node, &mut self.session).await
+        self.installation.group_gauges.record(&censuses);
+        self.installation.rollups.report(&mut self.session).await
     }
 
     fn act_on(&mut self, tended: Tended) {
         if tended.rescued > 0 {
-            self.node.metrics.rescued.increment(tended.rescued.into());
+            self.installation.process.metrics.rescued.increment(tended.rescued.into());
             tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
         }
         if self.server_started_at.replace(tended.server_started_at).is_some_and(|at| at != tended.server_started_at) {
             let _ = self.events.send(Event::ServerChanged);
         }
-        self.node.running.cancel(tended.cancelled);
+        self.installation.running.cancel(tended.cancelled);
         if let Some(wait) = tended.next_tick {
             self.scheduler_alarm.ring_in(wait);
         }
@@ -156,10 +156,10 @@ impl Upkeep {
             self.idle_turns = 0;
         } else {
             self.idle_turns = self.idle_turns.saturating_add(1);
-            let longest = LONGEST_REST.min(self.node.settings.poll_interval);
+            let longest = LONGEST_REST.min(self.installation.process.settings.poll_interval);
             self.rests_until = Instant::now() + backoff(SHORTEST_REST, self.idle_turns, longest);
         }
         let next_due = tended.next_due.map(|due| if due.is_zero() { due } else { due.max(SHORTEST_REST) });
-        self.alarm.ring_in(next_due.unwrap_or(Duration::MAX).min(self.node.settings.poll_interval));
+        self.alarm.ring_in(next_due.unwrap_or(Duration::MAX).min(self.installation.process.settings.poll_interval));
     }
 }

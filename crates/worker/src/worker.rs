@@ -7,7 +7,8 @@ use futures::{
 };
 
 use crate::{
-    WorkerBuilder, error::worker_error, node::Node, own_runtime::OwnRuntime, startup::Startup, supervise, telemetry,
+    WorkerBuilder, error::worker_error, own_runtime::OwnRuntime, process::Process, startup::Startup, supervise,
+    telemetry,
 };
 
 /// A worker that runs in the background. Dropping this begins its shutdown.
@@ -29,7 +30,7 @@ use crate::{
 /// ```
 #[must_use = "dropping a worker shuts it down"]
 pub struct Worker {
-    node: Arc<Node>,
+    process: Arc<Process>,
     metrics_addr: Option<SocketAddr>,
     result: Shared<BoxFuture<'static, Result<(), Error>>>,
 }
@@ -48,20 +49,21 @@ impl Worker {
     }
 
     pub(crate) async fn start(builder: WorkerBuilder) -> Result<Self, Error> {
-        let node = Arc::new(Node::new(builder)?);
+        let installation = builder.build()?;
+        let process = Arc::clone(&installation.process);
         let own = OwnRuntime::start().await?;
-        let server = match node.settings.metrics_addr {
-            Some(addr) => Some(telemetry::Server::start(&node, addr, &own.handle)?),
+        let server = match process.settings.metrics_addr {
+            Some(addr) => Some(telemetry::Server::start(&installation, addr, &own.handle)?),
             None => None,
         };
         let metrics_addr = server.as_ref().map(telemetry::Server::addr);
 
-        let mut startup = Startup::new(&node);
+        let mut startup = Startup::new(&installation);
         startup.attempt().await?;
-        let supervisor = tokio::spawn(supervise::run(Arc::clone(&node), own, startup, server));
+        let supervisor = tokio::spawn(supervise::run(installation, own, startup, server));
         let result =
             supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
-        Ok(Self { node, metrics_addr, result: result.boxed().shared() })
+        Ok(Self { process, metrics_addr, result: result.boxed().shared() })
     }
 
     /// Where the metrics are served. This tells the port when the builder was given port 0.
@@ -77,25 +79,25 @@ impl Worker {
     /// Stops claiming, lets running jobs finish until the shutdown deadline, and waits until the worker
     /// has stopped.
     pub async fn shutdown(&self) -> Result<(), Error> {
-        self.node.draining.cancel();
+        self.process.draining.cancel();
         self.stopped().await
     }
 
     /// As [`shutdown`](Self::shutdown), but the deadline is now.
     pub async fn shutdown_now(&self) -> Result<(), Error> {
-        self.node.out_of_patience.cancel();
+        self.process.out_of_patience.cancel();
         self.shutdown().await
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.node.draining.cancel();
+        self.process.draining.cancel();
     }
 }
 
 impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker").field("settings", &self.node.settings).finish_non_exhaustive()
+        f.debug_struct("Worker").field("settings", &self.process.settings).finish_non_exhaustive()
     }
 }

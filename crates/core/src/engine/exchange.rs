@@ -24,6 +24,13 @@ pub struct Report {
     pub ran: Duration,
 }
 
+impl Report {
+    /// Hands back a job whose handler never started.
+    pub fn unstarted(id: JobId, claim: i64) -> Self {
+        Self { id, claim, ending: Ending::Interrupted, ran: Duration::ZERO }
+    }
+}
+
 /// One call.
 #[derive(Debug)]
 pub struct Exchange<'a> {

@@ -28,7 +28,7 @@ pub use upkeep::{Tend, Tended};
 
 #[cfg(feature = "opentelemetry")]
 pub use crate::trace::{continue_trace, fail_span};
-pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, options::Options, outcome::Ending};
+pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, manage::Progress, options::Options, outcome::Ending};
 
 /// Checks a kind's names and settings.
 pub fn validate_kind(kind: &crate::Kind) -> Result<(), crate::Error> {

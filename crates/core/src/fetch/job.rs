@@ -99,7 +99,7 @@ impl FetchedJob {
 
     /// Stores how far the job has come, as up to 64 KiB of JSON, for [`JobInfo::progress`](crate::JobInfo::progress).
     pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
-        self.job.set_progress(&self.queue.client, progress).await
+        self.job.set_progress(&self.queue.client, crate::manage::Progress::new(progress)?).await
     }
 
     /// Records that the job succeeded.

@@ -24,6 +24,7 @@ pub use handle::{Cancellation, Change, Deletion, JobHandle};
 pub use info::{Failure, JobInfo};
 pub use list::ListJobs;
 pub use preview::{Preview, Previewed};
+pub use progress::Progress;
 pub(crate) use progress::stale_claim;
 pub use state::JobState;
 pub use wait::Waited;

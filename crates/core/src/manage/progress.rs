@@ -4,11 +4,21 @@ use crate::{Client, Error, ErrorKind, JobId, claimed::Claimed, json, transaction
 
 const MOST_BYTES: usize = 64 * 1024;
 
+/// A job's progress, as JSON that can be stored.
+#[derive(Debug)]
+pub struct Progress(String);
+
+impl Progress {
+    /// Fails if `progress` is too large, or is not JSON.
+    pub fn new<T: Serialize + ?Sized>(progress: &T) -> Result<Self, Error> {
+        let encoded = json::encode_within(MOST_BYTES, progress);
+        encoded.map(Self).map_err(|fault| Error::invalid(format!("the progress {fault}")))
+    }
+}
+
 impl Claimed {
     /// Replaces the job's progress, if this claim still holds.
-    pub async fn set_progress<T: Serialize + ?Sized>(&self, client: &Client, progress: &T) -> Result<(), Error> {
-        let progress = json::encode_within(MOST_BYTES, progress);
-        let progress = progress.map_err(|fault| Error::invalid(format!("the progress {fault}")))?;
+    pub async fn set_progress(&self, client: &Client, Progress(progress): Progress) -> Result<(), Error> {
         let sql = client.sql("select evenkeel._store_progress($1::bigint, $2::bigint, $3)::text");
         let (id, claim) = (self.id.to_string(), self.claim.to_string());
         let params = [id.as_str().into(), claim.as_str().into(), progress.as_str().into()];

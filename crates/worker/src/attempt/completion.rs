@@ -14,7 +14,7 @@ use evenkeel_core::{
 };
 use tokio::{sync::oneshot, time::sleep};
 
-use super::Attempt;
+use super::Runner;
 use crate::{
     lease::Timing,
     outage::{Outage, backoff, is_lasting},
@@ -23,13 +23,15 @@ use crate::{
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-impl Attempt {
+impl Runner {
     /// Returns whether the job is completed, and makes `ending` what is to be reported.
     pub(super) async fn await_completion(&self, ending: &mut Ending) -> bool {
+        let job = &self.attempt.job;
         // The handler has stopped, so a shutdown need not wait for this as it does for handlers.
-        self.node.running.remove(self.job.id, self.job.claim);
-        let mut inquiry = Inquiry { id: self.job.id, claim: self.job.claim, evict: false };
-        let completion = self.node.lease.released.run_until_cancelled(self.inquire_until_ended(&mut inquiry)).await;
+        self.installation.running.remove(job.id, job.claim);
+        let mut inquiry = Inquiry { id: job.id, claim: job.claim, evict: false };
+        let released = &self.installation.lease.released;
+        let completion = released.run_until_cancelled(self.inquire_until_ended(&mut inquiry)).await;
         match (completion, &*ending) {
             (Some(Completion::Committed), _) => {
                 // The completion overrules this, unless a crash of the database has undone it with the handler's writes.
@@ -55,7 +57,7 @@ impl Attempt {
         let (mut open_since, mut tries) = (None, 0_u32);
         loop {
             tries = tries.saturating_add(1);
-            let pause = match self.node.inquiries.ask(*inquiry).await {
+            let pause = match self.installation.inquiries.ask(*inquiry).await {
                 Ok(Completion::Open) => {
                     inquiry.evict = open_since.get_or_insert_with(Instant::now).elapsed() >= self.patience();
                     backoff(SHORTEST_PAUSE, tries, LONGEST_PAUSE)
@@ -69,8 +71,8 @@ impl Attempt {
 
     /// How long a transaction may outlast its handler.
     fn patience(&self) -> Duration {
-        let lease = self.node.settings.lease;
-        if self.node.draining.is_cancelled() { Timing(lease).grace() } else { lease / 2 }
+        let lease = self.installation.process.settings.lease;
+        if self.installation.process.draining.is_cancelled() { Timing(lease).grace() } else { lease / 2 }
     }
 }
 

@@ -3,23 +3,21 @@
 use std::{
     any::Any,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    thread,
     time::Duration,
 };
 
 use evenkeel_core::{Outcome, engine::Ending};
 
-use super::{Attempt, StopReason};
-use crate::{Context, telemetry::Verdict};
+use super::Runner;
+use crate::{StopReason, call::Handled, telemetry::Verdict};
 
-impl Attempt {
-    pub(super) fn ending(&self, handled: thread::Result<Result<Outcome, StopReason>>) -> Ending {
+impl Runner {
+    pub(super) fn ending(&self, handled: Handled) -> Ending {
         let error = match handled {
             Ok(Ok(outcome)) => return outcome.into(),
             Ok(Err(StopReason::TimedOut)) => format!("timed out after {:?}", self.timeout().unwrap_or_default()),
             // An interrupted job would start again.
-            Ok(Err(reason)) if self.served.kind.is_at_most_once() && self.control.has_started() => {
+            Ok(Err(reason)) if self.attempt.kind.is_at_most_once() && self.attempt.call.has_started() => {
                 format!("the handler was stopped: {reason}")
             }
             // The database knows of a cancel, and ends the job.
@@ -30,11 +28,12 @@ impl Attempt {
     }
 
     /// Lets the application choose the wait before a retry, unless the handler has.
-    pub(super) fn back_off(self: &Arc<Self>, ending: &mut Ending) {
-        if let (Ending::Failed { delay: delay @ None, .. }, Some(backoff)) = (ending, &self.node.hooks.backoff)
-            && self.job.attempt < self.max_attempts()
+    pub(super) fn back_off(&self, ending: &mut Ending) {
+        if let (Ending::Failed { delay: delay @ None, .. }, Some(backoff)) =
+            (ending, &self.installation.process.hooks.backoff)
+            && self.attempt.job.attempt < self.attempt.max_attempts()
         {
-            match catch_unwind(AssertUnwindSafe(|| backoff(&Context(Arc::clone(self))))) {
+            match catch_unwind(AssertUnwindSafe(|| backoff(&self.context()))) {
                 Ok(chosen) => *delay = chosen,
                 Err(panic) => {
                     tracing::error!(panic = panic_message(&*panic), "the backoff panicked, so the default applies")
@@ -46,10 +45,10 @@ impl Attempt {
     pub(super) fn verdict(&self, ending: &Ending) -> Verdict {
         match ending {
             Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => Verdict::Succeeded,
-            _ if self.control.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
+            _ if self.attempt.call.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
             Ending::Interrupted | Ending::PutBack { .. } => Verdict::Interrupted,
-            _ if self.served.kind.is_at_most_once() => Verdict::Dead,
-            Ending::Failed { .. } if self.job.attempt < self.job.max_attempts => Verdict::Failed,
+            _ if self.attempt.kind.is_at_most_once() => Verdict::Dead,
+            Ending::Failed { .. } if self.attempt.job.attempt < self.attempt.job.max_attempts => Verdict::Failed,
             Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
             Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } => Verdict::Snoozed,
         }
@@ -57,18 +56,19 @@ impl Attempt {
 
     pub(super) fn record(&self, verdict: Verdict, error: Option<&str>, ran: Duration) {
         self.served.metrics.record_end(verdict, ran);
+        self.installation.rollups.count_end(self.queue, verdict);
         match verdict {
             Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
             Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
             Verdict::Failed | Verdict::Dead => {
-                match (verdict, self.node.failure_log.admit(error.unwrap_or_default())) {
+                match (verdict, self.installation.process.failure_log.admit(error.unwrap_or_default())) {
                     (_, None) => {}
                     (Verdict::Dead, Some(error)) => tracing::error!(?ran, error, "the job is dead"),
                     (_, Some(error)) => tracing::warn!(?ran, error, "the attempt failed, and the job will be retried"),
                 }
             }
             Verdict::Cancelled | Verdict::Interrupted => {
-                tracing::info!(?ran, reason = ?self.control.stop_reason(), "the handler was stopped")
+                tracing::info!(?ran, reason = ?self.attempt.call.stop_reason(), "the handler was stopped")
             }
         }
     }

@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use evenkeel_core::engine::{ClaimStatus, Exchanged};
 
-use super::call::Ask;
+use super::{
+    round_trip::Ask,
+    slots::{Bid, Offer},
+};
 use crate::outage::backoff;
 
 /// The first and the longest rest after a claim that found the queue busy.
@@ -33,7 +36,9 @@ pub(super) struct Interest {
     /// Lowered after a claim that failed.
     pub(super) most_jobs: usize,
     /// Other workers serve kinds here that this one does not, or the first poll has yet to say.
-    pub(super) is_mixed: bool,
+    is_mixed: bool,
+    /// Of the last claim that brought any.
+    has_ungrouped_jobs: bool,
 }
 
 impl Interest {
@@ -49,6 +54,7 @@ impl Interest {
             claims_in_flight: 0,
             most_jobs: usize::MAX,
             is_mixed: true,
+            has_ungrouped_jobs: false,
         }
     }
 
@@ -69,14 +75,34 @@ impl Interest {
         }
     }
 
-    /// When a claim is next worth making, if one is. `has_spare` is whether more slots are free than the headroom.
-    pub(super) fn due_at(&self, now: Instant, has_spare: bool) -> Option<Instant> {
-        let has_backlog = self.has_backlog && has_spare;
-        if self.claims_in_flight > 0 && !has_backlog {
-            return None;
+    pub(super) fn wants_slots(&self, now: Instant) -> bool {
+        self.is_due(self.has_news || self.has_backlog, now)
+    }
+
+    pub(super) fn bid(&self, now: Instant) -> Bid {
+        Bid {
+            wants_slots: self.wants_slots(now),
+            wants_headroom: self.is_due(self.has_news, now),
+            has_ungrouped_jobs: self.has_ungrouped_jobs,
+            freed: 0,
         }
-        let wanted_at = (has_backlog || self.has_news).then(|| self.rests_until.map_or(now, |until| until.max(now)));
-        wanted_at.into_iter().chain(self.next_due).min()
+    }
+
+    fn is_due(&self, has_reason: bool, now: Instant) -> bool {
+        has_reason && self.rests_until.is_none_or(|until| until <= now) || self.next_due.is_some_and(|due| due <= now)
+    }
+
+    /// When time alone next changes the bid.
+    pub(super) fn next_change(&self, now: Instant) -> Option<Instant> {
+        let rested_at = self.rests_until.filter(|_| self.has_news || self.has_backlog);
+        rested_at.into_iter().chain(self.next_due).filter(|&at| at > now).min()
+    }
+
+    pub(super) fn can_take(&self, offer: &Offer, bid: &Bid) -> bool {
+        // Where workers serve different kinds, one that refilled its slots in the call that frees them would keep a
+        // limited group to its own kinds.
+        let must_yield = self.is_mixed && bid.freed > 0;
+        !must_yield && (self.claims_in_flight == 0 || self.has_backlog && offer.spare > 0)
     }
 
     /// Returns whether the claim is in a race with other workers.
@@ -90,15 +116,16 @@ impl Interest {
     pub(super) fn claim_answered(&mut self, ask: &Ask, reply: &Exchanged, now: Instant) {
         self.claims_in_flight -= 1;
         self.was_busy = reply.status != ClaimStatus::Done;
-        self.has_backlog = !self.was_busy && reply.jobs.len() >= ask.spare;
-        self.has_news |= self.was_busy || reply.jobs.len() == ask.want;
+        self.has_backlog = !self.was_busy && reply.jobs.len() >= ask.slots.spare;
+        self.has_news |= self.was_busy || reply.jobs.len() == ask.slots.want;
 
         let mut due_in = reply.next_due;
         if !reply.jobs.is_empty() {
             (self.setbacks, self.rests_until, self.most_jobs) = (0, None, usize::MAX);
+            self.has_ungrouped_jobs = reply.jobs.iter().any(|job| job.group.is_none());
         } else if self.was_busy || ask.is_in_race {
             self.setbacks = self.setbacks.saturating_add(1);
-            let (first, longest) = match (self.was_busy, ask.spare) {
+            let (first, longest) = match (self.was_busy, ask.slots.spare) {
                 (true, _) => REST_WHEN_BUSY,
                 (false, 0) => (REST_WHEN_LATE.0, LONGEST_REST_IN_A_FLOOD),
                 (false, _) => REST_WHEN_LATE,
@@ -115,6 +142,6 @@ impl Interest {
     pub(super) fn claim_failed(&mut self, ask: &Ask) {
         self.claims_in_flight -= 1;
         (self.has_backlog, self.has_news) = (false, true);
-        self.most_jobs = ask.want.div_ceil(4);
+        self.most_jobs = ask.slots.want.div_ceil(4);
     }
 }

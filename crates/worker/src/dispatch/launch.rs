@@ -5,12 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evenkeel_core::engine::{Report, Session, WorkerId};
+use evenkeel_core::engine::{Session, WorkerId};
 use futures::FutureExt;
 
 use super::{
-    Answer, Dispatcher, Ended, Slot,
-    call::{Ask, Call},
+    claimer::{Answer, Claimer, Ended},
+    round_trip::{Ask, RoundTrip},
+    slots::{Bid, Offer, Slots},
 };
 use crate::lease::Tenure;
 
@@ -23,16 +24,16 @@ const SLOTS_TO_OVERLAP: usize = 128;
 /// How long a call waits to fill up, while another is in flight or jobs have only just started.
 const LINGER: Duration = Duration::from_millis(3);
 
-impl Dispatcher {
+impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
-    pub(super) fn launch(&mut self) -> Option<Instant> {
-        let tenure = self.node.lease.tenure()?;
+    pub(super) fn launch(&mut self, slots: &mut Slots) -> Option<Instant> {
+        let tenure = self.installation.lease.tenure()?;
         loop {
             let now = Instant::now();
             if self.resend_at <= now {
-                self.unreported.extend(self.postponed.drain(..).map(|report| Ended { report, slot: None }));
+                self.unreported.extend(self.postponed.drain(..).map(|report| Ended { report, slot_of: None }));
             }
-            let due_at = self.due_at(now).filter(|_| !self.idle_sessions.is_empty());
+            let due_at = self.due_at(slots, now).filter(|_| !self.idle_sessions.is_empty());
             if due_at.is_none_or(|at| at > now) {
                 self.lingering_since = None;
                 return due_at;
@@ -46,32 +47,30 @@ impl Dispatcher {
             match self.abandoned.pop() {
                 Some(call) => self.abandon(session, call),
                 None if self.reconcile_at.is_some_and(|at| at <= now) => self.reconcile(session, tenure.worker),
-                None => self.exchange(session, &tenure, now)?,
+                None => self.exchange(session, &tenure, slots, now),
             }
         }
     }
 
-    fn due_at(&self, now: Instant) -> Option<Instant> {
+    fn due_at(&self, slots: &Slots, now: Instant) -> Option<Instant> {
         let due_at = if !self.unreported.is_empty() || !self.abandoned.is_empty() {
             now
         } else {
             let resend_at = (!self.postponed.is_empty()).then_some(self.resend_at);
-            [self.claim_due_at(now), resend_at, self.reconcile_at].into_iter().flatten().min()?
+            [self.claim_due_at(slots, now), resend_at, self.reconcile_at].into_iter().flatten().min()?
         };
         Some(due_at.max(self.paused_until))
     }
 
-    fn claim_due_at(&self, now: Instant) -> Option<Instant> {
-        let free = self.semaphore.available_permits();
-        if free == 0 || !self.may_claim() {
+    fn claim_due_at(&self, slots: &Slots, now: Instant) -> Option<Instant> {
+        if slots.free() == 0 || !self.may_claim() {
             return None;
         }
-        let with_room = (0..self.interests.len()).filter(|&queue| self.room(queue, &[]) > 0);
-        with_room.filter_map(|queue| self.interests[queue].due_at(now, free > self.node.settings.headroom())).min()
-    }
-
-    pub(super) fn may_claim(&self) -> bool {
-        !self.node.draining.is_cancelled() && !self.is_starved()
+        let is_wanted = self.interests.iter().any(|interest| interest.wants_slots(now));
+        if is_wanted && self.choose_offer(slots, &self.bids(&[], now)).is_some() {
+            return Some(now);
+        }
+        self.interests.iter().filter_map(|interest| interest.next_change(now)).min()
     }
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
@@ -86,7 +85,7 @@ impl Dispatcher {
     }
 
     fn most_jobs(&self) -> usize {
-        let slots = self.node.settings.slots;
+        let slots = self.installation.process.settings.slots;
         if slots < SLOTS_TO_OVERLAP { slots } else { slots.div_ceil(2).min(MOST_JOBS_IN_A_CALL) }
     }
 
@@ -98,82 +97,63 @@ impl Dispatcher {
         self.in_flight.push(call.boxed());
     }
 
-    fn exchange(&mut self, mut session: Session, tenure: &Arc<Tenure>, now: Instant) -> Option<()> {
-        // Only the dispatcher takes permits, so all that are free can be had.
-        let free = u32::try_from(self.semaphore.available_permits()).ok()?;
-        let mut permits = Arc::clone(&self.semaphore).try_acquire_many_owned(free).ok()?;
-        let (mut reports, mut slots, mut bytes) = (Vec::new(), 0, 0);
+    fn exchange(&mut self, mut session: Session, tenure: &Arc<Tenure>, slots: &mut Slots, now: Instant) {
+        let (mut reports, mut bytes) = (Vec::new(), 0);
         while reports.len() < self.most_jobs()
             && bytes < MOST_BYTES_OF_REPORTS
             && let Some(ended) = self.unreported.pop_front()
         {
             bytes += ended.report.ending.detail().map_or(0, str::len);
-            let queue = ended.slot.map(|Slot { queue, permit }| {
-                permits.merge(permit);
-                slots += 1;
-                queue
-            });
-            reports.push((queue, ended.report));
+            reports.push(ended);
         }
-
-        let ask = self.ask(permits.num_permits(), &reports, now);
-        let needed = usize::max(slots, ask.as_ref().map_or(0, |ask| ask.want));
-        drop(permits.split(permits.num_permits() - needed));
-
-        // Others must hear of a freed slot that this call does not try to fill again, or may be unable to.
-        let mut announce: Vec<_> = (reports.iter().filter_map(|&(queue, _)| queue))
-            .filter(|&queue| {
-                ask.as_ref().is_none_or(|ask| ask.queue != queue) || self.node.queues[queue].share.group_slots.is_some()
-            })
-            .map(|queue| self.node.queues[queue].name)
-            .collect();
-        if slots < reports.len() {
-            announce.extend(self.node.queues.iter().map(|queue| queue.name));
-        }
-        announce.sort_unstable();
-        announce.dedup();
+        let ask = self.ask(slots, &reports, now);
+        let announce = self.queues_to_announce(&reports, ask.as_ref());
 
         self.last_call += 1;
         self.open_calls.push(self.last_call);
-        let call =
-            Call { number: self.last_call, tenure: Arc::clone(tenure), reports, announce, ask, permits, sent_at: now };
-        let node = Arc::clone(&self.node);
+        let trip =
+            RoundTrip { number: self.last_call, tenure: Arc::clone(tenure), reports, announce, ask, sent_at: now };
+        let process = Arc::clone(&self.installation.process);
         let call = async move {
-            let reply = call.send(&node, &mut session).await;
-            (session, Answer::Exchanged(call, reply))
+            let reply = trip.send(&process, &mut session).await;
+            (session, Answer::Exchanged(trip, reply))
         };
         self.in_flight.push(call.boxed());
-        Some(())
     }
 
-    /// Queues that want to claim take turns, and each gets an equal part of the permits.
-    fn ask(&mut self, permits: usize, reports: &[(Option<usize>, Report)], now: Instant) -> Option<Ask> {
-        if permits == 0 || !self.may_claim() {
-            return None;
-        }
-        let queues = self.interests.len();
-        let spare = permits.saturating_sub(self.node.settings.headroom());
-        let mut due = (0..queues)
-            .map(|offset| (self.next_queue + offset) % queues)
-            // Where workers serve different kinds, one that refilled its slots in the same call would keep a
-            // limited group to its own kinds.
-            .filter(|&queue| !(self.interests[queue].is_mixed && reports.iter().any(|&(from, _)| from == Some(queue))))
-            .filter(|&queue| self.room(queue, reports) > 0)
-            .filter(|&queue| self.interests[queue].due_at(now, spare > 0).is_some_and(|at| at <= now));
-        let queue = due.next()?;
-        let part = permits.div_ceil(1 + due.count());
-        self.next_queue = queue + 1;
-        let want = part.min(self.most_jobs()).min(self.interests[queue].most_jobs).min(self.room(queue, reports));
-        self.held[queue] += want;
-        let is_in_race = self.interests[queue].begin_claim(now);
-        Some(Ask { queue, queue_id: self.queue_ids[queue], want, spare: spare.min(want), is_in_race })
-    }
-
-    /// How many more of this worker's slots a queue may take, once these reports are recorded.
-    fn room(&self, queue: usize, reports: &[(Option<usize>, Report)]) -> usize {
-        self.node.queues[queue].share.slots.map_or(usize::MAX, |slots| {
-            let freed = reports.iter().filter(|&&(from, _)| from == Some(queue)).count();
-            slots.saturating_add(freed).saturating_sub(self.held[queue])
+    fn ask(&mut self, slots: &mut Slots, reports: &[Ended], now: Instant) -> Option<Ask> {
+        let bids = self.bids(reports, now);
+        let offer = self.choose_offer(slots, &bids).filter(|_| self.may_claim())?;
+        let most = self.most_jobs().min(self.interests[offer.queue].most_jobs);
+        Some(Ask {
+            slots: slots.reserve(offer, most, &bids),
+            queue_id: self.queue_ids[offer.queue],
+            is_in_race: self.interests[offer.queue].begin_claim(now),
         })
+    }
+
+    fn bids(&self, reports: &[Ended], now: Instant) -> Vec<Bid> {
+        let mut bids: Vec<_> = self.interests.iter().map(|interest| interest.bid(now)).collect();
+        for queue in reports.iter().filter_map(|ended| ended.slot_of) {
+            bids[queue].freed += 1;
+        }
+        bids
+    }
+
+    /// A queue that cannot take up its offer yet can after the next answer. Its slots stay free until then.
+    fn choose_offer(&self, slots: &Slots, bids: &[Bid]) -> Option<Offer> {
+        let mut offers = slots.offers(bids).into_iter();
+        offers.find(|offer| self.interests[offer.queue].can_take(offer, &bids[offer.queue]))
+    }
+
+    /// Others must hear of a freed slot that this call does not try to fill again, or may be unable to.
+    fn queues_to_announce(&self, reports: &[Ended], ask: Option<&Ask>) -> Vec<&'static str> {
+        let served = self.installation.process.queues.iter().enumerate();
+        let unfilled = served.filter(|&(queue, served)| {
+            let is_refilled = ask.is_some_and(|ask| ask.slots.queue == queue) && served.share.group_slots.is_none();
+            // A postponed report has forgotten its queue.
+            reports.iter().any(|ended| ended.slot_of.is_none_or(|from| from == queue && !is_refilled))
+        });
+        unfilled.map(|(_, served)| served.name).collect()
     }
 }

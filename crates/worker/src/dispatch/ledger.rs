@@ -3,7 +3,6 @@
 use std::{collections::HashMap, sync::Arc};
 
 use evenkeel_core::{JobId, engine::Report};
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::attempt::Attempt;
 
@@ -11,7 +10,6 @@ use crate::attempt::Attempt;
 pub(super) struct Spawned {
     pub(super) attempt: Arc<Attempt>,
     pub(super) queue: usize,
-    pub(super) permit: OwnedSemaphorePermit,
 }
 
 #[derive(Default)]

@@ -10,11 +10,11 @@ use evenkeel_core::{
 };
 use futures::FutureExt;
 
-use super::{Answer, Dispatcher};
+use super::claimer::{Answer, Claimer};
 
-impl Dispatcher {
+impl Claimer {
     pub(super) fn reconcile_later(&mut self, now: Instant) {
-        self.reconcile_at.get_or_insert(now + self.node.settings.lease / 3);
+        self.reconcile_at.get_or_insert(now + self.installation.process.settings.lease / 3);
     }
 
     pub(super) fn reconcile(&mut self, mut session: Session, worker: WorkerId) {
@@ -45,7 +45,7 @@ impl Dispatcher {
             self.reconcile_later(now);
         }
         let stopped =
-            lost.into_iter().filter_map(|claim| self.ledger.attempt(claim)).filter(|it| it.lose_claim()).count();
+            lost.into_iter().filter_map(|claim| self.ledger.attempt(claim)).filter(|it| it.call.lose_claim()).count();
         if given_back > 0 || stopped > 0 {
             tracing::warn!(given_back, stopped, "the database has lost results or claims, as a failover can");
         }

@@ -7,13 +7,18 @@ use std::{
 
 use evenkeel_core::{
     Error,
-    engine::{ClaimStatus, Claimed, Ending, Exchanged, Report, Unrecorded},
+    engine::{ClaimStatus, Claimed, Exchanged, Report},
 };
-use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Answer, Batch, Dispatcher, Ended, Event, Slot, call::Call, ledger::Spawned};
+use super::{
+    Event,
+    claimer::{Answer, Claimer, Ended, NewestClaim},
+    ledger::Spawned,
+    round_trip::RoundTrip,
+    slots::Slots,
+};
 use crate::{
-    attempt::Attempt,
+    attempt::Runner,
     lease::Tenure,
     outage::{backoff, is_lasting},
 };
@@ -23,16 +28,16 @@ const ABANDON_AGAIN: Duration = Duration::from_millis(20);
 /// The first and the longest wait before the reports of locked jobs are sent again.
 const RESEND_AFTER: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(1));
 
-impl Dispatcher {
-    pub(super) fn settle(&mut self, answer: Answer) -> Result<(), Error> {
+impl Claimer {
+    pub(super) fn settle(&mut self, answer: Answer, slots: &mut Slots) -> Result<(), Error> {
         match answer {
             Answer::Exchanged(_, Err(error)) | Answer::Abandoned(_, Err(error)) | Answer::Reconciled(Err(error))
                 if is_lasting(&error) =>
             {
                 return Err(error);
             }
-            Answer::Exchanged(call, Ok(reply)) => self.answered(call, reply),
-            Answer::Exchanged(call, Err(error)) => self.failed(call, &error),
+            Answer::Exchanged(trip, Ok(reply)) => self.answered(trip, reply, slots),
+            Answer::Exchanged(trip, Err(error)) => self.failed(trip, &error, slots),
             // This follows every failed claim, and is no sign that the next one will work.
             Answer::Abandoned((_, number), Ok(true)) => self.close_call(number),
             Answer::Abandoned(call, unfinished) => {
@@ -45,32 +50,35 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn answered(&mut self, mut call: Call, reply: Exchanged) {
-        self.node.claims_fail.store(false, Ordering::Relaxed);
+    fn answered(&mut self, trip: RoundTrip, mut reply: Exchanged, slots: &mut Slots) {
+        self.installation.claims_fail.store(false, Ordering::Relaxed);
         self.outage.succeeded();
-        self.close_call(call.number);
+        self.close_call(trip.number);
         let now = Instant::now();
-        if !call.reports.is_empty() || !reply.jobs.is_empty() {
+        if !trip.reports.is_empty() || !reply.jobs.is_empty() {
             self.reconcile_later(now);
         }
-        self.reported(call.reports, reply.recorded, &reply.unrecorded);
-        let Some(ask) = call.ask else { return };
-        self.held[ask.queue] -= ask.want.saturating_sub(reply.jobs.len());
-        let metrics = &self.node.queues[ask.queue].metrics;
-        metrics.claim_time.record(now - call.sent_at);
+        self.reported(trip.reports, &reply, slots);
+        let Some(ask) = trip.ask else { return };
+        let queue = ask.slots.queue;
+        let metrics = &self.installation.process.queues[queue].metrics;
+        metrics.claim_time.record(now - trip.sent_at);
         if reply.status == ClaimStatus::Busy {
             metrics.busy_claims.increment(1);
         }
-        self.interests[ask.queue].claim_answered(&ask, &reply, now);
+        reply.jobs.truncate(ask.slots.want);
+        self.interests[queue].claim_answered(&ask, &reply, now);
+        slots.keep(ask.slots, reply.jobs.len());
         if let Some(job) = reply.jobs.first() {
-            self.newest = Batch { claim: job.claim, started_at: now, running: reply.jobs.len() };
+            self.newest = NewestClaim { claim: job.claim, started_at: now, running: reply.jobs.len() };
         }
-        for (job, permit) in reply.jobs.into_iter().zip(std::iter::from_fn(|| call.permits.split(1))) {
-            self.start(ask.queue, job, permit, &call.tenure);
+        for job in reply.jobs {
+            self.start(queue, job, &trip.tenure, slots);
         }
     }
 
-    fn reported(&mut self, reports: Vec<(Option<usize>, Report)>, recorded: usize, unrecorded: &Unrecorded) {
+    fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, slots: &mut Slots) {
+        let Exchanged { recorded, unrecorded, .. } = reply;
         unrecorded.faults.iter().for_each(|fault| tracing::error!(fault, "a result could not be recorded as it was"));
         let refused = reports.len().saturating_sub(recorded + unrecorded.postponed.len());
         if refused > 0 {
@@ -79,12 +87,12 @@ impl Dispatcher {
                 "results were refused: the jobs were already rescued, or an earlier call recorded them"
             );
         }
-        for (queue, report) in reports {
-            if let Some(queue) = queue {
-                self.held[queue] -= 1;
+        for Ended { report, slot_of } in reports {
+            if let Some(queue) = slot_of {
+                slots.release(queue);
             }
             if unrecorded.postponed.contains(&report.id) {
-                self.postpone(report, queue.is_none());
+                self.postpone(report, slot_of.is_none());
             } else {
                 self.ledger.close(&report);
             }
@@ -100,44 +108,39 @@ impl Dispatcher {
     }
 
     /// The call may have committed, or may yet. Its reports can be sent again, and its claim is undone.
-    fn failed(&mut self, mut call: Call, error: &Error) {
-        self.node.claims_fail.store(true, Ordering::Relaxed);
-        self.node.note_collision(error);
+    fn failed(&mut self, trip: RoundTrip, error: &Error, slots: &mut Slots) {
+        self.installation.claims_fail.store(true, Ordering::Relaxed);
+        self.installation.note_collision(error);
         self.paused_until = Instant::now() + self.outage.failed(error);
-        match call.ask {
+        match trip.ask {
             Some(ask) => {
-                self.interests[ask.queue].claim_failed(&ask);
-                self.held[ask.queue] -= ask.want;
-                self.abandoned.push((call.tenure.worker, call.number));
+                self.interests[ask.slots.queue].claim_failed(&ask);
+                slots.keep(ask.slots, 0);
+                self.abandoned.push((trip.tenure.worker, trip.number));
             }
-            None => self.close_call(call.number),
+            None => self.close_call(trip.number),
         }
-        for (queue, report) in call.reports {
-            let slot = queue.and_then(|queue| Some(Slot { queue, permit: call.permits.split(1)? }));
-            self.unreported.push_front(Ended { report, slot });
-        }
+        trip.reports.into_iter().for_each(|ended| self.unreported.push_front(ended));
     }
 
     fn close_call(&mut self, number: i64) {
         self.open_calls.retain(|&open| open != number);
     }
 
-    fn start(&mut self, queue: usize, job: Claimed, permit: OwnedSemaphorePermit, tenure: &Arc<Tenure>) {
+    fn start(&mut self, queue: usize, job: Claimed, tenure: &Arc<Tenure>, slots: &mut Slots) {
         let (id, claim) = (job.id, job.claim);
         let may_start = !tenure.has_lapsed() && self.may_claim();
-        let Some(served) = self.node.queues[queue].kind(&job.kind).filter(|_| may_start) else {
+        let Some(runner) = may_start.then(|| Runner::new(&self.installation, queue, job, tenure)).flatten() else {
             self.ledger.enter(id, claim, None);
-            let report = Report { id, claim, ending: Ending::Interrupted, ran: Duration::ZERO };
-            return self.unreported.push_back(Ended { report, slot: Some(Slot { queue, permit }) });
+            return self.queue_report(Report::unstarted(id, claim), queue, slots);
         };
-        let attempt = Attempt::new(&self.node, served, job, tenure);
-        self.ledger.enter(id, claim, Some(Spawned { attempt: Arc::clone(&attempt), queue, permit }));
-        let events = self.events.clone();
-        self.handlers.spawn(async move {
-            if attempt.control.take_up() {
-                let event = attempt.run().await.map_or_else(Event::Panicked, Event::Ended);
-                // The dispatcher's copy is then the last, and the payload is freed by the thread that allocated it.
-                drop(attempt);
+        self.ledger.enter(id, claim, Some(Spawned { attempt: Arc::clone(&runner.attempt), queue }));
+        let events = self.handlers.events.clone();
+        self.handlers.runtime.spawn(async move {
+            if runner.attempt.call.take_up() {
+                let event = runner.run().await.map_or_else(Event::Panicked, Event::Ended);
+                // The ledger's copy is then the last, and the payload is freed by the thread that allocated it.
+                drop(runner);
                 let _ = events.send(event);
             }
         });

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evenkeel_core::engine::{Ending, Report};
+use evenkeel_core::engine::Report;
 
 use super::{Dispatcher, Event};
 
@@ -20,8 +20,8 @@ impl Dispatcher {
         match self.probe_sent_at {
             None => {
                 self.probe_sent_at = Some(Instant::now());
-                let events = self.events.clone();
-                self.handlers.spawn(async move { events.send(Event::Probed).is_ok() });
+                let events = self.handlers.events.clone();
+                self.handlers.runtime.spawn(async move { events.send(Event::Probed).is_ok() });
             }
             Some(sent_at) if sent_at.elapsed() >= LONGEST_WAIT && !self.is_starved() => self.starve(),
             Some(_) => {}
@@ -30,40 +30,39 @@ impl Dispatcher {
 
     pub(super) fn probe_returned(&mut self) {
         let sent_at = self.probe_sent_at.take();
-        if self.node.is_starved.swap(false, Ordering::Relaxed) {
+        if self.process.is_starved.swap(false, Ordering::Relaxed) {
             let waited = sent_at.map(|at| at.elapsed());
             tracing::info!(?waited, "the runtime has a free thread again, and the worker claims again");
         }
     }
 
-    pub(super) fn is_starved(&self) -> bool {
-        self.node.is_starved.load(Ordering::Relaxed)
+    fn is_starved(&self) -> bool {
+        self.process.is_starved.load(Ordering::Relaxed)
     }
 
     /// Stops claiming until the probe returns, and hands back the jobs that have not begun.
     fn starve(&mut self) {
-        self.node.is_starved.store(true, Ordering::Relaxed);
-        let withdrawn: Vec<_> = (self.ledger.attempts().filter(|attempt| attempt.withdraw()))
-            .map(|attempt| Report {
-                id: attempt.job.id,
-                claim: attempt.job.claim,
-                ending: Ending::Interrupted,
-                ran: Duration::ZERO,
-            })
+        let Self { process, claimer, slots, .. } = self;
+        process.is_starved.store(true, Ordering::Relaxed);
+        let withdrawn: Vec<_> = (claimer.ledger.attempts().filter(|attempt| attempt.call.take_up()))
+            .map(|attempt| Report::unstarted(attempt.job.id, attempt.job.claim))
             .collect();
         tracing::warn!(
             handed_back = withdrawn.len(),
             "no thread of the runtime has been free for a second, so the worker claims nothing until one is"
         );
-        for attempt in self.ledger.attempts().filter(|attempt| attempt.control.is_being_polled()).take(MOST_JOBS_NAMED)
+        for attempt in claimer.ledger.attempts().filter(|attempt| attempt.call.is_being_polled()).take(MOST_JOBS_NAMED)
         {
             tracing::warn!(
                 id = i64::from(attempt.job.id),
-                kind = attempt.served.kind.name(),
+                kind = attempt.kind.name(),
                 group = attempt.job.group.as_deref(),
                 "this job's handler holds a thread of the runtime: run blocking work with `ctx.spawn_blocking`"
             );
         }
-        withdrawn.into_iter().for_each(|report| self.ended(report));
+        for report in withdrawn {
+            claimer.installation.running.remove(report.id, report.claim);
+            claimer.note_end(report, slots);
+        }
     }
 }

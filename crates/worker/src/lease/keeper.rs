@@ -17,10 +17,10 @@ use tokio::{
 
 use super::{Lease, Tenure, Timing};
 use crate::{
-    attempt::Running,
+    call::Running,
     catalog::ServedQueue,
     error::worker_error,
-    node::Node,
+    installation::Installation,
     outage::{Outage, is_lasting},
     settings::Settings,
     telemetry::Metric,
@@ -57,28 +57,29 @@ impl KeeperThread {
 impl Keeper {
     /// Takes the first lease through `session`, and keeps it from then on.
     pub(crate) async fn start(
-        node: &Node,
+        installation: &Installation,
         queue_ids: &[QueueId],
         session: &mut Session,
     ) -> Result<KeeperThread, Error> {
-        let kinds = (node.queues.iter().zip(queue_ids))
+        let process = &installation.process;
+        let kinds = (process.queues.iter().zip(queue_ids))
             .flat_map(|(queue, &id)| queue.kind_names.iter().map(move |&kind| (id, kind)));
-        let at_most_once = node.queues.iter().flat_map(ServedQueue::kinds).filter(Kind::is_at_most_once);
+        let at_most_once = process.queues.iter().flat_map(ServedQueue::kinds).filter(Kind::is_at_most_once);
         let keeper = Self {
-            settings: node.settings.clone(),
-            timing: Timing(node.settings.lease),
+            settings: process.settings.clone(),
+            timing: Timing(process.settings.lease),
             kinds: kinds.collect(),
             at_most_once: at_most_once.flat_map(|kind| kind.names()).collect(),
-            lease: Arc::clone(&node.lease),
-            running: Arc::clone(&node.running),
-            lapses: node.metrics.lease_lapses.clone(),
+            lease: Arc::clone(&installation.lease),
+            running: Arc::clone(&installation.running),
+            lapses: process.metrics.lease_lapses.clone(),
         };
         let sent_at = Instant::now();
         let worker = keeper.join(session).await?;
         let tenure = keeper.begin(worker, sent_at, Duration::ZERO);
 
-        let mut session = Session::new(node.client.clone(), keeper.timing.renewal_timeout());
-        let outage = node.outage("lease");
+        let mut session = Session::new(installation.client.clone(), keeper.timing.renewal_timeout());
+        let outage = process.outage("lease");
         let (failed, failure) = oneshot::channel();
         let thread = std::thread::Builder::new().name("evenkeel-lease".to_owned()).spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -94,7 +95,7 @@ impl Keeper {
             std::io::Result::Ok(())
         });
         thread.map_err(|error| worker_error(format!("cannot start the thread that renews the lease: {error}")))?;
-        Ok(KeeperThread { lease: Arc::clone(&node.lease), failure })
+        Ok(KeeperThread { lease: Arc::clone(&installation.lease), failure })
     }
 
     async fn renew(

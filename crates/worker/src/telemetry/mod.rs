@@ -15,7 +15,7 @@ pub use groups::GroupMetrics;
 use metrics::{Counter, Gauge, Histogram};
 pub use recorders::HISTOGRAM_BUCKETS;
 pub(crate) use recorders::{Metric, Recorders};
-pub(crate) use rollup::report_rollups;
+pub(crate) use rollup::Rollups;
 pub(crate) use server::Server;
 
 /// What became of an attempt.
@@ -38,8 +38,6 @@ pub(crate) struct WorkerMetrics {
     pub(crate) slots_in_use: Metric<Gauge>,
     pub(crate) rescued: Rescues,
     pub(crate) lease_lapses: Metric<Counter>,
-    /// Held while rollups are reported, so that a worker that stops waits for a report under way.
-    reporting: tokio::sync::Mutex<()>,
 }
 
 impl WorkerMetrics {
@@ -55,7 +53,6 @@ impl WorkerMetrics {
                 "Times that this worker could not renew its lease, and stopped its handlers.",
                 &[],
             ),
-            reporting: tokio::sync::Mutex::default(),
         }
     }
 }
@@ -126,7 +123,6 @@ pub(crate) struct KindMetrics {
     waited: Metric<Histogram>,
     ran: Metric<Histogram>,
     finished: [Metric<Counter>; 6],
-    unreported: rollup::Unreported,
 }
 
 impl KindMetrics {
@@ -147,18 +143,15 @@ impl KindMetrics {
                 let help = "Attempts that ended on this worker.";
                 recorders.counter("evenkeel_attempts_total", help, &[queue, kind, ("outcome", outcome)])
             }),
-            unreported: rollup::Unreported::default(),
         }
     }
 
     pub(crate) fn record_start(&self, waited: Duration) {
         self.waited.record(waited);
-        self.unreported.count_start(waited);
     }
 
     pub(crate) fn record_end(&self, verdict: Verdict, ran: Duration) {
         self.finished[verdict as usize].increment(1);
         self.ran.record(ran);
-        self.unreported.count_end(verdict);
     }
 }

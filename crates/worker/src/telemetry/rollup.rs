@@ -11,11 +11,19 @@ use evenkeel_core::{
 };
 
 use super::Verdict;
-use crate::node::Node;
+use crate::catalog::ServedQueue;
 
-/// What has happened to one kind since the last report.
+pub(crate) struct Rollups {
+    /// In the order of the served queues.
+    unreported: Vec<Unreported>,
+    /// Held during a report, so that a worker that stops waits for one that is under way.
+    reporting: tokio::sync::Mutex<()>,
+}
+
+/// What has happened in one queue since the last report.
 #[derive(Default)]
-pub(crate) struct Unreported {
+struct Unreported {
+    queue: &'static str,
     started: AtomicU64,
     succeeded: AtomicU64,
     failed: AtomicU64,
@@ -23,27 +31,41 @@ pub(crate) struct Unreported {
     longest_wait_micros: AtomicU64,
 }
 
-impl Unreported {
-    pub(super) fn count_start(&self, waited: Duration) {
-        let micros = waited.as_micros() as u64;
-        self.started.fetch_add(1, Relaxed);
-        self.waited_micros.fetch_add(micros, Relaxed);
-        self.longest_wait_micros.fetch_max(micros, Relaxed);
+impl Rollups {
+    pub(crate) fn new(queues: &[ServedQueue]) -> Self {
+        let unreported = queues.iter().map(|queue| Unreported { queue: queue.name, ..Unreported::default() });
+        Self { unreported: unreported.collect(), reporting: tokio::sync::Mutex::default() }
     }
 
-    pub(super) fn count_end(&self, verdict: Verdict) {
+    pub(crate) fn count_start(&self, queue: usize, waited: Duration) {
+        let (counts, micros) = (&self.unreported[queue], waited.as_micros() as u64);
+        counts.started.fetch_add(1, Relaxed);
+        counts.waited_micros.fetch_add(micros, Relaxed);
+        counts.longest_wait_micros.fetch_max(micros, Relaxed);
+    }
+
+    pub(crate) fn count_end(&self, queue: usize, verdict: Verdict) {
         let count = match verdict {
-            Verdict::Succeeded => &self.succeeded,
-            Verdict::Failed | Verdict::Dead => &self.failed,
+            Verdict::Succeeded => &self.unreported[queue].succeeded,
+            Verdict::Failed | Verdict::Dead => &self.unreported[queue].failed,
             Verdict::Snoozed | Verdict::Cancelled | Verdict::Interrupted => return,
         };
         count.fetch_add(1, Relaxed);
     }
 
-    fn take(&self, queue: &'static str) -> Option<Counts> {
+    /// Makes no call if nothing has happened. A call that fails may have committed, so its counts are not sent again.
+    pub(crate) async fn report(&self, session: &mut Session) -> Result<(), Error> {
+        let _reporting = self.reporting.lock().await;
+        let counts: Vec<_> = self.unreported.iter().filter_map(Unreported::take).collect();
+        if counts.is_empty() { Ok(()) } else { session.add_rollups(&counts).await }
+    }
+}
+
+impl Unreported {
+    fn take(&self) -> Option<Counts> {
         let [started, succeeded, failed] = [&self.started, &self.succeeded, &self.failed].map(|n| n.swap(0, Relaxed));
         (started + succeeded + failed > 0).then(|| Counts {
-            queue,
+            queue: self.queue,
             started,
             succeeded,
             failed,
@@ -51,15 +73,4 @@ impl Unreported {
             longest_wait_micros: self.longest_wait_micros.swap(0, Relaxed),
         })
     }
-}
-
-/// Makes no call if nothing has happened. A call that fails may have committed, so its counts are not sent again.
-pub(crate) async fn report_rollups(node: &Node, session: &mut Session) -> Result<(), Error> {
-    let _reporting = node.metrics.reporting.lock().await;
-    let mut counts = Vec::new();
-    for queue in node.queues.iter() {
-        let kinds = queue.kind_names.iter().filter_map(|name| queue.kind(name));
-        counts.extend(kinds.filter_map(|served| served.metrics.unreported.take(queue.name)));
-    }
-    if counts.is_empty() { Ok(()) } else { session.add_rollups(&counts).await }
 }

@@ -17,7 +17,7 @@ use evenkeel_core::Error;
 use tokio::{net::TcpListener, runtime::Handle};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{error::worker_error, node::Node};
+use crate::{error::worker_error, installation::Installation};
 
 const TIDY_EVERY: Duration = Duration::from_secs(5);
 
@@ -27,7 +27,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(node: &Arc<Node>, addr: SocketAddr, runtime: &Handle) -> Result<Self, Error> {
+    pub(crate) fn start(installation: &Arc<Installation>, addr: SocketAddr, runtime: &Handle) -> Result<Self, Error> {
         let _entered = runtime.enter();
         let unbound =
             |error| worker_error(format!("cannot serve metrics at {addr}: {error}. Choose another `metrics_addr`"));
@@ -39,15 +39,15 @@ impl Server {
             .route("/metrics", get(metrics))
             .route("/healthz", get("alive\n"))
             .route("/readyz", get(readiness))
-            .with_state(Arc::clone(node));
+            .with_state(Arc::clone(installation));
 
-        let node = Arc::clone(node);
+        let installation = Arc::clone(installation);
         let task = tokio::spawn(async move {
             let mut served = std::pin::pin!(axum::serve(listener, router).into_future());
             loop {
                 match tokio::time::timeout(TIDY_EVERY, &mut served).await {
                     Ok(ended) => return ended,
-                    Err(_) => node.recorders.tidy(),
+                    Err(_) => installation.process.recorders.tidy(),
                 }
             }
         });
@@ -63,19 +63,19 @@ impl Server {
     }
 }
 
-async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
+async fn metrics(State(installation): State<Arc<Installation>>) -> impl IntoResponse {
     (
         [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        node.recorders.render() + node.group_gauges.render().as_str(),
+        installation.process.recorders.render() + installation.group_gauges.render().as_str(),
     )
 }
 
-async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
-    if node.draining.is_cancelled() {
+async fn readiness(State(installation): State<Arc<Installation>>) -> (StatusCode, &'static str) {
+    if installation.process.draining.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
-    } else if node.is_starved.load(Ordering::Relaxed) {
+    } else if installation.process.is_starved.load(Ordering::Relaxed) {
         (StatusCode::SERVICE_UNAVAILABLE, "no thread of the runtime is free\n")
-    } else if node.lease.is_healthy() && !node.claims_fail.load(Ordering::Relaxed) {
+    } else if installation.lease.is_healthy() && !installation.claims_fail.load(Ordering::Relaxed) {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")

@@ -4,21 +4,22 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use evenkeel_core::{
-    Client, DeadJob, GroupKey, Job, JobId, Outcome,
+    Client, DeadJob, Error, GroupKey, Job, JobId, Kind, Outcome,
     deadpool_postgres::{
         Manager, Pool,
         tokio_postgres::{Config, NoTls},
     },
-    engine::Claimed,
+    engine::{self, Claimed, Progress},
 };
 
 use super::or_panic;
 use crate::{
-    Context, IntoHandler, StopReason, Worker, WorkerBuilder,
-    attempt::{Attempt, Control},
-    handler::Decoded,
-    node::Node,
+    Context, IntoHandler, StopReason,
+    attempt::{AnyTransaction, Attempt, Store},
+    call::Call,
+    handler::{Decoded, SharedValues},
 };
 
 /// One attempt at a job, without a worker or a database.
@@ -40,7 +41,10 @@ use crate::{
 /// # }
 /// ```
 #[derive(Debug, Clone)]
-pub struct TestContext(Context);
+pub struct TestContext {
+    context: Context,
+    memory: Arc<Memory>,
+}
 
 impl TestContext {
     /// The first attempt at `job`, whose id is 1.
@@ -68,13 +72,12 @@ impl TestContext {
             created_at_us: 0,
             payload: or_panic("write the job as JSON", serde_json::to_string(job)),
         };
-        // The worker never starts. Its handler only gives it the kind.
-        TestContextBuilder { job, worker: Worker::builder(closed_client()).handler(|_: J| async {}) }
+        TestContextBuilder { kind: J::KIND, job, shared: SharedValues::default(), client: None }
     }
 
     /// The context, for calling a handler as the function that it is.
     pub fn context(&self) -> Context {
-        self.0.clone()
+        self.context.clone()
     }
 
     /// Calls `handler` with the job and the shared values, and returns what its result means for the job.
@@ -87,20 +90,22 @@ impl TestContext {
 
     /// Tells the handler to stop, through [`Context::cancelled`] and [`Context::stop_reason`].
     pub fn stop(&self, reason: StopReason) {
-        self.0.0.control.stop(reason);
+        self.context.0.call.stop(reason);
     }
 
     /// The success that the handler gave to [`Context::complete`], which here runs no statement in its transaction.
     pub fn completion(&self) -> Option<Outcome> {
-        self.0.0.node.hooks.test_completion.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.memory.completion.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
 /// The settings of a [`TestContext`].
 #[must_use]
 pub struct TestContextBuilder {
+    kind: Kind,
     job: Claimed,
-    worker: WorkerBuilder,
+    shared: SharedValues,
+    client: Option<Client>,
 }
 
 impl TestContextBuilder {
@@ -134,15 +139,15 @@ impl TestContextBuilder {
         self
     }
 
-    /// Shares `value`, as [`WorkerBuilder::share`] does.
+    /// Shares `value`, as [`WorkerBuilder::share`](crate::WorkerBuilder::share) does.
     pub fn share<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.worker.shared.insert(value);
+        self.shared.insert(value);
         self
     }
 
     /// What [`Context::client`] returns. Without this its pool is closed, and every call on it fails at once.
     pub fn client(mut self, client: Client) -> Self {
-        self.worker.client = client;
+        self.client = Some(client);
         self
     }
 
@@ -151,19 +156,48 @@ impl TestContextBuilder {
     /// # Panics
     /// If a worker would refuse the job's kind.
     #[track_caller]
-    pub fn build(mut self) -> TestContext {
-        self.worker.hooks.test_completion = Some(Mutex::default());
-        let node = Arc::new(or_panic("make a test context", Node::new(self.worker)));
-        let served = node.queues.iter().find_map(|queue| queue.kind(&self.job.kind));
-        let served = Arc::clone(served.expect("the worker was given a handler of this kind"));
-        let (control, decoded) = (Arc::new(Control::new(None)), Decoded::default());
-        TestContext(Context(Arc::new(Attempt { node, served, job: self.job, control, decoded })))
+    pub fn build(self) -> TestContext {
+        or_panic("make a test context", engine::validate_kind(&self.kind));
+        let client = self.client.unwrap_or_else(closed_client);
+        let memory = Arc::new(Memory { client, completion: Mutex::default() });
+        let attempt = Attempt {
+            kind: self.kind,
+            job: self.job,
+            decoded: Decoded::default(),
+            call: Arc::new(Call::new(None)),
+            shared: Arc::new(self.shared),
+            store: Arc::<Memory>::clone(&memory),
+        };
+        TestContext { context: Context(Arc::new(attempt)), memory }
     }
 }
 
 impl fmt::Debug for TestContextBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TestContextBuilder").field("kind", &self.job.kind).finish_non_exhaustive()
+    }
+}
+
+/// Takes a handler's writes in place of a database.
+#[derive(Debug)]
+struct Memory {
+    client: Client,
+    completion: Mutex<Option<Outcome>>,
+}
+
+#[async_trait]
+impl Store for Memory {
+    fn client(&self) -> &Client {
+        &self.client
+    }
+
+    async fn set_progress(&self, _: &Attempt, _: Progress) -> Result<(), Error> {
+        Ok(())
+    }
+
+    async fn complete(&self, _: &Attempt, success: Outcome, _: AnyTransaction<'_>) -> Result<(), Error> {
+        *self.completion.lock().unwrap_or_else(PoisonError::into_inner) = Some(success);
+        Ok(())
     }
 }
 

@@ -12,7 +12,8 @@ use futures::{FutureExt, future::BoxFuture};
 
 use super::{Drained, enqueued::look_up, or_panic};
 use crate::{
-    WorkerBuilder, attempt::Attempt, catalog::ServedQueue, error::worker_error, lease::Tenure, node::Node, startup,
+    WorkerBuilder, attempt::Runner, catalog::ServedQueue, error::worker_error, installation::Installation,
+    lease::Tenure, startup,
 };
 
 /// How long a job that has had all its runs waits at least, so that it is out of the way of the others.
@@ -74,12 +75,12 @@ impl Drain {
     }
 
     async fn run(self) -> Result<Drained, Error> {
-        let node = Arc::new(Node::new(self.worker)?);
-        let joined = startup::join(&node).await?;
+        let installation = self.worker.build()?;
+        let joined = startup::join(&installation).await?;
         let mut inline = InlineWorker {
-            session: node.session(),
-            kinds: node.queues.iter().flat_map(ServedQueue::kinds).collect(),
-            node,
+            session: installation.session(),
+            kinds: installation.process.queues.iter().flat_map(ServedQueue::kinds).collect(),
+            installation,
             queue_ids: joined.queue_ids,
             limits: self.limits,
             last_call: 0,
@@ -106,7 +107,7 @@ impl IntoFuture for Drain {
 }
 
 struct InlineWorker {
-    node: Arc<Node>,
+    installation: Arc<Installation>,
     session: Session,
     kinds: Vec<Kind>,
     queue_ids: Arc<[QueueId]>,
@@ -125,9 +126,9 @@ impl InlineWorker {
         let mut has_claimed = false;
         for queue in 0..self.queue_ids.len() {
             if self.runs < self.limits.runs
-                && let Some(attempt) = self.claim(queue).await?
+                && let Some(runner) = self.claim(queue).await?
             {
-                let mut report = attempt.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let mut report = runner.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
                 has_claimed = true;
                 if !matches!(report.ending, Ending::PutBack { .. }) {
                     self.count(&mut report);
@@ -138,23 +139,16 @@ impl InlineWorker {
         Ok(has_claimed)
     }
 
-    async fn claim(&mut self, queue: usize) -> Result<Option<Arc<Attempt>>, Error> {
-        let (node, tenure) = (Arc::clone(&self.node), self.tenure()?);
-        let served = &node.queues[queue];
-        let claim = Claim {
-            queue: self.queue_ids[queue],
-            kinds: &served.kind_names,
-            max_attempts: &served.max_attempts,
-            want: 1,
-            spare: 1,
-            group_slots: served.share.group_slots.and_then(|slots| slots.try_into().ok()),
-        };
-        let give_up_at = Instant::now() + node.settings.call_timeout();
+    async fn claim(&mut self, queue: usize) -> Result<Option<Runner>, Error> {
+        let (installation, tenure) = (Arc::clone(&self.installation), self.tenure()?);
+        let served = &installation.process.queues[queue];
+        let claim = served.claim(self.queue_ids[queue], 1, 1);
+        let give_up_at = Instant::now() + installation.process.settings.call_timeout();
         while Instant::now() < give_up_at {
             let mut reply = self.exchange(Vec::new(), Some(claim)).await?;
             if reply.status == ClaimStatus::Done {
                 let job = reply.jobs.pop();
-                return Ok(job.and_then(|job| Some(Attempt::new(&node, served.kind(&job.kind)?, job, &tenure))));
+                return Ok(job.and_then(|job| Runner::new(&installation, queue, job, &tenure)));
             }
             tokio::time::sleep(BUSY_PAUSE).await;
         }
@@ -186,18 +180,18 @@ impl InlineWorker {
     /// Returns whether that may have let a job start.
     async fn pass_time(&mut self) -> Result<bool, Error> {
         let has_woken = self.limits.scheduled && self.session.fast_forward(&self.kinds, &self.set_aside).await?;
-        let queues: Vec<_> = self.node.queues.iter().map(|queue| queue.name).collect();
+        let queues: Vec<_> = self.installation.process.queues.iter().map(|queue| queue.name).collect();
         let tend = Tend { worker: self.tenure()?.worker, queues: &queues, queue_ids: &self.queue_ids, rescue: true };
         let tended = self.session.tend(tend).await?;
         Ok(has_woken || tended.promoted + tended.rescued > 0)
     }
 
     async fn finish(mut self) -> Result<Drained, Error> {
-        if let Some(worker) = self.node.lease.give_up() {
+        if let Some(worker) = self.installation.lease.give_up() {
             self.session.leave(worker).await?;
         }
         Ok(Drained {
-            jobs: look_up(&self.node.client, &self.started).await?,
+            jobs: look_up(&self.installation.client, &self.started).await?,
             runs: self.runs,
             waiting: self.session.waiting_ids(&self.kinds).await?.len(),
         })
@@ -210,6 +204,6 @@ impl InlineWorker {
     }
 
     fn tenure(&self) -> Result<Arc<Tenure>, Error> {
-        self.node.lease.tenure().ok_or_else(|| worker_error("the worker could not renew its lease"))
+        self.installation.lease.tenure().ok_or_else(|| worker_error("the worker could not renew its lease"))
     }
 }

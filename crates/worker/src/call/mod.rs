@@ -1,4 +1,7 @@
-//! Telling handlers to stop, and knowing when they have.
+//! One call of a handler: telling it to stop, and knowing when it has. A call knows nothing of its jobs.
+
+mod drive;
+mod running;
 
 use std::{
     fmt,
@@ -8,6 +11,8 @@ use std::{
     },
 };
 
+pub(crate) use drive::Handled;
+pub(crate) use running::Running;
 use tokio::{sync::Notify, time::timeout_at};
 
 use crate::lease::Tenure;
@@ -42,10 +47,10 @@ impl fmt::Display for StopReason {
 
 impl std::error::Error for StopReason {}
 
-/// The state of one attempt that its handler and the worker share.
-pub(crate) struct Control {
+/// What a handler and the worker share while it runs.
+pub(crate) struct Call {
     /// Absent for a kind that keeps running without a lease.
-    pub(super) tenure: Option<Arc<Tenure>>,
+    tenure: Option<Arc<Tenure>>,
     state: Mutex<State>,
     changed: Notify,
     is_taken_up: AtomicBool,
@@ -62,7 +67,7 @@ struct State {
     is_closed: bool,
 }
 
-impl Control {
+impl Call {
     pub(crate) fn new(tenure: Option<Arc<Tenure>>) -> Self {
         Self {
             tenure,
@@ -73,19 +78,19 @@ impl Control {
         }
     }
 
-    /// Only the first caller gets `true`: the attempt's task as it begins, or the worker that has waited too long for that.
+    /// Only the first caller gets `true`: the call's task as it begins, or the worker that has waited too long for that.
     pub(crate) fn take_up(&self) -> bool {
         !self.is_taken_up.swap(true, Ordering::Relaxed)
     }
 
-    pub(super) fn while_polling<T>(&self, poll: impl FnOnce() -> T) -> T {
+    pub(crate) fn while_polling<T>(&self, poll: impl FnOnce() -> T) -> T {
         self.is_being_polled.store(true, Ordering::Relaxed);
         let polled = poll();
         self.is_being_polled.store(false, Ordering::Relaxed);
         polled
     }
 
-    /// Whether the attempt has one of the runtime's threads just now.
+    /// Whether the call has one of the runtime's threads just now.
     pub(crate) fn is_being_polled(&self) -> bool {
         self.is_being_polled.load(Ordering::Relaxed)
     }
@@ -94,6 +99,15 @@ impl Control {
     pub(crate) fn stop(&self, reason: StopReason) {
         self.state().stop.get_or_insert(reason);
         self.changed.notify_waiters();
+    }
+
+    /// Stops the handler as if its lease had run out, and returns whether that is news to it.
+    pub(crate) fn lose_claim(&self) -> bool {
+        let must_stop = self.tenure.is_some() && self.stop_reason().is_none();
+        if must_stop {
+            self.stop(StopReason::LeaseLost);
+        }
+        must_stop
     }
 
     /// Reads the clock itself, so that a process which thaws need not wait for its lease thread.
@@ -125,30 +139,26 @@ impl Control {
         self.state().is_watched = true;
     }
 
-    pub(super) fn is_watched(&self) -> bool {
+    fn is_watched(&self) -> bool {
         self.state().is_watched
     }
 
-    pub(super) fn start(&self) {
-        self.state().has_started = true;
-    }
-
-    pub(super) fn has_started(&self) -> bool {
+    pub(crate) fn has_started(&self) -> bool {
         self.state().has_started
     }
 
-    /// Notes that a transaction may complete the job. Once the attempt is over none may, and this is `false`.
+    /// Notes that a transaction may complete the job. Once the call is over none may, and this is `false`.
     pub(crate) fn begin_completion(&self) -> bool {
         let mut state = self.state();
         state.is_completing |= !state.is_closed;
         !state.is_closed
     }
 
-    pub(super) fn is_completing(&self) -> bool {
+    pub(crate) fn is_completing(&self) -> bool {
         self.state().is_completing
     }
 
-    /// Keeps the slot taken for as long as the result lives. Once the attempt is over there is no slot to keep.
+    /// Keeps the slot taken for as long as the result lives. Once the call is over there is no slot to keep.
     pub(crate) fn begin_blocking(self: &Arc<Self>) -> Result<Blocking, StopReason> {
         let mut state = self.state();
         if let Some(reason) = state.stop {
@@ -159,7 +169,7 @@ impl Control {
     }
 
     /// Bars new blocking work, and waits for all that has begun.
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         self.stop(StopReason::Returned);
         loop {
             let changed = self.changed.notified();
@@ -171,7 +181,7 @@ impl Control {
         self.state().is_closed = true;
     }
 
-    pub(super) fn has_lapsed(&self) -> bool {
+    fn has_lapsed(&self) -> bool {
         self.tenure.as_ref().is_some_and(|tenure| tenure.has_lapsed())
     }
 
@@ -180,7 +190,7 @@ impl Control {
     }
 }
 
-pub(crate) struct Blocking(Arc<Control>);
+pub(crate) struct Blocking(Arc<Call>);
 
 impl Drop for Blocking {
     fn drop(&mut self) {
