@@ -14,6 +14,7 @@ mod limits;
 mod manage;
 mod model;
 mod schedules;
+mod shares;
 mod surface;
 mod topics;
 mod unique;
