@@ -1,6 +1,6 @@
-//! One tenant floods a queue beside several small ones, on three worker processes. Run `scripts/demo`.
+//! Two tenants flood a queue beside several small ones, on three worker processes. Run `scripts/demo`.
 //!
-//! `story` enqueues the jobs and raises a limit, `worker` runs them, and both write to the `journal`.
+//! `story` enqueues the jobs and raises limits, `worker` runs them, and both write to the `journal`.
 //! The `ledger` adds that up, for the `screen` and the `report`.
 
 mod journal;
@@ -14,7 +14,7 @@ use std::{
     io::{self, Write},
     net::Ipv4Addr,
     process::ExitCode,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context as _, bail};
@@ -98,7 +98,7 @@ async fn watch(client: &Client, url: &str) -> anyhow::Result<Ledger> {
     let mut ledger = Ledger::default();
     while ledger.workers.len() < worker::PROCESSES {
         tokio::select! {
-            Some(entry) = entries.recv() => ledger.enter(entry?),
+            Some(entry) = entries.recv() => ledger.enter(entry?, Instant::now()),
             status = workers.first_exit() => bail!("a worker could not start ({})", status?),
         }
     }
@@ -117,7 +117,7 @@ async fn watch(client: &Client, url: &str) -> anyhow::Result<Ledger> {
         loop {
             tokio::select! {
                 entry = entries.recv() => match entry {
-                    Some(entry) => ledger.enter(entry?),
+                    Some(entry) => ledger.enter(entry?, Instant::now()),
                     None => return anyhow::Ok(screen.draw(&ledger)?),
                 },
                 _ = frames.tick() => screen.draw(&ledger)?,

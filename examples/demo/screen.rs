@@ -9,14 +9,14 @@ use std::{
 use crate::{
     ledger::{Ledger, Tenant},
     report::{count, median},
-    story::{DECLARED_LIMIT, FLOOD, FLOODER, LENGTH, RAISED_LIMIT},
+    story::{DECLARED_LIMIT, FLOOD, FLOODER, LENGTH, LINGERER, RAISED_LIMIT},
     worker::SLOTS,
 };
 
 const BOLD: u8 = 1;
 const DIM: u8 = 2;
 /// One for each tenant.
-const COLORS: [u8; 5] = [35, 36, 32, 33, 34];
+const COLORS: [u8; 6] = [35, 31, 36, 32, 33, 34];
 const BARS: [char; RAISED_LIMIT + 1] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SECONDS: usize = LENGTH.as_secs() as usize;
 
@@ -57,6 +57,9 @@ impl Screen {
 
 fn caption(ledger: &Ledger) -> String {
     match ledger.flooder() {
+        _ if ledger.lingerer().enqueued > 0 => {
+            format!("{LINGERER} brings jobs that take four times as long. Slots are now scarce.")
+        }
         Tenant { enqueued: 0, .. } => {
             format!("Each tenant may run {DECLARED_LIMIT} jobs at once, on all workers together.")
         }

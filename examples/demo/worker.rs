@@ -38,7 +38,7 @@ pub(crate) async fn work(url: &str) -> anyhow::Result<()> {
     let worker = Worker::builder(Client::connect(url).await?)
         .slots(SLOTS)
         .queue(Queue::new(Export::KIND.queue()).group_concurrency(DECLARED_LIMIT))
-        .shutdown_deadline(Duration::from_secs(2))
+        .shutdown_deadline(Duration::from_secs(3))
         .metrics_addr((Ipv4Addr::LOCALHOST, 0).into())
         .start()
         .await?;
