@@ -90,7 +90,8 @@ pub(crate) async fn stored_jobs(client: &Client) -> BTreeMap<i64, StoredJob> {
         select id, state::text, attempt, output::text::bigint, group_key || '/' || (options ->> 'sequence_key'), finished_at,
             nullif(group_key, ''), created_at, options ->> 'unique_key', (select min(arrived_at) from public.arrivals where job = id),
             (options ->> 'tick_us')::bigint, kind = 'once',
-            case when kind = 'booked' then array(select w.claim from public.writes w where job = id) end
+            case when kind = 'booked' then array(select w.claim from public.writes w where job = id) end,
+            coalesce(options ->> 'uses', '[]')
         from evenkeel._job";
     let mut jobs = BTreeMap::new();
     for row in query(client, all).await {
@@ -107,6 +108,7 @@ pub(crate) async fn stored_jobs(client: &Client) -> BTreeMap<i64, StoredJob> {
             tick: row.get::<_, Option<i64>>(10).map(|micros| Duration::from_micros(micros.cast_unsigned())),
             runs_at_most_once: row.get(11),
             writes: row.get(12),
+            uses: serde_json::from_str(row.get(13)).unwrap(),
             failures: Vec::new(),
         };
         jobs.insert(row.get(0), job);

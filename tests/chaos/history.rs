@@ -2,10 +2,12 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    fmt,
     time::Duration,
 };
 
 use evenkeel::Cancellation;
+use serde::Deserialize;
 
 use crate::chaos::{
     limits::{Change, Limits, Scope, Terms},
@@ -23,7 +25,7 @@ pub(crate) struct History {
     pub(crate) faults: Vec<Inflicted>,
     /// In order of time.
     pub(crate) starts: Vec<Start>,
-    /// Each queue's in order, and the first before any worker started.
+    /// Each queue's and each resource's in order, and the first before any worker started.
     pub(crate) limit_changes: BTreeMap<&'static str, Vec<LimitChange>>,
     /// The operator's.
     pub(crate) snoozes: Vec<Snooze>,
@@ -76,12 +78,33 @@ pub(crate) struct Inflicted {
     pub(crate) until: Duration,
 }
 
-/// A time in which a group was certainly snoozed.
+/// A time in which a group or a key was certainly snoozed.
 #[derive(Clone)]
 pub(crate) struct Snooze {
+    pub(crate) owner: &'static str,
     pub(crate) group: String,
     pub(crate) from: Duration,
     pub(crate) until: Duration,
+}
+
+/// What has limits: a queue or a resource as a whole, or one of its groups or keys.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Bound<'a> {
+    pub(crate) owner: &'a str,
+    pub(crate) scope: Scope,
+}
+
+impl fmt::Display for Bound<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} of {}", self.scope, self.owner)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Use {
+    pub(crate) resource: String,
+    pub(crate) key: String,
+    pub(crate) cost: u32,
 }
 
 #[derive(Default)]
@@ -120,6 +143,7 @@ pub(crate) struct StoredJob {
     /// Since 1970.
     pub(crate) tick: Option<Duration>,
     pub(crate) runs_at_most_once: bool,
+    pub(crate) uses: Vec<Use>,
     /// If it completes in its own transaction, the claims whose writes are there.
     pub(crate) writes: Option<Vec<i64>>,
     /// By claim.
@@ -172,9 +196,22 @@ impl History {
         changes.push(LimitChange { sent_at, last_claim, change: Some(change), limits });
     }
 
-    /// All that can have held for a queue or a group when this claim was made, which was no later than `at`.
-    pub(crate) fn possible_terms(&self, queue: &str, scope: &Scope, claim: i64, at: Duration) -> Vec<Terms> {
-        let changes = &self.limit_changes[queue];
+    /// All whose limits a job must keep, each with the job's cost there.
+    pub(crate) fn bounds_of<'a>(
+        &'a self,
+        job: i64,
+        queue: &'a str,
+        group: Option<&'a String>,
+    ) -> impl Iterator<Item = (Bound<'a>, u32)> {
+        let uses = self.stored.get(&job).into_iter().flat_map(|stored| &stored.uses);
+        let uses = uses.map(|used| (used.resource.as_str(), Some(&used.key), used.cost));
+        let owners = [(queue, group, 1)].into_iter().chain(uses);
+        owners.flat_map(|(owner, key, cost)| Scope::around(key).map(move |scope| (Bound { owner, scope }, cost)))
+    }
+
+    /// All that can have held when this claim was made, which was no later than `at`.
+    pub(crate) fn possible_terms(&self, Bound { owner, scope }: &Bound<'_>, claim: i64, at: Duration) -> Vec<Terms> {
+        let changes = &self.limit_changes[owner];
         let sent = &changes[..changes.partition_point(|change| change.sent_at <= at)];
         let certain = sent.iter().rposition(|change| change.last_claim < claim).unwrap_or(0);
         sent[certain..].iter().map(|change| change.limits.terms(scope)).collect()

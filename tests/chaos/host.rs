@@ -20,7 +20,7 @@ use crate::chaos::{
     history::{History, Inflicted, Process},
     protocol::{BEAT, LEASE, NodeSettings, Shape},
     schedule::{Fault, Step},
-    workload::{BAIT, CROWD},
+    workload::BAIT,
 };
 
 pub(crate) struct Host<'a> {
@@ -101,7 +101,7 @@ impl<'a> Host<'a> {
             }
             Fault::Sever => self.link.sever(),
             Fault::LostReply(text) | Fault::LateReply(text) | Fault::LateRequest(text) => {
-                let Some(_trap) = self.spring(fault, text).await? else { return Ok(()) };
+                let _trap = self.spring(fault, text).await?;
                 from = monotonic();
                 sleep(lasts).await;
             }
@@ -122,7 +122,7 @@ impl<'a> Host<'a> {
     }
 
     /// Sets the trap until it springs. One stays silent if a crash closes the connection that it caught.
-    async fn spring(&self, fault: Fault, text: &str) -> Result<Option<Trap>, String> {
+    async fn spring(&self, fault: Fault, text: &str) -> Result<Trap, String> {
         for _ in 0..PATIENCE.as_secs() / LEASE.as_secs() {
             let trap = match fault {
                 Fault::LostReply(_) => self.link.lose_reply_to(text),
@@ -130,11 +130,7 @@ impl<'a> Host<'a> {
                 _ => self.link.hold_request(text),
             };
             if timeout(LEASE, trap.happened()).await.is_ok() {
-                return Ok(Some(trap));
-            }
-            // A worker whose slots are all in use has no reason to make a targeted claim.
-            if text == CROWD {
-                return Ok(None);
+                return Ok(trap);
             }
         }
         Err(format!("the worker with {} slots sent no {text:?} for {PATIENCE:?}", self.shape.slots))

@@ -1,4 +1,4 @@
-//! What has been declared and set for one queue, and what follows from it for each group.
+//! What has been declared and set for one queue or resource, and what follows from it for each group or key.
 
 use std::collections::BTreeMap;
 
@@ -74,7 +74,7 @@ impl Limits {
 
 impl Scope {
     /// Those whose limits a job of this group must keep.
-    pub(crate) fn around(group: Option<&String>) -> impl Iterator<Item = Self> {
+    pub(crate) fn around(group: Option<&String>) -> impl Iterator<Item = Self> + use<> {
         [Self::Queue].into_iter().chain(group.cloned().map(Self::Group))
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use evenkeel::{Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker};
 use evenkeel_tests::monotonic;
 use protocol::{
-    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED,
+    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED,
     Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS, tick_job,
 };
 use tokio::time::sleep;
@@ -38,6 +38,7 @@ async fn main() -> anyhow::Result<()> {
         .shutdown_deadline(Duration::from_millis(300))
         .share(journal)
         .handler(common)
+        .handler(errand)
         .handler(metered)
         .handler(once)
         .handler(booked)
@@ -70,6 +71,10 @@ async fn common(job: Common, ctx: Context, Shared(journal): Shared<Journal>) -> 
 }
 
 async fn rare(job: Rare, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
+    perform(job.1, ctx, Journal::clone(&journal)).await
+}
+
+async fn errand(job: Errand, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 

@@ -57,6 +57,11 @@ pub(crate) struct Common(#[job(group)] pub(crate) Option<String>, pub(crate) Scr
 #[job(kind = "rare", queue = "chaos")]
 pub(crate) struct Rare(#[job(group)] pub(crate) Option<String>, pub(crate) Script);
 
+/// The kind of a queue without limits of its own.
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "errand", queue = "errands")]
+pub(crate) struct Errand(#[job(group)] pub(crate) Option<String>, pub(crate) Script);
+
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "metered", queue = "metered")]
 pub(crate) struct Metered(

@@ -23,6 +23,7 @@ impl Counts {
                 (job.tick.is_some(), "of a schedule"),
                 (job.runs_at_most_once, "at most once"),
                 (job.writes.is_some(), "with a transaction"),
+                (!job.uses.is_empty(), "with resources"),
             ];
             sorts.iter().filter(|(is, _)| *is).for_each(|&(_, sort)| count("special jobs", sort.to_owned()));
             for failure in &job.failures {
@@ -79,9 +80,10 @@ fn events_around(history: &History, violation: &Violation) -> Vec<(Duration, Str
         events.push((inflicted.until, format!("{:?}{victim} is over", inflicted.fault)));
     }
     let starts = || history.starts.iter().filter(|start| violation.jobs.contains(&start.job));
-    for (_, changes) in history.limit_changes.iter().filter(|&(&queue, _)| starts().any(|start| start.queue == queue)) {
+    let bounds = || starts().flat_map(|start| history.bounds_of(start.job, &start.queue, None));
+    for (owner, changes) in history.limit_changes.iter().filter(|&(&owner, _)| bounds().any(|it| it.0.owner == owner)) {
         for sent in changes.iter().rev().filter(|sent| sent.sent_at <= violation.at).take(8) {
-            let event = |change| (sent.sent_at, format!("{change:?} holds after claim {}", sent.last_claim));
+            let event = |change| (sent.sent_at, format!("{change:?} of {owner} holds after claim {}", sent.last_claim));
             events.extend(sent.change.as_ref().map(event));
         }
     }

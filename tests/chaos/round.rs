@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::Client;
+use evenkeel::{Client, Job};
 use evenkeel_testing::Postgres;
 use evenkeel_tests::{PATIENCE, monotonic};
 use fastrand::Rng;
@@ -20,7 +20,7 @@ use crate::chaos::{
     history::{History, Inflicted, LimitChange},
     host::Host,
     limits::Limits,
-    protocol::{METERED, Shape, Share},
+    protocol::{Errand, METERED, Shape, Share},
     schedule::{Schedule, Step},
     workload::{Application, endless_job},
 };
@@ -34,7 +34,7 @@ const WORKERS: [Shape; 5] = [
     Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
-const TRANSIENT_TABLES: [&str; 6] = ["_completion", "_sequence", "_note", "_parked", "_snooze", "_bucket"];
+const TRANSIENT_TABLES: [&str; 12] = ["_completion", "_sequence", "_note", "_snooze", "_bucket", "_turn", "_account", "_receipt", "_flow", "_waiter", "_holding", "_recheck"];
 const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {
@@ -44,7 +44,8 @@ pub(crate) async fn run(seed: u64) -> History {
     let postgres = Arc::new(Postgres::builder().setting("synchronous_commit", synchronous_commit).start());
     let journals = TempDir::new().unwrap();
 
-    let limit_changes = [(METERED, vec![LimitChange { limits: Limits::declared(), ..LimitChange::default() }])].into();
+    let at_first = |limits| vec![LimitChange { limits, ..LimitChange::default() }];
+    let limit_changes = [(METERED, at_first(Limits::declared())), (Errand::KIND.queue(), at_first(Limits::default()))].into();
     let history = Mutex::new(History { began_at: monotonic(), limit_changes, ..History::default() });
     let durable_url = format!("{}?options=-c%20synchronous_commit%3Don", postgres.url());
     let application = Application {
@@ -54,8 +55,10 @@ pub(crate) async fn run(seed: u64) -> History {
     };
     application.producer.migrate().await.unwrap();
     create_records(&application.producer).await;
+    if let Ok(path) = std::env::var("EXTRA_SQL") { application.producer.pool().get().await.unwrap().batch_execute(&std::fs::read_to_string(path).unwrap()).await.unwrap(); } // TEMP
     application.set_limit(None, Some(1)).await;
     application.prepare_tenants().await;
+    application.define_resources().await;
     application.set_schedules().await;
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
 
@@ -72,6 +75,8 @@ pub(crate) async fn run(seed: u64) -> History {
         application.keep_changing_limits(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_for_tenants(rng.fork(), || is_stormy.get()),
         application.keep_changing_controls(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_uses(rng.fork(), || is_stormy.get()),
+        application.keep_changing_resources(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_unrepeatable_jobs(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_duplicates(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_duplicates(rng.fork(), || is_stormy.get()),
@@ -107,7 +112,7 @@ async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History
 }
 
 /// The queues must drain. Then every slot must fill, since the others would hide a worker that is stuck
-/// or has leaked a permit. In the end, the groups must have left nothing behind.
+/// or has leaked a permit. In the end, the groups and keys must have left nothing behind.
 async fn recover(application: &Application<'_>) -> Result<(), String> {
     let client = &application.client;
     let unfinished = format!("select count(*) {UNFINISHED}");

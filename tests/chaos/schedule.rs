@@ -4,7 +4,7 @@ use std::{ops::Range, time::Duration};
 
 use fastrand::Rng;
 
-use crate::chaos::{protocol::LEASE, workload::CROWD};
+use crate::chaos::protocol::LEASE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {
@@ -36,7 +36,7 @@ pub(crate) struct Schedule {
 
 /// How often each fault comes, and how long it lasts in hundredths of a lease. A worker gives up on a
 /// call after 50, and stops its handlers after 80 at most.
-const DECK: [(usize, Fault, Range<u32>); 15] = [
+const DECK: [(usize, Fault, Range<u32>); 14] = [
     (2, Fault::Kill, 0..20),
     (2, Fault::Terminate, 0..10),
     (2, Fault::ShortFreeze, 5..55),
@@ -49,10 +49,8 @@ const DECK: [(usize, Fault, Range<u32>); 15] = [
     (1, Fault::LostReply("._tend("), 0..1),
     (1, Fault::LateReply("._exchange("), 20..70),
     (2, Fault::LateRequest("._exchange("), 55..90),
-    (1, Fault::LateRequest("._exchange("), 5..45),
+    (3, Fault::LateRequest("._exchange("), 5..55),
     (1, Fault::LateRequest("._renew("), 30..110),
-    // Only a targeted claim names a group.
-    (2, Fault::LateRequest(CROWD), 5..70),
 ];
 
 impl Schedule {

@@ -21,33 +21,38 @@ const USUAL_SEEDS: u64 = 2;
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_hold() {
-    compare(0, |rng, model| generate::plain(rng, model, 1)).await;
+    compare(0, Model::default, |rng, model| generate::plain(rng, model, 1)).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_leases_keep_ending() {
-    compare(100, |rng, model| generate::plain(rng, model, 5)).await;
+    compare(100, Model::default, |rng, model| generate::plain(rng, model, 5)).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_under_all_controls_at_once() {
-    compare(200, generate::controlled).await;
+    compare(200, Model::default, generate::controlled).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_a_crowd_is_held_back() {
-    compare(300, generate::crowded).await;
+    compare(300, Model::default, generate::crowded).await;
 }
 
 #[tokio::test]
 async fn the_sql_agrees_with_the_model_while_weighted_groups_vie_for_few_slots() {
-    compare(400, generate::scarce).await;
+    compare(400, Model::of_steady_jobs, generate::scarce).await;
 }
 
-async fn compare(first_seed: u64, generate: impl Fn(&mut Rng, &Model) -> Operation) {
+#[tokio::test]
+async fn the_sql_agrees_with_the_model_while_jobs_vie_for_resources() {
+    compare(500, Model::default, generate::with_resources).await;
+}
+
+async fn compare(first_seed: u64, new_model: fn() -> Model, generate: impl Fn(&mut Rng, &Model) -> Operation) {
     let seeds = std::env::var("MODEL_SEEDS").map_or(Ok(USUAL_SEEDS), |seeds| seeds.parse());
     for seed in first_seed..first_seed + seeds.expect("MODEL_SEEDS must be a whole number") {
-        let (mut rng, mut model, mut subject) = (Rng::with_seed(seed), Model::default(), Subject::new().await);
+        let (mut rng, mut model, mut subject) = (Rng::with_seed(seed), new_model(), Subject::new().await);
         let mut log = String::new();
         for step in 0..STEPS {
             let operation = generate(&mut rng, &model);

@@ -9,6 +9,8 @@ pub(crate) type Name = &'static str;
 
 pub(crate) const QUEUES: [Name; 2] = ["main", "side"];
 pub(crate) const KINDS: [Name; 2] = ["mail", "scan"];
+/// Their limits are set as a queue's are, and their keys are its groups.
+pub(crate) const RESOURCES: [Name; 3] = ["pool", "tokens", "wide"];
 /// The only kind whose declaration is stored. Its dead jobs hold up their sequences.
 pub(crate) const HOLDING_KIND: Name = "scan";
 /// Jobs without a group have this key.
@@ -16,6 +18,9 @@ pub(crate) const NO_GROUP: Name = "";
 
 /// Rates and snoozes go by whole days, beside which the time that a test takes changes no answer.
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// The least that a start costs. Handlers take whole ticks.
+pub(crate) const TICK: Duration = Duration::from_secs(60 * 60);
+pub(crate) const TICKS_A_DAY: u32 = 24;
 /// The period of every rate.
 pub(crate) const PERIOD_DAYS: u32 = 6;
 /// As a limit, and as the claims of a rate.
@@ -26,12 +31,23 @@ pub(crate) fn declared_attempts(kind: Name) -> u32 {
     if kind == "mail" { 2 } else { 4 }
 }
 
+/// How long each of a group's jobs takes, where jobs are steady.
+pub(crate) fn steady_ticks(group: Name) -> u32 {
+    match group {
+        "a" => 3,
+        "ab" => 6,
+        _ => 1,
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Operation {
     Enqueue(Vec<NewJob>),
     Join { kinds: &'static [Name], group_slots: Option<usize> },
     Renew(usize),
     Exchange { worker: usize, call: i64, reports: Vec<Report>, ask: Option<Ask> },
+    // Claims all that it can from each queue, and lets grants run out, until nothing more starts.
+    Drain { worker: usize, call: i64 },
     Fetch(Ask),
     FinishFetched(Report),
     Abandon { worker: usize, calls: Vec<i64> },
@@ -54,7 +70,7 @@ pub(crate) enum Control {
     Declare { queue: Name, terms: Vec<(Scope, Terms)> },
     Assign { groups: Vec<Name>, tier: Option<Name> },
     Snooze { queue: Name, group: Name, days: u32 },
-    // Moves the time of rates and snoozes.
+    // Moves the time of rates, snoozes, grants and running jobs.
     Pass { days: u32 },
 }
 
@@ -67,6 +83,15 @@ pub(crate) struct NewJob {
     pub(crate) priority: i16,
     pub(crate) is_delayed: bool,
     pub(crate) max_attempts: Option<u32>,
+    /// By resource and key.
+    pub(crate) uses: Vec<Use>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Use {
+    pub(crate) resource: Name,
+    pub(crate) key: Name,
+    pub(crate) cost: u32,
 }
 
 #[derive(Debug)]
@@ -75,7 +100,8 @@ pub(crate) struct Ask {
     /// A fetch may name none, which means all.
     pub(crate) kinds: &'static [Name],
     pub(crate) want: usize,
-    pub(crate) only_groups: Option<Vec<Name>>,
+    /// How many of those may be of groups that already run on the worker.
+    pub(crate) spare: usize,
 }
 
 #[derive(Debug)]
@@ -83,6 +109,8 @@ pub(crate) struct Report {
     pub(crate) job: i64,
     pub(crate) claim: i64,
     pub(crate) ending: Ending,
+    /// In ticks. Only a worker says it.
+    pub(crate) ran: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,6 +152,7 @@ pub(crate) enum Answer {
     Purged(usize),
     Cancellation(Cancellation),
     Claimed { recorded: usize, status: Status, jobs: Vec<Handed>, next_due: Option<Duration> },
+    Drained(Vec<(Name, Vec<Handed>)>),
     Tended { rescued: usize, promoted: usize, to_stop: Vec<i64> },
 }
 
@@ -152,6 +181,18 @@ pub(crate) struct Row {
     pub(crate) output: Option<String>,
     /// Each as `attempt: error`. The error of a rescue is `lost`.
     pub(crate) failures: Vec<String>,
+}
+
+impl Ask {
+    pub(crate) fn all(queue: Name) -> Self {
+        Self { queue, kinds: &KINDS, want: 1000, spare: 1000 }
+    }
+}
+
+impl Use {
+    pub(crate) fn has_key_of(&self, other: &Self) -> bool {
+        (self.resource, self.key) == (other.resource, other.key)
+    }
 }
 
 impl Operation {

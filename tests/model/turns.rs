@@ -1,105 +1,104 @@
-//! Whether groups take turns, each of as many starts as its weight. This knows nothing of where a round stands, only
-//! who has been passed over.
+//! Whether groups get their turns. This knows nothing of accounts or of where a round stands, only who has been passed
+//! over, and how much time a group can owe. All times are in ticks.
 
-use std::{collections::BTreeMap, mem};
+use std::collections::BTreeMap;
 
 use crate::model::operation::Name;
 
-/// What one claim could take of a group, and did.
+/// A round that had begun without a group, one that the other may lag, and the two groups' own turns.
+const SLACK: f64 = 4.0;
+/// By then the jobs that started before their length was known have ended, and are paid for.
+const STARTS_TO_SETTLE: usize = 20;
+
+/// What one claim could certainly take of a group, and did.
 #[derive(Debug)]
 pub(crate) struct Share {
     pub(crate) could_start: usize,
     pub(crate) taken: usize,
     pub(crate) weight: usize,
-    pub(crate) oldest_ready: i64,
+    /// How long its running jobs have run, in sum.
+    pub(crate) running_for: u32,
 }
 
-/// The turns of those who share a round.
+/// The turns of one queue's groups.
 #[derive(Default)]
 pub(crate) struct Turns {
-    waits: BTreeMap<Name, Wait>,
-    /// Each group's highest weight since slots were last left over. It may still be owed a turn of that size.
-    heaviest: BTreeMap<Name, usize>,
+    groups: BTreeMap<Name, Group>,
 }
 
 #[derive(Default)]
-struct Wait {
-    /// The last job id at the group's last turn.
-    served_at: i64,
-    oldest_ready: i64,
-    /// The jobs that each other group has had since.
-    overtaken_by: BTreeMap<Name, usize>,
-    /// How many turns each other group has gained, for as long as this one has had a backlog and this `weight`.
-    behind: BTreeMap<Name, f64>,
+struct Group {
+    starts: usize,
     weight: usize,
+    heaviest: usize,
+    longest_job: u32,
+    /// The most that it can have been charged since it last had a turn that was due.
+    owes: u32,
+    /// The jobs that each other group has had since its last start, from the claimers of each set of kinds.
+    overtaken_by: BTreeMap<&'static [Name], BTreeMap<Name, usize>>,
+    /// The time that each other group has gained, for as long as this one has had a backlog and both their weights.
+    behind: BTreeMap<Name, f64>,
 }
 
 impl Turns {
-    /// Between two turns of a group, every other gets at most one, and one with a weight also what it was owed. A group
-    /// with only new jobs may have to let the current round end first, so then they get one more.
-    pub(crate) fn check_sweep(&mut self, shares: &BTreeMap<Name, Share>, last_id: i64, has_slots_left: bool) {
-        for (&group, share) in shares {
-            let heaviest = self.heaviest.entry(group).or_default();
-            *heaviest = share.weight.max(*heaviest);
+    pub(crate) fn note_end(&mut self, group: Name, ran: u32) {
+        let group = self.groups.entry(group).or_default();
+        group.longest_job = group.longest_job.max(ran);
+        group.owes += ran;
+    }
+
+    /// Every start costs at least a tick over its group's weight. So a group with room waits only until the others have
+    /// had the starts that its debt pays for. Headroom lets a group start out of turn.
+    pub(crate) fn check_nobody_starves(
+        &mut self,
+        kinds: &'static [Name],
+        shares: &BTreeMap<Name, Share>,
+        has_headroom: bool,
+    ) {
+        for (&name, share) in shares {
+            let group = self.groups.entry(name).or_default();
+            group.heaviest = group.heaviest.max(share.weight);
         }
-        let owed_turns = |group: Name| usize::from(self.heaviest.get(group).is_some_and(|&weight| weight > 1));
-        check_evenness(shares, |group, _| (2 + owed_turns(group), self.heaviest[group]));
-
-        self.waits.retain(|group, _| shares.get(group).is_some_and(|share| share.could_start > 0));
-        for (&group, share) in shares.iter().filter(|(_, share)| share.could_start > 0) {
-            let wait = self.waits.entry(group).or_default();
-            let is_new = share.oldest_ready > wait.served_at;
-            // The job that was waiting has been cancelled, or has started in another round.
-            if mem::replace(&mut wait.oldest_ready, share.oldest_ready) < share.oldest_ready {
-                wait.overtaken_by.clear();
-            }
-
-            if is_new || share.taken == share.could_start || share.weight != wait.weight {
-                (wait.behind, wait.weight) = (BTreeMap::new(), share.weight);
-            } else {
-                for (&other, others_share) in shares {
-                    *wait.behind.entry(other).or_default() += turns(others_share.taken, self.heaviest[other]);
+        let heaviest: BTreeMap<_, _> = self.groups.iter().map(|(&name, group)| (name, group.heaviest)).collect();
+        for (name, group) in &mut self.groups {
+            match shares.get(name) {
+                Some(share) if share.taken > 0 => {
+                    let charge = group.longest_job.max(1);
+                    group.owes = if has_headroom { group.owes + charge * share.taken as u32 } else { charge };
+                    group.overtaken_by.clear();
                 }
-                for (&other, behind) in &mut wait.behind {
-                    *behind = (*behind - turns(share.taken, share.weight)).max(0.0);
-                    let allowed = (1 + owed_turns(other)) as f64;
-                    assert!(*behind < allowed + 1e-6, "group {other:?} has gained {behind} turns on {group:?}");
+                Some(share) if share.could_start > 0 && !has_headroom => {
+                    for (&other, others_share) in shares {
+                        let jobs = group.overtaken_by.entry(kinds).or_default().entry(other).or_default();
+                        *jobs += others_share.taken;
+                        let allowed = (f64::from(group.owes + share.running_for) + SLACK) * heaviest[other] as f64;
+                        assert!(*jobs as f64 <= allowed, "group {other:?} got {jobs} jobs while {name:?} waited");
+                    }
                 }
+                _ => drop(group.overtaken_by.remove(kinds)),
             }
-
-            if share.taken > 0 {
-                (wait.served_at, wait.overtaken_by) = (last_id, BTreeMap::new());
-                continue;
-            }
-            for (&other, others_share) in shares {
-                let jobs = wait.overtaken_by.entry(other).or_default();
-                *jobs += others_share.taken;
-                let allowed = (1 + usize::from(is_new) + owed_turns(other)) * self.heaviest[other];
-                assert!(*jobs <= allowed, "group {other:?} got {jobs} jobs while {group:?} waited for its turn");
-            }
-            // Whether it still belongs to this round must not depend on a job that comes back later.
-            if is_new {
-                wait.served_at = 0;
-            }
-        }
-        if has_slots_left {
-            self.heaviest.clear();
         }
     }
-}
 
-/// Within one claim, no group gets too many turns beyond one that could have had more. `allowance` says how many a
-/// group may, and of how many starts.
-pub(crate) fn check_evenness(shares: &BTreeMap<Name, Share>, allowance: impl Fn(Name, &Share) -> (usize, usize)) {
-    for (group, share) in shares.iter().filter(|(_, share)| share.taken < share.could_start) {
-        for (&other, others_share) in shares {
-            let (lead, weight) = allowance(other, others_share);
-            let is_even = others_share.taken <= (share.taken / share.weight + lead) * weight;
-            assert!(is_even, "group {group:?} got too little of one claim beside {other:?}: {shares:?}");
+    /// Where each of a group's jobs `takes` the same time, no group gains more than a job or so on one with a backlog.
+    pub(crate) fn check_time_is_shared(&mut self, shares: &BTreeMap<Name, Share>, takes: impl Fn(Name) -> u32) {
+        let mut times = BTreeMap::new();
+        for (&name, share) in shares {
+            let group = self.groups.entry(name).or_default();
+            group.starts += share.taken;
+            if std::mem::replace(&mut group.weight, share.weight) == share.weight && group.starts > STARTS_TO_SETTLE {
+                times.insert(name, f64::from(takes(name)) * share.taken as f64 / share.weight as f64);
+            }
+        }
+        for (&name, group) in &mut self.groups {
+            let has_backlog = times.contains_key(name) && shares[name].taken < shares[name].could_start;
+            group.behind.retain(|other, _| has_backlog && times.contains_key(other));
+            for (&other, time) in times.iter().filter(|_| has_backlog) {
+                let behind = group.behind.entry(other).or_default();
+                *behind = (*behind + time - times[name]).max(0.0);
+                let allowed = f64::from(takes(name) + takes(other)) + SLACK;
+                assert!(*behind <= allowed, "group {other:?} has gained {behind} ticks on {name:?}");
+            }
         }
     }
-}
-
-fn turns(jobs: usize, weight: usize) -> f64 {
-    jobs as f64 / weight as f64
 }

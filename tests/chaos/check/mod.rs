@@ -18,6 +18,7 @@ use crate::chaos::history::History;
 pub(crate) enum Promise {
     StrictLimit,
     WithinCap,
+    WithinKeyLimit,
     NeverBesideItself,
     WithinSlots,
     WithinQueueSlots,

@@ -1,10 +1,10 @@
 //! The promises about what runs at the same time.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use super::{Promise, Violation, excused_from};
 use crate::chaos::{
-    history::{History, Process, Run},
+    history::{Bound, History, Process, Run},
     limits::Scope,
     protocol::METERED,
 };
@@ -14,6 +14,7 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
         history.runs.iter().map(|run| (run, excused_from(history, run).unwrap_or(run.until))).collect();
     runs.sort_by_key(|(run, _)| run.from);
 
+    let claimed_at: HashMap<_, _> = history.starts.iter().map(|start| ((start.job, start.claim), start.at)).collect();
     let mut violations = Vec::new();
     let mut running: Vec<(&Run, Duration)> = Vec::new();
     for (run, counts_until) in runs {
@@ -62,16 +63,29 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             violate(Promise::OneAtATime, format!("two jobs of {sequence} run at once"), &[other, run]);
         }
 
-        for scope in Scope::around(run.group.as_ref()) {
-            let is_whole = scope == Scope::Queue;
-            let mut peers: Vec<_> =
-                counted().filter(|it| it.queue == run.queue && (is_whole || it.group == run.group)).collect();
-            peers.sort_by_key(|peer| peer.claim);
-            // Each was claimed while those before it held their slots, so its own limit must cover them too.
-            let limits = peers.iter().map(|peer| highest_limit(history, peer, &scope));
-            if let Some((handlers, limit)) = (1..).zip(limits).find(|(handlers, limit)| handlers > limit) {
-                let what = format!("{scope:?} runs {handlers} handlers under a limit of {limit}");
-                violate(if is_whole { Promise::WithinCap } else { Promise::StrictLimit }, what, &peers);
+        for (bound, _) in history.bounds_of(run.job, &run.queue, run.group.as_ref()) {
+            let cost_of = |peer: &Run| {
+                let mut bounds = history.bounds_of(peer.job, &peer.queue, peer.group.as_ref());
+                bounds.find(|(other, _)| *other == bound).map(|(_, cost)| cost as usize)
+            };
+            let is_resource = bound.owner != run.queue;
+            let mut peers: Vec<_> = counted().filter(|peer| cost_of(peer).is_some()).collect();
+            // A claim takes its token before it locks a resource, so only its time tells its order among other queues'.
+            peers.sort_by_key(|peer| (claimed_at.get(&(peer.job, peer.claim)).filter(|_| is_resource), peer.claim));
+            // Each was claimed while those before it held their places, so its own limit must cover them too.
+            let mut held = 0;
+            for peer in &peers {
+                held += cost_of(peer).unwrap_or(0);
+                let limit = highest_limit(history, peer, &bound);
+                if held > limit {
+                    let promise = match bound.scope {
+                        _ if is_resource => Promise::WithinKeyLimit,
+                        Scope::Queue => Promise::WithinCap,
+                        _ => Promise::StrictLimit,
+                    };
+                    violate(promise, format!("{bound} has {held} places taken under a limit of {limit}"), &peers);
+                    break;
+                }
             }
         }
     }
@@ -79,7 +93,7 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
 }
 
 /// The highest limit that can have been in force when the run was claimed.
-fn highest_limit(history: &History, run: &Run, scope: &Scope) -> usize {
-    let possible = history.possible_terms(&run.queue, scope, run.claim, run.from);
+fn highest_limit(history: &History, run: &Run, bound: &Bound<'_>) -> usize {
+    let possible = history.possible_terms(bound, run.claim, run.from);
     possible.iter().map(|terms| terms.concurrency.unwrap_or(usize::MAX)).max().unwrap_or(0)
 }

@@ -8,7 +8,7 @@ use super::{Promise, Violation};
 use crate::chaos::{
     history::{History, Snooze, Start},
     limits::Scope,
-    protocol::{Ending, GROUP_SNOOZE},
+    protocol::{Ending, GROUP_SNOOZE, METERED},
 };
 
 /// The database keeps whole microseconds.
@@ -24,33 +24,33 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             let what = format!("job {job} started under claim {claim} {what}");
             violations.push(Violation { promise, at, what, jobs: vec![job] });
         };
-        if snoozes.iter().any(|snooze| Some(&snooze.group) == group.as_ref() && snooze.from < at && at < snooze.until) {
-            violate(Promise::SnoozeHolds, "while its group was snoozed".to_owned());
-        }
-
-        for scope in Scope::around(group.as_ref()) {
-            let possible = history.possible_terms(queue, &scope, claim, at);
+        for (bound, cost) in history.bounds_of(job, queue, group.as_ref()) {
+            let mut current = snoozes.iter().filter(|snooze| snooze.from < at && at < snooze.until);
+            if current.any(|snooze| snooze.owner == bound.owner && Scope::Group(snooze.group.clone()) == bound.scope) {
+                violate(Promise::SnoozeHolds, format!("while {bound} was snoozed"));
+            }
+            let possible = history.possible_terms(&bound, claim, at);
             if possible.iter().all(|terms| terms.paused) {
-                violate(Promise::PauseHolds, format!("while {scope:?} was paused"));
+                violate(Promise::PauseHolds, format!("while {bound} was paused"));
             }
             // A window holds only starts that were certainly made under one rate.
-            let earlier: Option<Window> = windows.remove(&(queue, scope.clone()));
+            let earlier: Option<Window> = windows.remove(&bound);
             let Some(rate) = possible[0].rate.filter(|&rate| possible.iter().all(|terms| terms.rate == Some(rate)))
             else {
                 continue;
             };
             let mut window = earlier
                 .filter(|window| window.rate == rate && window.excess(at) > 0.0)
-                .unwrap_or(Window { rate, from: at, starts: 0 });
-            window.starts += 1;
+                .unwrap_or(Window { rate, from: at, spent: 0 });
+            window.spent += cost;
             if window.excess(at) > f64::from(rate.burst()) + ROUNDING {
-                let (starts, length, burst) = (window.starts, at - window.from, rate.burst());
+                let (spent, length, burst) = (window.spent, at - window.from, rate.burst());
                 violate(
                     Promise::WithinRate,
-                    format!("as one of {starts} in {length:?}: {scope:?} has {rate}, burst {burst}"),
+                    format!("and brought the costs to {spent} in {length:?}: {bound} has {rate}, burst {burst}"),
                 );
             }
-            windows.insert((queue, scope), window);
+            windows.insert(bound, window);
         }
     }
     violations
@@ -60,13 +60,13 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
 struct Window {
     rate: Rate,
     from: Duration,
-    starts: u32,
+    spent: u32,
 }
 
 impl Window {
-    /// The starts beyond its share of the rate.
+    /// The costs beyond its share of the rate.
     fn excess(&self, until: Duration) -> f64 {
-        f64::from(self.starts)
+        f64::from(self.spent)
             - (until - self.from).div_duration_f64(self.rate.period()) * f64::from(self.rate.claims())
     }
 }
@@ -76,7 +76,7 @@ fn snoozes(history: &History) -> Vec<Snooze> {
     let of_handlers = history.runs.iter().filter(|run| run.ending == Ending::SnoozedGroup).filter_map(|run| {
         let was_rescued = history.stored.get(&run.job)?.failure(run.claim).is_some();
         let group = run.group.clone().filter(|_| !was_rescued)?;
-        Some(Snooze { group, from: run.until, until: run.until + GROUP_SNOOZE })
+        Some(Snooze { owner: METERED, group, from: run.until, until: run.until + GROUP_SNOOZE })
     });
     of_handlers.chain(history.snoozes.iter().cloned()).collect()
 }

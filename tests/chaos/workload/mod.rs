@@ -2,6 +2,7 @@
 
 mod features;
 mod operator;
+mod resources;
 mod tenants;
 
 use std::{ops::Range, sync::Mutex, time::Duration};
@@ -21,8 +22,8 @@ use crate::chaos::{
 /// Workers race for the slots of these groups, whose jobs are short.
 const HOT_GROUPS: [&str; 4] = ["hot-0", "hot-1", "hot-2", "hot-3"];
 /// Begins the keys of groups that long jobs keep full.
-pub(crate) const CROWD: &str = "crowd-";
-/// A sweep that passes 32 full groups makes a worker turn to targeted claims.
+const CROWD: &str = "crowd-";
+/// Enough to make a claim take several passes.
 const CROWD_GROUPS: usize = 44;
 /// Begins the keys of groups with one job of two leases, at which the long faults are aimed.
 pub(crate) const BAIT: &str = "bait-";

@@ -11,7 +11,7 @@ use crate::chaos::{
 };
 
 impl Application<'_> {
-    /// Tries until the change is acknowledged. The changes of one queue must be made one after another.
+    /// Tries until the change is acknowledged. The changes of one queue or resource must be made one after another.
     pub(crate) async fn change(&self, queue: &'static str, change: Change) {
         let sent_at = monotonic();
         within_patience("a change of a limit", async {
@@ -26,6 +26,24 @@ impl Application<'_> {
 
     async fn send(&self, queue: &str, change: &Change) -> Result<(), Error> {
         use Change::{Assign, Concurrency, Paused, Rate};
+        if ["host", "pool", "tokens"].contains(&queue) {
+            let (scope, columns) = match change {
+                Concurrency(scope, limit) => (scope, serde_json::json!({ "concurrency": limit })),
+                Rate(scope, rate) => (scope, serde_json::json!({ "rate": rate.map(|it| {
+                    serde_json::json!({ "claims": it.claims(), "period_seconds": it.period().as_secs(), "burst": it.burst() })
+                }) })),
+                Paused(scope, paused) => (scope, serde_json::json!({ "paused": paused.then_some(true) })),
+                Assign(..) => unreachable!(),
+            };
+            let (scope, name) = match scope {
+                Scope::Queue => ("queue", ""),
+                Scope::Group(key) => ("group", key.as_str()),
+                _ => ("groups", ""),
+            };
+            let sql = format!("select 0::bigint from evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')");
+            crate::chaos::database::first_column(&self.producer, &sql).await;
+            return Ok(());
+        }
         let queue = self.client.queue(queue);
         match *change {
             Concurrency(Scope::Queue, Some(usize::MAX)) => queue.set_concurrency(Limit::UNLIMITED).await,

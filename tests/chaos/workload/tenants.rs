@@ -17,7 +17,7 @@ use crate::chaos::{
 const TENANTS: [&str; 5] = ["tenant-0", "tenant-1", "tenant-2", "tenant-3", "tenant-4"];
 /// Its handlers snooze it, and so does the operator. Under its limit of 1, no claim in flight can miss a handler's snooze.
 const POLITE: &str = "polite";
-/// A claim that passes 32 throttled groups parks their jobs.
+/// These sleep nearly all the time.
 const THROTTLED_GROUPS: usize = 44;
 
 impl Application<'_> {
@@ -84,7 +84,7 @@ impl Application<'_> {
     async fn snooze(&self, delay: Duration) {
         let until = monotonic() + delay;
         if self.client.queue(METERED).group(POLITE).snooze(delay).await.is_ok() {
-            self.history.lock().unwrap().snoozes.push(Snooze { group: POLITE.to_owned(), from: monotonic(), until });
+            self.history.lock().unwrap().snoozes.push(Snooze { owner: METERED, group: POLITE.to_owned(), from: monotonic(), until });
         }
     }
 }

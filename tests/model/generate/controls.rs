@@ -7,12 +7,12 @@ use fastrand::Rng;
 
 use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
 use crate::model::{
-    operation::{Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED},
+    operation::{Ask, Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED, steady_ticks},
     reference::{Job, Model, State},
 };
 
 const TIERS: [Name; 2] = ["free", "pro"];
-/// A claim that passes 32 held groups parks their jobs. These sort between the other groups.
+/// Enough to make a claim take several passes. These sort between the other groups.
 static CROWD: LazyLock<Vec<String>> = LazyLock::new(|| (0..48).map(|number| format!("crowd-{number}")).collect());
 const CROWD_TIER: Name = "crowd";
 
@@ -56,7 +56,9 @@ pub(crate) fn controlled(rng: &mut Rng, model: &Model) -> Operation {
         Operation::Exchange { reports, ask, .. } => {
             reports.iter_mut().for_each(|report| snooze_group(rng, report));
             // Only a claim with slots to spare shows all that may start.
-            ask.iter_mut().for_each(|ask| ask.want *= pick(rng, [1, 20]));
+            if let Some(ask) = ask.as_mut().filter(|_| rng.bool()) {
+                (ask.want, ask.spare) = (20 * ask.want, 20 * ask.spare);
+            }
         }
         Operation::FinishFetched(report) => snooze_group(rng, report),
         _ => {}
@@ -82,9 +84,9 @@ pub(crate) fn crowded(rng: &mut Rng, model: &Model) -> Operation {
     })
 }
 
-/// A few groups with backlogs and weights that seldom change, and claims of a few jobs.
+/// A few groups with backlogs of steady jobs and weights that seldom change, and claims of a few jobs.
 pub(crate) fn scarce(rng: &mut Rng, model: &Model) -> Operation {
-    let (queue, groups) = (QUEUES[0], &GROUPS[..4]);
+    let (queue, groups) = (QUEUES[0], [GROUPS[0], "A", "a", "ab"]);
     if model.workers.len() < 2 {
         return Operation::Join { kinds: &KINDS, group_slots: None };
     }
@@ -100,8 +102,10 @@ pub(crate) fn scarce(rng: &mut Rng, model: &Model) -> Operation {
         _ => {
             let worker = rng.usize(..2);
             let mut operation = exchange(rng, model, worker);
-            if let Operation::Exchange { ask: Some(ask), .. } = &mut operation {
-                (ask.queue, ask.only_groups, ask.want) = (queue, None, pick(rng, [1, 1, 1, 1, 2, 3, 7]));
+            if let Operation::Exchange { reports, ask, .. } = &mut operation {
+                let want = pick(rng, [1, 1, 1, 2, 3, 7]);
+                *ask = Some(Ask { queue, kinds: &KINDS, want, spare: want });
+                reports.iter_mut().for_each(|report| report.ran = steady_ticks(model.jobs[&report.job].spec.group));
             }
             return operation;
         }
@@ -145,7 +149,7 @@ fn cap(rng: &mut Rng) -> Option<u32> {
     pick(rng, [None, None, None, Some(0), Some(3), Some(8), Some(12), Some(20), Some(UNLIMITED)])
 }
 
-fn rate(rng: &mut Rng, scale: u32) -> Option<Rate> {
+pub(super) fn rate(rng: &mut Rng, scale: u32) -> Option<Rate> {
     let claims = pick(rng, [None, None, Some(1), Some(2), Some(5), Some(9), Some(UNLIMITED)])?;
     Some(Rate { claims: claims.saturating_mul(scale), burst: rng.u32(1..=3 * scale) })
 }

@@ -1,12 +1,14 @@
 //! Chooses the next operation, mostly one that has something to act on.
 
 mod controls;
+mod resources;
 
 use std::time::Duration;
 
 pub(crate) use controls::{controlled, crowded, scarce};
 use evenkeel_core::engine::Ending;
 use fastrand::Rng;
+pub(crate) use resources::with_resources;
 
 use crate::model::{
     operation::{
@@ -112,15 +114,16 @@ fn exchange(rng: &mut Rng, model: &Model, worker: usize) -> Operation {
         }
     }
     let mut ask = ask(rng, model.workers[worker].kinds);
-    if rng.u8(..4) == 0 {
-        ask.only_groups = Some(GROUPS.into_iter().filter(|_| rng.bool()).collect());
+    if rng.u8(..8) == 0 {
+        ask.spare = rng.usize(..ask.want);
     }
     let call = model.workers[worker].last_call + 1;
     Operation::Exchange { worker, call, reports, ask: Some(ask).filter(|_| rng.u8(..10) > 0) }
 }
 
 fn ask(rng: &mut Rng, kinds: &'static [Name]) -> Ask {
-    Ask { queue: queue(rng), kinds, want: pick(rng, [1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 9, 20]), only_groups: None }
+    let want = pick(rng, [1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 9, 20]);
+    Ask { queue: queue(rng), kinds, want, spare: want }
 }
 
 fn report(rng: &mut Rng, job: i64, claim: i64) -> Report {
@@ -134,7 +137,7 @@ fn report(rng: &mut Rng, job: i64, claim: i64) -> Report {
         9 | 10 => Ending::Snoozed { delay: pick(rng, [Duration::ZERO, DAY]) },
         _ => Ending::Interrupted,
     };
-    Report { job, claim, ending }
+    Report { job, claim, ending, ran: pick(rng, [0, 0, 0, 0, 0, 0, 1, 2, 3, 7]) }
 }
 
 fn new_job(rng: &mut Rng) -> NewJob {
@@ -146,6 +149,7 @@ fn new_job(rng: &mut Rng) -> NewJob {
         priority: pick(rng, [0, 0, 0, 1, -1, i16::MAX, i16::MIN]),
         is_delayed: rng.u8(..8) == 0,
         max_attempts: pick(rng, [None, None, None, Some(1), Some(3)]),
+        uses: Vec::new(),
     }
 }
 

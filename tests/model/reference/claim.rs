@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{Holder, Job, Model, Running, State, controls::Standing};
 use crate::model::{
-    operation::{Ask, HOLDING_KIND, Handed, NO_GROUP, Name, Scope, declared_attempts},
-    turns::{Share, check_evenness},
+    operation::{Ask, HOLDING_KIND, Handed, NO_GROUP, Name, Scope, TICKS_A_DAY, declared_attempts, steady_ticks},
+    turns::Share,
 };
 
 /// For a fetch that names no kind, unless a declaration is stored.
@@ -14,52 +14,54 @@ const DEFAULT_ATTEMPTS: u32 = 20;
 impl Model {
     /// Returns within how many days the claimer must be told to come back, if time alone keeps a slot unused.
     pub(super) fn claim(&mut self, ask: &Ask, holder: Holder, handed: &[Handed]) -> Option<u32> {
-        let queue = self.standing(ask, Scope::Queue);
-        let want = ask.want.min(queue.room);
-        // Room that is scarce is for whichever group is next.
-        let only_groups = ask.only_groups.as_ref().filter(|_| !queue.is_scarce);
-        let own_round = match holder {
-            Holder::Worker { worker, .. } => self.workers[worker].group_slots.map(|_| worker),
-            Holder::Fetch => None,
-        };
+        self.note_shortages();
+        let want = ask.want.min(self.standing(ask.queue, Scope::Queue).room);
+        assert!(handed.len() <= want, "{} jobs were handed out, with room for {want}", handed.len());
+        let has_slots_left = handed.len() < want.min(ask.spare);
 
-        let mut shares = BTreeMap::new();
+        let (mut shares, mut beside_others) = (BTreeMap::new(), 0);
         for (group, line) in self.lines(ask) {
-            let taken: Vec<_> = handed.iter().map(|it| it.job).filter(|id| self.jobs[id].spec.group == group).collect();
-            // A claim that wakes a group looks at it unasked.
-            let was_woken = !taken.is_empty() && self.ever_held.contains(&(ask.queue, group));
-            if only_groups.is_some_and(|groups| !groups.contains(&group)) && !was_woken {
-                continue;
-            }
-            let Standing { room, weight, .. } = self.standing(ask, Scope::Group(group));
-            let room = room.min(own_round.map_or(usize::MAX, |worker| self.own_room(worker, ask.queue, group)));
+            let (taken, left): (Vec<i64>, Vec<_>) = line.iter().partition(|&&id| handed.iter().any(|it| it.job == id));
+            let Standing { room, weight, .. } = self.standing(ask.queue, Scope::Group(group));
+            let (on_worker, slots) = self.on_worker(holder, ask.queue, group);
+            let room = room.min(slots.saturating_sub(on_worker));
             assert!(taken.len() <= room, "group {group:?} has room for {room}, and got {taken:?}");
-            assert!(line.starts_with(&taken), "group {group:?} got {taken:?}, and its line is {line:?}");
-            let oldest_ready = *line.iter().min().unwrap();
-            shares.insert(group, Share { could_start: room.min(line.len()), taken: taken.len(), weight, oldest_ready });
+            for (place, &later) in line.iter().enumerate().filter(|(_, id)| taken.contains(id)) {
+                for &earlier in line[..place].iter().filter(|id| left.contains(id)) {
+                    assert!(!self.must_follow(later, earlier), "job {later} has passed job {earlier}, in {line:?}");
+                }
+            }
+            let certain: Vec<_> = left.into_iter().filter(|&id| self.is_uncontended(id)).collect();
+            let could_start = room.min(taken.len() + certain.len());
+            assert!(!has_slots_left || taken.len() == could_start, "the claim left job {} of {group:?}", certain[0]);
+            if group != NO_GROUP {
+                beside_others += taken.len().saturating_sub(usize::from(on_worker == 0));
+            }
+            let running = self.running(|job, _| job.queue == ask.queue && job.group == group);
+            let running_for = running.into_iter().map(|id| self.running_for(id)).sum();
+            shares.insert(group, Share { could_start, taken: taken.len(), weight, running_for });
         }
-        let could_start = shares.values().map(|share| share.could_start).sum();
-        assert_eq!(handed.len(), want.min(could_start), "jobs handed out, with room for {want}, of {shares:?}");
         assert_eq!(handed.len(), shares.values().map(|share| share.taken).sum::<usize>(), "jobs that were asked for");
+        assert!(beside_others <= ask.spare, "groups that already ran on the worker took of its headroom");
 
-        let (is_sweep, has_slots_left) = (only_groups.is_none(), handed.len() < want);
-        if is_sweep {
-            let turns = self.turns.entry((ask.queue, ask.kinds, own_round)).or_default();
-            turns.check_sweep(&shares, self.last_id, has_slots_left);
-        } else {
-            check_evenness(&shares, |_, share| (1, share.weight));
+        let turns = self.turns.entry(ask.queue).or_default();
+        turns.check_nobody_starves(ask.kinds, &shares, ask.spare < want);
+        if self.has_steady_jobs {
+            turns.check_time_is_shared(&shares, steady_ticks);
         }
         self.start(ask, holder, handed);
 
-        let waiting = self.lines(ask).into_keys().map(|group| self.standing(ask, Scope::Group(group)).held_for_days);
-        let of_groups = waiting.flatten().min().filter(|_| is_sweep && has_slots_left);
-        of_groups.or(self.standing(ask, Scope::Queue).held_for_days)
+        // A group whose flows are all in lines is not looked at.
+        let waiting = self.lines(ask).into_iter().filter(|(_, line)| line.iter().any(|&id| self.is_uncontended(id)));
+        let held_for = waiting.filter_map(|(group, _)| self.standing(ask.queue, Scope::Group(group)).held_for_days);
+        held_for.min().filter(|_| has_slots_left).or(self.standing(ask.queue, Scope::Queue).held_for_days)
     }
 
     fn start(&mut self, ask: &Ask, holder: Holder, handed: &[Handed]) {
         let last_claim = self.claims.last().map_or(0, |&(_, claim, _)| claim);
         for &Handed { job: id, claim, attempt } in handed {
             assert!(claim > last_claim, "tokens must rise");
+            self.charge_keys(id);
             let job = self.jobs.get_mut(&id).unwrap();
             job.attempt += 1;
             job.has_started = true;
@@ -68,19 +70,17 @@ impl Model {
             let declared = if is_unknown { DEFAULT_ATTEMPTS } else { declared_attempts(job.spec.kind) };
             let max_attempts = job.spec.max_attempts.unwrap_or(declared);
             job.state =
-                State::Running(Running { claim, holder, max_attempts, is_cancelling: false, has_expired: false });
+                State::Running(Running { claim, holder, max_attempts, started_on: self.controls.today, is_cancelling: false, has_expired: false });
             self.claims.push((id, claim, holder));
-            self.controls.charge(ask.queue, Scope::Queue);
-            self.controls.charge(ask.queue, Scope::Group(job.spec.group));
+            self.controls.charge(ask.queue, Scope::Queue, 1);
+            self.controls.charge(ask.queue, Scope::Group(job.spec.group), 1);
         }
     }
 
-    pub(super) fn note_held_groups(&mut self) {
-        for Job { spec, .. } in self.jobs.values() {
-            if self.controls.standing(spec.queue, Scope::Group(spec.group), 0, 0).is_held {
-                self.ever_held.insert((spec.queue, spec.group));
-            }
-        }
+    /// In ticks.
+    pub(super) fn running_for(&self, id: i64) -> u32 {
+        let State::Running(running) = self.jobs[&id].state else { unreachable!() };
+        (self.controls.today - running.started_on) * TICKS_A_DAY
     }
 
     /// A claim that meets only jobs which a retry has overtaken in their sequence sets them aside, and says busy.
@@ -89,7 +89,7 @@ impl Model {
     }
 
     /// The jobs that were asked for and may start, by group, in the order in which they must.
-    fn lines(&self, ask: &Ask) -> BTreeMap<Name, Vec<i64>> {
+    pub(super) fn lines(&self, ask: &Ask) -> BTreeMap<Name, Vec<i64>> {
         let mut lines: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, job) in self.ready(ask).filter(|&(id, _)| self.is_first(id)) {
             lines.entry(job.spec.group).or_default().push(id);
@@ -120,16 +120,17 @@ impl Model {
         members.min_by_key(|&(id, job)| (!job.has_started, id)).map(|(&id, _)| id)
     }
 
-    fn standing(&self, ask: &Ask, scope: Scope) -> Standing {
+    pub(super) fn standing(&self, queue: Name, scope: Scope) -> Standing {
         let is_within = |group| scope == Scope::Queue || scope == Scope::Group(group);
-        let running = self.running(|job, _| job.queue == ask.queue && is_within(job.group));
-        self.controls.standing(ask.queue, scope, running.len(), ask.want)
+        let running = self.running(|job, _| job.queue == queue && is_within(job.group));
+        self.controls.standing(queue, scope, running.len())
     }
 
-    fn own_room(&self, worker: usize, queue: Name, group: Name) -> usize {
+    /// How many of the group's jobs the claimer runs, and how many it may.
+    fn on_worker(&self, holder: Holder, queue: Name, group: Name) -> (usize, usize) {
+        let Holder::Worker { worker, .. } = holder else { return (0, usize::MAX) };
         let running = self.running(|job, running| job.queue == queue && job.group == group && running.is_of(worker));
-        let slots = self.workers[worker].group_slots.filter(|_| group != NO_GROUP);
-        slots.map_or(usize::MAX, |slots| slots.saturating_sub(running.len()))
+        (running.len(), self.workers[worker].group_slots.filter(|_| group != NO_GROUP).unwrap_or(usize::MAX))
     }
 }
 

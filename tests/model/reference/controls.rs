@@ -6,7 +6,7 @@ use crate::model::operation::{Control, DAY, NO_GROUP, Name, PERIOD_DAYS, Rate, S
 
 #[derive(Default)]
 pub(super) struct Controls {
-    today: u32,
+    pub(super) today: u32,
     set: BTreeMap<(Name, Scope), Terms>,
     declared: BTreeMap<(Name, Scope), Terms>,
     tiers: BTreeMap<Name, Name>,
@@ -22,7 +22,7 @@ struct Bucket {
     refilled_on: u32,
 }
 
-/// Of a whole queue, or of one group.
+/// Of a whole queue, of one group, or of a resource's key.
 pub(super) struct Standing {
     /// How many jobs may start.
     pub(super) room: usize,
@@ -31,8 +31,8 @@ pub(super) struct Standing {
     pub(super) is_held: bool,
     /// Set if time will end that.
     pub(super) held_for_days: Option<u32>,
-    /// The room is short or half gone.
-    pub(super) is_scarce: bool,
+    /// The largest cost that can ever fit.
+    pub(super) most_cost: u32,
 }
 
 impl Controls {
@@ -71,7 +71,7 @@ impl Controls {
         *until = (*until).max(self.today + (delay.as_secs() / DAY.as_secs()) as u32);
     }
 
-    pub(super) fn standing(&self, queue: Name, scope: Scope, running: usize, want: usize) -> Standing {
+    pub(super) fn standing(&self, queue: Name, scope: Scope, running: usize ) -> Standing {
         let terms = self.terms(queue, scope);
         let free = terms.concurrency.map_or(usize::MAX, |limit| (limit as usize).saturating_sub(running));
         let snoozed_days = self.snoozes.get(&(queue, scope)).map_or(0, |until| until.saturating_sub(self.today));
@@ -80,19 +80,19 @@ impl Controls {
             ((left / PERIOD_DAYS) as usize, PERIOD_DAYS.saturating_sub(left).div_ceil(rate.claims))
         });
         let (is_stopped, days) = (terms.paused || terms.concurrency == Some(0), snoozed_days.max(throttled_days));
-        let half_burst = terms.rate.map_or(0, |rate| rate.burst as usize / 2);
+        let bounds = [terms.concurrency.filter(|&limit| limit > 0), terms.rate.map(|rate| rate.burst)];
         Standing {
             room: if is_stopped || days > 0 { 0 } else { free.min(claims) },
             weight: terms.weight.unwrap_or(1) as usize,
             is_held: is_stopped || days > 0,
             held_for_days: (!is_stopped && days > 0).then_some(days),
-            is_scarce: free <= want.max(running) || claims <= want.max(half_burst),
+            most_cost: bounds.into_iter().flatten().min().unwrap_or(UNLIMITED),
         }
     }
 
-    pub(super) fn charge(&mut self, queue: Name, scope: Scope) {
+    pub(super) fn charge(&mut self, queue: Name, scope: Scope, cost: u32) {
         if let Some(rate) = self.terms(queue, scope).rate {
-            let spent = self.spent(queue, scope, rate) + PERIOD_DAYS;
+            let spent = self.spent(queue, scope, rate) + cost * PERIOD_DAYS;
             let refilled_on = self.today + spent.div_ceil(rate.claims);
             self.buckets.insert((queue, scope), Bucket { spent, spent_on: self.today, refilled_on });
         }

@@ -12,6 +12,7 @@ impl Model {
     pub(super) fn report(&mut self, report: &Report) -> bool {
         let holds = self.holds(report.job, report.claim);
         if holds {
+            self.note_end(report.job, report.ran);
             let job = self.jobs.get_mut(&report.job).unwrap();
             match report.ending {
                 Ending::SnoozedGroup { delay } if job.spec.group != NO_GROUP => {
@@ -24,8 +25,15 @@ impl Model {
         holds
     }
 
+    /// Where nobody says how long a handler ran, that is since its claim.
+    fn note_end(&mut self, id: i64, ran: u32) {
+        let (ran, spec) = (ran.max(self.running_for(id)), &self.jobs[&id].spec);
+        self.turns.entry(spec.queue).or_default().note_end(spec.group, ran);
+    }
+
     pub(super) fn hand_back(&mut self, is_wanted: impl Fn(&Running) -> bool) {
         for id in self.running(|_, running| is_wanted(running)) {
+            self.note_end(id, 0);
             self.jobs.get_mut(&id).unwrap().end(&Ending::Interrupted);
         }
     }
@@ -49,6 +57,7 @@ impl Model {
     fn rescue(&mut self, is_lost: impl Fn(&NewJob, &Running) -> bool) -> usize {
         let lost = self.running(is_lost);
         for id in &lost {
+            self.note_end(*id, 0);
             let job = self.jobs.get_mut(id).unwrap();
             let State::Running(running) = job.state else { unreachable!() };
             let delay = (job.rescues == 0).then_some(Duration::ZERO);

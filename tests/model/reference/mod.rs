@@ -1,16 +1,18 @@
-//! The reference model. It predicts every answer but for ids, tokens and the order of groups in a round.
+//! The reference model. It predicts every answer but for ids, tokens and the order of groups and of lines.
 
 mod claim;
 mod controls;
 mod ending;
 mod manage;
+mod resources;
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use controls::Controls;
 
 use crate::model::{
-    operation::{Answer, DAY, Name, NewJob, Operation, QUEUES, Row, Status},
+    operation::{Answer, Ask, DAY, KINDS, Name, NewJob, Operation, QUEUES, Row, Status},
     turns::Turns,
 };
 
@@ -21,11 +23,16 @@ pub(crate) struct Model {
     /// Every job that was ever handed out, with its claim's token.
     pub(crate) claims: Vec<(i64, i64, Holder)>,
     pub(crate) last_id: i64,
+    pub(crate) steps: usize,
+    /// Each job takes its group's `steady_ticks`, so that shares of time can be judged.
+    has_steady_jobs: bool,
     controls: Controls,
-    /// The queues and groups that a claim may have put to sleep.
-    ever_held: BTreeSet<(Name, Name)>,
-    /// By queue and kinds. A worker with `group_slots` has a round of its own.
-    turns: BTreeMap<(Name, &'static [Name], Option<usize>), Turns>,
+    /// The resources and keys that have had less room than the ready jobs need.
+    ever_short: BTreeSet<(Name, Name)>,
+    /// The jobs that have been ready with a cost that could never fit.
+    ever_oversized: BTreeSet<i64>,
+    /// By queue.
+    turns: BTreeMap<Name, Turns>,
 }
 
 pub(crate) struct Job {
@@ -53,6 +60,7 @@ pub(crate) struct Running {
     claim: i64,
     holder: Holder,
     max_attempts: u32,
+    started_on: u32,
     is_cancelling: bool,
     /// Of a fetch. A worker's jobs live by the worker's lease.
     has_expired: bool,
@@ -80,6 +88,10 @@ pub(crate) enum Lease {
 }
 
 impl Model {
+    pub(crate) fn of_steady_jobs() -> Self {
+        Self { has_steady_jobs: true, ..Self::default() }
+    }
+
     /// Makes the operation, and panics unless `answer` is a right one.
     pub(crate) fn apply(&mut self, operation: &Operation, answer: &Answer) {
         match (operation, answer) {
@@ -112,19 +124,26 @@ impl Model {
                     None => assert_eq!(jobs.len(), 0),
                 }
             }
+            (&Operation::Drain { worker, call }, Answer::Drained(claims)) => {
+                self.workers[worker].last_call = call;
+                for (queue, jobs) in claims {
+                    self.claim(&Ask::all(queue), Holder::Worker { worker, call }, jobs);
+                }
+                self.check_nothing_is_stranded();
+            }
             (Operation::Fetch(ask), Answer::Claimed { status, jobs, .. }) => {
                 let is_unattended = self.workers.iter().all(|worker| worker.lease != Lease::Held);
                 let rescued = if is_unattended { self.rescue_workers() } else { 0 };
                 let upkeep = rescued + self.rescue_fetched(&[ask.queue]) + self.promote(&[ask.queue]);
                 assert!(
-                    *status == Status::Done || upkeep > 0 || self.may_set_aside(ask),
+                    *status == Status::Done || upkeep > 0 || self.may_set_aside(ask) || !self.ever_short.is_empty(),
                     "busy, though nobody else is there"
                 );
                 self.claim(ask, Holder::Fetch, jobs);
             }
             _ => assert_eq!(*answer, self.predict(operation), "the answer, as given and as modelled"),
         }
-        self.note_held_groups();
+        self.steps += 1;
         if operation.may_rescue() {
             self.pardon_later_suspects();
         }
@@ -132,7 +151,7 @@ impl Model {
 
     fn predict(&mut self, operation: &Operation) -> Answer {
         match *operation {
-            Operation::Enqueue(_) | Operation::Exchange { .. } | Operation::Fetch(_) => unreachable!(),
+            Operation::Enqueue(_) | Operation::Exchange { .. } | Operation::Drain { .. } | Operation::Fetch(_) => unreachable!(),
             Operation::FinishFetched(ref report) => return Answer::Worked(self.report(report)),
             Operation::Cancel(id) => return Answer::Cancellation(self.cancel(id)),
             Operation::Retry(id) => return Answer::Worked(self.retry(id)),
@@ -232,6 +251,12 @@ impl Model {
     fn running(&self, is_wanted: impl Fn(&NewJob, &Running) -> bool) -> Vec<i64> {
         let is_wanted = |job: &Job| matches!(&job.state, State::Running(running) if is_wanted(&job.spec, running));
         self.jobs.iter().filter(|(_, job)| is_wanted(job)).map(|(&id, _)| id).collect()
+    }
+}
+
+impl Worker {
+    pub(crate) fn serves_all(&self) -> bool {
+        self.kinds == KINDS && self.group_slots.is_none()
     }
 }
 

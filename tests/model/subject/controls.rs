@@ -3,14 +3,8 @@
 use evenkeel::{Error, Kind, Limit, QueueHandle};
 use evenkeel_core::engine::{self, Declaration, Declarations};
 
-use super::Subject;
-use crate::model::operation::{Answer, Control, DAY, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
-
-/// Every stored time of a rate or a snooze moves back by `$days`.
-const PASS: &str = "
-    update evenkeel._bucket set spent_at = spent_at - $days, refilled_at = refilled_at - $days, check_at = check_at - $days;
-    update evenkeel._snooze set until = until - $days;
-    update evenkeel._parked set wake_at = wake_at - $days";
+use super::{Subject, time};
+use crate::model::operation::{Answer, Control, DAY, PERIOD_DAYS, RESOURCES, Rate, Scope, Setting, Terms, UNLIMITED};
 
 impl Subject {
     /// Has a worker start, declare and leave.
@@ -21,9 +15,38 @@ impl Subject {
         assert!(self.session.leave(worker).await.unwrap());
     }
 
+    /// A setting for a tier without members keeps them defined, whatever else is cleared.
+    pub(super) async fn define_resources(&mut self) {
+        for queue in RESOURCES {
+            self.control(&Control::Set { queue, scope: Scope::Tier("unused"), setting: Setting::Concurrency(Some(1)) }).await;
+        }
+    }
+
     pub(super) async fn control(&mut self, control: &Control) -> Answer {
         let client = &self.fixture.client;
         match *control {
+            Control::Set { queue, scope, setting } if RESOURCES.contains(&queue) => {
+                let (scope, name) = match scope {
+                    Scope::Queue => ("queue", ""),
+                    Scope::Groups => ("groups", ""),
+                    Scope::Tier(tier) => ("tier", tier),
+                    Scope::Group(key) => ("group", key),
+                };
+                let columns = match setting {
+                    Setting::Concurrency(limit) => serde_json::json!({ "concurrency": limit }),
+                    Setting::Rate(rate) => serde_json::json!({ "rate": rate.filter(|it| it.claims != UNLIMITED).map(|it| {
+                        serde_json::json!({ "claims": it.claims, "period_seconds": (DAY * PERIOD_DAYS).as_secs(), "burst": it.burst })
+                    }) }),
+                    Setting::Paused(paused) => serde_json::json!({ "paused": paused.then_some(true) }),
+                    Setting::Weight(_) => unreachable!(),
+                };
+                let set = format!("select evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')");
+                self.fixture.execute(&set).await;
+            }
+            Control::Snooze { queue, group, days } if RESOURCES.contains(&queue) => {
+                let snooze = format!("select evenkeel._snooze_group(chr(1) || '{queue}', '{group}', {days} * 86400)");
+                self.fixture.execute(&snooze).await;
+            }
             Control::Set { queue, scope, setting } => set(&client.queue(queue), scope, setting).await.unwrap(),
             Control::Declare { queue, ref terms } => self.declare(&[(queue, &declaration(terms))], &[]).await,
             Control::Assign { ref groups, tier: Some(tier) } => {
@@ -37,9 +60,7 @@ impl Subject {
             Control::Snooze { queue, group, days } => {
                 client.queue(queue).group(group).snooze(DAY * days).await.unwrap()
             }
-            Control::Pass { days } => {
-                self.fixture.execute(&PASS.replace("$days", &format!("interval '{} hours'", 24 * days))).await;
-            }
+            Control::Pass { days } => self.fixture.execute(&time::pass(days)).await,
         }
         Answer::Nothing
     }

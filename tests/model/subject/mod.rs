@@ -1,25 +1,26 @@
 //! Makes operations on the real SQL, through the calls that workers and clients use.
 
 mod controls;
+mod time;
 
 use std::{
     collections::{BTreeMap, HashMap},
     time::Duration,
 };
 
-use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Outcome};
+use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Outcome, Use};
 use evenkeel_core::engine::{self, ClaimStatus, Ending, QueueId, Session, WorkerId};
 use evenkeel_tests::{Fixture, PATIENCE};
 use serde::{Deserialize, Serialize};
 
 use crate::model::operation::{
-    Answer, Ask, DAY, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, declared_attempts,
+    Answer, Ask, DAY, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, TICK, declared_attempts,
 };
 
 /// Longer than any test, so that time passes only where an operation edits it.
 const LEASE: Duration = Duration::from_secs(3600);
-const ENDLESS_BACKOFF: &str = "
-    create or replace function evenkeel._backoff(failures int) returns float8 language sql as 'select 86400::float8'";
+/// A drain ends when the grants have run out so often without a start.
+const IDLE_ROUNDS: usize = 3;
 const PARDON_LATER_SUSPECTS: &str = "
     with later as (
         select id from evenkeel._scheduled where rescues >= 2 union all select id from evenkeel._ready where rescues >= 2
@@ -55,7 +56,8 @@ pub(crate) struct Subject {
 impl Subject {
     pub(crate) async fn new() -> Self {
         let fixture = Fixture::new().await;
-        fixture.execute(ENDLESS_BACKOFF).await;
+        fixture.execute(time::SLOW_DOWN).await;
+        if let Ok(path) = std::env::var("EXTRA_SQL") { fixture.execute(&std::fs::read_to_string(path).unwrap()).await; } // TEMP
         let mut session = Session::new(fixture.client.clone(), PATIENCE);
         let mut queue_ids = BTreeMap::new();
         for queue in QUEUES {
@@ -65,6 +67,7 @@ impl Subject {
         let mut subject =
             Self { session, queue_ids, workers: Vec::new(), group_slots: Vec::new(), fetched: HashMap::new(), fixture };
         subject.declare(&[], &QUEUES.map(|queue| holding.with_queue(queue))).await;
+        subject.define_resources().await;
         subject
     }
 
@@ -93,6 +96,7 @@ impl Subject {
             Operation::Exchange { worker, call, ref reports, ref ask } => {
                 self.exchange(worker, call, reports, ask.as_ref()).await
             }
+            Operation::Drain { worker, call } => self.drain(worker, call).await,
             Operation::Fetch(ref ask) => self.fetch(ask).await,
             Operation::FinishFetched(ref report) => self.finish_fetched(report).await,
             Operation::Abandon { worker, ref calls } => {
@@ -132,7 +136,7 @@ impl Subject {
                 id: report.job.into(),
                 claim: report.claim,
                 ending: report.ending.clone(),
-                ran: Duration::ZERO,
+                ran: TICK * report.ran,
             })
             .collect();
         let kinds = ask.map_or(&[][..], |ask| ask.kinds);
@@ -142,7 +146,7 @@ impl Subject {
             kinds,
             max_attempts: &max_attempts,
             want: ask.want as i32,
-            spare: ask.want as i32,
+            spare: ask.spare as i32,
             group_slots: self.group_slots[worker].map(|slots| slots as i32),
         });
         let (worker, reports) = (self.workers[worker], reports.iter().collect());
@@ -156,6 +160,30 @@ impl Subject {
         };
         let jobs = reply.jobs.iter().map(|job| Handed { job: job.id.into(), claim: job.claim, attempt: job.attempt });
         Answer::Claimed { recorded: reply.recorded, status, jobs: jobs.collect(), next_due: reply.next_due }
+    }
+
+    async fn drain(&mut self, worker: usize, call: i64) -> Answer {
+        let (mut claims, mut idle_rounds) = (Vec::new(), 0);
+        for _ in 0..500 {
+            let mut has_more = false;
+            for queue in QUEUES {
+                let answer = self.exchange(worker, call, &[], Some(&Ask::all(queue))).await;
+                let Answer::Claimed { jobs, next_due, .. } = answer else { unreachable!() };
+                has_more |= next_due.is_some_and(|due| due.is_zero());
+                if !jobs.is_empty() {
+                    (has_more, idle_rounds) = (true, 0);
+                    claims.push((queue, jobs));
+                }
+            }
+            if !has_more {
+                if idle_rounds == IDLE_ROUNDS {
+                    return Answer::Drained(claims);
+                }
+                idle_rounds += 1;
+                self.fixture.execute(&time::outlast_grants()).await;
+            }
+        }
+        panic!("claims that start nothing keep asking for another at once");
     }
 
     async fn fetch(&mut self, ask: &Ask) -> Answer {
@@ -221,6 +249,9 @@ fn real_job(spec: &NewJob) -> evenkeel::NewJob {
     }
     if spec.is_delayed {
         job = job.delay(DAY);
+    }
+    for used in &spec.uses {
+        job = job.uses(Use::new(used.resource).with_key(used.key).with_cost(used.cost));
     }
     job.priority(spec.priority)
 }

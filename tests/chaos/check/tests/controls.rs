@@ -92,7 +92,7 @@ fn a_rate_binds_only_claims_that_were_certainly_made_under_it() {
 
 #[test]
 fn a_snoozed_group_starts_nothing() {
-    let snoozes = || vec![Snooze { group: "acme".to_owned(), from: ms(10), until: ms(50) }];
+    let snoozes = || vec![Snooze { owner: METERED, group: "acme".to_owned(), from: ms(10), until: ms(50) }];
     History { snoozes: snoozes(), ..History::with_limit(1) }.starts_at(&[5, 60]).breaks([]);
     History { snoozes: snoozes(), ..History::with_limit(1) }.starts_at(&[30]).breaks([SnoozeHolds]);
 

@@ -2,6 +2,7 @@
 
 mod controls;
 mod once;
+mod resources;
 
 use std::{collections::BTreeSet, ops::Range, time::Duration};
 
