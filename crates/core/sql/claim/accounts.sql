@@ -10,8 +10,9 @@ create or replace function evenkeel._charge_of(mean real, weight int) returns fl
 language sql immutable as $$ select greatest(mean / evenkeel._tick(), 1) / weight $$;
 
 -- When a group that is this far ahead of the present may start. One that lags has the starts of one round, and no more.
+-- The excess over 1 keeps rounding from pushing the last of those into the next round.
 create or replace function evenkeel._first_start(lead float8, charge float8) returns float8
-language sql immutable as $$ select case when lead < least(charge, 1) - 1 then least(charge, 1) - 1 else lead end $$;
+language sql immutable as $$ select case when lead < least(charge, 1) - 1.0001 then least(charge, 1) - 1.0001 else lead end $$;
 
 -- Moves these groups from the ring to their accounts, which sleep until the times given, if any.
 create or replace function evenkeel._open_accounts(claimer evenkeel._claimer, vtime float8, keys text[], untils timestamptz[]) returns void

@@ -76,7 +76,11 @@ begin
         passed := case when jobs = 0 then passed || shared.seen_accounts else passed end;
         has_moved := has_moved or jobs > 0 or shared.seen_accounts is not null;
         if round.next_key = '' then
-            exit when not has_moved;
+            if not has_moved then
+                exit when groups.accounts = 0 or is_denied;
+                -- The ring had nothing to start, so the present moves on to the first account in debt.
+                round.vtime := round.vtime + greatest(ceil(groups.leads[1]) - 1, 0);
+            end if;
             has_moved := false;
         end if;
         claimer.has_more := claimer.has_more or pass = 64 or sleepers >= 4096;
@@ -256,7 +260,8 @@ begin
             (array_agg(case when w.ring_at is not null then w.key end order by w.last_rank desc))[1], (select enough.at from enough),
             is_denied or exists (select from offers o where o.is_late and o.rank <= greatest(want, spare)),
             coalesce(sum(w.jobs), 0) = (select sum(g.room) from offering g),
-            (select array_agg(g.key) from enough, offering g where not g.is_in_ring and (g.room = 0 or g.first_at <= enough.at))
+            (select array_agg(g.key) from enough, offering g where not g.is_in_ring and (g.room = 0
+                or case when exists (select from won) then g.key = any(array(select won.key from won)) else g.first_at <= enough.at end))
         into keys, quotas, jobs, due_at, ring_at, last_key, level, is_denied, is_sated, seen_accounts
         from (
             select w.key, count(*)::int as jobs, min(w.rank) as rank, max(w.rank) as last_rank,
