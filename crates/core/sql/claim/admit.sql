@@ -142,7 +142,9 @@ returns table (
 )
 language sql stable as $$
     select generate_series(1::bigint, cardinality(group_keys)), unnest(group_keys), unnest(a.concurrencies), unnest(a.rates),
-        unnest(coalesce(a.weights, array_fill(1, array[cardinality(group_keys)]))), unnest(a.paused) is true, unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
+        unnest(coalesce(a.weights, array_fill(1, array[cardinality(group_keys)]))),
+        unnest(array_replace(coalesce(a.paused, array_fill(false, array[cardinality(group_keys)])), null, false)),
+        unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
         unnest(a.snoozed_untils), unnest(a.throttled_untils), unnest(a.held_untils), unnest(a.rooms)
     from evenkeel._admit(q, group_keys, now) a
 $$;
