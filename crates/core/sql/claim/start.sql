@@ -76,13 +76,15 @@ declare
 begin
     picks := '{}';
     for job in
-        select j.* from unnest(picked) p(place), lateral (
+        select j.* from unnest(picked) with ordinality p(place, rank), lateral (
             select j.ctid, j.group_key, j.options ? 'uses' as has_uses, evenkeel._is_suspect(j.rescues) as is_suspect,
                 (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
                     select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
                 j.payload
             from evenkeel._ready j where j.ctid = p.place offset 0
         ) j
+        -- In turns, so that a cut falls on all groups alike.
+        order by row_number() over (partition by j.group_key order by p.rank), p.rank
     loop
         if claimer.bytes_left <= 0 then
             cut_key := job.group_key;

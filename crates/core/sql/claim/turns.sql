@@ -63,7 +63,10 @@ begin
                 has_moved := has_moved or started.has_set_aside is true or settled.dry_keys is not null;
                 shared.seen_accounts := case when started.has_set_aside is not true then shared.seen_accounts end;
                 if started.cut_key is not null then
-                    round.next_key := case when started.cut_key = any(groups.keys[groups.accounts + 1:]) then started.cut_key else round.next_key end;
+                    if started.cut_key = any(groups.keys[groups.accounts + 1:]) then
+                        round.next_key := started.cut_key;
+                        round.vtime := round.vtime + coalesce(cardinality(array_positions(started.groups, started.cut_key)), 0);
+                    end if;
                     claimer.has_more := true;
                     exit;
                 end if;
