@@ -12,8 +12,9 @@ use std::{
 use evenkeel::{Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker};
 use evenkeel_tests::monotonic;
 use protocol::{
-    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE, METERED,
-    Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS, tick_job,
+    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE,
+    METERED, Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS,
+    tick_job,
 };
 use tokio::time::sleep;
 

@@ -34,7 +34,20 @@ const WORKERS: [Shape; 5] = [
     Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
-const TRANSIENT_TABLES: [&str; 12] = ["_completion", "_sequence", "_note", "_snooze", "_bucket", "_turn", "_account", "_receipt", "_flow", "_waiter", "_holding", "_recheck"];
+const TRANSIENT_TABLES: [&str; 12] = [
+    "_completion",
+    "_sequence",
+    "_note",
+    "_snooze",
+    "_bucket",
+    "_turn",
+    "_account",
+    "_receipt",
+    "_flow",
+    "_waiter",
+    "_holding",
+    "_recheck",
+];
 const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {
@@ -45,7 +58,8 @@ pub(crate) async fn run(seed: u64) -> History {
     let journals = TempDir::new().unwrap();
 
     let at_first = |limits| vec![LimitChange { limits, ..LimitChange::default() }];
-    let limit_changes = [(METERED, at_first(Limits::declared())), (Errand::KIND.queue(), at_first(Limits::default()))].into();
+    let limit_changes =
+        [(METERED, at_first(Limits::declared())), (Errand::KIND.queue(), at_first(Limits::default()))].into();
     let history = Mutex::new(History { began_at: monotonic(), limit_changes, ..History::default() });
     let durable_url = format!("{}?options=-c%20synchronous_commit%3Don", postgres.url());
     let application = Application {
@@ -55,7 +69,17 @@ pub(crate) async fn run(seed: u64) -> History {
     };
     application.producer.migrate().await.unwrap();
     create_records(&application.producer).await;
-    if let Ok(path) = std::env::var("EXTRA_SQL") { application.producer.pool().get().await.unwrap().batch_execute(&std::fs::read_to_string(path).unwrap()).await.unwrap(); } // TEMP
+    if let Ok(path) = std::env::var("EXTRA_SQL") {
+        application
+            .producer
+            .pool()
+            .get()
+            .await
+            .unwrap()
+            .batch_execute(&std::fs::read_to_string(path).unwrap())
+            .await
+            .unwrap();
+    } // TEMP
     application.set_limit(None, Some(1)).await;
     application.prepare_tenants().await;
     application.define_resources().await;

@@ -2,7 +2,7 @@
 
 use evenkeel::JobState;
 use evenkeel_tests::scene::{
-    add, add_held, assert_empty, finish, groups, held, queue, release, started, take, unpolled,
+    add, add_held, assert_empty, finish, groups, held, queue, release, started, take, unpolled, with_equal_jobs,
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Event, Fixture, NodeSpec, Other, Work};
 
@@ -82,7 +82,7 @@ async fn a_cap_does_not_count_or_hold_another_queue() {
 
 #[tokio::test]
 async fn groups_take_turns_for_the_room_under_a_cap() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     queue(&fixture).set_concurrency(1).await.unwrap();
     for group in ["a", "b", "c"] {
         add(&fixture, group, 3).await;

@@ -84,7 +84,7 @@ pub(crate) async fn room_of(fixture: &Fixture, group: &str) -> usize {
 pub(crate) async fn claim(fixture: &Fixture, want: u32) -> (i32, Option<Duration>) {
     let claim = format!(
         "select coalesce(cardinality(ids), 0), date_part('epoch', due_at - clock_timestamp())
-        from evenkeel._claim(evenkeel._queue_id('main'), '{{work}}', 0, '{{20}}', {want}, null, null, null, '1 hour')"
+        from evenkeel._claim(evenkeel._queue_id('main'), '{{work}}', 0, '{{20}}', {want}, {want}, null, null, '1 hour', null)"
     );
     let row = fixture.connection().await.query_typed_one(&fixture.sql(&claim), &[]).await.unwrap();
     (row.get(0), row.get::<_, Option<f64>>(1).map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))
@@ -96,7 +96,7 @@ pub(crate) async fn let_time_pass(fixture: &Fixture, time: Duration) {
     let shift = format!(
         "update evenkeel._bucket set spent_at = spent_at - {time}, refilled_at = refilled_at - {time}, check_at = check_at - {time};
         update evenkeel._snooze set until = until - {time};
-        update evenkeel._parked set wake_at = wake_at - {time}"
+        update evenkeel._account set wake_at = wake_at - {time}"
     );
     fixture.execute(&shift).await;
 }
@@ -114,13 +114,6 @@ pub(crate) async fn add_crowd(fixture: &Fixture, prefix: &str, groups: usize, jo
 /// Puts the groups of [`add_crowd`] in a tier.
 pub(crate) async fn assign_crowd(fixture: &Fixture, prefix: &str, groups: usize, tier: &str) {
     fixture.client.assign_tiers((1..=groups).map(|n| (format!("{prefix} {n}"), tier))).await.unwrap();
-}
-
-/// How many jobs of `Work` a sweep can come upon.
-pub(crate) async fn unparked(fixture: &Fixture) -> i64 {
-    fixture
-        .value("select count(*) from evenkeel._ready where substr(lane, 1, 8) = evenkeel._stream('main', 'work')")
-        .await
 }
 
 /// A step in the usual group and sequence.

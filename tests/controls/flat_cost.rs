@@ -2,10 +2,10 @@
 
 use evenkeel::Rate;
 use evenkeel_tests::meter::{MOST_GROWTH, Meter, WANT};
-use evenkeel_tests::scene::{HOUR, add, queue};
+use evenkeel_tests::scene::{HOUR, add, age_running_jobs, awake, queue};
 use evenkeel_tests::{Fixture, eventually};
 
-use crate::controls::common::{add_crowd, assign_crowd, claim, only, unparked};
+use crate::controls::common::{add_crowd, assign_crowd, claim, only};
 
 const CROWD: usize = 10_000;
 
@@ -18,22 +18,23 @@ fn insert_steps(steps: usize, group: &str, sequence: &str) -> String {
     )
 }
 
-/// With one group parked and the jobs that the measured claim takes, and that claim's cost.
+/// With one group asleep and the jobs that the measured claim takes, and that claim's cost.
 async fn with_a_controlled_baseline() -> (Meter, u64) {
     let meter = Meter::empty().await;
     queue(&meter.fixture).tier("trial").set_rate(only(1)).await.unwrap();
     add(&meter.fixture, "paused", 1).await;
     queue(&meter.fixture).group("paused").pause().await.unwrap();
+    claim(&meter.fixture, 1).await;
     meter.add_groups("work", "small", WANT).await;
     let baseline = meter.cost(WANT).await;
     claim(&meter.fixture, 100).await;
     (meter, baseline)
 }
 
-async fn assert_flat_once_parked(meter: &Meter, baseline: u64) {
-    eventually("the crowd is parked", async || {
+async fn assert_flat_once_asleep(meter: &Meter, baseline: u64) {
+    eventually("the crowd is asleep", async || {
         claim(&meter.fixture, 1).await;
-        unparked(&meter.fixture).await == 0
+        awake(&meter.fixture).await == 0
     })
     .await;
     meter.fixture.execute("vacuum").await;
@@ -41,7 +42,7 @@ async fn assert_flat_once_parked(meter: &Meter, baseline: u64) {
     meter.assert_flat(baseline).await;
 }
 
-/// As many calls of `pause` would, but for the parking.
+/// As many calls of `pause` would.
 async fn pause_crowd(fixture: &Fixture) {
     let pause = format!(
         "insert into evenkeel._limit (queue_id, scope, name, declared, paused)
@@ -51,15 +52,15 @@ async fn pause_crowd(fixture: &Fixture) {
 }
 
 #[tokio::test]
-async fn a_paused_crowd_adds_no_cost_once_it_is_parked() {
+async fn a_paused_crowd_adds_no_cost_once_it_is_asleep() {
     let (meter, baseline) = with_a_controlled_baseline().await;
     pause_crowd(&meter.fixture).await;
     add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
-    assert_flat_once_parked(&meter, baseline).await;
+    assert_flat_once_asleep(&meter, baseline).await;
 }
 
 #[tokio::test]
-async fn a_throttled_crowd_adds_no_cost_once_it_is_parked() {
+async fn a_throttled_crowd_adds_no_cost_once_it_is_asleep() {
     let (meter, baseline) = with_a_controlled_baseline().await;
     assign_crowd(&meter.fixture, "crowd", CROWD, "trial").await;
     add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
@@ -69,7 +70,16 @@ async fn a_throttled_crowd_adds_no_cost_once_it_is_parked() {
         usize::try_from(started) == Ok(CROWD)
     })
     .await;
-    assert_flat_once_parked(&meter, baseline).await;
+    assert_flat_once_asleep(&meter, baseline).await;
+}
+
+#[tokio::test]
+async fn a_crowd_that_long_jobs_fill_adds_no_cost_once_it_is_asleep() {
+    let (meter, baseline) = with_a_controlled_baseline().await;
+    add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
+    assert_eq!(usize::try_from(claim(&meter.fixture, 20_000).await.0), Ok(CROWD));
+    age_running_jobs(&meter.fixture).await;
+    assert_flat_once_asleep(&meter, baseline).await;
 }
 
 #[tokio::test]
@@ -134,7 +144,11 @@ async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_u
         ), tiers as (insert into evenkeel._tier_member select key, 'pro' from crowd),
         buckets as (insert into evenkeel._bucket select queue_id, key, 1, now(), later, later from crowd),
         snoozes as (insert into evenkeel._snooze select queue_id, key, later from crowd),
-        lanes as (insert into evenkeel._parked select evenkeel._lane(stream, key), queue_id, stream, later, key from crowd),
+        accounts as (
+            insert into evenkeel._account (queue_id, group_key, pool, vtime, streams, wake_at)
+            select queue_id, key, (select min(pool) from evenkeel._round), 0, array[stream], later from crowd
+        ), turns as (insert into evenkeel._turn select evenkeel._lane(evenkeel._stream('main', 'other'), key), 1, key from crowd),
+        receipts as (insert into evenkeel._receipt select queue_id + 1, 0, key, 1, 1, now() from crowd),
         steps as (insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, 1 from crowd)
         insert into evenkeel._note (queue, news) select key, 'left_sequence' from crowd";
     fixture.execute(fill).await;

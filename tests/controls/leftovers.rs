@@ -12,12 +12,12 @@ use crate::controls::common::{
 async fn leftovers(fixture: &Fixture) -> Vec<String> {
     let tables = "select array_agg(relname::text order by relname) from pg_class
         where relkind = 'r' and relnamespace = (select relnamespace from pg_class where oid = 'evenkeel.jobs'::regclass)
-            and relname not in ('_finished', '_failure', '_queue', '_kind', '_declared', '_rollup', '_census', '_migration')";
+            and relname not in ('_finished', '_failure', '_queue', '_kind', '_declared', '_rollup', '_census', '_migration',
+                '_round', '_pooled_kind')";
     let mut leftovers = Vec::new();
     for table in fixture.value::<Vec<String>>(tables).await {
         let filter = match table.as_str() {
             "_limit" => "scope = 'group'",
-            "_round" => "worker_id is not null",
             _ => "true",
         };
         if fixture.value(&format!("select exists (select from evenkeel.{table} where {filter})")).await {
@@ -103,10 +103,11 @@ async fn a_group_whose_jobs_are_cancelled_while_it_is_held_for_good_leaves_nothi
 }
 
 #[tokio::test]
-async fn a_purge_keeps_the_way_to_parked_jobs() {
+async fn a_purge_keeps_the_way_to_a_sleeping_groups_jobs() {
     let fixture = Fixture::new().await;
     add(&fixture, "acme", 2).await;
     queue(&fixture).group("acme").pause().await.unwrap();
+    assert_empty(queue(&fixture).fetch(9).await.unwrap());
     fixture.client.purge().await.unwrap();
     queue(&fixture).group("acme").resume().await.unwrap();
     fixture.client.purge().await.unwrap();

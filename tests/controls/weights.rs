@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use evenkeel::JobState;
-use evenkeel_tests::scene::{add, groups, queue, take, turns, unpolled};
+use evenkeel_tests::scene::{add, groups, queue, take, turns, unpolled, with_equal_jobs};
 use evenkeel_tests::{Event, Fixture, NodeSpec};
 
 use crate::controls::common::{only, spawn};
@@ -12,6 +12,16 @@ async fn add_weighted(fixture: &Fixture, weights: &[(&str, u32)], jobs: usize) {
     for &(group, weight) in weights {
         queue(fixture).group(group).set_weight(weight).await.unwrap();
         add(fixture, group, jobs).await;
+    }
+}
+
+/// The starts are so many rounds, each with these groups in some order.
+#[track_caller]
+fn assert_rounds(order: &str, round: &str) {
+    for starts in order.as_bytes().chunks(round.len()) {
+        let mut starts = starts.to_vec();
+        starts.sort_unstable();
+        assert_eq!(starts, round.as_bytes(), "{order}");
     }
 }
 
@@ -32,7 +42,7 @@ async fn starts_on(fixture: &Fixture, slots: usize, starts: usize) -> String {
 
 #[tokio::test]
 async fn three_processes_of_one_slot_start_groups_in_proportion() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let _nodes = spawn(&fixture, 3, NodeSpec { slots: 1, ..unpolled(&fixture) }).await;
     queue(&fixture).pause().await.unwrap();
     add_weighted(&fixture, &[("a", 2), ("b", 5), ("c", 1)], 50).await;
@@ -42,13 +52,13 @@ async fn three_processes_of_one_slot_start_groups_in_proportion() {
     let mut starts = fixture.journal.all(Event::Started);
     starts.sort_by_key(|record| record.claim);
     let order: String = starts.into_iter().filter_map(|record| record.group).collect();
-    assert_eq!(order[..80], "aabbbbbc".repeat(10));
+    assert_rounds(&order[..80], "aabbbbbc");
 }
 
 #[tokio::test]
 async fn claims_of_any_size_keep_the_proportion() {
     for sizes in [[2, 2, 2], [3, 7, 1], [8, 8, 8], [13, 1, 29]] {
-        let fixture = Fixture::new().await;
+        let fixture = with_equal_jobs().await;
         add_weighted(&fixture, &[("a", 2), ("b", 5), ("c", 1)], 200).await;
         let mut order = String::new();
         for &size in sizes.iter().cycle().take(18) {
@@ -65,7 +75,7 @@ async fn claims_of_any_size_keep_the_proportion() {
 #[tokio::test]
 async fn a_group_with_a_limit_of_one_gets_its_proportion_wherever_its_key_sorts() {
     for heavy in ["a", "e", "z"] {
-        let fixture = Fixture::new().await;
+        let fixture = with_equal_jobs().await;
         queue(&fixture).set_group_concurrency(1).await.unwrap();
         add_weighted(&fixture, &[(heavy, 3), ("b", 1), ("c", 1), ("d", 1), ("f", 1), ("g", 1)], 40).await;
         let order = starts_on(&fixture, 2, 64).await;
@@ -75,7 +85,7 @@ async fn a_group_with_a_limit_of_one_gets_its_proportion_wherever_its_key_sorts(
 
 #[tokio::test]
 async fn a_limit_wins_over_a_weight_and_leaves_no_slot_idle() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     add_weighted(&fixture, &[("a", 1000), ("b", 1), ("c", 1)], 40).await;
     queue(&fixture).group("a").set_concurrency(1).await.unwrap();
     let order = starts_on(&fixture, 4, 40).await;
@@ -85,17 +95,17 @@ async fn a_limit_wins_over_a_weight_and_leaves_no_slot_idle() {
 
 #[tokio::test]
 async fn a_group_that_was_held_back_saves_up_no_starts() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     add_weighted(&fixture, &[("a", 3), ("b", 1)], 40).await;
     queue(&fixture).group("a").set_rate(only(1)).await.unwrap();
     assert_eq!(turns(&fixture, 9).await, "abbbbbbbb");
     queue(&fixture).group("a").clear_rate().await.unwrap();
-    assert_eq!(turns(&fixture, 8).await, "aaabaaab");
+    assert_rounds(&turns(&fixture, 8).await, "aaab");
 }
 
 #[tokio::test]
 async fn a_weight_gives_no_more_than_its_starts_to_a_group_that_keeps_refilling() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     add_weighted(&fixture, &[("a", 4), ("b", 1)], 3).await;
     let mut order = String::new();
     for _ in 0..15 {
@@ -107,7 +117,7 @@ async fn a_weight_gives_no_more_than_its_starts_to_a_group_that_keeps_refilling(
 
 #[tokio::test]
 async fn weights_hold_nothing_back_while_there_are_slots_to_spare() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     add_weighted(&fixture, &[("a", 1000)], 2).await;
     add_weighted(&fixture, &[("b", 1)], 50).await;
     assert_eq!(take(&queue(&fixture), 60).await.len(), 52);
@@ -115,7 +125,7 @@ async fn weights_hold_nothing_back_while_there_are_slots_to_spare() {
 
 #[tokio::test]
 async fn weights_share_out_the_room_under_a_cap() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     queue(&fixture).set_concurrency(1).await.unwrap();
     add_weighted(&fixture, &[("a", 1), ("b", 3)], 20).await;
     let mut order = String::new();
@@ -124,5 +134,5 @@ async fn weights_share_out_the_room_under_a_cap() {
         order += &groups(&jobs);
         jobs[0].complete().await.unwrap();
     }
-    assert_eq!(order, "abbb".repeat(3));
+    assert_rounds(&order, "abbb");
 }

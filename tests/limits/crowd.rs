@@ -1,10 +1,9 @@
-//! Beside hundreds of full groups, a worker looks mostly at the groups that it has heard of.
+//! Beside hundreds of full groups, a worker promptly starts whatever has room.
 
 use evenkeel::{FetchedJob, JobId, JobState};
 use evenkeel_tests::scene::{add, let_first_polls_pass, queue, take, unpolled};
 use evenkeel_tests::{Act, Event, Fixture, Node, NodeSpec, Work, eventually};
 
-/// More than a worker will name in one claim.
 const FULL_GROUPS: usize = 400;
 
 struct Crowd {
@@ -132,9 +131,8 @@ async fn all_groups_start_when_they_are_freed_at_once() {
 }
 
 #[tokio::test]
-async fn all_groups_start_when_more_are_announced_at_once_than_a_claim_can_name() {
+async fn all_groups_start_when_a_thousand_are_announced_at_once() {
     const ANNOUNCED: usize = 1000;
-    // With slots to spare, since scarce ones make every claim a sweep.
     let crowd = Crowd::new(2 * ANNOUNCED).await;
     let enqueue = format!(
         "select count(evenkeel.enqueue('work', json_build_array('new ' || n, 'Nothing')::jsonb, 'main', 'new ' || n))

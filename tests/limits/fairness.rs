@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use evenkeel::{FetchedJob, JobId, Limit, QueueHandle};
 use evenkeel_tests::Fixture;
-use evenkeel_tests::scene::take;
+use evenkeel_tests::scene::{take, with_equal_jobs};
 use fastrand::Rng;
 
 const SEEDS: u64 = 12;
@@ -121,7 +121,7 @@ impl<'a> Run<'a> {
 
 #[tokio::test]
 async fn no_group_is_served_twice_while_another_with_room_waits() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for seed in 0..SEEDS {
         let mut run = Run::new(&fixture, seed, 1).await;
         for step in 0..STEPS {
@@ -134,7 +134,7 @@ async fn no_group_is_served_twice_while_another_with_room_waits() {
 /// A job that arrives during a round may wait for the next, so another group can have a turn in each.
 #[tokio::test]
 async fn a_group_whose_jobs_arrive_during_a_round_is_served_by_the_end_of_the_next() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for seed in SEEDS..2 * SEEDS {
         let mut run = Run::new(&fixture, seed, 2).await;
         for step in 0..STEPS {

@@ -92,6 +92,56 @@ async fn groups_that_wait_for_their_turn_add_no_cost() {
     meter.assert_flat(baseline).await;
 }
 
+/// With this many groups that have just been charged for a long job, and have another ready.
+async fn with_debtors(groups: usize) -> Meter {
+    let meter = Meter::empty().await;
+    for _ in 0..3 {
+        meter.add_groups("work", "debtor", groups).await;
+    }
+    let run = format!(
+        "select evenkeel._finish(array(select unnest(ids) order by 1), array_fill(claim, '{{{groups}}}'),
+            array_fill('succeeded'::text, '{{{groups}}}'), null, null, array_fill(100 * evenkeel._tick(), '{{{groups}}}'))
+        from evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {groups}, 3600)"
+    );
+    // The first job shows how long they take.
+    for _ in 0..2 {
+        assert_eq!(usize::try_from(meter.fixture.value::<i32>(&run).await), Ok(groups));
+        meter.fixture.purge().await;
+    }
+    let in_debt = "select count(*) from evenkeel._account a, evenkeel._round r where a.vtime > r.vtime + 50";
+    assert_eq!(usize::try_from(meter.fixture.value::<i64>(in_debt).await), Ok(groups));
+    meter.fixture.execute("vacuum").await;
+    meter.add_groups("work", "small", WANT).await;
+    meter
+}
+
+#[tokio::test]
+async fn groups_in_debt_add_no_cost() {
+    let baseline = with_debtors(2 * WANT).await.cost(WANT).await;
+    with_debtors(MANY / 20).await.assert_flat(baseline).await;
+}
+
+#[tokio::test]
+async fn jobs_that_were_enqueued_one_by_one_cost_a_bounded_claim_and_then_nothing() {
+    let (meter, baseline) = Meter::with_baseline().await;
+    let add_singly = async |jobs: usize| {
+        let enqueue =
+            format!("select count(evenkeel.enqueue('work', 'null', 'main', 'flood')) from generate_series(1, {jobs})");
+        meter.fixture.execute(&enqueue).await;
+    };
+    add_singly(2000).await;
+    let tidying = meter.cost(WANT).await;
+    add_singly(18_000).await;
+    meter.assert_flat(tidying).await;
+
+    for _ in 0..20 {
+        take(&queue(&meter.fixture), 100).await;
+    }
+    meter.fixture.execute("vacuum").await;
+    meter.add_groups("work", "small again", WANT).await;
+    meter.assert_flat(baseline).await;
+}
+
 #[tokio::test]
 async fn plans_made_for_tables_of_one_row_stay_cheap_when_the_tables_grow() {
     let (_, baseline) = Meter::with_baseline().await;

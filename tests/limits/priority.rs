@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use evenkeel::{JobId, JobState, NewJob, Outcome};
-use evenkeel_tests::scene::{add, ids, queue, take, turns};
+use evenkeel_tests::scene::{add, ids, queue, take, turns, with_equal_jobs};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work};
 
 /// Adds jobs of two kinds and many priorities, and returns them by priority and then by age.
@@ -24,7 +24,7 @@ async fn add_shuffled(fixture: &Fixture, group: Option<&str>, jobs: usize) -> Ve
 
 #[tokio::test]
 async fn one_caller_drains_a_queue_without_groups_by_priority_and_then_age() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for id in add_shuffled(&fixture, None, 200).await {
         assert_eq!(ids(&take(&queue(&fixture), 1).await), [id]);
     }
@@ -33,7 +33,7 @@ async fn one_caller_drains_a_queue_without_groups_by_priority_and_then_age() {
 
 #[tokio::test]
 async fn a_fetch_of_many_takes_the_first_jobs_of_a_group_across_kinds() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for expected in add_shuffled(&fixture, Some("acme"), 60).await.chunks(7) {
         assert_eq!(ids(&take(&queue(&fixture), 7).await), expected);
     }
@@ -41,7 +41,7 @@ async fn a_fetch_of_many_takes_the_first_jobs_of_a_group_across_kinds() {
 
 #[tokio::test]
 async fn workers_run_a_group_by_priority_and_then_age_across_kinds() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let expected = add_shuffled(&fixture, Some("acme"), 60).await;
     let spec = NodeSpec { kinds: vec!["work".into(), "other".into()], limit: Some(1), ..fixture.node() };
     let _nodes = [spec.spawn(), spec.spawn()];
@@ -53,7 +53,7 @@ async fn workers_run_a_group_by_priority_and_then_age_across_kinds() {
 
 #[tokio::test]
 async fn a_retry_keeps_its_place_in_its_group() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let added = add(&fixture, "acme", 3).await;
     take(&queue(&fixture), 1).await[0].finish(Outcome::retry_after(Duration::ZERO, "again")).await.unwrap();
     assert_eq!(ids(&take(&queue(&fixture), 1).await), added[..1]);
@@ -61,7 +61,7 @@ async fn a_retry_keeps_its_place_in_its_group() {
 
 #[tokio::test]
 async fn no_priority_starves_another_group() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let of = |group: Option<&str>, priority| NewJob::new(&Work(group.map(Into::into), Act::Nothing)).priority(priority);
     let backlog = [of(None, i16::MAX), of(Some("a"), i16::MAX), of(Some("b"), i16::MIN)];
     fixture.client.enqueue_many(backlog.into_iter().flat_map(|job| vec![job; 20])).await.unwrap();
@@ -71,7 +71,7 @@ async fn no_priority_starves_another_group() {
 
 #[tokio::test]
 async fn an_urgent_job_that_arrives_during_a_round_does_not_cost_its_group_the_turn() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     add(&fixture, "a", 5).await;
     add(&fixture, "b", 5).await;
     assert_eq!(turns(&fixture, 1).await, "a");

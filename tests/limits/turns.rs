@@ -1,11 +1,13 @@
 //! Groups take turns.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{add, add_held, analyze, finish, groups, held, ids, jobs, queue, running, take, turns};
+use evenkeel_tests::scene::{
+    add, add_held, analyze, finish, groups, held, ids, jobs, queue, running, take, turns, with_equal_jobs,
+};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, eventually};
 
 async fn with_backlogs(backlogs: &[(&str, usize)]) -> Fixture {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for &(group, jobs) in backlogs {
         add(&fixture, group, jobs).await;
     }
@@ -35,7 +37,7 @@ async fn the_odd_jobs_of_large_fetches_go_round_the_groups() {
 
 #[tokio::test]
 async fn slots_that_come_free_one_at_a_time_go_round_the_groups() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for (group, jobs) in [("a", 30), ("b", 3), ("c", 3), ("d", 3)] {
         add_held(&fixture, group, jobs).await;
     }
@@ -52,11 +54,11 @@ async fn slots_that_come_free_one_at_a_time_go_round_the_groups() {
 
 #[tokio::test]
 async fn many_free_slots_are_shared_evenly() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     for (group, jobs) in [("a", 200), ("b", 2), ("c", 50), ("d", 50)] {
         add_held(&fixture, group, jobs).await;
     }
-    let _node = NodeSpec { slots: 32, ..fixture.node() }.spawn();
+    let _node = NodeSpec { slots: 32, headroom: Some(0), ..fixture.node() }.spawn();
 
     fixture.journal.wait_for(32, Event::Started).await;
     for (group, share) in [("a", 10), ("b", 2), ("c", 10), ("d", 10)] {
@@ -66,7 +68,7 @@ async fn many_free_slots_are_shared_evenly() {
 
 #[tokio::test]
 async fn jobs_without_a_group_take_one_turn_together() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     fixture.client.enqueue_many(vec![Work(None, Act::Nothing); 50]).await.unwrap();
     add(&fixture, "a", 50).await;
     add(&fixture, "b", 50).await;
@@ -77,7 +79,7 @@ async fn jobs_without_a_group_take_one_turn_together() {
 
 #[tokio::test]
 async fn jobs_without_a_group_have_no_limit() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     fixture.client.enqueue_many((0..10).map(|_| Work(None, held()))).await.unwrap();
     add_held(&fixture, "acme", 10).await;
     let _node = NodeSpec { slots: 16, limit: Some(1), ..fixture.node() }.spawn();
@@ -94,7 +96,8 @@ async fn a_group_that_was_full_gets_one_turn_a_round_and_no_arrears() {
     b.set_concurrency(0).await.unwrap();
     assert_eq!(turns(&fixture, 6).await, "acacac");
     b.clear_concurrency().await.unwrap();
-    assert_eq!(turns(&fixture, 6).await, "abcabc");
+    // It wakes at the present, ahead of the round.
+    assert_eq!(turns(&fixture, 10).await, "babcabcabc");
 }
 
 #[tokio::test]
@@ -141,7 +144,7 @@ async fn fetches_of_different_kinds_each_go_round_all_their_groups() {
 
 #[tokio::test]
 async fn workers_of_different_kinds_each_go_round_all_their_groups() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let both_kinds = |group: &str| [NewJob::from(Work::of(group, held())), Other(Some(group.into()), held()).into()];
     fixture.client.enqueue_many(["a", "b", "c", "d"].repeat(5).into_iter().flat_map(both_kinds)).await.unwrap();
     let kinds = ["work", "other"];

@@ -42,6 +42,7 @@ impl Fixture {
             journal: self.journal.clone(),
             kinds: vec!["work".to_owned()],
             slots: 4,
+            headroom: None,
             limit: None,
             declared: None,
             name: None,

@@ -5,7 +5,7 @@ use tokio_postgres::SimpleQueryMessage;
 
 use crate::{
     Fixture,
-    scene::{analyze, queue},
+    scene::{HOUR, analyze, queue, set_tick},
 };
 
 /// The jobs that a measured claim takes.
@@ -23,10 +23,11 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// With no jobs, and a limit of 1 for each group.
+    /// With no jobs, and a limit of 1 for each group. No job takes long enough to be charged for it.
     pub async fn empty() -> Self {
         let postgres = Postgres::builder().setting("autovacuum", "off").start();
         let fixture = Fixture::on(postgres.url(), "evenkeel").await;
+        set_tick(&fixture, HOUR).await;
         queue(&fixture).set_group_concurrency(1).await.unwrap();
         Self { connection: fixture.connection().await, fixture, _postgres: postgres }
     }

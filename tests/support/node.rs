@@ -22,6 +22,7 @@ pub struct NodeSpec {
     /// Of `work`, `other`, `elsewhere`, `step` and `vital_step`.
     pub kinds: Vec<String>,
     pub slots: usize,
+    pub headroom: Option<usize>,
     /// Declared as the group concurrency of [`QUEUE`].
     pub limit: Option<u32>,
     /// The whole declaration of [`QUEUE`], in place of `limit`.
@@ -53,6 +54,7 @@ impl NodeSpec {
         }
         worker = set(worker, self.limit, |worker, limit| worker.queue(Queue::new(QUEUE).group_concurrency(limit)));
         worker = set(worker, self.declared.as_ref().map(Declared::queue), WorkerBuilder::queue);
+        worker = set(worker, self.headroom, WorkerBuilder::headroom);
         worker = set(worker, self.name.clone(), WorkerBuilder::name);
         worker = set(worker, self.lease, WorkerBuilder::lease);
         worker = set(worker, self.poll_interval, WorkerBuilder::poll_interval);

@@ -17,6 +17,34 @@ pub fn queue(fixture: &Fixture) -> QueueHandle {
     fixture.client.queue(QUEUE)
 }
 
+/// Sets the unit in which groups are charged. With an [`HOUR`] every job is short, so turns are exact on any machine.
+pub async fn set_tick(fixture: &Fixture, tick: Duration) {
+    let replace = format!(
+        "create or replace function evenkeel._tick() returns float8 language sql immutable as 'select {}::float8'",
+        tick.as_secs_f64()
+    );
+    fixture.execute(&replace).await;
+}
+
+/// A fixture in which all jobs count as equally long.
+pub async fn with_equal_jobs() -> Fixture {
+    let fixture = Fixture::new().await;
+    set_tick(&fixture, HOUR).await;
+    fixture
+}
+
+/// Makes the running jobs so old, by any tick, that a group which they fill goes to sleep.
+pub async fn age_running_jobs(fixture: &Fixture) {
+    fixture.execute("update evenkeel._running set started_at = started_at - interval '30 hours'").await;
+}
+
+/// How many groups a claim can come upon.
+pub async fn awake(fixture: &Fixture) -> i64 {
+    let count = "select count(*) from (
+        select group_key from evenkeel._turn union select group_key from evenkeel._account where wake_at is null) awake";
+    fixture.value(count).await
+}
+
 /// Adds jobs that succeed at once.
 pub async fn add(fixture: &Fixture, group: &str, jobs: usize) -> Vec<JobId> {
     fixture.client.enqueue_many(std::iter::repeat_n(Work::of(group, Act::Nothing), jobs)).await.unwrap()

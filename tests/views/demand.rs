@@ -61,8 +61,7 @@ async fn the_slots_of_a_crashed_worker_do_not_keep_a_new_one_from_being_wanted()
     queue(&fixture).set_concurrency(2).await.unwrap();
     join_idle_worker(&fixture).await;
     add(&fixture, "acme", 5).await;
-    let claim =
-        "select evenkeel._claim(w.queue_ids[1], '{work}', 0, '{20}', 8, null, w.id, 1, null) from evenkeel._worker w";
+    let claim = "select evenkeel._claim(w.queue_ids[1], '{work}', 0, '{20}', 8, 8, w.id, 1, null, null) from evenkeel._worker w";
     fixture.execute(claim).await;
     assert_eq!(demand(&fixture).await, "0");
     fixture.execute("update evenkeel._worker set expires_at = now()").await;
@@ -80,7 +79,7 @@ async fn full_groups_hide_nobody() {
 }
 
 #[tokio::test]
-async fn held_groups_may_hide_others_until_they_are_parked_and_the_figure_says_so() {
+async fn held_groups_may_hide_others_until_they_are_asleep_and_the_figure_says_so() {
     let fixture = Fixture::new().await;
     queue(&fixture).set_group_concurrency(0).await.unwrap();
     queue(&fixture).tier("pro").set_concurrency(2).await.unwrap();

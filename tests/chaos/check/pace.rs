@@ -66,8 +66,7 @@ struct Window {
 impl Window {
     /// The costs beyond its share of the rate.
     fn excess(&self, until: Duration) -> f64 {
-        f64::from(self.spent)
-            - (until - self.from).div_duration_f64(self.rate.period()) * f64::from(self.rate.claims())
+        f64::from(self.spent) - (until - self.from).div_duration_f64(self.rate.period()) * f64::from(self.rate.claims())
     }
 }
 

@@ -29,9 +29,12 @@ impl Application<'_> {
         if ["host", "pool", "tokens"].contains(&queue) {
             let (scope, columns) = match change {
                 Concurrency(scope, limit) => (scope, serde_json::json!({ "concurrency": limit })),
-                Rate(scope, rate) => (scope, serde_json::json!({ "rate": rate.map(|it| {
+                Rate(scope, rate) => (
+                    scope,
+                    serde_json::json!({ "rate": rate.map(|it| {
                     serde_json::json!({ "claims": it.claims(), "period_seconds": it.period().as_secs(), "burst": it.burst() })
-                }) })),
+                }) }),
+                ),
                 Paused(scope, paused) => (scope, serde_json::json!({ "paused": paused.then_some(true) })),
                 Assign(..) => unreachable!(),
             };
@@ -40,7 +43,9 @@ impl Application<'_> {
                 Scope::Group(key) => ("group", key.as_str()),
                 _ => ("groups", ""),
             };
-            let sql = format!("select 0::bigint from evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')");
+            let sql = format!(
+                "select 0::bigint from evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')"
+            );
             crate::chaos::database::first_column(&self.producer, &sql).await;
             return Ok(());
         }

@@ -84,7 +84,12 @@ impl Application<'_> {
     async fn snooze(&self, delay: Duration) {
         let until = monotonic() + delay;
         if self.client.queue(METERED).group(POLITE).snooze(delay).await.is_ok() {
-            self.history.lock().unwrap().snoozes.push(Snooze { owner: METERED, group: POLITE.to_owned(), from: monotonic(), until });
+            self.history.lock().unwrap().snoozes.push(Snooze {
+                owner: METERED,
+                group: POLITE.to_owned(),
+                from: monotonic(),
+                until,
+            });
         }
     }
 }

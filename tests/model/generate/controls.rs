@@ -7,7 +7,10 @@ use fastrand::Rng;
 
 use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
 use crate::model::{
-    operation::{Ask, Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED, steady_ticks},
+    operation::{
+        Ask, Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED,
+        steady_ticks,
+    },
     reference::{Job, Model, State},
 };
 

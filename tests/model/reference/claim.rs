@@ -69,8 +69,14 @@ impl Model {
             let is_unknown = ask.kinds.is_empty() && job.spec.kind != HOLDING_KIND;
             let declared = if is_unknown { DEFAULT_ATTEMPTS } else { declared_attempts(job.spec.kind) };
             let max_attempts = job.spec.max_attempts.unwrap_or(declared);
-            job.state =
-                State::Running(Running { claim, holder, max_attempts, started_on: self.controls.today, is_cancelling: false, has_expired: false });
+            job.state = State::Running(Running {
+                claim,
+                holder,
+                max_attempts,
+                started_on: self.controls.today,
+                is_cancelling: false,
+                has_expired: false,
+            });
             self.claims.push((id, claim, holder));
             self.controls.charge(ask.queue, Scope::Queue, 1);
             self.controls.charge(ask.queue, Scope::Group(job.spec.group), 1);

@@ -71,7 +71,7 @@ impl Controls {
         *until = (*until).max(self.today + (delay.as_secs() / DAY.as_secs()) as u32);
     }
 
-    pub(super) fn standing(&self, queue: Name, scope: Scope, running: usize ) -> Standing {
+    pub(super) fn standing(&self, queue: Name, scope: Scope, running: usize) -> Standing {
         let terms = self.terms(queue, scope);
         let free = terms.concurrency.map_or(usize::MAX, |limit| (limit as usize).saturating_sub(running));
         let snoozed_days = self.snoozes.get(&(queue, scope)).map_or(0, |until| until.saturating_sub(self.today));

@@ -151,7 +151,9 @@ impl Model {
 
     fn predict(&mut self, operation: &Operation) -> Answer {
         match *operation {
-            Operation::Enqueue(_) | Operation::Exchange { .. } | Operation::Drain { .. } | Operation::Fetch(_) => unreachable!(),
+            Operation::Enqueue(_) | Operation::Exchange { .. } | Operation::Drain { .. } | Operation::Fetch(_) => {
+                unreachable!()
+            }
             Operation::FinishFetched(ref report) => return Answer::Worked(self.report(report)),
             Operation::Cancel(id) => return Answer::Cancellation(self.cancel(id)),
             Operation::Retry(id) => return Answer::Worked(self.retry(id)),

@@ -18,7 +18,8 @@ impl Subject {
     /// A setting for a tier without members keeps them defined, whatever else is cleared.
     pub(super) async fn define_resources(&mut self) {
         for queue in RESOURCES {
-            self.control(&Control::Set { queue, scope: Scope::Tier("unused"), setting: Setting::Concurrency(Some(1)) }).await;
+            self.control(&Control::Set { queue, scope: Scope::Tier("unused"), setting: Setting::Concurrency(Some(1)) })
+                .await;
         }
     }
 
@@ -34,9 +35,11 @@ impl Subject {
                 };
                 let columns = match setting {
                     Setting::Concurrency(limit) => serde_json::json!({ "concurrency": limit }),
-                    Setting::Rate(rate) => serde_json::json!({ "rate": rate.filter(|it| it.claims != UNLIMITED).map(|it| {
+                    Setting::Rate(rate) => {
+                        serde_json::json!({ "rate": rate.filter(|it| it.claims != UNLIMITED).map(|it| {
                         serde_json::json!({ "claims": it.claims, "period_seconds": (DAY * PERIOD_DAYS).as_secs(), "burst": it.burst })
-                    }) }),
+                    }) })
+                    }
                     Setting::Paused(paused) => serde_json::json!({ "paused": paused.then_some(true) }),
                     Setting::Weight(_) => unreachable!(),
                 };

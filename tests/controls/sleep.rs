@@ -1,21 +1,22 @@
-//! The jobs of held groups are moved out of the claim's way. Nothing else about them changes.
+//! A held group sleeps, out of the claim's way. Nothing else about its jobs changes.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{add, assert_empty, groups, ids, queue, take, turns, unpolled};
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Other, Work, eventually};
+use evenkeel_tests::scene::{add, assert_empty, awake, groups, ids, queue, take, turns, unpolled, with_equal_jobs};
+use evenkeel_tests::{Act, Event, NodeSpec, Other, Work, eventually};
 
-use crate::controls::common::{add_crowd, all_succeed, assign_crowd, only, spawn, unparked};
+use crate::controls::common::{add_crowd, all_succeed, assign_crowd, only, spawn};
 
 #[tokio::test]
-async fn priority_and_age_hold_across_parked_jobs_later_ones_and_kinds() {
+async fn priority_and_age_hold_across_a_sleep_and_across_kinds() {
     for want in [1, 2] {
-        let fixture = Fixture::new().await;
+        let fixture = with_equal_jobs().await;
         let acme = queue(&fixture).group("acme");
         let work = |priority| NewJob::new(&Work::of("acme", Act::Nothing)).priority(priority);
         let other = |priority| NewJob::new(&Other(Some("acme".into()), Act::Nothing)).priority(priority);
         let early = fixture.client.enqueue_many([work(0), other(5), work(5), work(-1)]).await.unwrap();
         acme.pause().await.unwrap();
-        assert_eq!(unparked(&fixture).await, 0);
+        assert_empty(queue(&fixture).fetch(1).await.unwrap());
+        assert_eq!(awake(&fixture).await, 0);
         let late = fixture.client.enqueue_many([work(9), other(0), work(5), work(0)]).await.unwrap();
         acme.resume().await.unwrap();
 
@@ -28,8 +29,8 @@ async fn priority_and_age_hold_across_parked_jobs_later_ones_and_kinds() {
 }
 
 #[tokio::test]
-async fn a_group_that_was_parked_takes_its_turns_like_any_other() {
-    let fixture = Fixture::new().await;
+async fn a_group_that_has_slept_takes_its_turns_like_any_other() {
+    let fixture = with_equal_jobs().await;
     for group in ["a", "b", "c"] {
         add(&fixture, group, 4).await;
     }
@@ -40,11 +41,12 @@ async fn a_group_that_was_parked_takes_its_turns_like_any_other() {
 }
 
 #[tokio::test]
-async fn a_parked_job_is_ready_and_can_be_cancelled_and_retried() {
-    let fixture = Fixture::new().await;
+async fn a_sleeping_groups_job_is_ready_and_can_be_cancelled_and_retried() {
+    let fixture = with_equal_jobs().await;
     let added = add(&fixture, "acme", 3).await;
     queue(&fixture).group("acme").pause().await.unwrap();
-    assert_eq!((unparked(&fixture).await, fixture.count(JobState::Ready).await), (0, 3));
+    assert_empty(queue(&fixture).fetch(9).await.unwrap());
+    assert_eq!((awake(&fixture).await, fixture.count(JobState::Ready).await), (0, 3));
     for &id in &added[..2] {
         fixture.client.job(id).cancel().await.unwrap();
     }
@@ -56,23 +58,24 @@ async fn a_parked_job_is_ready_and_can_be_cancelled_and_retried() {
 }
 
 #[tokio::test]
-async fn parking_waits_for_no_locked_job_and_loses_none() {
-    let fixture = Fixture::new().await;
+async fn going_to_sleep_waits_for_no_locked_job_and_loses_none() {
+    let fixture = with_equal_jobs().await;
     let added = add(&fixture, "acme", 3).await;
     let mut connection = fixture.connection().await;
     let transaction = connection.transaction().await.unwrap();
     let lock = format!("select from evenkeel._ready where id = {} for update", added[1]);
     transaction.batch_execute(&fixture.sql(&lock)).await.unwrap();
     queue(&fixture).group("acme").pause().await.unwrap();
+    assert_empty(queue(&fixture).fetch(9).await.unwrap());
     transaction.rollback().await.unwrap();
     queue(&fixture).group("acme").resume().await.unwrap();
     assert_eq!(ids(&take(&queue(&fixture), 9).await), added);
 }
 
 #[tokio::test]
-async fn workers_park_a_throttled_crowd_serve_others_meanwhile_and_run_it_all_when_it_is_freed() {
+async fn a_throttled_crowd_sleeps_while_workers_serve_others_and_all_of_it_runs_when_it_is_freed() {
     const CROWD: usize = 300;
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     queue(&fixture).tier("trial").set_rate(only(1)).await.unwrap();
     assign_crowd(&fixture, "crowd", CROWD, "trial").await;
     let _nodes = spawn(&fixture, 2, NodeSpec { slots: 32, ..unpolled(&fixture) }).await;
@@ -81,10 +84,10 @@ async fn workers_park_a_throttled_crowd_serve_others_meanwhile_and_run_it_all_wh
     eventually("one job of each group", async || of_crowd().count() >= CROWD).await;
 
     all_succeed(&fixture, &add(&fixture, "acme", 50).await).await;
-    let sweep = "select evenkeel._announce('main', null)";
-    eventually("the crowd is parked", async || {
-        fixture.execute(sweep).await;
-        unparked(&fixture).await < 2 * 32
+    let announce = "select evenkeel._announce('main', null)";
+    eventually("the crowd is asleep", async || {
+        fixture.execute(announce).await;
+        awake(&fixture).await == 0
     })
     .await;
     assert_eq!(of_crowd().count(), CROWD);
@@ -97,7 +100,7 @@ async fn workers_park_a_throttled_crowd_serve_others_meanwhile_and_run_it_all_wh
 #[tokio::test]
 async fn a_fetch_is_not_empty_while_a_group_is_due_behind_a_crowd_that_wakes_in_vain() {
     const CROWD: usize = 2500;
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     let queue = queue(&fixture);
     queue.tier("closed").set_concurrency(0).await.unwrap();
     assign_crowd(&fixture, "crowd", CROWD, "closed").await;
@@ -105,7 +108,7 @@ async fn a_fetch_is_not_empty_while_a_group_is_due_behind_a_crowd_that_wakes_in_
     add(&fixture, "z", 1).await;
     queue.group("z").pause().await.unwrap();
     assert!(take(&queue, 1).await.is_empty());
-    assert_eq!(unparked(&fixture).await, 0);
+    assert_eq!(awake(&fixture).await, 0);
 
     // Any change of a tier has every sleeping group looked at again.
     queue.tier("open").set_concurrency(5).await.unwrap();
