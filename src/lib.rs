@@ -1,7 +1,7 @@
 //! Background jobs on PostgreSQL, with strict and fair limits for each tenant.
 //!
 //! A *job* waits in a *queue*, and may belong to a *group*, which is usually a tenant. A group never has more
-//! handlers running than its *limit*, on all workers together. Groups take turns, so one tenant's flood holds up no other.
+//! handlers running than its *limit*, on all workers together. Groups share the slots by time, so one tenant's flood holds up no other.
 //!
 //! ```no_run
 //! use evenkeel::{Client, Context, Job, Queue, Worker, handler};

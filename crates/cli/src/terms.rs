@@ -21,7 +21,7 @@ pub(crate) struct Terms {
     #[arg(long, group = "settings", value_parser = burst())]
     burst: Option<u32>,
 
-    /// How many starts a group gets in each round, from 1 to 1000
+    /// How many shares of slot time a group gets, from 1 to 1000
     #[arg(long, group = "settings", value_parser = clap::value_parser!(u32).range(1..=1000))]
     weight: Option<u32>,
 }

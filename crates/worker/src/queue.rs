@@ -147,7 +147,7 @@ impl Tier {
         self
     }
 
-    /// How many starts each group gets in a round, from 1 to 1,000. That matters only while slots are scarce.
+    /// How many shares of slot time each group gets, from 1 to 1,000. That matters only while slots are scarce.
     pub fn weight(mut self, weight: u32) -> Self {
         self.terms.weight = Some(weight);
         self

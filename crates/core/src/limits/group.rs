@@ -62,7 +62,7 @@ impl GroupHandle {
         self.change().clear_rate().await
     }
 
-    /// Gives this group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
+    /// Gives this group so many shares of slot time, from 1 to 1,000. That matters only while slots are scarce.
     pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
         self.change().weight(weight).await
     }

@@ -50,7 +50,7 @@ impl QueueHandle {
         self.change().clear_concurrency().await
     }
 
-    /// Sets the rate of the whole queue, which its groups take turns to use.
+    /// Sets the rate of the whole queue, which its groups share.
     pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
         self.change().rate(rate).await
     }

@@ -134,7 +134,7 @@ impl TierHandle {
         self.change().clear_rate().await
     }
 
-    /// Gives each group so many starts in each round, from 1 to 1,000. That matters only while slots are scarce.
+    /// Gives each group so many shares of slot time, from 1 to 1,000. That matters only while slots are scarce.
     pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
         self.change().weight(weight).await
     }

@@ -138,7 +138,7 @@ impl GroupInfo {
         self.rate
     }
 
-    /// How many starts it gets in a round.
+    /// How many shares of slot time it gets.
     pub fn weight(&self) -> Setting<u32> {
         self.weight
     }

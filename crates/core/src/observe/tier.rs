@@ -99,7 +99,7 @@ impl TierLimits {
         self.rate
     }
 
-    /// How many starts each group gets in a round.
+    /// How many shares of slot time each group gets.
     pub fn weight(&self) -> Setting<u32> {
         self.weight
     }
