@@ -104,7 +104,7 @@ begin
     if is_gated and not q.paused then
         due_at := least(due_at, evenkeel._charge_queue(q, coalesce(cardinality(ids), 0), whole.rate_room));
         if round.has_siblings and worker_id is not null then
-            perform evenkeel._ask_for_room(claimer, coalesce(cardinality(ids), 0), whole.room);
+            perform evenkeel._ask_for_room(claimer, ids, whole.room);
         end if;
     end if;
 
@@ -135,11 +135,12 @@ begin
 end $$;
 
 -- A claimer that has taken all the room, and has more to start, wants the next. One that did not before gets no credit for that.
-create or replace function evenkeel._ask_for_room(claimer evenkeel._claimer, jobs int, room int) returns void
+create or replace function evenkeel._ask_for_room(claimer evenkeel._claimer, ids bigint[], room int) returns void
 language sql as $$
     update evenkeel._round own set
-        wants_until = case when jobs >= room and evenkeel._has_turns(claimer.queue_id, claimer.streams) then timestamptz 'infinity' end,
-        seconds_used = jobs * evenkeel._tick() + greatest(own.seconds_used, case when (own.wants_until > clock_timestamp()) is not true then (
+        wants_until = case when coalesce(cardinality(ids), 0) >= room and evenkeel._has_turns(claimer.queue_id, claimer.streams) then timestamptz 'infinity' end,
+        seconds_used = (select coalesce(sum(greatest(r.expected, evenkeel._tick())), 0) from evenkeel._running r where r.id = any(ids))
+            + greatest(own.seconds_used, case when (own.wants_until > clock_timestamp()) is not true then (
             select coalesce(min(r.seconds_used) filter (where r.wants_until > clock_timestamp()), max(r.seconds_used))
             from evenkeel._round r where r.queue_id = claimer.queue_id) end)
     where own.queue_id = claimer.queue_id and own.kinds_hash = claimer.kinds_hash

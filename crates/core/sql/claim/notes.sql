@@ -45,7 +45,7 @@ begin
         delete from evenkeel._receipt r
         where r.ctid = any(array(select first.ctid from evenkeel._receipt first where first.queue_id = queue_id limit 1000)) returning r.*
     ), used as (
-        update evenkeel._round r set seconds_used = r.seconds_used + (select sum(j.seconds) from read j where j.kinds_hash = r.kinds_hash)
+        update evenkeel._round r set seconds_used = r.seconds_used + (select sum(j.seconds - j.expected) from read j where j.kinds_hash = r.kinds_hash)
         where is_gated and r.queue_id = queue_id and r.has_siblings and r.kinds_hash = any(array(select j.kinds_hash from read j))
     ), corrected as (
         insert into evenkeel._account as a (queue_id, group_key, pool, vtime, mean, wake_at)
