@@ -69,17 +69,6 @@ pub(crate) async fn run(seed: u64) -> History {
     };
     application.producer.migrate().await.unwrap();
     create_records(&application.producer).await;
-    if let Ok(path) = std::env::var("EXTRA_SQL") {
-        application
-            .producer
-            .pool()
-            .get()
-            .await
-            .unwrap()
-            .batch_execute(&std::fs::read_to_string(path).unwrap())
-            .await
-            .unwrap();
-    } // TEMP
     application.set_limit(None, Some(1)).await;
     application.prepare_tenants().await;
     application.define_resources().await;

@@ -57,9 +57,6 @@ impl Subject {
     pub(crate) async fn new() -> Self {
         let fixture = Fixture::new().await;
         fixture.execute(time::SLOW_DOWN).await;
-        if let Ok(path) = std::env::var("EXTRA_SQL") {
-            fixture.execute(&std::fs::read_to_string(path).unwrap()).await;
-        } // TEMP
         let mut session = Session::new(fixture.client.clone(), PATIENCE);
         let mut queue_ids = BTreeMap::new();
         for queue in QUEUES {
