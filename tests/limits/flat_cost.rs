@@ -106,7 +106,8 @@ async fn with_debtors(groups: usize) -> Meter {
     // The first job shows how long they take.
     for _ in 0..2 {
         assert_eq!(usize::try_from(meter.fixture.value::<i32>(&run).await), Ok(groups));
-        meter.fixture.purge().await;
+        let read = "select evenkeel._read_receipts(evenkeel._queue_id('main'), false)";
+        while meter.fixture.value::<Option<bool>>(read).await == Some(true) {}
     }
     let in_debt = "select count(*) from evenkeel._account a, evenkeel._round r where a.vtime > r.vtime + 50";
     assert_eq!(usize::try_from(meter.fixture.value::<i64>(in_debt).await), Ok(groups));
@@ -118,7 +119,7 @@ async fn with_debtors(groups: usize) -> Meter {
 #[tokio::test]
 async fn groups_in_debt_add_no_cost() {
     let baseline = with_debtors(2 * WANT).await.cost(WANT).await;
-    with_debtors(MANY / 20).await.assert_flat(baseline).await;
+    with_debtors(2000).await.assert_flat(baseline).await;
 }
 
 #[tokio::test]
@@ -176,7 +177,10 @@ async fn a_blocked_group_costs_one_probe() {
     }
     // With a setting for any group, each probe looks for one.
     queue(&meter.fixture).group("full 1").set_concurrency(1).await.unwrap();
-    meter.fixture.execute("delete from evenkeel._round").await;
+    // Each enqueue has left a row in the ring, which the next claim deletes.
+    assert_eq!(take(&queue(&meter.fixture), BLOCKED).await.len(), WANT);
+    meter.fixture.execute("vacuum").await;
+    meter.add_groups("work", "small again", WANT).await;
 
     let cost = meter.cost(WANT).await;
     println!("buffers: {baseline} at first, {cost} beside {BLOCKED} blocked groups");

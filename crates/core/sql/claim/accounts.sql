@@ -111,6 +111,14 @@ language sql stable as $$
     where a.queue_id = $1 and a.group_key = $2 and a.pool = $3 limit 1
 $$;
 
+-- These groups' accounts in all pools. With `= any(keys)`, a plan that was made for an empty table reads all of the queue's.
+create or replace function evenkeel._accounts_of(queue_id int, keys text[]) returns table (place tid, wake_at timestamptz, streams bytea[])
+language sql stable as $$
+    select a.* from unnest(keys) k(key), lateral (
+        select a.ctid, a.wake_at, a.streams from evenkeel._account a where a.queue_id = $1 and a.group_key = k.key offset 0
+    ) a
+$$;
+
 -- After a pass: charges time and rates for what has started, and takes the groups that have run dry out of the order. The account of
 -- such a group stays for what it owes, until upkeep deletes it. One whose starts cost a tick again returns to the ring.
 create or replace function evenkeel._settle_turns(

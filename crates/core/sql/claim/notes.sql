@@ -63,7 +63,7 @@ begin
     select array_agg(j.group_key) into keys from read j;
 
     update evenkeel._account a set wake_at = null
-    where a.queue_id = queue_id and a.group_key = any(keys) and a.wake_at::text = 'infinity';
+    where a.ctid = any(array(select full_up.place from evenkeel._accounts_of(queue_id, keys) full_up where full_up.wake_at = 'infinity'));
     return cardinality(keys) = 1000;
 end $$;
 
@@ -79,6 +79,6 @@ begin
         update evenkeel._account a set wake_at = null where a.queue_id = q.id and a.streams <> '{}' and a.wake_at is not null;
     else
         update evenkeel._account a set wake_at = null
-        where a.queue_id = q.id and a.group_key = any(group_keys) and cardinality(a.streams) > 0 and a.wake_at is not null;
+        where a.ctid = any(array(select s.place from evenkeel._accounts_of(q.id, group_keys) s where s.streams <> '{}' and s.wake_at is not null));
     end if;
 end $$;

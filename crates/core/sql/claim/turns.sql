@@ -135,7 +135,7 @@ begin
 
     while claimer.has_accounts loop
         select count(*), array_agg(a.group_key), array_agg(a.vtime - round.vtime), array_agg(a.mean), array_agg(a.is_quiet), array(
-            select a.group_key from evenkeel._account a where a.queue_id = claimer.queue_id and a.group_key = any(keys) and a.pool + 0 = claimer.pool)
+            select k.key from unnest(keys) k(key), evenkeel._account_of(claimer.queue_id, k.key, claimer.pool))
         into accounts, account_keys, leads, means, quiets, known
         from (
             select * from evenkeel._account a
@@ -145,7 +145,7 @@ begin
         ) a;
         exit when known = '{}';
         perform evenkeel._open_accounts(claimer, round.vtime, known, null);
-        keys := array(select k.key from unnest(keys) k(key) where k.key <> all(known));
+        keys := array(select k.key from unnest(keys) k(key) where k.key not in (select unnest(known)));
     end loop;
     if accounts > 0 then
         keys := account_keys || keys;
@@ -264,7 +264,7 @@ begin
             is_denied or exists (select from offers o where o.is_late and o.rank <= greatest(want, spare)),
             coalesce(sum(w.jobs), 0) = (select sum(g.room) from offering g),
             (select array_agg(g.key) from enough, offering g where not g.is_in_ring and (g.room = 0
-                or case when exists (select from won) then g.key = any(array(select won.key from won)) else g.first_at <= enough.at end))
+                or case when exists (select from won) then g.key in (select won.key from won) else g.first_at <= enough.at end))
         into keys, quotas, jobs, due_at, ring_at, last_key, level, is_denied, is_sated, seen_accounts
         from (
             select w.key, count(*)::int as jobs, min(w.rank) as rank, max(w.rank) as last_rank,
@@ -314,7 +314,7 @@ begin
         return round;
     end if;
     -- The other pools' accounts are in another virtual time, so their groups begin anew.
-    with closed as (delete from evenkeel._account a where a.queue_id = queue_id and a.pool = any(pools[2:]) returning a.*)
+    with closed as (delete from evenkeel._account a where pools[2] is not null and a.queue_id = queue_id and a.pool = any(pools[2:]) returning a.*)
     insert into evenkeel._turn select evenkeel._lane(unnest(a.streams), a.group_key), 0, a.group_key from closed a;
     update evenkeel._pooled_kind p set pool = pool where p.queue_id = queue_id and p.pool = any(pools[2:]);
     insert into evenkeel._pooled_kind select queue_id, unnest(kinds), pool on conflict do nothing;
