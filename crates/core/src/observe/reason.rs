@@ -8,8 +8,8 @@ use crate::{JobId, JobState, Rate};
 
 /// One part of an [`Explanation`](super::Explanation), which is displayed as a sentence.
 ///
-/// `Finished`, `Running` and `AwaitingSlot` come alone. Of the others several can hold at once, and those that tend to last
-/// longest come first.
+/// `Finished`, `Running` and `AwaitingSlot` come alone. Of the others several can hold at once, and those of its
+/// resources come last. Within each part, those that tend to last longest come first.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -143,6 +143,97 @@ pub enum Reason {
         rate: Rate,
         /// Where the rate is set.
         source: LimitSource,
+    },
+    /// It uses a resource that no worker has declared and no operator has set.
+    #[non_exhaustive]
+    ResourceUndefined {
+        /// The resource's name.
+        resource: String,
+    },
+    /// Its cost is more than its key's limit or burst, and so can never fit. Cheaper jobs go on.
+    #[non_exhaustive]
+    CostTooHigh {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// The job's cost.
+        cost: u32,
+        /// The largest cost that fits.
+        most: u32,
+        /// Whether that is the rate's burst, and not the limit.
+        is_burst: bool,
+    },
+    /// Its key of a resource is paused, or the whole resource.
+    #[non_exhaustive]
+    ResourcePaused {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// Whether all of the resource's keys are paused.
+        is_whole: bool,
+    },
+    /// Its key of a resource is snoozed.
+    #[non_exhaustive]
+    ResourceSnoozed {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// When the snooze ends.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
+    /// Running jobs leave less of its key's limit, which may be 0, than it costs.
+    #[non_exhaustive]
+    ResourceAtLimit {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// The job's cost.
+        cost: u32,
+        /// The limit.
+        limit: u32,
+        /// Where it is set.
+        source: LimitSource,
+        /// The key's tier, whether or not that is the source.
+        tier: Option<String>,
+        /// The sum of the running jobs' costs.
+        in_use: u32,
+        /// Up to 20 of those jobs, the oldest first.
+        holders: Vec<JobId>,
+    },
+    /// Less is left of its key's rate than it costs.
+    #[non_exhaustive]
+    ResourceThrottled {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// The job's cost.
+        cost: u32,
+        /// When enough is refilled, unless another job takes it first.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+        /// The rate.
+        #[serde(deserialize_with = "setting::rate_column")]
+        rate: Rate,
+        /// Where it is set.
+        source: LimitSource,
+        /// The key's tier, whether or not that is the source.
+        tier: Option<String>,
+    },
+    /// Its key has room, which is kept for jobs that are ahead in the key's line.
+    #[non_exhaustive]
+    ResourceReserved {
+        /// The resource's name.
+        resource: String,
+        /// The job's key.
+        key: String,
+        /// The first of those jobs.
+        job: JobId,
     },
     /// Nothing in the database holds it back, so it waits for its turn and a slot.
     ///

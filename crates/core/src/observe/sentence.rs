@@ -59,6 +59,30 @@ impl fmt::Display for Reason {
             Self::QueueThrottled { until, rate, source } => {
                 write!(f, "Its queue has used up its rate of {rate} ({}) until {}.", origin(*source, None), time(until))
             }
+            Self::ResourceUndefined { resource } => {
+                write!(f, "It uses the resource {resource:?}, which no worker has declared and nobody has set.")
+            }
+            Self::CostTooHigh { resource, key, cost, most, is_burst } => {
+                let (key, bound) = (key_of(resource, key), if *is_burst { "burst" } else { "limit" });
+                write!(f, "{key} has a {bound} of {most}, which its cost of {cost} can never fit.")
+            }
+            Self::ResourcePaused { resource, is_whole: true, .. } => write!(f, "Its resource {resource:?} is paused."),
+            Self::ResourcePaused { resource, key, .. } => write!(f, "{} is paused.", key_of(resource, key)),
+            Self::ResourceSnoozed { resource, key, until } => {
+                write!(f, "{} is snoozed until {}.", key_of(resource, key), time(until))
+            }
+            Self::ResourceAtLimit { resource, key, cost, limit, source, tier, in_use, holders } => {
+                let (key, source) = (key_of(resource, key), origin(*source, tier.as_deref()));
+                write!(f, "{key} has {in_use} of its limit of {limit} in use ({source}), and it needs {cost}.")?;
+                holders.first().map_or(Ok(()), |oldest| write!(f, " The oldest holder is job {oldest}."))
+            }
+            Self::ResourceThrottled { resource, key, cost, until, rate, source, tier } => {
+                let (key, source) = (key_of(resource, key), origin(*source, tier.as_deref()));
+                write!(f, "{key} has less than {cost} left of its rate of {rate} ({source}) until {}.", time(until))
+            }
+            Self::ResourceReserved { resource, key, job } => {
+                write!(f, "{} is kept for job {job}, which is ahead in its line.", key_of(resource, key))
+            }
             Self::AwaitingSlot { workers, slots, running } => {
                 let serve = if *workers == 1 { "worker serves" } else { "workers serve" };
                 write!(
@@ -73,6 +97,10 @@ impl fmt::Display for Reason {
 
 fn time(time: &SystemTime) -> impl fmt::Display + use<> {
     humantime::format_rfc3339_seconds(*time)
+}
+
+fn key_of(resource: &str, key: &str) -> String {
+    format!("Its key {key:?} of the resource {resource:?}")
 }
 
 fn origin(source: LimitSource, tier: Option<&str>) -> String {
