@@ -21,7 +21,7 @@ const LONGEST_REST_WHEN_DUE: Duration = Duration::from_millis(50);
 
 pub(super) struct Interest {
     /// The last claim filled all of its spare slots, so there are probably jobs for more.
-    has_backlog: bool,
+    pub(super) has_backlog: bool,
     /// Something has happened that may let a job start, also in the headroom.
     has_news: bool,
     /// Other workers have the same news, so one of them may be quicker.

@@ -38,7 +38,7 @@ impl Claimer {
                 self.lingering_since = None;
                 return due_at;
             }
-            if let Some(until) = self.linger_until(now).filter(|&until| now < until) {
+            if let Some(until) = self.linger_until(slots, now).filter(|&until| now < until) {
                 return Some(until);
             }
             self.lingering_since = None;
@@ -74,8 +74,9 @@ impl Claimer {
     }
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
-    fn linger_until(&mut self, now: Instant) -> Option<Instant> {
-        if self.unreported.len() >= self.most_jobs() {
+    fn linger_until(&mut self, slots: &Slots, now: Instant) -> Option<Instant> {
+        let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
+        if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
             Some(*self.lingering_since.get_or_insert(now) + LINGER)
