@@ -76,6 +76,8 @@ begin
         exit when want = 0 or (shared.is_sated and jobs = shared.jobs);
 
         spare := spare - jobs;
+        -- Groups that ran dry may have left some of it after all.
+        is_denied := is_denied and spare <= 0;
         passed := case when jobs = 0 then passed || shared.seen_accounts else passed end;
         has_moved := has_moved or jobs > 0 or shared.seen_accounts is not null;
         if round.next_key = '' then
