@@ -17,14 +17,23 @@ begin
     if claimer.has_flows then
         select * into flow_lanes, flow_ends, flow_places from evenkeel._next_flows(claimer, keys, quotas);
     end if;
-    select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
-    from unnest(keys, quotas) with ordinality g(key, quota, place), lateral (
-        select j.* from (select unnest(claimer.streams || flow_lanes[flow_ends[g.place] + 1:flow_ends[g.place + 1]])) l(lane), lateral (
-            select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
-            where j.lane = case when length(l.lane) = 8 then evenkeel._lane(l.lane, g.key) else l.lane end
-            order by j.priority desc, j.id limit g.quota for update skip locked
-        ) j order by j.priority desc, j.id limit g.quota
-    ) j;
+    if flow_lanes is null and claimer.streams[2] is null then
+        -- With one lane for each group there is nothing to merge.
+        select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
+        from (select unnest(keys) as key, unnest(quotas) as quota) g, lateral (
+            select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
+            where j.lane = evenkeel._lane(claimer.streams[1], g.key) order by j.priority desc, j.id limit g.quota for update skip locked
+        ) j;
+    else
+        select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
+        from unnest(keys, quotas) with ordinality g(key, quota, place), lateral (
+            select j.* from (select unnest(claimer.streams || flow_lanes[flow_ends[g.place] + 1:flow_ends[g.place + 1]])) l(lane), lateral (
+                select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
+                where j.lane = case when length(l.lane) = 8 then evenkeel._lane(l.lane, g.key) else l.lane end
+                order by j.priority desc, j.id limit g.quota for update skip locked
+            ) j order by j.priority desc, j.id limit g.quota
+        ) j;
+    end if;
     if has_conditions then
         screened := evenkeel._screen(claimer, picks);
         claimer := screened.claimer;

@@ -159,7 +159,7 @@ end $$;
 create or replace function evenkeel._ring_from(streams bytea[], next_key text, horizon bigint, most int)
 returns table (ctid tid, group_key text, is_lone boolean)
 language sql stable as $$
-    select t.ctid, t.group_key, t.is_lone from unnest(streams) s(stream), lateral (
+    select t.ctid, t.group_key, t.is_lone from (select unnest(streams)) s(stream), lateral (
         select t.ctid, t.group_key, t.is_lone from evenkeel._turn t
         where t.lane between evenkeel._lane(s.stream, next_key) and evenkeel._past(s.stream) and t.job_id <= coalesce(horizon, 9223372036854775807)
         order by t.lane, t.job_id limit most
