@@ -169,7 +169,7 @@ begin
         ), charged as (
             update evenkeel._account a set vtime = s.vtime, weight = s.weight, streams = s.streams, is_quiet = false,
                 wake_at = case when s.streams = '{}' then claimer.now else a.wake_at end
-            from served s where a.ctid = any(array[s.place]) and not s.is_plain
+            from served s where a.ctid = s.place and not s.is_plain
         ), closed as (
             delete from evenkeel._account a where a.ctid = any(array(select s.place from served s where s.is_plain))
         )

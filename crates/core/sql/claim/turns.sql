@@ -21,13 +21,18 @@ declare
     -- Accounts that get nothing more from this claim.
     passed text[];
     blocked int := 0;
-    sleepers int := 0;
+    -- Groups that it has given an account, or put to sleep.
+    moved int := 0;
     is_denied boolean := false;
     has_rivals boolean := false;
     -- Whether anything has changed since the ring last began a round in this claim.
     has_moved boolean := round.next_key <> '';
 begin
-    for pass in 1 .. 64 loop
+    for pass in 0 .. 64 loop
+        if pass = 64 or moved >= 4096 then
+            claimer.has_more := true;
+            exit;
+        end if;
         -- Looking further ahead after each blocked group keeps the number of passes small.
         groups := evenkeel._next_groups(claimer, round, want + 1 + least(blocked, 2048), passed, is_denied);
         has_rivals := has_rivals or groups.keys[2] is not null or round.next_key <> '';
@@ -37,11 +42,13 @@ begin
         if admitted.weights is not null or admitted.running is not null or (round.rivals_since is not null and '' = any(groups.keys)) then
             if evenkeel._reorder_groups(claimer, round, groups, admitted) then
                 claimer.has_accounts := true;
+                blocked := blocked + cardinality(groups.keys) - groups.accounts;
+                moved := moved + cardinality(groups.keys) - groups.accounts;
                 continue;
             elsif 0 = any(admitted.rooms) then
                 blocked := blocked + cardinality(array_positions(admitted.rooms, 0));
-                sleepers := sleepers + evenkeel._put_to_sleep(claimer, round.vtime, groups.keys, admitted);
-                claimer.has_accounts := claimer.has_accounts or sleepers > 0;
+                moved := moved + evenkeel._put_to_sleep(claimer, round.vtime, groups.keys, admitted);
+                claimer.has_accounts := claimer.has_accounts or moved > 0;
             end if;
         end if;
 
@@ -88,8 +95,6 @@ begin
             end if;
             has_moved := false;
         end if;
-        claimer.has_more := claimer.has_more or pass = 64 or sleepers >= 4096;
-        exit when sleepers >= 4096;
     end loop;
 
     -- Time that nobody else wants is not charged.
