@@ -39,6 +39,8 @@ pub enum Act {
     Snooze(u64),
     /// Snoozes its whole group for this many milliseconds.
     SnoozeGroup(u64),
+    /// Snoozes its key of this resource for this many milliseconds.
+    SnoozeResource(String, u64),
     /// Does this at the job's first start, and succeeds at any later one.
     Once(Box<Act>),
 }
@@ -138,6 +140,7 @@ async fn perform(act: Act, ctx: Context, journal: Journal) -> Result<Outcome, St
         Act::GiveUp => return Ok(stay.end(Outcome::give_up("told to give up"))),
         Act::Snooze(ms) => return Ok(stay.end(Outcome::snooze(Duration::from_millis(ms)))),
         Act::SnoozeGroup(ms) => return Ok(stay.end(Outcome::snooze_group(Duration::from_millis(ms)))),
+        Act::SnoozeResource(name, ms) => return Ok(stay.end(Outcome::snooze_resource(name, Duration::from_millis(ms)))),
     }
     Ok(stay.end(Outcome::success()))
 }

@@ -51,6 +51,8 @@ pub enum OutcomeKind {
     Snoozed,
     /// From [`Outcome::snooze_group`].
     SnoozedGroup,
+    /// From [`Outcome::snooze_resource`].
+    SnoozedResource,
 }
 
 /// The cases of an [`Outcome`], with those that only a worker can report.
@@ -85,6 +87,13 @@ pub enum Ending {
     },
     /// The job's whole group waits, and the attempt is not used.
     SnoozedGroup {
+        /// For how long.
+        delay: Duration,
+    },
+    /// All jobs that share this job's key of a resource wait, and the attempt is not used.
+    SnoozedResource {
+        /// The resource's name.
+        resource: String,
         /// For how long.
         delay: Duration,
     },
@@ -143,6 +152,14 @@ impl Outcome {
         Self(Ending::SnoozedGroup { delay })
     }
 
+    /// As [`snooze_group`](Self::snooze_group), for all jobs that use this job's key of `resource`, in any queue.
+    ///
+    /// If the job has several keys of that resource, each is snoozed. If it has none, the attempt fails with an error
+    /// that says so, and is retried after `delay`.
+    pub fn snooze_resource(resource: impl Into<String>, delay: Duration) -> Self {
+        Self(Ending::SnoozedResource { resource: resource.into(), delay })
+    }
+
     /// Which sort of outcome this is.
     pub fn kind(&self) -> OutcomeKind {
         match self.0 {
@@ -151,6 +168,7 @@ impl Outcome {
             Ending::GaveUp { .. } => OutcomeKind::GaveUp,
             Ending::Snoozed { .. } | Ending::Interrupted | Ending::PutBack { .. } => OutcomeKind::Snoozed,
             Ending::SnoozedGroup { .. } => OutcomeKind::SnoozedGroup,
+            Ending::SnoozedResource { .. } => OutcomeKind::SnoozedResource,
         }
     }
 
@@ -161,7 +179,7 @@ impl Outcome {
 
     /// The error with its causes, as it will be stored, if the attempt failed or gave up.
     pub fn error(&self) -> Option<&str> {
-        self.0.detail().filter(|_| !self.is_success())
+        self.0.detail().filter(|_| matches!(self.kind(), OutcomeKind::Failed | OutcomeKind::GaveUp))
     }
 
     /// The wait that a snooze or [`retry_after`](Self::retry_after) asks for.
@@ -197,17 +215,19 @@ impl Ending {
             Self::GaveUp { .. } => "gave_up",
             Self::Snoozed { .. } => "snoozed",
             Self::SnoozedGroup { .. } => "snoozed_group",
+            Self::SnoozedResource { .. } => "snoozed_resource",
             Self::Interrupted => "interrupted",
             Self::PutBack { .. } => "put_back",
         }
     }
 
-    /// The output, the error or the keys.
+    /// The output, the error, the keys or the resource.
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::Succeeded { output } => output.as_deref(),
             Self::Failed { error, .. } | Self::GaveUp { error } | Self::OutputOmitted { reason: error } => Some(error),
             Self::PutBack { keys } => Some(keys),
+            Self::SnoozedResource { resource, .. } => Some(resource),
             Self::Snoozed { .. } | Self::SnoozedGroup { .. } | Self::Interrupted => None,
         }
     }
@@ -219,7 +239,7 @@ impl Ending {
     fn delay(&self) -> Option<Duration> {
         match *self {
             Self::Failed { delay, .. } => delay,
-            Self::Snoozed { delay } | Self::SnoozedGroup { delay } => Some(delay),
+            Self::Snoozed { delay } | Self::SnoozedGroup { delay } | Self::SnoozedResource { delay, .. } => Some(delay),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc, time::SystemTime};
 
-use evenkeel_core::{Client, DeadJob, Error, JobId, engine::Progress};
+use evenkeel_core::{Client, Cost, DeadJob, Error, JobId, Use, engine::Progress};
 use serde::{Deserialize, Serialize};
 
 use crate::{Complete, Shared, StopReason, attempt::Attempt};
@@ -53,6 +53,11 @@ impl Context {
         self.0.job.group.as_deref()
     }
 
+    /// The resources that the job holds.
+    pub fn uses(&self) -> &[Use] {
+        self.0.job.uses()
+    }
+
     /// The number of this attempt, from 1.
     pub fn attempt(&self) -> u32 {
         self.0.job.attempt
@@ -90,6 +95,18 @@ impl Context {
     pub async fn set_progress<T: Serialize + ?Sized>(&self, progress: &T) -> Result<(), Error> {
         let progress = Progress::new(progress)?;
         self.0.store.set_progress(&self.0, progress).await
+    }
+
+    /// Replaces the cost that this attempt took of the rate of `resource` with its true one, which may be higher or lower.
+    ///
+    /// What is more than the key has left becomes a debt, which its rate pays off before another job starts. The last call
+    /// counts, and the job's place under the key's limit stays as it is.
+    ///
+    /// # Errors
+    /// [`Invalid`](evenkeel_core::ErrorKind::Invalid) if the job does not use that resource, and
+    /// [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim) once the job is no longer this attempt's.
+    pub async fn settle(&self, resource: &str, cost: impl Cost) -> Result<(), Error> {
+        self.0.store.settle(&self.0, resource, cost.cost()).await
     }
 
     /// The job whose death this job follows, if it was enqueued by [`Kind::with_on_dead`](evenkeel_core::Kind::with_on_dead).

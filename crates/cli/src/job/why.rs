@@ -44,6 +44,7 @@ impl Cause {
         let on_job = |command: &str, id: JobId| Some(app.command(command, &[&id.to_string()], ""));
         let on_queue = |command: &str, flags: &str| Some(app.command(command, &[job.queue()], flags));
         let on_group = |command: &str, flags: &str| Some(app.command(command, &[job.queue(), job.group()?], flags));
+        let on_resource = |command: &str, names: &[&str], flags: &str| Some(app.command(command, names, flags));
         let workers = || Some(app.command("worker list", &[], ""));
         let one_more = |running: u32| format!("--concurrency {}", u64::from(running) + 1);
         let (name, remedy) = match reason {
@@ -64,6 +65,30 @@ impl Cause {
             Reason::QueueAtLimit { running, .. } => ("queue_at_limit", on_queue("queue set", &one_more(*running))),
             Reason::GroupThrottled { .. } => ("group_throttled", on_group("group set", "--rate RATE")),
             Reason::QueueThrottled { .. } => ("queue_throttled", on_queue("queue set", "--rate RATE")),
+            Reason::ResourceUndefined { resource, .. } => {
+                ("resource_undefined", on_resource("resource set", &[resource], "--concurrency LIMIT"))
+            }
+            Reason::CostTooHigh { resource, key, cost, is_burst, .. } => {
+                let flag = if *is_burst { "--rate RATE --burst" } else { "--concurrency" };
+                ("cost_too_high", on_resource("resource set", &[resource, key], &format!("{flag} {cost}")))
+            }
+            Reason::ResourcePaused { resource, is_whole: true, .. } => {
+                ("resource_paused", on_resource("resource resume", &[resource], ""))
+            }
+            Reason::ResourcePaused { resource, key, .. } => {
+                ("resource_paused", on_resource("resource resume", &[resource, key], ""))
+            }
+            Reason::ResourceSnoozed { resource, key, .. } => {
+                ("resource_snoozed", on_resource("resource resume", &[resource, key], ""))
+            }
+            Reason::ResourceAtLimit { resource, key, cost, in_use, .. } => {
+                let enough = format!("--concurrency {}", u64::from(*in_use) + u64::from(*cost));
+                ("resource_at_limit", on_resource("resource set", &[resource, key], &enough))
+            }
+            Reason::ResourceThrottled { resource, key, .. } => {
+                ("resource_throttled", on_resource("resource set", &[resource, key], "--rate RATE"))
+            }
+            Reason::ResourceReserved { job, .. } => ("resource_reserved", on_job("job why", *job)),
             Reason::AwaitingSlot { .. } => ("awaiting_slot", None),
             _ => ("other", None),
         };

@@ -3,22 +3,49 @@
 -- fit, nobody gets any, so cheap jobs cannot starve a costly one. A row outlasts its grant, to remember the flow's time.
 -- All of this is done under the resource's lock.
 
--- A flow that has been away joins at the front, so it neither gains nor loses by that. A cost that can never fit stays out of the order.
+-- The front of a line in order, with the flows whose grants last until `lately` or longer. `used` is a flow's time, with that of its
+-- running jobs. Nobody knows how long those will take, so a flow that has none goes first, and long jobs never get every place.
+create or replace function evenkeel._line(resource_id int, key text, now timestamptz, lately timestamptz default 'infinity')
+returns table (place tid, waiter evenkeel._waiter, used float8)
+language sql stable as $$
+    with held as materialized (
+        select jsonb_object_agg(h.lane, h.seconds) as seconds from (
+            select h.lane::text, sum(greatest(date_part('epoch', now - h.since), 0)) as seconds
+            from evenkeel._holding h where h.key = $2 and h.resource_id = $1 group by h.lane
+        ) h
+    )
+    select w.ctid, w.w, w.vtime + coalesce((held.seconds -> w.lane::text)::float8 / evenkeel._weight_of(w.w), 0) as used
+    from held, (
+        select w.ctid, w, w.lane, w.vtime, w.since from evenkeel._waiter w
+        where w.resource_id = $1 and w.key = $2 and w.vtime < 'infinity' and (w.granted_until < lately) is not true order by w.vtime, w.since limit 65
+    ) w
+    order by held.seconds ? w.lane::text, used, w.since
+$$;
+
+create or replace function evenkeel._weight_of(waiter evenkeel._waiter) returns int
+language sql stable as $$
+    select coalesce((select a.weight from evenkeel._account a where a.queue_id = waiter.queue_id and a.group_key = waiter.group_key limit 1), 1)
+$$;
+
+-- A flow that has been away joins at the front, so it neither gains nor loses by that. A new one joins a tick later, so that a stream
+-- of them cannot keep the front where it is. A cost that can never fit stays out of the order.
 create or replace function evenkeel._join_lines(queue_id int, joining evenkeel._waiter[]) returns void
 language plpgsql as $$
 declare
-    lately timestamptz := clock_timestamp() - interval '1 second';
+    now timestamptz := clock_timestamp();
+    line record;
 begin
-    insert into evenkeel._waiter as w
-    select j.lane, j.resource_id, j.key, j.queue_id, j.group_key, j.cost, greatest(j.vtime, 0, (
-        select first.vtime from evenkeel._waiter first
-        where first.resource_id = j.resource_id and first.key = j.key and first.vtime < 'infinity' and (first.granted_until < lately) is not true
-        order by first.vtime limit 1)), j.since, null, 0
-    from unnest(joining) j
-    on conflict on constraint _waiter_pkey do update set cost = excluded.cost, granted_until = null, since = excluded.since,
-        vtime = case when w.vtime = 'infinity' then excluded.vtime else greatest(w.vtime, excluded.vtime) end
-    where w.granted_until is not null or w.cost <> excluded.cost;
-    perform evenkeel._open_line($1, k.resource_id, k.key) from (select distinct j.resource_id, j.key from unnest(joining) j) k;
+    for line in select j.resource_id, j.key, array_agg(j) as flows from unnest(joining) j group by j.resource_id, j.key loop
+        insert into evenkeel._waiter as w
+        select j.lane, j.resource_id, j.key, j.queue_id, j.group_key, j.cost, greatest(j.vtime, 0, (
+            select min(l.used) from evenkeel._line(line.resource_id, line.key, now, now - interval '1 second') l)) + evenkeel._tick(), j.since, null, 0
+        from unnest(line.flows) j
+        on conflict on constraint _waiter_pkey do update set cost = excluded.cost, granted_until = null, since = excluded.since, vtime = case
+            when w.vtime = 'infinity' or excluded.vtime = 'infinity' then excluded.vtime
+            when w.granted_until < now - interval '1 second' then greatest(w.vtime, excluded.vtime) else w.vtime end
+        where w.granted_until is not null or w.cost <> excluded.cost;
+        perform evenkeel._open_line($1, line.resource_id, line.key);
+    end loop;
 end $$;
 
 -- Grants what room a key has, and has its line looked at again when time alone may bring more. The caller claims from `queue_id`.
@@ -26,10 +53,10 @@ create or replace function evenkeel._open_line(queue_id int, resource_id int, ke
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    most constant int := 256;
     now timestamptz := clock_timestamp();
     standing record;
-    waiter record;
+    front record;
+    waiter evenkeel._waiter;
     free bigint;
     is_held boolean;
     woken tid[];
@@ -37,29 +64,73 @@ declare
 begin
     select k.* into standing from evenkeel._queue q, evenkeel._key_standings(array[substr(q.name, 2)], array[key], now) k where q.id = resource_id;
     free := standing.room - standing.granted;
-    for waiter in
-        select w.ctid, w.*, (select q from evenkeel._queue q where q.id = w.queue_id) as q from evenkeel._waiter w
-        where w.resource_id = resource_id and w.key = key and w.granted_until is null and w.vtime < 'infinity' order by w.vtime, w.since limit most + 1
-    loop
+    for front in select l.*, count(*) over () as flows from evenkeel._line(resource_id, key, now) l loop
+        waiter := front.waiter;
         -- A flow that something else holds back is woken without a grant, so that it goes to wait for that.
-        is_held := free > 0 and (waiter.cost > standing.most_cost or (evenkeel._admit_queue(waiter.q, now)).room = 0
-            or (evenkeel._admit(waiter.q, array[waiter.group_key], now)).rooms[1] = 0);
-        if cardinality(woken) = most or (waiter.cost > free and not is_held) then
-            due_at := case when cardinality(woken) = most then now else least(
+        is_held := case when free > 0 then waiter.cost > standing.most_cost or evenkeel._is_held_otherwise(waiter, now) else false end;
+        if cardinality(woken) = 64 or (waiter.cost > free and not is_held) then
+            due_at := case when cardinality(woken) = 64 then now else least(
                 (select min(w.granted_until) from evenkeel._waiter w where w.resource_id = resource_id and w.key = key and w.granted_until > now),
-                nullif(greatest(standing.held_until, now + interval '1 second' * least(3e9, (standing.rate).period_seconds / (standing.rate).claims
-                    * (standing.spent + standing.room - free + waiter.cost - (standing.rate).burst)) + interval '1 microsecond', now), now)) end;
-            insert into evenkeel._recheck (queue_id, resource_id, key, due_at) select waiter.queue_id, resource_id, key, due_at where due_at < 'infinity';
-            perform evenkeel._announce((waiter.q).name, null) where found and waiter.queue_id is distinct from queue_id;
+                greatest(standing.held_until, evenkeel._refilled_for(waiter.cost::bigint + standing.granted, standing.rate, standing.spent, standing.throttled_until, now)),
+                -- Nothing tells when a flow that keeps room from others is paused or cancelled.
+                case when free > 0 and front.flows > coalesce(cardinality(woken), 0) + 1 then date_trunc('second', now) + interval '1 second' end) end;
+            perform evenkeel._ask_for_recheck(waiter, due_at, waiter.queue_id is distinct from queue_id) where due_at < 'infinity';
             exit;
         end if;
-        free := free - case when is_held then 0 else waiter.cost end;
+        if not is_held then
+            select free - waiter.cost, standing.granted + waiter.cost into free, standing.granted;
+        end if;
         -- Each grant that is not used makes the next last longer, for a consumer that seldom asks or a job that needs two.
         update evenkeel._waiter w set grants = w.grants + (not is_held)::int,
             granted_until = now + case when is_held then 0 else 2 ^ least(w.grants, 7) end * interval '250 ms'
-        where w.ctid = waiter.ctid returning woken || w.ctid into woken;
+        where w.ctid = front.place returning woken || w.ctid into woken;
     end loop;
     perform evenkeel._wake_flows(woken) where woken is not null;
+end $$;
+
+-- Whether a flow's next job is not the one that it waits for, or could not start with this key: its queue or its group has no room,
+-- or another of its keys is paused, snoozed, throttled or too small.
+create or replace function evenkeel._is_held_otherwise(waiter evenkeel._waiter, now timestamptz) returns boolean
+language plpgsql stable as $$
+declare
+    q evenkeel._queue := (select stored from evenkeel._queue stored where stored.id = waiter.queue_id);
+    uses jsonb := (select j.options -> 'uses' from evenkeel._ready j where j.lane = waiter.lane order by j.priority desc, j.id limit 1);
+begin
+    if not coalesce(uses, '[]') @> jsonb_build_array(jsonb_build_object('key', waiter.key, 'cost', waiter.cost))
+        or (evenkeel._admit_queue(q, now)).room = 0 or (evenkeel._admit(q, array[waiter.group_key], now)).rooms[1] = 0
+    then
+        return true;
+    end if;
+    return jsonb_array_length(uses) > 1 and exists (select from evenkeel._use_standings(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
+end $$;
+
+-- When a rate that lacks this cost has it again. Otherwise null.
+create or replace function evenkeel._refilled_for(cost bigint, rate evenkeel._rate, spent float8, throttled_until timestamptz, now timestamptz)
+returns timestamptz
+language sql stable as $$
+    select case when spent + cost > rate.burst + 1e-9 then coalesce(throttled_until, now) + interval '1 microsecond' * ceil(
+        1e6 * least(3e9, (cost - case when throttled_until is null then rate.burst - spent else 1 end) * rate.period_seconds / rate.claims)) end
+$$;
+
+-- Has this waiter's queue look at its line from then on. Every enqueue can lead here, so a request that is already there is not repeated.
+create or replace function evenkeel._ask_for_recheck(waiter evenkeel._waiter, due_at timestamptz, notify boolean) returns void
+language plpgsql as $$
+begin
+    insert into evenkeel._recheck (queue_id, resource_id, key, due_at) select waiter.queue_id, waiter.resource_id, waiter.key, $2
+    where not exists (
+        select from evenkeel._recheck r
+        where r.queue_id = waiter.queue_id and r.due_at between $2 - interval '1 ms' and $2 and r.due_at > clock_timestamp()
+            and r.resource_id = waiter.resource_id and r.key = waiter.key);
+    perform evenkeel._announce(q.name, null) from evenkeel._queue q where found and notify and q.id = waiter.queue_id;
+end $$;
+
+-- Has the first in a key's line look at it now, unless that is of the queue `told`. This needs no lock.
+create or replace function evenkeel._alert_line(resource_id int, key text, told int) returns void
+language plpgsql as $$
+begin
+    perform evenkeel._ask_for_recheck(first.waiter, clock_timestamp(), true)
+    from (select l.waiter from evenkeel._line(resource_id, key, clock_timestamp()) l limit 1) first
+    where (first.waiter).queue_id is distinct from told;
 end $$;
 
 create or replace function evenkeel._wake_flows(waiters tid[]) returns void
@@ -100,7 +171,7 @@ begin
             returning r.*
         ), charged as (
             update evenkeel._waiter w set vtime = w.vtime + (select sum(r.seconds) from read r where r.lane = w.lane and r.key = w.key)
-                / coalesce((select a.weight from evenkeel._account a where a.queue_id = w.queue_id and a.group_key = w.group_key limit 1), 1)
+                / evenkeel._weight_of(w)
             where w.ctid = any(array(
                 select (select w.ctid from evenkeel._waiter w where w.lane = r.lane and w.resource_id + 0 = r.resource_id and w.key = r.key) from read r))
         )
@@ -110,28 +181,20 @@ begin
     end loop;
 end $$;
 
--- After a change of the limits of these keys, or with null of all.
+-- After a settlement or a change of the limits of these keys, or with null of all.
 create or replace function evenkeel._wake_lines(resource_id int, keys text[]) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     oversized tid[];
-    queues int;
 begin
     keys := coalesce(keys, array(select distinct w.key from evenkeel._waiter w where w.resource_id = resource_id));
+    perform evenkeel._apply_settlements(resource_id, keys);
     with freed as (
         update evenkeel._waiter w set vtime = 0, granted_until = '-infinity'
         where w.resource_id = resource_id and w.key = any(keys) and w.vtime = 'infinity' returning w.ctid
     )
     select array_agg(freed.ctid) into oversized from freed;
     perform evenkeel._wake_flows(oversized) where oversized is not null;
-
-    with asked as (
-        insert into evenkeel._recheck (queue_id, resource_id, key, due_at)
-        select first.queue_id, resource_id, k.key, clock_timestamp() from unnest(keys) k(key), lateral (
-            select w.queue_id from evenkeel._waiter w where w.resource_id = resource_id and w.key = k.key and w.granted_until is null order by w.vtime limit 1
-        ) first
-        returning queue_id
-    )
-    select count(evenkeel._announce(q.name, null)) into queues from evenkeel._queue q where q.id = any(array(select a.queue_id from asked a));
+    perform evenkeel._alert_line(resource_id, k.key, null) from (select distinct unnest(keys)) k(key);
 end $$;

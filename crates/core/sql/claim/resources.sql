@@ -45,7 +45,8 @@ end $$;
 create or replace function evenkeel._key_standings(resources text[], keys text[], now timestamptz)
 returns table (
     resource text, key text, resource_id int, is_defined boolean, paused boolean, snoozed_until timestamptz, held_until timestamptz,
-    concurrency int, running int, rate evenkeel._rate, spent float8, room int, granted int, has_line boolean, most_cost int
+    concurrency int, running int, rate evenkeel._rate, spent float8, room int, granted int, has_line boolean, most_cost int,
+    throttled_until timestamptz
 )
 language sql stable as $$
     select named.resource, s.group_key, (named.q).id, named.is_defined, (named.q).paused or s.paused, s.snoozed_until, s.held_until,
@@ -54,13 +55,27 @@ language sql stable as $$
             where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until > now
         ), exists (
             select from evenkeel._waiter w where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until is null and w.vtime < 'infinity'
-        ), greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int
+        ), greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int, s.throttled_until
     from (
         select u.resource, u.keys, q, evenkeel._is_defined(q.id) as is_defined
         from (select u.resource, array_agg(distinct u.key) as keys from unnest(resources, keys) u(resource, key) group by u.resource) u,
             evenkeel._queue_row(evenkeel._resource_row_name(u.resource)) q
         offset 0
     ) named, evenkeel._standings(named.q, named.keys, now) s
+$$;
+
+-- The same for the keys of these uses, each with the cost of its last use.
+create or replace function evenkeel._use_standings(uses jsonb, now timestamptz)
+returns table (
+    cost int, resource text, key text, resource_id int, is_defined boolean, paused boolean, snoozed_until timestamptz, held_until timestamptz,
+    concurrency int, running int, rate evenkeel._rate, spent float8, room int, granted int, has_line boolean, most_cost int,
+    throttled_until timestamptz
+)
+language sql stable as $$
+    select (u.costs -> (k.resource || chr(1) || k.key))::int, k.* from (
+        select array_agg(u.resource) as resources, array_agg(u.key) as keys, jsonb_object_agg(u.resource || chr(1) || u.key, u.cost) as costs
+        from jsonb_to_recordset(uses) u(resource text, key text, cost int)
+    ) u, evenkeel._key_standings(u.resources, u.keys, now) k
 $$;
 
 -- Keeps those of these locked jobs for which every key has room, taken in order. Nobody passes a key's line without a grant. The
@@ -80,9 +95,12 @@ declare
     cost int;
     kept int;
     blocker evenkeel._waiter;
+    -- How surely a key keeps the job waiting, and the surest so far.
+    weight int;
+    worst int;
     joining evenkeel._waiter[];
-    free int[];
-    left_over int[];
+    free bigint[];
+    left_over bigint[];
     served bytea[] := '{}';
     oversized tid[];
     now timestamptz;
@@ -98,7 +116,7 @@ begin
 
     now := clock_timestamp();
     select array_agg(k.resource || chr(1) || k.key) as names, array_agg(k.resource_id) as ids, array_agg(k.room - k.granted) as free,
-        array_agg(k.has_line) as has_line, array_agg(k.most_cost) as most_cost, (
+        array_agg(k.has_line) as has_line, array_agg(k.most_cost) as most_cost, array_agg(k.held_until is not null) as is_held, (
             select jsonb_object_agg(concat(w.lane, w.resource_id, chr(1), w.key), w.cost) from evenkeel._waiter w
             where w.lane = any(named.lanes) and w.granted_until > now
         ) as grants
@@ -115,6 +133,7 @@ begin
         continue when job.lane = any(claimer.asleep || claimer.skipped);
         left_over := free;
         blocker := null;
+        worst := 0;
         for i in 0 .. coalesce(jsonb_array_length(job.uses), 0) - 1 loop
             use := job.uses -> i;
             if use ->> 'resource' = any(busy) then
@@ -125,12 +144,13 @@ begin
             cost := use -> 'cost';
             kept := case when job.lane <> all(served) then rules.grants -> concat(job.lane, rules.ids[rule], chr(1), use ->> 'key') end;
             left_over[rule] := left_over[rule] + coalesce(kept, 0) - cost;
-            -- A key that is full is a better one to wait for than one that only has a line.
-            if cost > rules.most_cost[rule] or (left_over[rule] < 0 and blocker.vtime is null)
-                or (kept is null and rules.has_line[rule] and blocker.lane is null)
-            then
+            weight := case
+                when cost > rules.most_cost[rule] then 4 when rules.is_held[rule] then 3 when left_over[rule] < 0 then 2
+                when kept is null and rules.has_line[rule] then 1 end;
+            if weight > worst then
+                worst := weight;
                 blocker := (job.lane, rules.ids[rule], use ->> 'key', claimer.queue_id, job.group_key, cost,
-                    case when cost > rules.most_cost[rule] then float8 'infinity' when left_over[rule] < 0 then 0 end, now, null, 0);
+                    case when weight = 4 then float8 'infinity' end, now, null, 0);
             end if;
         end loop;
 
@@ -180,8 +200,9 @@ declare
 begin
     for used in
         with held as (
-            insert into evenkeel._holding (job_id, resource_id, key, cost)
-            select j.id, (select q.id from evenkeel._queue q where q.name = evenkeel._resource_row_name(u.resource)), u.key, u.cost
+            insert into evenkeel._holding (job_id, resource_id, key, cost, lane, since)
+            select j.id, (select q.id from evenkeel._queue q where q.name = evenkeel._resource_row_name(u.resource)), u.key, u.cost,
+                evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options), now
             from evenkeel._running j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text, cost int) where j.id = any(ids)
             returning resource_id, key, cost
         )

@@ -48,4 +48,7 @@ begin
         where standing.throttled_until is not null
     union all select 'queue_throttled', jsonb_build_object('until', queue_throttled_until, 'rate', q.rate, 'source', whole.rate_source)
         where queue_throttled_until is not null;
+    if options ? 'uses' then
+        return query select * from evenkeel._resource_hindrances(evenkeel._ready_lane(q.name, kind, group_key, false, options), options -> 'uses', now);
+    end if;
 end $$;

@@ -1,4 +1,4 @@
--- Returns to waiting the claimed jobs whose ending is 'put_back', with the keys that their types give them, and returns
+-- Returns to waiting the claimed jobs whose ending is 'put_back', with the keys and uses that their types give them, and returns
 -- how many. They never started, so no attempt is used. A job that was cancelled meanwhile is left for _release.
 -- Each of `keys` has a `group_key`, which may be null, and `options` to add. See enqueue/missing_keys.rs.
 create or replace function evenkeel._put_back(ids bigint[], claims bigint[], endings text[], keys text[]) returns int
@@ -31,7 +31,9 @@ begin
         if job.options ? 'unique_key' and (claimed.keys ->> 'group_key' is not null or claimed.keys -> 'options' ? 'unique_key') then
             perform evenkeel._move_key(claimed.was, job);
         end if;
-        perform evenkeel._refund_claim(claimed.queue_id, job.queue, (claimed.was).group_key, claimed.started_at);
+        perform evenkeel._refund_claim(job.queue, array['', (claimed.was).group_key], 1, claimed.started_at);
+        perform evenkeel._refund_claim(evenkeel._resource_row_name(u.resource), array[u.key], u.cost, claimed.started_at)
+        from jsonb_to_recordset((claimed.was).options -> 'uses') u(resource text, key text, cost int);
         jobs := jobs + 1;
     end loop;
     return jobs;
@@ -53,27 +55,28 @@ begin
         where r.group_key = any(array['', group_key]) and r.queue_id = queue_id and r.options -> 'sequence_key' is null);
 end $$;
 
--- Gives the rates of the queue and the group back what a claim took, less what they have refilled since: they might have
--- been full meanwhile, and must never allow more than their burst. A bucket that a claim is charging is left as it is.
-create or replace function evenkeel._refund_claim(queue_id int, queue text, group_key text, claimed_at timestamptz) returns void
+-- Gives these buckets of a queue or a resource back the cost that a claim took, less what they have refilled since: they might have
+-- been full meanwhile, and must never allow more than their burst. One that a claim is charging, or that is in debt, is left as it is.
+create or replace function evenkeel._refund_claim(queue text, keys text[], cost int, claimed_at timestamptz) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare
+    queue_id int := (select q.id from evenkeel._queue q where q.name = queue);
     bucket record;
     refund float8;
 begin
     for bucket in
         select b.ctid as place, b.group_key, b.spent, date_part('epoch', b.refilled_at - b.spent_at) / b.spent as seconds_each
         from evenkeel._bucket b
-        where b.group_key = any(array['', group_key]) and b.queue_id = queue_id and b.spent > 0 and b.refilled_at > b.spent_at
+        where b.group_key = any(keys) and b.queue_id = queue_id and b.spent > 0 and b.refilled_at > b.spent_at and b.spent_at <= clock_timestamp()
         for update skip locked
     loop
-        refund := least(1 - date_part('epoch', clock_timestamp() - claimed_at) / bucket.seconds_each, bucket.spent, 1);
+        refund := least(cost - date_part('epoch', clock_timestamp() - claimed_at) / bucket.seconds_each, bucket.spent, cost);
         continue when refund <= 0;
         update evenkeel._bucket b
         set spent = b.spent - refund, refilled_at = b.refilled_at - make_interval(secs => refund * bucket.seconds_each)
         where b.ctid = bucket.place;
         -- The group's lanes may be asleep until the later time. This note has the next claim wake them.
-        insert into evenkeel._note (queue, news, group_keys) select queue, 'changed_tier', array[group_key] where bucket.group_key <> '';
+        insert into evenkeel._note (queue, news, group_keys) select queue, 'changed_tier', array[bucket.group_key] where bucket.group_key <> '';
     end loop;
 end $$;

@@ -3,7 +3,8 @@
 --   lost                    the lease ran out. That is recorded, and uses the attempt of a suspect, or a job's only one
 --   snoozed, interrupted    give the attempt back
 --   forgotten               the same, after the database has lost the attempt's result
---   snoozed_group           the same, but the job is ready at once: _snooze_reported_groups has made its group wait
+--   snoozed_group           the same, but the job is ready at once: _record_snoozes has made its group wait
+--   snoozed_resource        the same for its keys of a resource, whose name comes in place of an error
 --   output_omitted          the job succeeds, and the error says why it has no output
 -- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
 -- dead, unless it was interrupted: its worker reports that only if it never started.
@@ -20,7 +21,8 @@ begin
         using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
         -- A plain `=` would let a plan that was made for an empty table scan all of it.
         where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, e.error, e.delay,
+        returning r.*, e.ending, case when e.ending <> 'snoozed_resource' then e.error end as error,
+            case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
             e.ending <> 'interrupted' and evenkeel._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
     ), examined as (
         select j.*, c.job_id is not null as is_completed, c.output as completed_output,
@@ -37,7 +39,7 @@ begin
                 when j.cancelling then 'cancelled'
                 when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
             end::evenkeel._final_state as final_state,
-            now + make_interval(secs => coalesce(case when j.ending = 'snoozed_group' and j.group_key <> '' then 0 end, j.delay, case
+            now + make_interval(secs => coalesce(j.delay, case
                 when j.ending = 'failed' then evenkeel._backoff(j.attempt)
                 -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
                 when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)

@@ -11,6 +11,7 @@ create or replace function evenkeel._vacate(departures evenkeel._departure[]) re
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
+    freed record;
 begin
     with receipts as (
         insert into evenkeel._receipt
@@ -22,6 +23,15 @@ begin
     from unnest(departures) j, lateral (select * from evenkeel._holding h where j.options ? 'uses' and h.job_id = j.job_id offset 0) h
     group by j.queue_id, h.resource_id, h.key, 5;
     if found then
-        delete from evenkeel._holding h where h.job_id = any(array(select j.job_id from unnest(departures) j));
+        -- Nobody may claim from the job's own queue soon, so a line that another queue heads is told too.
+        for freed in
+            with deleted as (
+                delete from evenkeel._holding h using unnest(departures) j where h.job_id = any(array[j.job_id]) returning h.resource_id, h.key, j.queue_id
+            )
+            select distinct * from deleted h where exists (
+                select from evenkeel._waiter w where w.resource_id = h.resource_id and w.key = h.key and w.granted_until is null and w.queue_id <> h.queue_id)
+        loop
+            perform evenkeel._alert_line(freed.resource_id, freed.key, freed.queue_id);
+        end loop;
     end if;
 end $$;

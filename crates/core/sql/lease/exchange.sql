@@ -24,9 +24,9 @@ begin
 
     recorded := 0;
     if cardinality(ended_ids) > 0 then
-        if 'snoozed_group' = any(endings) then
+        if endings && '{snoozed_group,snoozed_resource}' then
             unused := set_config('synchronous_commit', 'off', true);
-            perform evenkeel._snooze_reported_groups(ended_ids, ended_claims, endings, delays);
+            perform evenkeel._record_snoozes(ended_ids, ended_claims, endings, details, delays);
             commit and chain;
         end if;
         unused := set_config('synchronous_commit', 'off', true);

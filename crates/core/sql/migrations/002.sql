@@ -89,11 +89,6 @@ drop routine if exists
     evenkeel._finish_fetched, evenkeel._has_conditions, evenkeel._job_row, evenkeel._screen, evenkeel._tend;
 
 
--- Jobs that use resources =============================================================================================
-
-drop function if exists evenkeel.enqueue;
-
-
 -- Declared and live settings ==========================================================================================
 
 -- Every worker is now a declarer. These are arrays of rows of _declared, without `worker` and `since`, and of _subscription.
@@ -329,6 +324,24 @@ begin
         end if;
     end loop;
 end $$;
+
+
+-- Jobs that use resources =============================================================================================
+
+drop function if exists evenkeel.enqueue, evenkeel._outlook, evenkeel._snooze_reported_groups;
+
+-- The job's flow and its start, and the cost that the rate counts once the job has settled it.
+alter table evenkeel._holding add lane bytea not null, add since timestamptz not null, add settled int;
+
+-- By how much a running job has corrected its cost against a rate, until the bucket takes that in. See results/settle.sql.
+create table evenkeel._settlement (
+    resource_id int not null,
+    key text collate "C" not null,
+    change bigint not null,
+    settled_at timestamptz not null
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_index_cleanup = on, vacuum_truncate = off);
+create index _settlement_by_resource on evenkeel._settlement (resource_id);
+alter table evenkeel._settlement replica identity full;
 
 
 -- The version =========================================================================================================

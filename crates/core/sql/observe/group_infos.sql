@@ -20,7 +20,7 @@ begin
         array_remove(array[
             case when scheduled.jobs > cap then 'scheduled' end, case when ready.jobs > cap then 'ready' end,
             case when ready.jobs > cap then 'oldest_wait_seconds' end,
-            case when wanted.jobs > cap or not outlook.is_whole and wanted.jobs < least(g.room, outlook.room) then 'demand' end
+            case when wanted.jobs > cap or not (outlook.is_whole and wanted.is_whole) and wanted.jobs < least(g.room, outlook.room) then 'demand' end
         ], null),
         g.paused, g.snoozed_until, g.throttled_until, limits.*
     from (
@@ -41,11 +41,14 @@ begin
         ) j
     ) ready,
     lateral (
-        select count(*) as jobs
+        select plain.jobs + with_uses.jobs as jobs, with_uses.is_whole
         from (
-            select from evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
-            limit least(outlook.room, cap + 1)
-        ) startable
+            select count(*) as jobs from (
+                select from evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming) limit least(outlook.room, cap + 1)
+            ) startable
+        ) plain, evenkeel._could_start_with_uses(
+            q, streams.open, g.group_key, outlook, jsonb_build_object(g.group_key, plain.jobs),
+            case when ready.jobs > plain.jobs - g.coming or outlook.due_uses is not null then least(outlook.room, g.room, cap + 1) - plain.jobs else 0 end, now) with_uses
     ) wanted
     order by g.place;
 end $$;

@@ -7,7 +7,7 @@ returns table (
 language sql stable as $$
     select s.place, s.group_key, s.paused, s.running, s.snoozed_until, s.throttled_until,
         evenkeel._room(s.concurrency, greatest(s.running - coalesce((lapsed -> s.group_key)::int, 0), 0), s.rate, s.spent, s.held_until)::bigint,
-        coalesce((due -> s.group_key)::int, 0) + coalesce((lapsed -> s.group_key)::int, 0)
+        coalesce((due -> s.group_key)::int, 0)
     from evenkeel._standings(q, group_keys, now) s
     offset 0
 $$;

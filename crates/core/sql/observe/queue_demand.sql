@@ -12,6 +12,8 @@ declare
     outlook record := evenkeel._outlook(q, now);
     streams record;
     group_keys text[];
+    taken jsonb;
+    with_uses record;
 begin
     if outlook.room = 0 then
         select 0, true into jobs, is_exact;
@@ -43,14 +45,18 @@ begin
         union select unnest(outlook.roused)
         limit most_groups + 1);
 
-    select count(*) into jobs
+    select coalesce(sum(g.jobs), 0), jsonb_object_agg(g.group_key, g.jobs) into jobs, taken
     from (
-        select from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
-            evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
-        limit least(outlook.room, most_jobs + 1)
-    ) startable;
+        select startable.group_key, count(*) as jobs from (
+            select g.group_key from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
+                evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
+            limit least(outlook.room, most_jobs + 1)
+        ) startable group by startable.group_key
+    ) g;
+    with_uses := evenkeel._could_start_with_uses(q, streams.open, null, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
+    jobs := jobs + with_uses.jobs;
     is_exact := jobs <= most_jobs
-        and (jobs is not distinct from outlook.room or outlook.is_whole and cardinality(group_keys) <= most_groups);
+        and (jobs is not distinct from outlook.room or outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);
     jobs := least(jobs, most_jobs);
 end $$;
 call evenkeel._pin_plans('evenkeel._queue_demand');

@@ -30,6 +30,11 @@ begin
     if kinds is null then
         kinds := array(select distinct s.kind from evenkeel._ready_streams() s where s.queue = queue);
     end if;
+    -- A key that these jobs wait for may have been freed, or be held by a lapsed job, in a queue that nobody claims from just now.
+    perform evenkeel._rescue_unserved(), evenkeel._recheck_overdue_lines('0') where exists (
+        select from unnest(kinds) k(kind), evenkeel._stream(queue, k.kind) s(stream), lateral (
+            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past(s.stream) order by w.lane limit 1
+        ) w);
     attempts_allowed := array(
         select coalesce(
             served.attempts,

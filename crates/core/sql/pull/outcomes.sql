@@ -34,13 +34,18 @@ begin
     return evenkeel._report('give up', id, claim, 'gave_up', evenkeel._error_text(error), null, notify);
 end $$;
 
--- The job, or its whole group, waits, and its attempt is given back.
+-- The job waits, alone or with its whole group or with all that share its key of a resource, and its attempt is given back.
 create or replace function evenkeel.snooze(
-    id bigint, claim bigint, delay interval, whole_group boolean default false, notify boolean default true
+    id bigint, claim bigint, delay interval, whole_group boolean default false, notify boolean default true, resource text default null
 ) returns boolean
 language plpgsql as $$
 begin
     perform evenkeel._refuse('snooze', 'the delay is null') where delay is null;
+    if resource is not null then
+        perform evenkeel._refuse('snooze', coalesce(
+            case when whole_group then 'pass whole_group or a resource, not both' end, evenkeel._use_fault(id, claim, resource)));
+        return evenkeel._report('snooze', id, claim, 'snoozed_resource', resource collate "default", delay, notify);
+    end if;
     return evenkeel._report('snooze', id, claim, case when whole_group then 'snoozed_group' else 'snoozed' end, null, delay, notify);
 end $$;
 
@@ -75,11 +80,11 @@ begin
     perform evenkeel._announce(r.queue, r.group_key) from evenkeel._running r
     where r.id = any(array[job_id]) and r.claim = claim and r.worker_id is null;
     if found then
-        if ending = 'snoozed_group' then
+        if ending in ('snoozed_group', 'snoozed_resource') then
             -- The caller's transaction cannot commit in between, so it waits for the row before it takes the queue's lock.
             -- That order cannot deadlock, because the wait for the queue is given up.
             perform from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim for update;
-            perform evenkeel._snooze_reported_groups(array[job_id], array[claim], array[ending], array[delay]);
+            perform evenkeel._record_snoozes(array[job_id], array[claim], array[ending], array[detail], array[delay]);
         end if;
         if evenkeel._finish(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1 then
             return true;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lease_seconds;
 use crate::{
-    BoxError, Error, JobId, Outcome, Param, QueueHandle, Transaction,
+    BoxError, Cost, Error, JobId, Outcome, Param, QueueHandle, Transaction, Use,
     claimed::{self, Claimed},
     manage::stale_claim,
     outcome::Ending,
@@ -55,6 +55,11 @@ impl FetchedJob {
         self.job.group.as_deref()
     }
 
+    /// The resources that the job holds.
+    pub fn uses(&self) -> &[Use] {
+        self.job.uses()
+    }
+
     /// The number of this attempt, from 1.
     pub fn attempt(&self) -> u32 {
         self.job.attempt
@@ -102,6 +107,11 @@ impl FetchedJob {
         self.job.set_progress(&self.queue.client, crate::manage::Progress::new(progress)?).await
     }
 
+    /// Replaces the cost that this attempt took of the rate of `resource` with its true one, which may be higher or lower.
+    pub async fn settle(&self, resource: &str, cost: impl Cost) -> Result<(), Error> {
+        self.job.settle(&self.queue.client, resource, cost.cost()).await
+    }
+
     /// Records that the job succeeded.
     pub fn complete(&self) -> Finish<'_> {
         self.finish(Outcome::success())
@@ -114,7 +124,7 @@ impl FetchedJob {
 
     /// Records any outcome, such as an output, a snooze or giving up.
     pub fn finish(&self, outcome: Outcome) -> Finish<'_> {
-        Finish { fetched: self, outcome }
+        Finish { fetched: self, outcome: self.job.checked(outcome) }
     }
 }
 

@@ -90,7 +90,7 @@ struct Answer {
 
 impl Fetch {
     /// Takes jobs of this kind, with the attempts that it declares. Call it once for each kind. As on a worker, a job
-    /// that was stored without the group or the other keys of this type gets them first, and so keeps to their limits.
+    /// that was stored without the group, the other keys or the uses of this type gets them first, and so keeps to their limits.
     ///
     /// Without it, jobs of all kinds are taken, each as by [`kind_named`](Self::kind_named).
     pub fn kind<J: Job>(mut self) -> Self {

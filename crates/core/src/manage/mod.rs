@@ -5,6 +5,7 @@ mod count;
 mod erase;
 mod filter;
 mod handle;
+mod holding;
 mod info;
 mod list;
 mod preview;

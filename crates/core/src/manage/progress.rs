@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use crate::{Client, Error, ErrorKind, JobId, claimed::Claimed, json, transaction::query_json};
+use crate::{Client, Error, ErrorKind, JobId, Param, claimed::Claimed, json, transaction::query_json};
 
 const MOST_BYTES: usize = 64 * 1024;
 
@@ -19,12 +19,18 @@ impl Progress {
 impl Claimed {
     /// Replaces the job's progress, if this claim still holds.
     pub async fn set_progress(&self, client: &Client, Progress(progress): Progress) -> Result<(), Error> {
-        let sql = client.sql("select evenkeel._store_progress($1::bigint, $2::bigint, $3)::text");
-        let (id, claim) = (self.id.to_string(), self.claim.to_string());
-        let params = [id.as_str().into(), claim.as_str().into(), progress.as_str().into()];
+        self.write_if_held(client, "select evenkeel._store_progress($1::bigint, $2::bigint, $3)::text", &[&progress])
+            .await
+    }
+
+    /// Runs a statement that is safe to repeat. It takes the job's id, its claim and `values`, and returns whether the claim held.
+    pub(crate) async fn write_if_held(&self, client: &Client, sql: &str, values: &[&str]) -> Result<(), Error> {
+        let (sql, id, claim) = (client.sql(sql), self.id.to_string(), self.claim.to_string());
+        let params: Vec<Param<'_>> =
+            [id.as_str(), claim.as_str()].iter().chain(values).map(|&text| text.into()).collect();
         let mut database = client.database();
         let is_held: bool = match query_json(&mut database, &sql, &params).await {
-            // It is safe to repeat, and an error would fail a job that a failover leaves running.
+            // An error would fail a job that a failover leaves running.
             Err(error) if error.kind() == ErrorKind::Unavailable => query_json(&mut database, &sql, &params).await?,
             answer => answer?,
         };

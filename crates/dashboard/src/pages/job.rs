@@ -44,8 +44,10 @@ impl Why {
         let reasons = explanation.reasons();
         let describe = |reason: &Reason| {
             let named = match reason {
-                Reason::Behind { job, .. } => std::slice::from_ref(job),
-                Reason::GroupAtLimit { holders, .. } | Reason::QueueAtLimit { holders, .. } => &holders[..],
+                Reason::Behind { job, .. } | Reason::ResourceReserved { job, .. } => std::slice::from_ref(job),
+                Reason::GroupAtLimit { holders, .. }
+                | Reason::QueueAtLimit { holders, .. }
+                | Reason::ResourceAtLimit { holders, .. } => &holders[..],
                 _ => &[],
             };
             (reason.to_string(), named.iter().copied().map(Cell::job).collect())

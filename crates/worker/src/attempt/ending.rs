@@ -14,7 +14,7 @@ use crate::{StopReason, call::Handled, telemetry::Verdict};
 impl Runner {
     pub(super) fn ending(&self, handled: Handled) -> Ending {
         let error = match handled {
-            Ok(Ok(outcome)) => return outcome.into(),
+            Ok(Ok(outcome)) => return self.attempt.job.checked(outcome).into(),
             Ok(Err(StopReason::TimedOut)) => format!("timed out after {:?}", self.timeout().unwrap_or_default()),
             // An interrupted job would start again.
             Ok(Err(reason)) if self.attempt.kind.is_at_most_once() && self.attempt.call.has_started() => {
@@ -50,7 +50,7 @@ impl Runner {
             _ if self.attempt.kind.is_at_most_once() => Verdict::Dead,
             Ending::Failed { .. } if self.attempt.job.attempt < self.attempt.job.max_attempts => Verdict::Failed,
             Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
-            Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } => Verdict::Snoozed,
+            Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } | Ending::SnoozedResource { .. } => Verdict::Snoozed,
         }
     }
 

@@ -16,6 +16,8 @@ pub(crate) trait Store: Send + Sync {
 
     async fn set_progress(&self, attempt: &Attempt, progress: Progress) -> Result<(), Error>;
 
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error>;
+
     async fn complete(&self, attempt: &Attempt, success: Outcome, transaction: AnyTransaction<'_>)
     -> Result<(), Error>;
 }
@@ -28,6 +30,10 @@ impl Store for Installation {
 
     async fn set_progress(&self, attempt: &Attempt, progress: Progress) -> Result<(), Error> {
         attempt.job.set_progress(&self.client, progress).await
+    }
+
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error> {
+        attempt.job.settle(&self.client, resource, cost).await
     }
 
     async fn complete(

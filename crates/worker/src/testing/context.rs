@@ -1,4 +1,5 @@
 use std::{
+    collections::HashMap,
     fmt,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
@@ -6,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use evenkeel_core::{
-    Client, DeadJob, Error, GroupKey, Job, JobId, Kind, Outcome,
+    Client, DeadJob, Error, GroupKey, Job, JobId, Kind, Outcome, Use,
     deadpool_postgres::{
         Manager, Pool,
         tokio_postgres::{Config, NoTls},
@@ -59,6 +60,7 @@ impl TestContext {
     /// If `job` cannot be written as JSON.
     #[track_caller]
     pub fn builder<J: Job>(job: &J) -> TestContextBuilder {
+        let uses = job.uses();
         let job = Claimed {
             id: 1.into(),
             claim: 1,
@@ -72,7 +74,7 @@ impl TestContext {
             created_at_us: 0,
             payload: or_panic("write the job as JSON", serde_json::to_string(job)),
         };
-        TestContextBuilder { kind: J::KIND, job, shared: SharedValues::default(), client: None }
+        TestContextBuilder { kind: J::KIND, job, uses, shared: SharedValues::default(), client: None }
     }
 
     /// The context, for calling a handler as the function that it is.
@@ -85,12 +87,17 @@ impl TestContext {
     /// It runs until it returns: there is no timeout, and a panic is the test's own.
     pub async fn run<Marker>(&self, handler: impl IntoHandler<Marker>) -> Outcome {
         let handler = handler.into_registration().handler;
-        handler.handle(self.context()).await
+        self.context.0.job.checked(handler.handle(self.context()).await)
     }
 
     /// Tells the handler to stop, through [`Context::cancelled`] and [`Context::stop_reason`].
     pub fn stop(&self, reason: StopReason) {
         self.context.0.call.stop(reason);
+    }
+
+    /// The cost that the handler last gave to [`Context::settle`] for this resource.
+    pub fn settled(&self, resource: &str) -> Option<i64> {
+        self.memory.settled.lock().unwrap_or_else(PoisonError::into_inner).get(resource).copied()
     }
 
     /// The success that the handler gave to [`Context::complete`], which here runs no statement in its transaction.
@@ -104,6 +111,7 @@ impl TestContext {
 pub struct TestContextBuilder {
     kind: Kind,
     job: Claimed,
+    uses: Vec<Use>,
     shared: SharedValues,
     client: Option<Client>,
 }
@@ -133,6 +141,12 @@ impl TestContextBuilder {
         self
     }
 
+    /// Has the job use a resource besides those of its type, as a producer can.
+    pub fn uses(mut self, used: Use) -> Self {
+        self.uses.push(used);
+        self
+    }
+
     /// Makes the job the follow-up of one that died with this error.
     pub fn dead_job(mut self, id: impl Into<JobId>, error: impl Into<String>) -> Self {
         self.job.options.get_or_insert_default().dead_job = Some(DeadJob::new(id.into(), error.into()));
@@ -154,12 +168,12 @@ impl TestContextBuilder {
     /// Makes the context.
     ///
     /// # Panics
-    /// If a worker would refuse the job's kind.
+    /// If a worker would refuse the job's kind, or an enqueue its uses.
     #[track_caller]
-    pub fn build(self) -> TestContext {
-        or_panic("make a test context", engine::validate_kind(&self.kind));
+    pub fn build(mut self) -> TestContext {
+        or_panic("make a test context", engine::validate_kind(&self.kind).and(self.job.set_uses(self.uses)));
         let client = self.client.unwrap_or_else(closed_client);
-        let memory = Arc::new(Memory { client, completion: Mutex::default() });
+        let memory = Arc::new(Memory { client, completion: Mutex::default(), settled: Mutex::default() });
         let attempt = Attempt {
             kind: self.kind,
             job: self.job,
@@ -183,6 +197,7 @@ impl fmt::Debug for TestContextBuilder {
 struct Memory {
     client: Client,
     completion: Mutex<Option<Outcome>>,
+    settled: Mutex<HashMap<String, i64>>,
 }
 
 #[async_trait]
@@ -192,6 +207,12 @@ impl Store for Memory {
     }
 
     async fn set_progress(&self, _: &Attempt, _: Progress) -> Result<(), Error> {
+        Ok(())
+    }
+
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error> {
+        attempt.job.check_settlement(resource, cost)?;
+        self.settled.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.to_owned(), cost);
         Ok(())
     }
 

@@ -146,7 +146,8 @@ impl InlineWorker {
         let give_up_at = Instant::now() + installation.process.settings.call_timeout();
         while Instant::now() < give_up_at {
             let mut reply = self.exchange(Vec::new(), Some(claim)).await?;
-            if reply.status == ClaimStatus::Done {
+            // A claim that has only set flows aside or opened lines may have more to do at once.
+            if reply.status == ClaimStatus::Done && (!reply.jobs.is_empty() || reply.next_due != Some(Duration::ZERO)) {
                 let job = reply.jobs.pop();
                 return Ok(job.and_then(|job| Runner::new(&installation, queue, job, &tenure)));
             }
@@ -169,7 +170,9 @@ impl InlineWorker {
             self.set_aside.push(report.id);
             match &mut report.ending {
                 Ending::Failed { delay, .. } => *delay = (*delay).max(Some(SET_ASIDE)),
-                &mut (Ending::Snoozed { delay } | Ending::SnoozedGroup { delay }) => {
+                &mut (Ending::Snoozed { delay }
+                | Ending::SnoozedGroup { delay }
+                | Ending::SnoozedResource { delay, .. }) => {
                     report.ending = Ending::Snoozed { delay: delay.max(SET_ASIDE) };
                 }
                 _ => {}
