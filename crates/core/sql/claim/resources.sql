@@ -106,7 +106,9 @@ declare
     now timestamptz;
 begin
     select array_agg(u.resource) as resources, array_agg(u.key) as keys, array_agg(distinct j.lane) as lanes into named
-    from evenkeel._ready j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text) where j.ctid = any(picks);
+    -- The limit keeps the planner from reading the whole index for the order of the lanes.
+    from (select j.lane, j.options from evenkeel._ready j where j.ctid = any(picks) limit cardinality(picks)) j,
+        jsonb_to_recordset(j.options -> 'uses') u(resource text, key text);
     for resource in
         select r.name, evenkeel._try_queue_id(evenkeel._resource_row_name(r.name)) as id from (select distinct unnest(named.resources)) r(name) order by 2
     loop
