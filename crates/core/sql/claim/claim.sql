@@ -38,7 +38,7 @@ begin
             select from evenkeel._worker w
             where w.id = worker_id and not w.dead and w.expires_at > clock_timestamp() and w.abandoned_call < call_number
         ) as is_leased,
-        exists (select from evenkeel._note n where n.queue = stored.name) as has_notes,
+        (select true from evenkeel._note n where n.queue = stored.name limit 1) as has_notes,
         exists (select from evenkeel._receipt r where r.queue_id = queue_id) as has_receipts,
         (select true from evenkeel._account a where a.queue_id = queue_id order by a.group_key limit 1) as has_accounts,
         (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at,

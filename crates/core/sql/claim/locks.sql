@@ -25,7 +25,7 @@ begin
     then
         claimer.resource_ids := claimer.resource_ids || resource_id;
         perform evenkeel._read_notes(q.name) from evenkeel._queue q
-        where q.id = resource_id and exists (select from evenkeel._note n where n.queue = q.name);
+        where q.id = resource_id and (select true from evenkeel._note n where n.queue = q.name limit 1);
     else
         claimer.is_contended := true;
     end if;

@@ -53,9 +53,10 @@ language sql stable as $$
         s.concurrency, s.running, s.rate, s.spent, s.room, (
             select least(coalesce(sum(w.cost), 0), 2147483647)::int from evenkeel._waiter w
             where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until > now
-        ), exists (
-            select from evenkeel._waiter w where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until is null and w.vtime < 'infinity'
-        ), greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int, s.throttled_until
+        ), (
+            select true from evenkeel._waiter w
+            where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until is null and w.vtime < 'infinity' order by w.vtime limit 1
+        ) is true, greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int, s.throttled_until
     from (
         select u.resource, u.keys, q, evenkeel._is_defined(q.id) as is_defined
         from (select u.resource, array_agg(distinct u.key) as keys from unnest(resources, keys) u(resource, key) group by u.resource) u,
