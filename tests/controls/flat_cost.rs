@@ -2,7 +2,7 @@
 
 use evenkeel::Rate;
 use evenkeel_tests::meter::{MOST_GROWTH, Meter, WANT};
-use evenkeel_tests::scene::{HOUR, add, age_running_jobs, awake, queue};
+use evenkeel_tests::scene::{HOUR, add, age_running_jobs, awake, queue, take};
 use evenkeel_tests::{Fixture, eventually};
 
 use crate::controls::common::{add_crowd, assign_crowd, claim, only};
@@ -80,6 +80,42 @@ async fn a_crowd_that_long_jobs_fill_adds_no_cost_once_it_is_asleep() {
     assert_eq!(usize::try_from(claim(&meter.fixture, 20_000).await.0), Ok(CROWD));
     age_running_jobs(&meter.fixture).await;
     assert_flat_once_asleep(&meter, baseline).await;
+}
+
+#[tokio::test]
+async fn a_crowd_with_weights_is_never_taken_for_empty_and_adds_no_cost() {
+    let meter = Meter::empty().await;
+    let fixture = &meter.fixture;
+    queue(fixture).tier("pro").set_weight(2).await.unwrap();
+    assign_crowd(fixture, "small", WANT, "pro").await;
+    add_crowd(fixture, "small", WANT, 2).await;
+    let baseline = meter.cost(WANT).await;
+
+    assign_crowd(fixture, "crowd", CROWD, "pro").await;
+    add_crowd(fixture, "crowd", CROWD, 2).await;
+    assert_eq!(take(&queue(fixture), 1).await.len(), 1);
+    fixture.execute("vacuum").await;
+    meter.assert_flat(baseline).await;
+}
+
+#[tokio::test]
+async fn a_backlog_of_jobs_that_use_a_resource_adds_no_cost() {
+    let meter = Meter::empty().await;
+    let fixture = &meter.fixture;
+    fixture.client.resource("host").set_concurrency(100).await.unwrap();
+    let add_users = |jobs: usize| {
+        format!(
+            r#"select evenkeel._insert(array_agg('main'::text), array_agg('work'::text), array_agg('small ' || n % {WANT}),
+                array_agg('null'::text), null, null, null,
+                array_agg('{{"uses": [{{"resource": "host", "key": "a", "cost": 1}}]}}'::jsonb), false)
+            from generate_series(1, {jobs}) n"#
+        )
+    };
+    fixture.execute(&add_users(2 * WANT)).await;
+    let baseline = meter.cost(WANT).await;
+
+    fixture.execute(&add_users(5 * CROWD)).await;
+    meter.assert_flat(baseline).await;
 }
 
 #[tokio::test]
