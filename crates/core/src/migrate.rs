@@ -2,7 +2,10 @@
 
 mod script;
 
+use std::time::Duration;
+
 pub use script::migration_sql;
+use tokio_postgres::error::SqlState;
 
 use crate::{
     Client, Error, ErrorKind, Transaction,
@@ -25,12 +28,20 @@ const VERSIONS: &str = include_str!("../sql/queries/schema_version.sql");
 
 const EXPOSED: &str = "any role that may use the schema can enqueue, as after a restore without privileges";
 
+/// Longer than the default `deadlock_timeout`, after which autovacuum gives way.
+const LIMIT_LOCK_WAITS: &str = "set local lock_timeout = '2s';\n";
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
 impl Client {
     /// Creates the schema, or brings it up to date, in one transaction.
     ///
     /// Any number of processes may call this at once. On a schema that is current, or newer and
     /// compatible, it only reads, unless a copy of the database has left the sequence of ids behind the stored jobs, or has
     /// lost the privileges that keep readers from enqueuing. It mends both as far as its role may.
+    ///
+    /// An upgrade waits for transactions that use the tables which it changes, such as a dump. It gives up its own locks
+    /// after 2 s and tries again later, so that it holds up nobody for longer.
     ///
     /// ```no_run
     /// # async fn example() -> Result<(), evenkeel_core::Error> {
@@ -47,7 +58,7 @@ impl Client {
     pub async fn migrate(&self) -> Result<(), Error> {
         let while_migrating = |error: Error| error.while_trying(format_args!("migrate the schema {:?}", self.schema()));
         if self.schema_version().await? < MIGRATIONS.len() {
-            self.upgrade().await.map_err(while_migrating)?;
+            self.upgrade_when_unobstructed().await.map_err(while_migrating)?;
         }
         self.mend_privileges().await.map_err(while_migrating)?;
         self.repair_ids().await.map_err(while_migrating)
@@ -63,9 +74,10 @@ impl Client {
 
     /// Moves sequences that are behind the stored ids, as after logical replication, if this role may.
     async fn repair_ids(&self) -> Result<(), Error> {
-        let may =
-            "select exists (select from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
-            where n.nspname = $1 and p.proname = '_repair_ids' and has_function_privilege(p.oid, 'execute'))::text";
+        // As a condition, the privilege could be asked of another schema's function, and fail if that is being dropped.
+        let may = "select coalesce(bool_or(has_function_privilege(p.oid, 'execute')), false)::text
+            from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
+            where n.nspname = $1 and p.proname = '_repair_ids'";
         if query_json(&mut self.database(), may, &[self.schema().into()]).await? {
             query_json::<u32>(&mut self.database(), &self.sql("select evenkeel._repair_ids(false)::text"), &[]).await?;
         }
@@ -74,6 +86,27 @@ impl Client {
 
     pub(crate) async fn schema_version(&self) -> Result<usize, Error> {
         version(&mut self.database(), &self.0.schema).await
+    }
+
+    /// Whoever wants a table waits behind a migration that waits for it, so a migration steps back instead.
+    async fn upgrade_when_unobstructed(&self) -> Result<(), Error> {
+        let obstructed = [SqlState::LOCK_NOT_AVAILABLE, SqlState::T_R_DEADLOCK_DETECTED];
+        let mut pause = FIRST_PAUSE;
+        loop {
+            match self.upgrade().await {
+                Err(error) if obstructed.iter().any(|state| error.sqlstate() == Some(state.code())) => {
+                    let schema = self.schema();
+                    tracing::warn!(
+                        schema,
+                        ?pause,
+                        "another transaction, such as a dump, holds up the migration: trying again"
+                    );
+                    tokio::time::sleep(pause).await;
+                    pause = LONGEST_PAUSE.min(pause * 2);
+                }
+                result => return result,
+            }
+        }
     }
 
     async fn upgrade(&self) -> Result<(), Error> {
@@ -95,7 +128,7 @@ impl Client {
             ));
         }
 
-        let mut script = String::new();
+        let mut script = LIMIT_LOCK_WAITS.to_owned();
         let applied = version(&mut borrowed, schema).await?;
         if applied < MIGRATIONS.len() {
             // `if not exists` would need the right to create schemas even when this one exists.

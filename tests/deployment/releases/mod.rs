@@ -2,6 +2,7 @@
 //!
 //! `DUMP=overwrite scripts/test --test suite releases::a_live` writes this version's.
 
+mod from_0_1;
 mod opens;
 mod runs;
 mod scene;
@@ -53,8 +54,8 @@ async fn dump(postgres: &Postgres) -> String {
     String::from_utf8(output.stdout).unwrap().split_inclusive('\n').filter(is_portable).collect()
 }
 
-/// Loads a dump into a new database, as if it were ten minutes old, and migrates it.
-async fn restore(postgres: &Postgres, database: &str, dump: &str) -> Fixture {
+/// Loads a dump into a new database, as if it were ten minutes old, and returns its URL.
+async fn load(postgres: &Postgres, database: &str, dump: &str) -> String {
     let execute = async |database: &str, sql: &str| {
         let client = client(&url(postgres, "postgres", database), "evenkeel");
         client.pool().get().await.unwrap().batch_execute(sql).await.unwrap();
@@ -62,7 +63,12 @@ async fn restore(postgres: &Postgres, database: &str, dump: &str) -> Fixture {
     execute("postgres", &format!("create database \"{database}\"")).await;
     execute(database, dump).await;
     execute(database, include_str!("as_released.sql")).await;
-    Fixture::on(&url(postgres, "postgres", database), "evenkeel").await
+    url(postgres, "postgres", database)
+}
+
+/// The same, and migrates it.
+async fn restore(postgres: &Postgres, database: &str, dump: &str) -> Fixture {
+    Fixture::on(&load(postgres, database, dump).await, "evenkeel").await
 }
 
 async fn schema(fixture: &Fixture) -> BTreeSet<String> {

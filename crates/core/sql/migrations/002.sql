@@ -35,7 +35,10 @@ create index _running_suspects on evenkeel._running (worker_id) where rescues >=
 -- Version 1 stored a note in place of an output that it could not store. The size spares large outputs from being read.
 update evenkeel._finished j
 set output = null, options = coalesce(j.options, '{}') || jsonb_build_object('output_error', j.output ->> 'omitted')
-where case when pg_column_size(j.output) < 1000 then j.output::text ~ '^\{"omitted": ?"the output [^"]*"\}$' end;
+where case
+    when pg_column_size(j.output) >= 1000 then false
+    when j.output::text ~ '^[{]"omitted": ?"the output ' then j.output::jsonb - 'omitted' = '{}'
+end;
 
 drop routine if exists
     evenkeel.complete, evenkeel.fail, evenkeel.fetch, evenkeel.give_up, evenkeel.snooze, evenkeel._endings, evenkeel._exchange,

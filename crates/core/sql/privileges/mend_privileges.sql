@@ -5,7 +5,8 @@ language sql stable as $$
     select p.oid from pg_catalog.pg_proc p, pg_catalog.pg_class ours
     where ours.oid = 'evenkeel._migration'::regclass and p.pronamespace = ours.relnamespace and p.proowner = ours.relowner
         and p.prosecdef and starts_with(p.proname, '_') and 'search_path=pg_catalog, pg_temp' = any(p.proconfig)
-        and has_function_privilege('public', p.oid, 'execute')
+        -- Asked of another schema's function, this would fail if that is being dropped.
+        and case when p.pronamespace = ours.relnamespace then has_function_privilege('public', p.oid, 'execute') end
     order by p.proname
 $$;
 
