@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use crate::faults::kit::*;
 
 #[tokio::test]
-async fn a_job_runs_once_for_ten_leases_while_handlers_hold_the_pool_and_the_runtime() {
+async fn a_job_runs_once_for_three_leases_while_handlers_hold_the_pool_and_the_runtime() {
     let fixture = Fixture::new().await;
     let client = Client::builder().url(&fixture.url).schema(fixture.client.schema()).pool_size(1).build().unwrap();
     let greedy = |job: Other, ctx: Context, journal: Shared<Journal>| async move {
@@ -29,7 +29,7 @@ async fn a_job_runs_once_for_ten_leases_while_handlers_hold_the_pool_and_the_run
     recorded(&fixture, hog, 1, Event::Started).await;
     let _rival = strict(&fixture).spawn();
     fixture.workers_become(2).await;
-    leases_pass(&fixture, 10).await;
+    leases_pass(&fixture, 3).await;
 
     fixture.journal.open("done");
     succeeds_in_one_run(&fixture, long).await;

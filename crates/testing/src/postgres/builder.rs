@@ -4,7 +4,7 @@ use std::{fmt, fs};
 use super::{Cluster, Postgres};
 use crate::error::{Error, Result, or_panic};
 
-const DEFAULT_SETTINGS: [(&str, &str); 5] = [
+const DEFAULT_SETTINGS: [(&str, &str); 6] = [
     ("listen_addresses", "127.0.0.1"),
     ("max_connections", "400"),
     // Only processes crash in a test, never the machine, so what the kernel has is safe.
@@ -12,6 +12,8 @@ const DEFAULT_SETTINGS: [(&str, &str); 5] = [
     ("full_page_writes", "off"),
     // initdb scales this with the size of a segment, which is small only to make copies quick.
     ("max_wal_size", "1GB"),
+    // A server that stops waits this long for a login that has begun, whose client may be on the thread that stops it.
+    ("authentication_timeout", "5s"),
 ];
 
 /// Configures a [`Postgres`] before it starts.
