@@ -38,7 +38,7 @@ fn anchors(page: &Path) -> Vec<String> {
 #[test]
 fn every_relative_link_leads_to_a_file_and_a_heading() {
     let mut pages = files_under(&root().join("docs"), "md");
-    pages.extend(["README.md", "examples/README.md"].map(|page| root().join(page)));
+    pages.extend(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "examples/README.md"].map(|page| root().join(page)));
     let mut broken = Vec::new();
     for page in &pages {
         for link in links(page).iter().filter(|link| !link.contains("://")) {
