@@ -149,7 +149,12 @@ async fn a_snooze_whose_report_waits_for_an_open_cancel_holds_up_no_other_group(
             .await;
             assert_eq!(waiters, [false]);
             let other = add(&fixture, "globex", 1).await;
-            assert_eq!(ids(&take(&queue(&fixture), 2).await), other);
+            if fetches {
+                assert_eq!(ids(&take(&queue(&fixture), 2).await), other);
+            } else {
+                // The worker's only slot is free, although the report is not recorded.
+                fixture.job_becomes(other[0], JobState::Running).await;
+            }
             cancelling.commit().await.unwrap();
         });
         fixture.job_becomes(id, JobState::Cancelled).await;

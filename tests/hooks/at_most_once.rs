@@ -89,7 +89,8 @@ async fn a_job_that_an_older_binary_claimed_is_rescued_as_usual() {
 
     let _worker = stage.start(ONCE).await;
     let second = stage.next_run().await;
-    assert_eq!((second.ctx.id(), second.ctx.attempt()), (first.ctx.id(), 2));
+    assert_eq!((second.ctx.id(), second.ctx.attempt()), (first.ctx.id(), 1));
+    assert_eq!(stage.job(second.ctx.id()).await.failures().len(), 1);
 }
 
 #[tokio::test]

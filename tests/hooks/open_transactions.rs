@@ -57,7 +57,8 @@ async fn a_transaction_that_hangs_does_not_hold_up_a_rescue() {
     let _rescuer = stage.start(PLAIN).await;
     within_patience("the connection's end", transaction.batch_execute(HANG)).await.unwrap_err();
     let again = stage.next_run().await.ctx;
-    assert_eq!((again.id(), again.attempt()), (ctx.id(), 2));
+    assert_eq!((again.id(), again.attempt()), (ctx.id(), 1));
+    assert_eq!(stage.job(ctx.id()).await.failures().len(), 1);
 }
 
 #[tokio::test]

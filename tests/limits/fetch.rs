@@ -94,7 +94,7 @@ async fn the_next_fetch_rescues_a_job_whose_lease_ran_out() {
     let lost = take_and_outstay(&fixture).await;
 
     let again = take_one(&fixture).await;
-    assert_eq!((again.id(), again.attempt()), (lost.id(), 2));
+    assert_eq!((again.id(), again.attempt()), (lost.id(), 1));
     assert!(again.claim_token() > lost.claim_token());
     assert!(fixture.job(lost.id()).await.failures()[0].error().contains("lease ran out"));
 }
@@ -128,7 +128,8 @@ async fn a_worker_rescues_a_fetched_job_whose_lease_ran_out() {
     let lost = take_and_outstay(&fixture).await;
     let lease = Some(Duration::from_secs(3));
     let _node = evenkeel_tests::NodeSpec { lease, ..fixture.node() }.spawn();
-    assert_eq!(fixture.job_becomes(lost.id(), JobState::Succeeded).await.attempt(), 2);
+    let job = fixture.job_becomes(lost.id(), JobState::Succeeded).await;
+    assert_eq!((job.attempt(), job.failures().len()), (1, 1));
 }
 
 #[tokio::test]

@@ -126,9 +126,9 @@ async fn a_call_that_is_refused_leaves_no_key_taken() {
 #[tokio::test]
 async fn only_the_jobs_that_were_added_are_counted() {
     let fixture = Fixture::new().await;
-    let jobs = ["a", "b", "a"].map(|key| NewJob::from_json("counted", "default", "0").unique_key(key));
+    let jobs = ["a", "b", "a"].map(|key| NewJob::from_json("counted_once", "default", "0").unique_key(key));
     fixture.client.enqueue_many(jobs).await.unwrap();
-    let counted = Tally::enqueued().iter().find(|(_, kind, _)| kind == "counted");
+    let counted = Tally::enqueued().iter().find(|(_, kind, _)| kind == "counted_once");
     assert_eq!(counted.map(|(.., jobs)| jobs), Some(2));
 }
 

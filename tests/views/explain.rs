@@ -136,7 +136,7 @@ async fn a_throttled_job_names_each_rate_and_when_it_allows_a_claim() {
     assert_eq!(take(&fixture, 10).await.len(), 2);
 
     let [group, whole] = reasons(&fixture, id).await.try_into().unwrap();
-    let sentence = "Its group has used up its rate of 1/h (declared for the tier \"free\") until 2";
+    let sentence = "Its group has used up its rate of 1/h, burst 2 (declared for the tier \"free\") until 2";
     assert!(group.to_string().starts_with(sentence), "{group}");
     let Reason::GroupThrottled { until, rate, source, tier, .. } = group else { panic!("{group}") };
     assert_eq!((rate, source, tier.as_deref()), (hourly, LimitSource::DeclaredTier, Some("free")));

@@ -44,7 +44,8 @@ async fn keys_and_retention_hold(fixture: &Fixture) {
 
 async fn fetches_go_on(fixture: &Fixture) {
     let [lapsed] = &take(&fixture.client.queue("pulled"), 9).await[..] else { panic!("not one job was rescued") };
-    assert_eq!((lapsed.id(), lapsed.attempt()), (id(fixture, "lapsed").await, 2));
+    assert_eq!((lapsed.id(), lapsed.attempt()), (id(fixture, "lapsed").await, 1));
+    assert_eq!(fixture.job(lapsed.id()).await.failures().len(), 1);
     lapsed.complete().await.unwrap();
     assert_eq!(fixture.job(id(fixture, "stopping").await).await.state(), Cancelled);
 
@@ -60,7 +61,11 @@ async fn what_may_start_runs(fixture: &Fixture) {
     assert!(job("first").await.finished_at() <= job("second").await.started_at());
 
     all_succeed(fixture, &["lost", "at its limit", "completed"]).await;
-    assert_eq!((job("lost").await.attempt(), job("completed").await.attempt()), (2, 1));
+    // A first rescue uses no attempt.
+    for (name, rescues) in [("lost", 1), ("completed", 0)] {
+        let job = job(name).await;
+        assert_eq!((job.attempt(), job.failures().len()), (1, rescues), "{name}");
+    }
     assert_eq!(fixture.job_becomes(id(fixture, "at most once").await, Dead).await.attempt(), 1);
 
     let followed =
