@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 /// The queue of [`Work`].
 pub const QUEUE: &str = "bench";
 
+/// The resource that some workloads' jobs use.
+pub const RESOURCE: &str = "provider";
+
 /// How many groups are paused or throttled beside those that are measured.
 pub const HELD_GROUPS: usize = 10_000;
 

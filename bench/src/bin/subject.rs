@@ -1,11 +1,14 @@
 //! The measured processes that the contestants' protocol has no call for. Like `contestant`, they use the
-//! public API, and the defaults but for what their arguments name. The first four run until they are stopped.
+//! public API, and the defaults but for what their arguments name. The first five run until they are stopped.
 //!
 //! ```text
 //! subject produce URL LOG CONNECTIONS RATE     one job a transaction, logging Q; RATE 0 is flat out
 //! subject retain URL LOG SLOTS RETENTION_MS    a worker with a group limit of 1 and a short history
 //! subject idle URL LOG QUEUES                  a worker that serves this many queues
 //! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
+//! subject costly URL LOG JOBS                  a stream of cheap jobs, and this many costly ones, logging Q for those
+//! subject keyed URL LOG JOBS                   enqueues jobs that each use one of 50 keys of a resource
+//! subject migrate URL LOG                      migrates, logging Q before and S after
 //! subject tiers URL LOG                        gives every group a tier, a rate that it never reaches and a weight
 //! subject pause URL LOG                        pauses the held groups
 //! subject throttle URL LOG                     gives the held groups one claim an hour
@@ -21,11 +24,11 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use evenkeel::{Client, Context, Handler, Kind, Outcome, Queue, Rate, Shared, Worker, async_trait};
-use evenkeel_bench::{HELD_GROUPS, Log, QUEUE, Work, held_group};
+use evenkeel::{Client, Context, Handler, Kind, NewJob, Outcome, Queue, Rate, Shared, Use, Worker, async_trait};
+use evenkeel_bench::{HELD_GROUPS, Log, QUEUE, RESOURCE, Work, held_group};
 use tokio::{
     task::JoinSet,
-    time::{Instant, sleep_until},
+    time::{Instant, sleep, sleep_until},
 };
 
 const GROUPS: i64 = 1000;
@@ -34,7 +37,9 @@ const GROUPS: i64 = 1000;
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [verb, url, log, rest @ ..] = &args[..] else {
-        bail!("usage: subject produce|retain|idle|enqueue-many|tiers|pause|throttle URL LOG NUMBER...");
+        bail!(
+            "usage: subject produce|retain|idle|enqueue-many|costly|keyed|migrate|tiers|pause|throttle URL LOG NUMBER..."
+        );
     };
     let log = Log::open(log)?;
     let client = Client::connect(url).await?;
@@ -43,6 +48,9 @@ async fn main() -> Result<()> {
         ("retain", [slots, ms]) => retain(client, log, slots.parse()?, Duration::from_millis(ms.parse()?)).await,
         ("idle", [queues]) => idle(client, queues.parse()?).await,
         ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
+        ("costly", [jobs]) => costly(&client, &log, jobs.parse()?).await,
+        ("keyed", [jobs]) => keyed(&client, jobs.parse()?).await,
+        ("migrate", []) => migrate(&client, &log).await,
         ("tiers", []) => tiers(&client).await,
         ("pause", []) => pause(&client).await,
         ("throttle", []) => throttle(&client).await,
@@ -113,6 +121,42 @@ async fn enqueue_many(client: &Client, log: &Log, jobs: i64) -> Result<()> {
     log.mark('Q', &job(jobs));
     // The peak of memory can be read only while the process lives.
     pending().await
+}
+
+/// A limit of 10 lets 200 cheap jobs through in a second, and 250 come, so the resource is never at rest.
+async fn costly(client: &Client, log: &Log, jobs: i64) -> Result<()> {
+    let stream = async {
+        let mut ticks = tokio::time::interval(Duration::from_millis(20));
+        for first in (jobs..).step_by(5) {
+            ticks.tick().await;
+            let cheap = (first..first + 5).map(|n| Work { n, g: format!("cheap{}", n % 5), ms: 50 });
+            client.enqueue_many(cheap.map(|job| NewJob::new(&job).uses(Use::new(RESOURCE)))).await?;
+        }
+        anyhow::Ok(())
+    };
+    let now_and_then = async {
+        for n in 0..jobs {
+            sleep(Duration::from_millis(1500)).await;
+            let job = Work { n, g: "costly".to_owned(), ms: 50 };
+            log.mark('Q', &job);
+            client.enqueue(&job).uses(Use::new(RESOURCE).with_cost(8_u32)).await?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::try_join!(stream, now_and_then).map(drop)
+}
+
+async fn keyed(client: &Client, jobs: i64) -> Result<()> {
+    let with_key = |n| NewJob::new(&job(n)).uses(Use::new(RESOURCE).with_key(n % 50));
+    client.enqueue_many((0..jobs).map(with_key)).await?;
+    Ok(())
+}
+
+async fn migrate(client: &Client, log: &Log) -> Result<()> {
+    log.mark('Q', &job(0));
+    client.migrate().await?;
+    log.mark('S', &job(0));
+    Ok(())
 }
 
 async fn tiers(client: &Client) -> Result<()> {

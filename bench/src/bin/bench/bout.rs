@@ -112,9 +112,9 @@ impl<'a> Bout<'a> {
         self.keep(Command::new(sibling("subject")?), verb, args)
     }
 
-    /// Runs the program `subject` to its end, with a call that changes settings.
-    pub(crate) fn set_up(&self, verb: &str) -> Result<()> {
-        let mut process = self.spawn(Command::new(sibling("subject")?), verb, &[], Stdio::null())?;
+    /// Runs the program `subject` to its end, with a call that prepares the database.
+    pub(crate) fn set_up(&self, verb: &str, args: &[usize]) -> Result<()> {
+        let mut process = self.spawn(Command::new(sibling("subject")?), verb, args, Stdio::null())?;
         let status = self.wait_for_exit(&mut process, LONGEST_LOAD)?;
         ensure!(status.success(), "{verb} ended with {status}");
         Ok(())

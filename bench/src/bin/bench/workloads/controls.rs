@@ -9,40 +9,37 @@ use super::{
     Figure, Turn,
     shared::{TIME_LIMIT, tenant_jobs},
 };
-use crate::bout::Bout;
+use crate::bout::{Bout, PATIENCE};
 
 const HELD_BACKLOG: usize = 20;
-const LONGEST_PARKING: Duration = Duration::from_secs(120);
 
 pub(super) fn on_every_group(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     bout.send("load", [])?;
-    bout.set_up("tiers")?;
+    bout.set_up("tiers", &[])?;
     Ok(vec![Figure::rate(tenants(turn, &mut bout)?)])
 }
 
 pub(super) fn paused(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = with_backlogs(turn)?;
-    bout.set_up("pause")?;
+    bout.set_up("pause", &[])?;
     Ok(vec![Figure::rate(tenants(turn, &mut bout)?)])
 }
 
-/// Claims park these backlogs as they meet them, so that is measured apart.
+/// Each of these groups starts one job before its rate puts it to sleep, so that time is measured apart.
 pub(super) fn throttled(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = with_backlogs(turn)?;
-    bout.set_up("throttle")?;
-    let while_parking = tenants(turn, &mut bout)?;
+    bout.set_up("throttle", &[])?;
+    let at_first = tenants(turn, &mut bout)?;
 
     let began = Instant::now();
-    let unparked =
-        "select count(*) from evenkeel._ready j where j.lane = evenkeel._ready_lane(queue, kind, group_key, false)";
-    // Fewer held groups than this are hopped over.
-    while bout.database.value::<i64>(unparked, &[])? > 32 * HELD_BACKLOG as i64 {
-        ensure!(began.elapsed() < LONGEST_PARKING, "the backlogs were not parked in {LONGEST_PARKING:?}");
+    let started = "select count(*) from evenkeel._finished where group_key like '%held%'";
+    while bout.database.value::<i64>(started, &[])? < HELD_GROUPS as i64 {
+        ensure!(began.elapsed() < PATIENCE, "the throttled groups did not each start a job in {PATIENCE:?}");
         turn.rig.waiter.sleep(Duration::from_secs(1))?;
     }
     bout.stop()?;
-    Ok(vec![Figure::rate(tenants(turn, &mut bout)?), Figure::new("jobs/s while parking", while_parking)])
+    Ok(vec![Figure::rate(tenants(turn, &mut bout)?), Figure::new("jobs/s while they fall asleep", at_first)])
 }
 
 fn with_backlogs<'a>(turn: &'a Turn) -> Result<Bout<'a>> {

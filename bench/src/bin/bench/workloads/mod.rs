@@ -2,11 +2,14 @@
 
 mod controls;
 mod distance;
+mod fairness;
 mod footprint;
 mod operate;
+mod resources;
 mod shared;
 mod size;
 mod steady;
+mod upgrade;
 mod wakeups;
 
 use anyhow::Result;
@@ -41,6 +44,17 @@ pub(crate) const ALL: &[Workload] = &[
     controls("controls-all", "as tenants, with a tier, a rate and a weight on every group", controls::on_every_group),
     controls("controls-paused", "as tenants, beside 10,000 paused groups with backlogs", controls::paused),
     controls("controls-throttled", "as tenants, beside 10,000 throttled groups with backlogs", controls::throttled),
+    own("fair", "fair-shares", "six groups whose jobs take from 10 ms to 0.7 s, on two processes", fairness::shares),
+    own("fair", "fair-due", "a group's due jobs, behind 300,000 of another that fall due at once", |turn| {
+        fairness::behind_due_jobs(turn, 1)
+    }),
+    own("fair", "fair-due-many", "as fair-due, with the flood in 300 groups", |turn| {
+        fairness::behind_due_jobs(turn, 300)
+    }),
+    own("resources", "resources-keys", "as tenants, with every job using one of 50 keys", resources::on_every_job)
+        .against("tenants"),
+    own("resources", "resources-costly", "jobs of cost 8 under a limit of 10, amid jobs of cost 1", resources::costly),
+    own("upgrade", "upgrade", "the migration from 0.1.0, with a million waiting jobs", upgrade::run),
     own("many-workers", "many-workers-64", "as tenants, on 32 processes of 64 slots", |turn| {
         shared::tenants(turn, 32, 64, 1)
     })

@@ -1,4 +1,4 @@
--- Copies the only row of a private table until it has `jobs` rows, `in_group` to a group, in the order of
+-- Copies the first row of a private table until there are `jobs` of it, `in_group` to a group, in the order of
 -- its indexes. The row comes from Evenkeel itself, so the copies are right whatever other columns it has.
 -- The times in the column `spread` are set a millisecond apart, and end at the original's.
 create function pg_temp.multiply(target regclass, jobs bigint, in_group bigint, spread text) returns bigint
@@ -26,7 +26,7 @@ begin
     -- In a select list, generate_series streams its rows. In a from list it would first store them all.
     execute format(
         'insert into %1$s (%2$s) select %3$s
-         from (select *, generate_series(1, $2 - 1) n from (select * from %1$s limit 1) only_row) original',
+         from (select *, generate_series(1, $2 - 1) n from (select * from %1$s limit 1) first_row) original',
         target, columns, copies)
     using last_id, jobs, in_group;
     get diagnostics added = row_count;

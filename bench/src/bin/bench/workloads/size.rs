@@ -1,5 +1,7 @@
 //! Evenkeel's rate beside millions of other jobs. Those are loaded once, for all rounds.
 
+use std::time::{Duration, SystemTime};
+
 use anyhow::{Result, ensure};
 use evenkeel_bench::QUEUE;
 
@@ -12,9 +14,9 @@ use crate::{
     events::What,
 };
 
-const JOBS_IN_A_GROUP: i64 = 10;
+pub(super) const JOBS_IN_A_GROUP: i64 = 10;
 /// The group that `multiply.sql` begins with.
-const FIRST_GROUP: &str = "t0000000";
+pub(super) const FIRST_GROUP: &str = "t0000000";
 
 pub(super) fn waiting(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
@@ -62,13 +64,19 @@ pub(super) fn fill_groups(bout: &mut Bout, jobs: usize, in_a_group: i64) -> Resu
     multiply(bout, "evenkeel._ready", jobs, in_a_group, None)
 }
 
-fn enqueue_one(bout: &mut Bout, kind: &str, in_days: i32) -> Result<()> {
+fn enqueue_one(bout: &mut Bout, kind: &str, in_days: u32) -> Result<()> {
     bout.send("load", [])?;
-    let enqueue = "select evenkeel.enqueue($1, '{}', $2, $3, run_at => now() + make_interval(days => $4))";
-    bout.database.value::<i64>(enqueue, &[&kind, &QUEUE, &FIRST_GROUP, &in_days]).map(drop)
+    enqueue_at(bout, kind, 0, FIRST_GROUP, SystemTime::now() + Duration::from_secs(24 * 60 * 60) * in_days)
 }
 
-fn multiply(bout: &Bout, table: &str, jobs: usize, in_a_group: i64, spread: Option<&str>) -> Result<()> {
+/// Enqueues an empty job with this number.
+pub(super) fn enqueue_at(bout: &Bout, kind: &str, job: usize, group: &str, run_at: SystemTime) -> Result<()> {
+    let payload = format!(r#"{{"n":{job},"g":"{group}","ms":0}}"#);
+    let enqueue = format!("select evenkeel.enqueue($1, '{payload}', $2, $3, run_at => $4)");
+    bout.database.value::<i64>(&enqueue, &[&kind, &QUEUE, &group, &run_at]).map(drop)
+}
+
+pub(super) fn multiply(bout: &Bout, table: &str, jobs: usize, in_a_group: i64, spread: Option<&str>) -> Result<()> {
     let jobs = jobs as i64;
     bout.database.run(include_str!("multiply.sql"))?;
     let call = "select pg_temp.multiply($1::text::regclass, $2, $3, $4)";
