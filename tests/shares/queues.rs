@@ -50,7 +50,8 @@ async fn jobs_without_a_group_do_not_take_another_queues_slots_as_headroom() {
     let _node = on_two_queues(&fixture, 16).spawn();
 
     until_ended(&fixture, 200, of("short")).await;
-    assert!(fixture.journal.peak_of(|record| record.group.is_none()) <= 9);
+    let peak = fixture.journal.peak_of(|record| record.group.is_none());
+    assert!(peak <= 9, "{peak} of 16 slots");
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ pub(crate) async fn run(installation: Arc<Installation>, events: Events, alarm: 
     let mut outage = process.outage("listen");
     await_delivery(&listener, &mut outage).await;
     let hear = |hint: Hint<'_>| match hint {
-        Hint::Ready { queue, .. } => {
+        Hint::Ready { queue } => {
             if let Some(queue) = process.queue_index(queue) {
                 let _ = events.send(Event::Announced { queue });
             }

@@ -25,8 +25,6 @@ pub enum Hint<'a> {
     Ready {
         /// Its queue.
         queue: &'a str,
-        /// The stored key of its group, if that is known.
-        group_key: Option<&'a str>,
     },
     /// A job falls due soon.
     Due {
@@ -43,7 +41,7 @@ impl<'a> Hint<'a> {
     fn parse(payload: &'a str) -> Option<Self> {
         let mut words = payload.splitn(3, '\t');
         match words.next()? {
-            "ready" => Some(Self::Ready { queue: words.next()?, group_key: words.next() }),
+            "ready" => Some(Self::Ready { queue: words.next()? }),
             "due" => Some(Self::Due {
                 queue: words.next()?,
                 after: Duration::from_millis(words.next()?.parse::<u32>().ok()?.into()),

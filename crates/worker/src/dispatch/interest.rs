@@ -14,8 +14,9 @@ use crate::outage::backoff;
 const REST_WHEN_BUSY: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
 /// The same after a claim that came too late. Of many workers that hear of one job, the slow ones rest ever longer.
 const REST_WHEN_LATE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(200));
-/// The longest rest while only headroom is free. A flood is then announced in vain, and a quiet group must not wait.
-const LONGEST_REST_IN_A_FLOOD: Duration = Duration::from_millis(25);
+/// The longest rest of a worker that no other can stand in for: its headroom is a quiet group's only chance, or room
+/// that others free may be kept for its kinds.
+const LONGEST_REST_WHEN_NEEDED: Duration = Duration::from_millis(25);
 /// A worker that has been claiming in vain is at most this late for a rate's next claim.
 const LONGEST_REST_WHEN_DUE: Duration = Duration::from_millis(50);
 
@@ -37,6 +38,8 @@ pub(super) struct Interest {
     pub(super) most_jobs: usize,
     /// Other workers serve kinds here that this one does not, or the first poll has yet to say.
     is_mixed: bool,
+    /// As of the last poll.
+    has_ready_jobs: bool,
     /// Of the last claim that brought any.
     has_ungrouped_jobs: bool,
 }
@@ -54,6 +57,7 @@ impl Interest {
             claims_in_flight: 0,
             most_jobs: usize::MAX,
             is_mixed: true,
+            has_ready_jobs: false,
             has_ungrouped_jobs: false,
         }
     }
@@ -64,7 +68,7 @@ impl Interest {
 
     pub(super) fn note_poll(&mut self, has_ready_jobs: bool, is_mixed: bool) {
         self.has_news |= has_ready_jobs;
-        self.is_mixed = is_mixed;
+        (self.has_ready_jobs, self.is_mixed) = (has_ready_jobs, is_mixed);
     }
 
     /// One of this worker's own jobs has ended. Its report makes a call anyway, so the claim is cheap.
@@ -76,25 +80,27 @@ impl Interest {
     }
 
     pub(super) fn wants_slots(&self, now: Instant) -> bool {
-        self.is_due(self.has_news || self.has_backlog, now)
+        self.has_backlog || self.has_fresh_reason(now)
     }
 
     pub(super) fn bid(&self, now: Instant) -> Bid {
         Bid {
             wants_slots: self.wants_slots(now),
-            wants_headroom: self.is_due(self.has_news, now),
+            wants_headroom: self.has_fresh_reason(now),
             has_ungrouped_jobs: self.has_ungrouped_jobs,
             freed: 0,
         }
     }
 
-    fn is_due(&self, has_reason: bool, now: Instant) -> bool {
-        has_reason && self.rests_until.is_none_or(|until| until <= now) || self.next_due.is_some_and(|due| due <= now)
+    /// A rest holds back only this. A claim that could have had nothing but headroom says nothing against a backlog.
+    fn has_fresh_reason(&self, now: Instant) -> bool {
+        self.has_news && self.rests_until.is_none_or(|until| until <= now)
+            || self.next_due.is_some_and(|due| due <= now)
     }
 
     /// When time alone next changes the bid.
     pub(super) fn next_change(&self, now: Instant) -> Option<Instant> {
-        let rested_at = self.rests_until.filter(|_| self.has_news || self.has_backlog);
+        let rested_at = self.rests_until.filter(|_| self.has_news);
         rested_at.into_iter().chain(self.next_due).filter(|&at| at > now).min()
     }
 
@@ -125,10 +131,11 @@ impl Interest {
             self.has_ungrouped_jobs = reply.jobs.iter().any(|job| job.group.is_none());
         } else if self.was_busy || ask.is_in_race {
             self.setbacks = self.setbacks.saturating_add(1);
-            let (first, longest) = match (self.was_busy, ask.slots.spare) {
+            let is_needed = ask.slots.spare == 0 || self.is_mixed && self.has_ready_jobs;
+            let (first, longest) = match (self.was_busy, is_needed) {
                 (true, _) => REST_WHEN_BUSY,
-                (false, 0) => (REST_WHEN_LATE.0, LONGEST_REST_IN_A_FLOOD),
-                (false, _) => REST_WHEN_LATE,
+                (false, true) => (REST_WHEN_LATE.0, LONGEST_REST_WHEN_NEEDED),
+                (false, false) => REST_WHEN_LATE,
             };
             let rest = backoff(first, self.setbacks, longest);
             self.rests_until = Some(now + rest);

@@ -92,7 +92,9 @@ impl Slots {
 
         // Only the database knows whether a queue has a quiet group, so queues take turns at being asked.
         let in_use = |offer: &Offer| self.parts[offer.queue].in_use() + offer.want;
-        let fewest = offers.iter().map(in_use).min();
+        // A queue that runs nothing, and has been refused the headroom, has no job that could start.
+        let may_have_jobs = |offer: &&Offer| in_use(offer) > 0 || bids[offer.queue].wants_headroom;
+        let fewest = offers.iter().filter(may_have_jobs).map(in_use).min();
         let next = (offers.iter_mut())
             .filter(|offer| bids[offer.queue].wants_headroom && offer.want < room(offer.queue))
             .filter(|offer| !bids[offer.queue].has_ungrouped_jobs || Some(in_use(offer)) == fewest)
