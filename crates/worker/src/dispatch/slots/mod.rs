@@ -67,7 +67,7 @@ pub(super) struct Reservation {
 
 impl Slots {
     pub(super) fn new(total: usize, headroom: usize, most_by_queue: impl Iterator<Item = Option<usize>>) -> Self {
-        let parts = most_by_queue.map(|most| Part { most: most.unwrap_or(total).min(total), ..Part::default() });
+        let parts = most_by_queue.map(|most| Part { most: most.unwrap_or(usize::MAX), ..Part::default() });
         Self { total, headroom, parts: parts.collect(), held_twice: 0, reservations: 0 }
     }
 
@@ -83,7 +83,9 @@ impl Slots {
     /// leaves the others' slots alone.
     pub(super) fn offers(&self, bids: &[Bid]) -> Vec<Offer> {
         let free = self.free() + bids.iter().map(|bid| bid.freed).sum::<usize>();
-        let room = |queue: usize| (self.parts[queue].most + bids[queue].freed).saturating_sub(self.parts[queue].held);
+        let room = |queue: usize| {
+            self.parts[queue].most.saturating_add(bids[queue].freed).saturating_sub(self.parts[queue].held)
+        };
         let bidders = (0..bids.len()).filter(|&queue| bids[queue].wants_slots && room(queue) > 0);
         let mut offers: Vec<_> = bidders.map(|queue| Offer { queue, want: 0, spare: 0 }).collect();
 

@@ -111,6 +111,17 @@ fn queues_take_turns_at_the_headroom_but_one_without_a_slot_comes_first() {
 }
 
 #[test]
+fn a_call_that_reuses_the_slots_of_its_reports_leaves_the_rest_to_another() {
+    let mut slots = Slots::new(8, 0, [None].into_iter());
+    let bids = |freed| [Bid { wants_slots: true, freed, ..Bid::default() }];
+    let first = slots.reserve(slots.offers(&bids(0))[0], 4, &bids(0));
+    slots.keep(first, 4);
+    (0..4).for_each(|_| slots.note_end(0));
+    let _in_flight = slots.reserve(slots.offers(&bids(4))[0], 4, &bids(4));
+    assert_eq!(slots.offers(&bids(0))[0].want, 4);
+}
+
+#[test]
 fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
     for seed in 0..200 {
         let rng = &mut Rng::with_seed(seed);
