@@ -214,6 +214,7 @@ async fn the_stop_is_renewed_while_the_erasure_lasts_and_ends_by_itself_if_that_
     let _running = begin_erasure(&fixture).await;
     let time_passes = async |time: &str| {
         fixture.execute(&format!("update evenkeel._snooze set until = until - interval '{time}'")).await;
+        fixture.execute(&format!("update evenkeel._account set wake_at = wake_at - interval '{time}'")).await;
     };
     time_passes("30 seconds").await;
     assert!(!fixture.client.erase_group("acme").patience(Duration::ZERO).await.unwrap().is_complete());

@@ -111,7 +111,7 @@ async fn a_purge_ends_while_an_open_transaction_holds_a_deadline_that_has_passed
 #[tokio::test]
 async fn a_second_fetch_gets_past_many_jobs_that_are_past_their_deadline() {
     let fixture = Fixture::new().await;
-    fixture.client.enqueue_many(vec![NewJob::new(&Note(0)).deadline_after(INSTANT); 200]).await.unwrap();
+    fixture.client.enqueue_many(vec![NewJob::new(&Note(0)).deadline_after(INSTANT); 1200]).await.unwrap();
     let good = add(&fixture, NewJob::new(&Note(1))).await;
     deadlines_pass(&fixture).await;
     assert!(matches!(fixture.client.queue("default").fetch(1).await.unwrap(), Fetched::Busy));
