@@ -1,10 +1,11 @@
 //! A mix of operations in which most jobs use resources.
 
+use evenkeel_core::engine::Ending;
 use fastrand::Rng;
 
 use super::{controlled, controls::rate, pick, plain};
 use crate::model::{
-    operation::{Control, KINDS, Name, Operation, QUEUES, RESOURCES, Rate, Scope, Setting, Use},
+    operation::{Control, DAY, KINDS, Name, Operation, QUEUES, RESOURCES, Rate, Report, Scope, Setting, Use},
     reference::{Lease, Model},
 };
 
@@ -26,16 +27,28 @@ pub(crate) fn with_resources(rng: &mut Rng, model: &Model) -> Operation {
         23..50 => controlled(rng, model),
         _ => plain(rng, model, 1),
     };
-    if let Operation::Enqueue(jobs) = &mut operation {
-        // Jobs often share their keys, so that flows have more than one.
-        let usual = uses(rng);
-        for job in jobs {
-            job.queue = pick(rng, QUEUES);
-            job.uses = if rng.bool() { usual.clone() } else { uses(rng) };
-            job.uses.iter_mut().for_each(|used| used.cost = pick(rng, [1, 1, 1, 1, 2, 2, 3, 5]));
+    match &mut operation {
+        Operation::Enqueue(jobs) => {
+            // Jobs often share their keys, so that flows have more than one.
+            let usual = uses(rng);
+            for job in jobs {
+                job.queue = pick(rng, QUEUES);
+                job.uses = if rng.bool() { usual.clone() } else { uses(rng) };
+                job.uses.iter_mut().for_each(|used| used.cost = pick(rng, [1, 1, 1, 1, 2, 2, 3, 5]));
+            }
         }
+        Operation::Exchange { reports, .. } => reports.iter_mut().for_each(|report| snooze_keys(rng, model, report)),
+        Operation::FinishFetched(report) => snooze_keys(rng, model, report),
+        _ => {}
     }
     operation
+}
+
+fn snooze_keys(rng: &mut Rng, model: &Model, report: &mut Report) {
+    let first = model.jobs.get(&report.job).and_then(|job| job.spec.uses.first());
+    if let Some(used) = first.filter(|used| used.resource != RESOURCES[2] && rng.u8(..10) == 0) {
+        report.ending = Ending::SnoozedResource { resource: used.resource.to_owned(), delay: DAY * rng.u32(..3) };
+    }
 }
 
 fn drain(model: &Model) -> Operation {

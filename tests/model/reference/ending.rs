@@ -19,6 +19,12 @@ impl Model {
                     self.controls.snooze(job.spec.queue, job.spec.group, delay);
                     job.end(&Ending::Snoozed { delay: Duration::ZERO });
                 }
+                Ending::SnoozedResource { ref resource, delay } => {
+                    for used in job.spec.uses.iter().filter(|used| used.resource == resource.as_str()) {
+                        self.controls.snooze(used.resource, used.key, delay);
+                    }
+                    job.end(&Ending::Snoozed { delay: Duration::ZERO });
+                }
                 ref ending => job.end(ending),
             }
         }
@@ -92,7 +98,7 @@ impl Job {
             _ if running.is_cancelling => State::finished("cancelled", None),
             Ending::Failed { delay, .. } if self.attempt < running.max_attempts => wait(delay),
             Ending::Failed { .. } | Ending::GaveUp { .. } => State::finished("dead", None),
-            Ending::Snoozed { delay } | Ending::SnoozedGroup { delay } => {
+            Ending::Snoozed { delay } | Ending::SnoozedGroup { delay } | Ending::SnoozedResource { delay, .. } => {
                 self.attempt -= 1;
                 wait(Some(delay))
             }

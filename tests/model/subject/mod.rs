@@ -213,6 +213,7 @@ impl Subject {
             Ending::GaveUp { error } => Outcome::give_up(error),
             Ending::Snoozed { delay } => Outcome::snooze(delay),
             Ending::SnoozedGroup { delay } => Outcome::snooze_group(delay),
+            Ending::SnoozedResource { resource, delay } => Outcome::snooze_resource(resource, delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
             Ending::OutputOmitted { .. } | Ending::PutBack { .. } => unreachable!("no operation reports this"),
