@@ -64,7 +64,7 @@ begin
 
     update evenkeel._account a set wake_at = null
     where a.ctid = any(array(select full_up.place from evenkeel._accounts_of(queue_id, keys) full_up where full_up.wake_at = 'infinity'));
-    return cardinality(keys) = 1000;
+    return coalesce(cardinality(keys), 0) = 1000;
 end $$;
 
 -- Has these groups or keys, or with null all of them, looked at again, because what held them may have changed.
