@@ -71,9 +71,9 @@
 pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
     Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState,
-    Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed, QueueHandle,
-    Rate, Schedule, ScheduleHandle, TierHandle, Timing, Transaction, Unique, Use, Waited, deadpool_postgres,
-    migration_sql,
+    KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed,
+    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, TierHandle, Timing, Transaction, Unique, Use, Waited,
+    deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -85,8 +85,8 @@ pub use evenkeel_worker::__private;
 pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Shared, StopReason, Tier, Worker,
-    WorkerBuilder, async_trait,
+    Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Resource, Shared, StopReason, Tier,
+    Worker, WorkerBuilder, async_trait,
 };
 
 pub mod call {
@@ -111,7 +111,7 @@ pub mod call {
 }
 
 pub mod observe {
-    //! Jobs, queues, groups, tiers, schedules and workers, as they were when they were read.
+    //! Jobs, queues, groups, resources, tiers, schedules and workers, as they were when they were read.
     //!
     //! ```no_run
     //! # async fn example(client: evenkeel::Client) -> Result<(), evenkeel::Error> {
@@ -124,8 +124,8 @@ pub mod observe {
     //! any release.
 
     pub use evenkeel_core::{
-        Explanation, Failure, Figure, Finding, GroupInfo, JobInfo, LimitSource, Page, QueueInfo, Reason, Rollup,
-        ScheduleInfo, Setting, Severity, Subscription, TierInfo, TierLimits, WorkerInfo,
+        Explanation, Failure, Figure, Finding, GroupInfo, JobInfo, KeyInfo, LimitSource, Page, QueueInfo, Reason,
+        ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, Subscription, TierInfo, TierLimits, WorkerInfo,
     };
 }
 

@@ -13,6 +13,7 @@ mod jobs;
 mod limits;
 mod manage;
 mod model;
+mod resources;
 mod schedules;
 mod shares;
 mod surface;

@@ -7,6 +7,7 @@ mod guards;
 mod metrics;
 mod pages;
 mod questions;
+mod resources;
 mod rollups;
 mod story;
 mod surface;

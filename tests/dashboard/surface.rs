@@ -17,6 +17,9 @@ async fn the_routes_are_as_recorded() {
     client.enqueue_many([later]).await.unwrap();
     client.queue("held").pause().await.unwrap();
     client.queue("held").group("acme").pause().await.unwrap();
+    client.resource("host").key("acme").pause().await.unwrap();
+    client.resource("held").change().pause().await.unwrap();
+    client.resource("held").key("acme").set_concurrency(1).await.unwrap();
     let site = Site::of(client).await;
 
     let mut routes = BTreeSet::new();

@@ -1,4 +1,5 @@
 //! Jobs that use resources.
 
 mod common;
+mod setting;
 mod storing;

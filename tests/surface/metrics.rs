@@ -6,7 +6,7 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
 };
 
-use evenkeel::{GroupMetrics, JobState};
+use evenkeel::{GroupMetrics, JobState, Resource};
 use evenkeel_dashboard::Dashboard;
 use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, surface::compare};
 use tokio::{
@@ -16,7 +16,7 @@ use tokio::{
 
 const LOOPBACK: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 /// Labels whose values are the application's names, and so no part of the surface.
-const OPEN_LABELS: [&str; 3] = ["queue", "kind", "group"];
+const OPEN_LABELS: [&str; 4] = ["queue", "kind", "group", "resource"];
 
 #[derive(Debug, Default, PartialEq)]
 struct Metric<'a> {
@@ -70,11 +70,11 @@ async fn get(addr: SocketAddr, path: &str) -> (String, String) {
 async fn the_metrics_and_the_workers_routes_are_as_recorded() {
     let fixture = Fixture::new().await;
     let worker = fixture.node().builder().group_metrics(GroupMetrics::new(QUEUE).group("acme"));
-    let worker = worker.metrics_addr(LOOPBACK.into()).start().await.unwrap();
+    let worker = worker.resource(Resource::new("host")).metrics_addr(LOOPBACK.into()).start().await.unwrap();
     let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
     fixture.job_becomes(id, JobState::Succeeded).await;
     let addr = worker.metrics_addr().unwrap();
-    eventually("a census", async || get(addr, "/metrics").await.1.contains("evenkeel_group_jobs")).await;
+    eventually("a census", async || get(addr, "/metrics").await.1.contains("evenkeel_resource_running")).await;
     let exporter = Dashboard::new(fixture.client.clone()).server(LOOPBACK.into()).bind().await.unwrap();
     let exporter_addr = exporter.addr();
     tokio::spawn(exporter.run_until(std::future::pending()));

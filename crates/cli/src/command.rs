@@ -11,7 +11,7 @@ use crate::{
     failure::{Failure, Result},
     group, job,
     output::{Output, Progress},
-    queue, schedule, serve, status, tier, worker,
+    queue, resource, schedule, serve, status, tier, worker,
 };
 
 const EXIT_CODES: &str = "Exit codes:
@@ -62,6 +62,9 @@ enum Command {
     /// Look at groups (tenants), limit, pause and erase them
     #[command(subcommand)]
     Group(group::Command),
+    /// Look at resources and their keys, limit them and pause them
+    #[command(subcommand)]
+    Resource(resource::Command),
     /// Give limits to tiers, and put groups in them
     #[command(subcommand)]
     Tier(tier::Command),
@@ -101,6 +104,7 @@ impl Invocation {
             Command::Status(args) => args.run(&connect().await?).await,
             Command::Queue(command) => command.run(&connect().await?).await,
             Command::Group(command) => command.run(&connect().await?).await,
+            Command::Resource(command) => command.run(&connect().await?).await,
             Command::Tier(command) => command.run(&connect().await?).await,
             Command::Job(command) => command.run(&connect().await?).await,
             Command::Worker(command) => command.run(&connect().await?).await,

@@ -11,6 +11,7 @@ mod output;
 mod paging;
 mod parse;
 mod queue;
+mod resource;
 mod schedule;
 mod serve;
 mod status;

@@ -1,9 +1,12 @@
 //! The flags of `set` and `clear`. Each value is checked as it is read, and so before anything is changed.
 
 use clap::{ArgGroup, Args, builder::RangedU64ValueParser};
-use evenkeel_core::{ChangeLimits, Limit, Rate};
+use evenkeel_core::{ChangeLimits, Error, Limit, Rate};
 
-use crate::failure::{Failure, Result};
+use crate::{
+    app::App,
+    failure::{Failure, Result},
+};
 
 /// What a group gets, by itself or from its tier.
 #[derive(Args)]
@@ -70,6 +73,24 @@ pub(crate) async fn clear(change: ChangeLimits, flags: &[Flag]) -> Result {
     let is_all = !flags.iter().any(|(is_given, _)| *is_given);
     let chosen = flags.iter().filter(|(is_given, _)| *is_given || is_all);
     Ok(chosen.fold(change, |change, (_, clear)| clear(change)).await?)
+}
+
+/// Forgets each of the declared settings of `owner`, which is a queue or a resource in words.
+pub(crate) async fn forget(
+    app: &App,
+    owner: &str,
+    settings: &[String],
+    forget_one: impl AsyncFn(&str) -> std::result::Result<bool, Error>,
+) -> Result {
+    for setting in settings {
+        if !forget_one(setting).await? {
+            let message =
+                format!("the {owner} has no declared setting {setting:?}. `evenkeel doctor` lists those to forget");
+            return Err(Failure::not_found(message));
+        }
+        app.output.note(format!("Forgot {setting}."));
+    }
+    Ok(())
 }
 
 pub(crate) fn burst() -> RangedU64ValueParser<u32> {

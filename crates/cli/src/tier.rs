@@ -101,7 +101,7 @@ async fn list(app: &App, only_queue: Option<&str>) -> Result {
         }
         rows.extend(limits.iter().map(|(queue, limits)| row(&tier, Some(queue.as_str()), Some(limits))));
         let limits: Value = limits.iter().map(|(queue, limits)| to_json(queue, tier.name(), Some(limits))).collect();
-        values.push(json!({ "name": tier.name(), "members": json::figure(tier.members()), "limits": limits }));
+        values.push(json!({ "name": tier.name(), "members": json::figure(tier.members()), "limits": limits, "resources": tier.resources() }));
     }
     app.output
         .show(&json!({ "tiers": values }), Table::new(["TIER", ">MEMBERS", "QUEUE", ">LIMIT", "RATE", ">WEIGHT"], rows))

@@ -45,15 +45,17 @@ pub use fetch::{Extended, Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
 pub use job::{Job, JobId};
 pub use kind::Kind;
-pub use limits::{AssignTiers, ChangeLimits, GroupHandle, Limit, QueueHandle, Rate, TierHandle};
+pub use limits::{
+    AssignTiers, ChangeLimits, GroupHandle, KeyHandle, Limit, QueueHandle, Rate, ResourceHandle, TierHandle,
+};
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobFilter, JobHandle, JobInfo,
     JobState, ListJobs, Preview, Previewed, Waited,
 };
 pub use migrate::migration_sql;
 pub use observe::{
-    Explanation, Figure, GroupInfo, LimitSource, List, QueueInfo, Reason, Rollup, Setting, TierInfo, TierLimits,
-    WorkerInfo,
+    Explanation, Figure, GroupInfo, KeyInfo, LimitSource, List, QueueInfo, Reason, ResourceInfo, Rollup, Setting,
+    TierInfo, TierLimits, WorkerInfo,
 };
 pub use outcome::{Outcome, OutcomeKind};
 pub use page::Page;

@@ -56,13 +56,20 @@ pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params
             let group = client.queue(params.require("queue")?).group(params.require("group")?);
             change_limits(group.change(), action, form).await
         }
+        Page::Resource => change_limits(client.resource(params.require("resource")?).change(), action, form).await,
+        Page::Key => {
+            let key = client.resource(params.require("resource")?).key(params.require("key")?);
+            change_limits(key.change(), action, form).await
+        }
         Page::Job => change_job(client.job(params.job_id("id")?), action).await,
         Page::Jobs => {
             params.require("state")?;
             let tally = site.bulk_changes.make(&job_filter(client, params)?, form).await?;
             Ok(tally.map_or(Done::One("begun"), Done::Many))
         }
-        Page::Queues | Page::Groups | Page::Workers | Page::Schedules => Err(Fault::unknown_action(action)),
+        Page::Queues | Page::Groups | Page::Resources | Page::Workers | Page::Schedules => {
+            Err(Fault::unknown_action(action))
+        }
     }
 }
 

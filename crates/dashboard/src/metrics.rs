@@ -1,4 +1,4 @@
-//! `/metrics`: the gauges that workers give of their own queues, for every queue.
+//! `/metrics`: the gauges that workers give of their own queues and resources, for all of them.
 
 use std::{sync::Arc, time::UNIX_EPOCH};
 
@@ -7,7 +7,7 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use evenkeel_core::{JobState, QueueInfo};
+use evenkeel_core::{JobState, QueueInfo, ResourceInfo, engine::RESOURCE_GAUGES};
 
 use crate::site::Site;
 
@@ -44,22 +44,32 @@ const GAUGES: [Gauge; 5] = [
 
 /// A failure fails the scrape, since zeros would silence alerts and scale workers away.
 pub(crate) async fn scrape(State(site): State<Arc<Site>>) -> Response {
-    match site.read(site.queues()).await {
-        Ok(queues) => ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], render(&queues)).into_response(),
+    match site.read(async { Ok(render(&site.queues().await?, &site.resources().await?)) }).await {
+        Ok(text) => ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response(),
         Err(fault) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", fault.message)).into_response(),
     }
 }
 
-fn render(queues: &[QueueInfo]) -> String {
+fn render(queues: &[QueueInfo], resources: &[ResourceInfo]) -> String {
     let mut text = heading("evenkeel_jobs", JOBS_HELP);
     for queue in queues {
         for &state in JobState::ALL {
-            text += &format!("evenkeel_jobs{{{},state=\"{state}\"}} {}\n", label(queue), queue.jobs(state).get());
+            text += &format!(
+                "evenkeel_jobs{{{},state=\"{state}\"}} {}\n",
+                label("queue", queue.name()),
+                queue.jobs(state).get()
+            );
         }
     }
     for (name, help, value) in GAUGES {
         text += &heading(name, help);
-        text.extend(queues.iter().map(|queue| format!("{name}{{{}}} {}\n", label(queue), value(queue))));
+        text.extend(
+            queues.iter().map(|queue| format!("{name}{{{}}} {}\n", label("queue", queue.name()), value(queue))),
+        );
+    }
+    for (name, help, value) in RESOURCE_GAUGES.iter().filter(|_| !resources.is_empty()) {
+        text += &heading(name, help);
+        text.extend(resources.iter().map(|it| format!("{name}{{{}}} {}\n", label("resource", it.name()), value(it))));
     }
     text
 }
@@ -68,6 +78,6 @@ fn heading(name: &str, help: &str) -> String {
     format!("# HELP {name} {help}\n# TYPE {name} gauge\n")
 }
 
-fn label(queue: &QueueInfo) -> String {
-    format!("queue=\"{}\"", queue.name().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+fn label(name: &str, value: &str) -> String {
+    format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
 }

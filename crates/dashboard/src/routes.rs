@@ -107,7 +107,7 @@ struct Layout<'a> {
     schema: &'a str,
     is_read_only: bool,
     /// The path and title of each, and whether the page belongs to it.
-    sections: [(&'static str, &'static str, bool); 5],
+    sections: [(&'static str, &'static str, bool); 6],
 }
 
 fn respond(site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {

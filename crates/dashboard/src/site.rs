@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
-use evenkeel_core::{Client, QueueInfo};
+use evenkeel_core::{Client, Error, List, Page, QueueInfo, ResourceInfo};
 use tokio::sync::Semaphore;
 
 use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
@@ -18,6 +18,7 @@ pub(crate) struct Site {
     pub(crate) pages: Cache<Content>,
     pub(crate) bulk_changes: BulkChanges,
     queues: Cache<Arc<[QueueInfo]>>,
+    resources: Cache<Arc<[ResourceInfo]>>,
     readers: Semaphore,
 }
 
@@ -29,6 +30,7 @@ impl Site {
             pages: Cache::new(),
             bulk_changes: BulkChanges::default(),
             queues: Cache::new(),
+            resources: Cache::new(),
             readers: Semaphore::new(MOST_READERS),
         }
     }
@@ -45,21 +47,30 @@ impl Site {
 
     /// Every queue, as it was a moment ago.
     pub(crate) async fn queues(&self) -> Result<Arc<[QueueInfo]>, Fault> {
-        self.queues.get("", self.read_queues()).await
+        self.queues.get("", read_all(self.client.queues())).await
+    }
+
+    /// Every resource, as it was a moment ago.
+    pub(crate) async fn resources(&self) -> Result<Arc<[ResourceInfo]>, Fault> {
+        self.resources.get("", read_all(self.client.resources())).await
     }
 
     pub(crate) fn forget_readings(&self) {
         self.pages.clear();
         self.queues.clear();
+        self.resources.clear();
     }
+}
 
-    async fn read_queues(&self) -> Result<Arc<[QueueInfo]>, Fault> {
-        let mut page = self.client.queues().await?;
-        let mut queues = page.items().to_vec();
-        while page.cursor().is_some() {
-            page = self.client.queues().after(page.cursor()).await?;
-            queues.extend_from_slice(page.items());
-        }
-        Ok(queues.into())
+async fn read_all<T: Clone>(list: List<T>) -> Result<Arc<[T]>, Fault>
+where
+    List<T>: IntoFuture<Output = Result<Page<T>, Error>>,
+{
+    let mut page = list.clone().await?;
+    let mut items = page.items().to_vec();
+    while page.cursor().is_some() {
+        page = list.clone().after(page.cursor()).await?;
+        items.extend_from_slice(page.items());
     }
+    Ok(items.into())
 }

@@ -4,8 +4,8 @@ use evenkeel_core::{Client, Error, Outcome, Schedule};
 use futures::FutureExt;
 
 use crate::{
-    Context, GroupMetrics, IntoHandler, Next, Queue, Worker, catalog::Selection, handler::SharedValues, hooks::Hooks,
-    installation::Installation, process::Process, settings::Settings, signals::Signals,
+    Context, GroupMetrics, IntoHandler, Next, Queue, Resource, Worker, catalog::Selection, handler::SharedValues,
+    hooks::Hooks, installation::Installation, process::Process, settings::Settings, signals::Signals,
 };
 
 /// The settings of a [`Worker`].
@@ -59,6 +59,12 @@ impl WorkerBuilder {
     /// Declares a queue's limits and retention. This does not keep the worker from serving other queues.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.selection.declared.push(queue);
+        self
+    }
+
+    /// Declares a resource's limits. A worker does not start if a kind of its uses one that nobody has declared or set.
+    pub fn resource(mut self, resource: Resource) -> Self {
+        self.selection.resources.push(resource.0);
         self
     }
 

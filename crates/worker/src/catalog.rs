@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use evenkeel_core::{
     Error, Kind,
-    engine::{self, Claim, Declaration, QueueId},
+    engine::{self, Claim, Declaration, QueueId, ResourceDeclaration},
 };
 
 use crate::{
@@ -21,6 +21,7 @@ pub(crate) struct Selection {
     pub(crate) by_hand: Vec<Registration>,
     pub(crate) only_queues: Option<Vec<String>>,
     pub(crate) declared: Vec<Queue>,
+    pub(crate) resources: Vec<ResourceDeclaration>,
 }
 
 pub(crate) struct ServedQueue {

@@ -12,6 +12,7 @@ use crate::{
     handler::SharedValues,
     hooks::Hooks,
     outage::Outage,
+    resource::Resources,
     settings::Settings,
     telemetry::{Recorders, WorkerMetrics},
 };
@@ -22,6 +23,7 @@ pub(crate) struct Process {
     pub(crate) queues: Vec<ServedQueue>,
     /// Declared, but left out by `only_queues`.
     pub(crate) unserved_queues: Vec<Queue>,
+    pub(crate) resources: Resources,
     pub(crate) shared: Arc<SharedValues>,
     pub(crate) hooks: Hooks,
     pub(crate) recorders: Recorders,
@@ -38,15 +40,17 @@ pub(crate) struct Process {
 impl Process {
     pub(crate) fn new(
         settings: Settings,
-        selection: Selection,
+        mut selection: Selection,
         shared: SharedValues,
         hooks: Hooks,
     ) -> Result<Self, Error> {
         settings.validate()?;
         let recorders = Recorders::new(settings.metrics_addr.is_some())?;
+        let resources = std::mem::take(&mut selection.resources);
         let (queues, unserved_queues) = selection.into_queues(&shared, &recorders)?;
         Ok(Self {
             metrics: WorkerMetrics::new(&recorders, settings.slots),
+            resources: Resources::new(resources, queues.iter().flat_map(ServedQueue::kinds))?,
             settings,
             queues,
             unserved_queues,

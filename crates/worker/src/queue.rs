@@ -119,14 +119,15 @@ impl Queue {
     }
 }
 
-/// What a [`Queue`] gives each group of one tier. Whatever is not set here is as for the queue's other groups.
+/// What a [`Queue`] gives each group of one tier, or a [`Resource`](crate::Resource) each key. Whatever is not set here is
+/// as for the others. A resource has no weights.
 ///
 /// Groups are put in tiers with [`Client::assign_tier`](evenkeel_core::Client::assign_tier). [`Queue`] has an example.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Tier {
-    name: String,
-    terms: Terms,
+    pub(crate) name: String,
+    pub(crate) terms: Terms,
 }
 
 impl Tier {

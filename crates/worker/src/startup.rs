@@ -90,6 +90,9 @@ impl Startup {
             // New claims are bound already, so one that is stuck need not keep the worker from its other queues.
             let _ = session.await_declared_limits(queue).await;
         }
+        for resource in &installation.process.resources.declared {
+            let _ = session.await_declared_limits(&resource.row_name()?).await;
+        }
         installation.claims_fail.store(false, Ordering::Relaxed);
         self.has_declared = true;
         Ok(())
@@ -107,6 +110,7 @@ pub(crate) async fn join(installation: &Arc<Installation>) -> Result<Joined, Err
 async fn take_lease(installation: &Arc<Installation>, session: &mut Session) -> Result<Joined, Error> {
     let process = &*installation.process;
     session.require_schema().await?;
+    process.resources.require_defined(session).await?;
     if let jobs @ 1.. = session.repair_ids(false).await? {
         tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
     }
@@ -118,7 +122,11 @@ async fn take_lease(installation: &Arc<Installation>, session: &mut Session) -> 
         session.open_queue(&queue.name).await?;
     }
     let kinds: Vec<_> = process.queues.iter().flat_map(ServedQueue::kinds).collect();
-    let declarations = Declarations::new(&declared_queues(process), &kinds, installation.schedules.as_ref())?;
+    let mut declarations = Declarations::new(&declared_queues(process), &kinds, installation.schedules.as_ref())?;
+    for resource in &process.resources.declared {
+        session.open_queue(&resource.row_name()?).await?;
+        declarations.add_resource(resource)?;
+    }
     session.subscribe(&kinds).await?;
     let keeper = Keeper::start(installation, &queue_ids, session).await?;
     Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler: Scheduler::new(installation, declarations) })

@@ -16,7 +16,7 @@ use crate::{
     dispatch::{Event, Events},
     installation::Installation,
     outage::{Outage, backoff, is_lasting},
-    telemetry::record_census,
+    telemetry::{record_census, record_resource},
 };
 
 /// How often the gauges are refreshed, and old jobs purged.
@@ -128,6 +128,13 @@ impl Upkeep {
             }
         }
         self.installation.group_gauges.record(&censuses);
+        let process = &self.installation.process;
+        for resource in self.session.resource_census(&process.resources.names()).await? {
+            match resource {
+                Some(resource) => record_resource(&process.recorders, &resource),
+                None => self.next_census = Instant::now() + CENSUS_RETRY,
+            }
+        }
         self.installation.rollups.report(&mut self.session).await
     }
 

@@ -22,13 +22,14 @@ all_are!(SendAndSync:
     Extended, Fetched, FetchedJob, GroupHandle, GroupMetrics, JobFilter, JobHandle, JobId, JobState, Kind, Limit,
     MissedTicks, NewJob, Next, Outcome, OutcomeKind, Overlap, Param<'static>, Queue, QueueHandle, Rate, Schedule,
     ScheduleHandle, Shared<u8>, StopReason, Tier, TierHandle, Timing, Unique, Waited<u8>, Worker, WorkerBuilder,
+    KeyHandle, Resource, ResourceHandle,
 
     Explanation, Failure, Figure, Finding, GroupInfo, JobInfo, LimitSource, Page<JobInfo, JobId>, QueueInfo, Reason,
-    Rollup, ScheduleInfo, Setting<Limit>, Severity, Subscription, TierInfo, TierLimits, WorkerInfo,
+    Rollup, ScheduleInfo, Setting<Limit>, Severity, Subscription, TierInfo, TierLimits, WorkerInfo, KeyInfo, ResourceInfo,
 
     AssignTiers<'static>, Change<bool>, Complete<'static>, Count, Detailed<Enqueue<'static>>, Diagnose, Enqueue<'static>,
     Fetch, Finish<'static>, List<QueueInfo>, ListJobs, ListSchedules<'static>, Publish<'static>, RemoveSchedule,
-    SetSchedule<'static>,
+    SetSchedule<'static>, ChangeLimits,
 
     Drain, Drained, TestContext, TestContextBuilder, TestSchema, evenkeel_dashboard::Dashboard,
 );
@@ -62,7 +63,7 @@ fn futures_of_a_client(client: Client, tx: &deadpool_postgres::Transaction<'_>) 
         any::<AssignTiers>().on(tx), any::<Change<bool>>().on(tx), any::<Complete>().on(tx), any::<Enqueue>().on(tx),
         any::<EnqueueMany>().on(tx), any::<Detailed<Enqueue>>().on(tx), any::<Detailed<EnqueueMany>>().on(tx),
         any::<Fetch>().on(tx), any::<Finish>().on(tx), any::<ListSchedules>().on(tx), any::<Publish>().on(tx),
-        any::<RemoveSchedule>().on(tx), any::<SetSchedule>().on(tx),
+        any::<RemoveSchedule>().on(tx), any::<SetSchedule>().on(tx), any::<ChangeLimits>().on(tx),
     }
 }
 

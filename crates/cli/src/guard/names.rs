@@ -1,6 +1,6 @@
-//! Names of queues and tiers that nothing uses, and that are therefore probably misspelt.
+//! Names of queues, resources and tiers that nothing uses, and that are therefore probably misspelt.
 
-use evenkeel_core::QueueInfo;
+use evenkeel_core::{QueueInfo, ResourceInfo};
 use itertools::Itertools;
 
 use crate::{
@@ -47,6 +47,17 @@ pub(crate) async fn queue_names(app: &App) -> Result<Vec<String>> {
 
 pub(crate) fn unknown_queue(name: &str, known: &[String], if_new: IfNew) -> Failure {
     if_new.refusal(format!("the queue {name:?} has neither jobs nor settings. {}", suggestion(name, known, "queues")))
+}
+
+/// The resource, or `None` if it is new and that is accepted.
+pub(crate) async fn known_resource(app: &App, name: &str, if_new: IfNew) -> Result<Option<ResourceInfo>> {
+    let resource = app.client.resource(name).get().await?;
+    if resource.is_some() || if_new == IfNew::Accept {
+        return Ok(resource);
+    }
+    let known: Vec<_> = paging::all(app.client.resources()).await?.iter().map(|it| it.name().to_owned()).collect();
+    let suggestion = suggestion(name, &known, "resources");
+    Err(if_new.refusal(format!("nobody has declared or set the resource {name:?}. {suggestion}")))
 }
 
 pub(crate) async fn known_tier(app: &App, name: &str, if_new: IfNew) -> Result {

@@ -94,12 +94,10 @@ pub(super) fn timestamp(time: SystemTime) -> Timestamp {
 /// A value and where it is set, with what the code declares if that is overridden.
 pub(crate) fn setting<T: Copy, S: Display>(setting: Setting<T>, words: fn(T) -> S) -> String {
     let (value, declared) = (words(setting.get()), words(setting.declared()));
-    match setting.source() {
-        LimitSource::Group => format!("{value} (set for the group; by the code alone, {declared})"),
-        LimitSource::Tier => format!("{value} (set for the tier; by the code alone, {declared})"),
-        LimitSource::Queue => format!("{value} (set for the queue; by the code alone, {declared})"),
-        LimitSource::DeclaredTier => format!("{value} (declared for the tier)"),
-        LimitSource::DeclaredQueue => format!("{value} (declared for the queue)"),
-        _ => value.to_string(),
+    let source = setting.source();
+    match (source, source.as_str().strip_prefix("declared_")) {
+        (LimitSource::Default, _) => value.to_string(),
+        (_, Some(owner)) => format!("{value} (declared for the {owner})"),
+        (_, None) => format!("{value} (set for the {source}; by the code alone, {declared})"),
     }
 }

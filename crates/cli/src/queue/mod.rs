@@ -8,7 +8,7 @@ pub(crate) use view::{notes, to_json};
 
 use crate::{
     app::App,
-    failure::{Failure, Result},
+    failure::Result,
     guard::{IfNew, known_queue},
     terms::{self, Flag},
 };
@@ -103,7 +103,10 @@ impl Command {
             Self::Set(set) => set.run(app).await?,
             Self::Clear(clear) => clear.run(app).await?,
             Self::Forget { queue, settings } => {
-                forget(app, &queue, &settings).await?;
+                known_queue(app, &queue, IfNew::Refuse).await?;
+                let handle = app.client.queue(&queue);
+                terms::forget(app, &format!("queue {queue:?}"), &settings, async |it| handle.forget_declared(it).await)
+                    .await?;
                 queue
             }
             Self::Pause { queue, create } => {
@@ -119,20 +122,6 @@ impl Command {
         };
         view::show(app, &name).await
     }
-}
-
-async fn forget(app: &App, queue: &str, settings: &[String]) -> Result {
-    known_queue(app, queue, IfNew::Refuse).await?;
-    for setting in settings {
-        if !app.client.queue(queue).forget_declared(setting).await? {
-            let message = format!(
-                "the queue {queue:?} has no declared setting {setting:?}. `evenkeel doctor` lists those to forget"
-            );
-            return Err(Failure::not_found(message));
-        }
-        app.output.note(format!("Forgot {setting}."));
-    }
-    Ok(())
 }
 
 impl Set {

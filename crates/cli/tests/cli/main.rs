@@ -7,6 +7,7 @@ mod kit;
 mod limits;
 mod migrate;
 mod output;
+mod resources;
 mod serve;
 mod settings;
 mod story;

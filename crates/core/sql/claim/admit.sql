@@ -81,8 +81,11 @@ begin
         left join lateral (select * from evenkeel._bucket b where b.group_key = k.key and b.queue_id = q.id limit 1) b on true;
     end if;
     if has_snoozes then
+        -- The snooze of a whole resource has the key ''.
         snoozed_untils := array(
-            select (select max(s.until) filter (where s.until > now) from evenkeel._snooze s where s.queue_id = q.id and s.group_key = k.key)
+            select (
+                select max(s.until) filter (where s.until > now) from evenkeel._snooze s
+                where s.queue_id = q.id and s.group_key = any(array[k.key, case when q.is_resource then '' end]))
             from unnest(keys) k(key));
     end if;
 

@@ -36,4 +36,5 @@ begin
         from evenkeel._declared d where d.queue = queue and d.scope in ('queue', 'groups', 'tier') group by d.scope, d.name
     ) declared(columns), jsonb_populate_record(null::evenkeel._limit, declared.columns) l;
     perform evenkeel._summarize(queue_id);
+    perform evenkeel._wake_if_resource(queue_id);
 end $$;

@@ -1,5 +1,5 @@
--- Changes a queue's live settings. `edits` is an array of objects, each with a `scope` and a `name`, the `columns` that
--- _set_limits takes, and perhaps the `snooze_seconds` of that group.
+-- Changes a queue's or a resource's live settings. `edits` is an array of objects, each with a `scope` and a `name`, the `columns` that
+-- _set_limits takes, and perhaps `snooze_seconds`.
 create or replace function evenkeel._change_limits(queue text, edits jsonb) returns void
 language plpgsql as $$
 declare
@@ -41,9 +41,9 @@ begin
     with taken as (delete from evenkeel._limit_change c returning c)
     select array_agg(t.c order by (t.c).id), array_agg(distinct (t.c).queue) into changes, queues from taken t;
 
-    -- Rows and locks are taken in one order, whatever that of the calls, so two commits cannot deadlock.
+    -- Rows and locks are taken in the order of a claim, whatever that of the calls, so two commits cannot deadlock.
     perform evenkeel._queue_id(q.name) from unnest(queues) q(name);
-    perform evenkeel._lock_limits(q.name) from evenkeel._queue q where q.name = any(queues) order by q.id;
+    perform evenkeel._lock_limits(q.name) from evenkeel._queue q where q.name = any(queues) order by q.is_resource, q.id;
     perform evenkeel._change_limits(c.queue, c.edits) from unnest(changes) c;
     return null;
 end $$;

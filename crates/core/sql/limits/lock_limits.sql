@@ -11,6 +11,12 @@ begin
     return queue_id;
 exception when lock_not_available then
     raise lock_not_available using message = format(
-        'the limits of queue %s are unchanged: a transaction that fetched from it has been open for 20 s. End it and try again',
-        to_json(queue));
+        'the limits of %s are unchanged: a transaction that fetched from it has been open for 20 s. End it and try again',
+        evenkeel._owner_in_words(queue));
 end $$;
+
+-- What a message calls this row of _queue.
+create or replace function evenkeel._owner_in_words(queue text) returns text
+language sql stable as $$
+    select case when starts_with(queue, chr(1)) then 'resource ' || to_json(substr(queue, 2)) else 'queue ' || to_json(queue) end
+$$;

@@ -18,10 +18,15 @@ begin
     end if;
     perform evenkeel._summarize(queue_id);
 
-    if scope = 'group' and limits.paused is not true then
-        -- Resuming a group also ends its snooze.
-        delete from evenkeel._snooze s where change ? 'paused' and s.queue_id = queue_id and s.group_key = name;
+    if limits.paused and scope = 'group' then
+        return;
+    end if;
+    -- Resuming also ends a snooze.
+    delete from evenkeel._snooze s where change -> 'paused' = 'null' and s.queue_id = queue_id and s.group_key = name;
+    if scope = 'group' then
         perform evenkeel._wake_groups(queue, array[name]);
+    else
+        perform evenkeel._wake_if_resource(queue_id);
     end if;
 end $$;
 call evenkeel._pin_plans('evenkeel._set_limits');

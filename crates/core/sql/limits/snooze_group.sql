@@ -1,4 +1,4 @@
--- Lets the group start nothing for this many seconds.
+-- Lets a group, a resource's key, or with '' a whole resource, start nothing for this many seconds.
 create or replace function evenkeel._snooze_group(queue text, group_key text, seconds float8) returns void
 language plpgsql as $$
 declare

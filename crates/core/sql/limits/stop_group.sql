@@ -17,7 +17,7 @@ begin
     end if;
     -- A queue that is being created would neither be seen here, nor see the stop.
     perform pg_advisory_xact_lock('evenkeel._snooze'::regclass::oid::int, 0);
-    queue_ids := array(select q.id from evenkeel._queue q order by q.id);
+    queue_ids := array(select q.id from evenkeel._queue q where not q.is_resource order by q.id);
     insert into evenkeel._snooze select q.id, group_key, until from unnest(queue_ids || 0) q(id);
     return case when stopped_until is null then queue_ids else '{}' end;
 end $$;
@@ -33,12 +33,13 @@ language sql stable as $$
     where latest.until is not null
 $$;
 
--- Extends every stop to a queue whose row the caller has just created.
+-- Extends every stop to a queue whose row the caller has just created. A resource has none: other groups may use that key.
 create or replace function evenkeel._inherit_stops(queue_id int) returns void
 language plpgsql as $$
 begin
     perform pg_advisory_xact_lock_shared('evenkeel._snooze'::regclass::oid::int, 0);
-    insert into evenkeel._snooze select _inherit_stops.queue_id, s.group_key, s.until from evenkeel._snooze s where s.queue_id = 0;
+    insert into evenkeel._snooze select _inherit_stops.queue_id, s.group_key, s.until from evenkeel._snooze s
+    where s.queue_id = 0 and not (select q.is_resource from evenkeel._queue q where q.id = _inherit_stops.queue_id);
 end $$;
 
 -- Ends the group's stop, and its other snoozes too. This takes no queue's lock, since it lets nothing start too soon.
@@ -49,7 +50,7 @@ language plpgsql as $$
 begin
     perform pg_advisory_xact_lock('evenkeel._snooze'::regclass::oid::int, 0);
     delete from evenkeel._snooze s
-    where s.queue_id = any(array(select q.id from evenkeel._queue q order by q.id) || 0) and s.group_key = group_key;
-    perform evenkeel._announce(q.name, group_key) from evenkeel._queue q order by q.id;
+    where s.queue_id = any(array(select q.id from evenkeel._queue q where not q.is_resource order by q.id) || 0) and s.group_key = group_key;
+    perform evenkeel._announce(q.name, group_key) from evenkeel._queue q where not q.is_resource order by q.id;
 end $$;
 call evenkeel._pin_plans('evenkeel._lift_stop');

@@ -2,7 +2,8 @@
 create or replace function evenkeel._tiers_fault(queue text) returns text
 language sql stable as $$
     select format(
-        'queue %s would have limits for %s tiers, and the limit is 100. Clear or forget those that are no longer used', to_json($1), count(*))
+        '%s would have limits for %s tiers, and the limit is 100. Clear or forget those that are no longer used',
+        evenkeel._owner_in_words($1), count(*))
     from (
         select l.name from evenkeel._queue q join evenkeel._limit l on l.queue_id = q.id
         where q.name = $1 and l.scope = 'tier' and not l.declared

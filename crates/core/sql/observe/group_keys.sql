@@ -16,11 +16,7 @@ begin
                 select distinct r.group_key from evenkeel._running r
                 where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
             ) union (
-                select l.name from evenkeel._limit l
-                where l.queue_id = queue_id and l.scope = 'group' and l.name >= first order by 1 limit most
-            ) union (
-                select distinct s.group_key from evenkeel._snooze s
-                where s.queue_id = queue_id and s.group_key >= first and s.until > clock_timestamp() order by 1 limit most
+                select * from evenkeel._keys_with_settings(queue_id, first, most)
             ) union (
                 with recursive hop(group_key, next_key) as (
                     select null::text collate "C", first collate "C"
@@ -36,3 +32,12 @@ begin
         where starts_with(g.key, prefix) order by g.key limit most);
 end $$;
 call evenkeel._pin_plans('evenkeel._group_keys');
+
+-- From `first` on, at least the first `most` keys of a queue's groups, or of a resource, that have a setting or a snooze.
+create or replace function evenkeel._keys_with_settings(queue_id int, first text, most int) returns table (key text)
+language sql stable as $$
+    (select l.name from evenkeel._limit l where l.queue_id = $1 and l.scope = 'group' and l.name >= first collate "C" order by 1 limit most)
+    union (
+        select distinct s.group_key from evenkeel._snooze s
+        where s.queue_id = $1 and s.group_key >= first collate "C" and s.until > clock_timestamp() order by 1 limit most)
+$$;

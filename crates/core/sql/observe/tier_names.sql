@@ -1,4 +1,4 @@
--- Every tier that has a member, or limits in some queue, at one probe each.
+-- Every tier that has a member, or limits in some queue or resource, at one probe each.
 create or replace function evenkeel._tier_names() returns table (name text)
 language sql stable as $$
     with recursive assigned(tier) as (

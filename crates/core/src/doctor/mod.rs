@@ -3,6 +3,7 @@
 mod finding;
 mod listen;
 mod privileges;
+mod resources;
 mod served;
 mod settings;
 mod snapshots;
@@ -61,6 +62,7 @@ impl Diagnose {
             findings.push(privileges::check(client).await?);
             findings.extend(vacuum::check(client).await?);
             findings.extend(served::check(client).await?);
+            findings.extend(resources::check(client).await?);
             findings.extend(settings::check(client).await?);
         }
         Ok(findings)

@@ -13,17 +13,18 @@ pub(super) async fn check(client: &Client) -> Result<Vec<Finding>, Error> {
 }
 
 fn finding(settings: &[Declared]) -> Option<Finding> {
-    let queue = &settings.first()?.place.queue;
+    let owner = settings.first()?.place.owner();
     let values = settings.iter().map(|it| format!("{} = {}", it.place.setting(), it.place.show(it.value.as_ref())));
     let names = settings.iter().map(|it| shell_word(&it.place.setting()));
-    let end_of_flags = if queue.starts_with('-') { "-- " } else { "" };
+    let end_of_flags = if owner.name().starts_with('-') { "-- " } else { "" };
     Some(Finding::warning(
         "settings",
-        format!("The queue {queue:?} has declared settings that no live worker names: {}.", values.format(", ")),
+        format!("The {owner} has declared settings that no live worker names: {}.", values.format(", ")),
         format!(
             "They stay in force, as they should if their workers are only stopped. To remove them, run \
-             `evenkeel queue forget {end_of_flags}{} {}`.",
-            shell_word(queue),
+             `evenkeel {} forget {end_of_flags}{} {}`.",
+            owner.noun(),
+            shell_word(owner.name()),
             names.format(" ")
         ),
     ))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use crate::{Error, GroupInfo, QueueInfo, limits::require_key, observe::validate_longest_waiting};
+use crate::{Error, GroupInfo, Param, QueueInfo, ResourceInfo, limits::require_key, observe::validate_longest_waiting};
 
 const MOST_NAMED: usize = 100;
 
@@ -42,7 +42,34 @@ pub struct Census {
     pub groups: Vec<GroupInfo>,
 }
 
+/// A gauge's name, its help, and its value for a resource.
+pub type ResourceGauge = (&'static str, &'static str, fn(&ResourceInfo) -> f64);
+
+/// What workers and the dashboard's server export of each resource.
+pub const RESOURCE_GAUGES: [ResourceGauge; 3] = [
+    ("evenkeel_resource_running", "Cost of the running jobs that use a resource, under all its keys.", |resource| {
+        resource.running() as f64
+    }),
+    ("evenkeel_resource_keys_at_limit", "Keys of a resource whose running jobs fill their limit.", |resource| {
+        resource.keys_at_limit() as f64
+    }),
+    ("evenkeel_resource_waiting_flows", "Flows that wait for a key of a resource. Capped at 10000.", |resource| {
+        resource.waiting_flows().get() as f64
+    }),
+];
+
 impl Session {
+    /// Counts these resources, in one statement. One that another worker is counting just now is `None`.
+    pub async fn resource_census(&mut self, names: &[&str]) -> Result<Vec<Option<ResourceInfo>>, Error> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql =
+            "select json_agg(evenkeel._census(evenkeel._resource_row_name(r.name)))::text from unnest($1) r(name)";
+        let names: Vec<_> = names.iter().copied().map(Some).collect();
+        self.ask(sql, &[Param::TextArray(Some(&names))]).await
+    }
+
     /// Counts these queues, in one statement.
     pub async fn census(&mut self, watches: &[Watch]) -> Result<Vec<Census>, Error> {
         let watches = serde_json::json!(watches).to_string();

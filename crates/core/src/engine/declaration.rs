@@ -1,14 +1,14 @@
-//! What a worker declares: its queues' settings, its kinds, its subscriptions and its schedules.
+//! What a worker declares: the settings of its queues and resources, its kinds, its subscriptions and its schedules.
 
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{DeclaredSchedules, QueueId, Session, Terms, WorkerId, kinds};
 use crate::{
     Error, Kind, Param,
-    limits::{Declared, Place, Redeclared, Scope},
+    limits::{DEFINED, Declared, Owner, Place, Redeclared, Scope},
     topic::subscription_row,
     transaction::execute,
     validate,
@@ -40,20 +40,9 @@ impl Declaration {
     }
 
     fn settings(&self, queue: &str) -> Result<Vec<Declared>, Error> {
-        if self.tiers.len() > MOST_TIERS {
-            return Err(Error::invalid(format!("it has {} tiers, and the limit is {MOST_TIERS}", self.tiers.len())));
-        }
         let mut settings = self.queue.settings(queue, Scope::Queue)?;
         settings.extend(self.groups.settings(queue, Scope::Groups)?);
-        for (index, (name, terms)) in self.tiers.iter().enumerate() {
-            if self.tiers[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(Error::invalid(format!(
-                    "the tier {name:?} is declared twice: put its settings in one `Tier`"
-                )));
-            }
-            let of_tier = terms.settings(queue, Scope::Tier(name));
-            settings.extend(of_tier.map_err(|fault| Error::invalid(format!("in the tier {name:?}, {fault}")))?);
-        }
+        settings.extend(tier_settings(queue, &self.tiers)?);
         let kept = [("succeeded", self.keep_succeeded), ("dead", self.keep_dead), ("cancelled", self.keep_cancelled)];
         settings.extend(kept.into_iter().filter_map(|(state, keep)| {
             let value = Some(validate::seconds(keep?).into());
@@ -63,10 +52,62 @@ impl Declaration {
     }
 }
 
+/// All that code declares of a resource. `None` leaves a setting as it is.
+#[derive(Debug, Clone, Default)]
+pub struct ResourceDeclaration {
+    /// The resource's name.
+    pub name: String,
+    /// For each key.
+    pub keys: Terms,
+    /// For each key of a tier.
+    pub tiers: Vec<(String, Terms)>,
+}
+
+impl ResourceDeclaration {
+    /// Checks the declaration without a database.
+    pub fn validate(&self) -> Result<(), Error> {
+        let name = &self.name;
+        self.settings().map(drop).map_err(|fault| fault.while_trying(format_args!("declare the resource {name:?}")))
+    }
+
+    /// What stands for the resource where a [`Session`] takes the name of a queue to open or to await.
+    pub fn row_name(&self) -> Result<String, Error> {
+        Owner::Resource(self.name.clone()).row_name()
+    }
+
+    fn settings(&self) -> Result<Vec<Declared>, Error> {
+        if let Some((tier, _)) = self.tiers.iter().find(|(_, terms)| terms.weight.is_some()) {
+            return Err(Error::invalid(format!("the tier {tier:?} has a weight, which only a queue can give")));
+        }
+        let row = self.row_name()?;
+        let mut settings = self.keys.settings(&row, Scope::Groups)?;
+        settings.extend(tier_settings(&row, &self.tiers)?);
+        if settings.is_empty() {
+            settings.push(Declared { place: Place::new(&row, ["groups", "", DEFINED]), value: Some(true.into()) });
+        }
+        Ok(settings)
+    }
+}
+
+fn tier_settings(queue: &str, tiers: &[(String, Terms)]) -> Result<Vec<Declared>, Error> {
+    if tiers.len() > MOST_TIERS {
+        return Err(Error::invalid(format!("it has {} tiers, and the limit is {MOST_TIERS}", tiers.len())));
+    }
+    let mut settings = Vec::new();
+    for (index, (name, terms)) in tiers.iter().enumerate() {
+        if tiers[..index].iter().any(|(earlier, _)| earlier == name) {
+            return Err(Error::invalid(format!("the tier {name:?} is declared twice: put its settings in one `Tier`")));
+        }
+        let of_tier = terms.settings(queue, Scope::Tier(name));
+        settings.extend(of_tier.map_err(|fault| Error::invalid(format!("in the tier {name:?}, {fault}")))?);
+    }
+    Ok(settings)
+}
+
 /// All that one process declares.
 #[derive(Debug, Clone)]
 pub struct Declarations {
-    json: String,
+    json: Value,
     /// When the database first had them. A new lease does not make an old program the latest.
     since: Option<String>,
 }
@@ -87,7 +128,15 @@ impl Declarations {
             "subscriptions": kinds.iter().filter_map(subscription_row).collect::<Vec<_>>(),
             "schedules": schedules.map(DeclaredSchedules::definitions).unwrap_or_default(),
         });
-        Ok(Self { json: json.to_string(), since: None })
+        Ok(Self { json, since: None })
+    }
+
+    /// Adds a resource that is not among them yet, and whose [row](ResourceDeclaration::row_name) is open.
+    pub fn add_resource(&mut self, resource: &ResourceDeclaration) -> Result<(), Error> {
+        if let Value::Array(settings) = &mut self.json["settings"] {
+            settings.extend(resource.settings()?.iter().map(|setting| json!(setting)));
+        }
+        Ok(())
     }
 }
 
@@ -95,6 +144,11 @@ impl Session {
     /// Makes sure of the queue's row.
     pub async fn open_queue(&mut self, queue: &str) -> Result<QueueId, Error> {
         self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await
+    }
+
+    /// Whether anyone has declared the resource, or set anything on it.
+    pub async fn is_resource_defined(&mut self, resource: &str) -> Result<bool, Error> {
+        self.ask("select evenkeel._is_resource_defined($1)::text", &[resource.into()]).await
     }
 
     /// Declares them for as long as this identity lives. They bind every claim that begins later.
@@ -106,9 +160,8 @@ impl Session {
         }
         let sql =
             "select to_json(declared)::text from evenkeel._declare($1::bigint, $2::timestamptz, $3::jsonb) declared";
-        let worker = worker.to_string();
-        let params =
-            [worker.as_str().into(), Param::Text(declarations.since.as_deref()), declarations.json.as_str().into()];
+        let (worker, json) = (worker.to_string(), declarations.json.to_string());
+        let params = [worker.as_str().into(), Param::Text(declarations.since.as_deref()), json.as_str().into()];
         let reply: Reply = self.ask(sql, &params).await?;
         declarations.since = Some(reply.since);
         reply.changes.iter().for_each(Redeclared::log);

@@ -14,9 +14,9 @@ mod session;
 mod testing;
 mod upkeep;
 
-pub use census::{Census, Watch};
+pub use census::{Census, RESOURCE_GAUGES, ResourceGauge, Watch};
 pub use completion::{Completion, Inquiry, complete};
-pub use declaration::{Declaration, Declarations};
+pub use declaration::{Declaration, Declarations, ResourceDeclaration};
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report, Unrecorded};
 pub use lease::{QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Map, Value, json};
 
-use super::{Scope, group::require_key, terms::validate_weight};
+use super::{Owner, Scope, require_key, require_resource_key, terms::validate_weight};
 use crate::{Client, Error, Limit, Rate, Transaction, transaction::execute, validate};
 
 /// Changes of live settings that are made together, or not at all, once this is awaited. Each handle's `change` begins one.
@@ -16,8 +16,9 @@ use crate::{Client, Error, Limit, Rate, Transaction, transaction::execute, valid
 /// | Handle | Has, besides a limit and a rate |
 /// | --- | --- |
 /// | [`QueueHandle`](crate::QueueHandle) | a limit and a rate for each group, and a pause |
-/// | [`TierHandle`](crate::TierHandle) | a weight |
+/// | [`TierHandle`](crate::TierHandle) | a weight, if it is a queue's |
 /// | [`GroupHandle`](crate::GroupHandle) | a weight, a pause and a snooze |
+/// | [`ResourceHandle`](crate::ResourceHandle), [`KeyHandle`](crate::KeyHandle) | a pause and a snooze |
 ///
 /// ```no_run
 /// # use evenkeel_core::*;
@@ -31,7 +32,7 @@ use crate::{Client, Error, Limit, Rate, Transaction, transaction::execute, valid
 #[must_use = "limits change only when this is awaited"]
 pub struct ChangeLimits {
     client: Client,
-    queue: String,
+    owner: Owner,
     target: Target,
     own: Edit,
     each_group: Edit,
@@ -42,9 +43,11 @@ pub struct ChangeLimits {
 /// Whose settings change.
 #[derive(Debug, Clone)]
 pub(super) enum Target {
-    Queue,
+    /// The queue or the resource itself.
+    Whole,
     Tier(String),
     Group(Option<String>),
+    Key(String),
 }
 
 /// For each setting, `None` leaves it as it is, and `Some(None)` clears it.
@@ -56,12 +59,13 @@ struct Edit {
 }
 
 impl ChangeLimits {
-    pub(super) fn new(client: &Client, queue: &str, target: Target) -> Self {
+    pub(super) fn new(client: &Client, owner: Owner, target: Target) -> Self {
         let (own, each_group) = Default::default();
-        Self { client: client.clone(), queue: queue.to_owned(), target, own, each_group, paused: None, snooze: None }
+        Self { client: client.clone(), owner, target, own, each_group, paused: None, snooze: None }
     }
 
-    /// Sets how many handlers may run at once. For a queue, that is the cap on all its groups together.
+    /// Sets how many handlers may run at once. For a queue, that is the cap on all its groups together, and for a resource
+    /// the cost under each key.
     pub fn concurrency(mut self, limit: impl Into<Limit>) -> Self {
         self.own.concurrency = Some(Some(limit.into()));
         self
@@ -73,7 +77,8 @@ impl ChangeLimits {
         self
     }
 
-    /// Sets how many jobs may be claimed in a period. For a queue, that is for all its groups together.
+    /// Sets how many jobs may be claimed in a period. For a queue, that is for all its groups together, and for a
+    /// resource it is the cost under each key.
     pub fn rate(mut self, rate: Rate) -> Self {
         self.own.rate = Some(Some(rate));
         self
@@ -146,25 +151,29 @@ impl ChangeLimits {
     }
 
     async fn call(&self, sql: &str, mut transaction: impl Transaction) -> Result<(), Error> {
-        validate::name("queue", &self.queue)?;
-        let edits = self.edits()?.to_string();
-        execute(&mut transaction, &self.client.sql(sql), &[self.queue.as_str().into(), edits.as_str().into()]).await
+        let (row, edits) = (self.owner.row_name()?, self.edits()?.to_string());
+        execute(&mut transaction, &self.client.sql(sql), &[row.as_str().into(), edits.as_str().into()]).await
     }
 
     /// The argument of `_change_limits`.
     fn edits(&self) -> Result<Value, Error> {
         self.refuse_foreign_settings()?;
         let scope = match &self.target {
-            Target::Queue => Scope::Queue,
+            Target::Whole => Scope::Queue,
             Target::Tier(name) => Scope::Tier(name),
             Target::Group(key) => Scope::Group(require_key(key.as_deref())?),
+            Target::Key(key) => Scope::Group(require_resource_key(key)?),
         };
         let [scope, name] = scope.validate()?;
-        let mut columns = self.own.columns()?;
+        let (own, each_group) = match (&self.owner, &self.target) {
+            (Owner::Resource(_), Target::Whole) => (&Edit::default(), &self.own),
+            _ => (&self.own, &self.each_group),
+        };
+        let mut columns = own.columns()?;
         columns.extend(self.paused.map(|paused| ("paused".to_owned(), json!(paused.then_some(true)))));
         Ok(json!([
             { "scope": scope, "name": name, "columns": columns, "snooze_seconds": self.snooze.map(validate::seconds) },
-            { "scope": "groups", "name": "", "columns": self.each_group.columns()? },
+            { "scope": "groups", "name": "", "columns": each_group.columns()? },
         ]))
     }
 
@@ -172,10 +181,12 @@ impl ChangeLimits {
         let weight = (self.own.weight.is_some(), "weight");
         let each_group = (self.each_group != Edit::default(), "`group_concurrency` or `group_rate`");
         let (pause, snooze) = ((self.paused.is_some(), "pause"), (self.snooze.is_some(), "snooze"));
-        let (subject, foreign): (_, &[_]) = match self.target {
-            Target::Queue => ("a queue", &[weight, snooze]),
-            Target::Tier(_) => ("a tier", &[each_group, pause, snooze]),
-            Target::Group(_) => ("a group", &[each_group]),
+        let (subject, foreign): (_, &[_]) = match (&self.target, &self.owner) {
+            (Target::Whole, Owner::Queue(_)) => ("a queue", &[weight, snooze]),
+            (Target::Whole | Target::Key(_), _) => ("a resource", &[weight, each_group]),
+            (Target::Tier(_), Owner::Queue(_)) => ("a tier", &[each_group, pause, snooze]),
+            (Target::Tier(_), Owner::Resource(_)) => ("a resource's tier", &[weight, each_group, pause, snooze]),
+            (Target::Group(_), _) => ("a group", &[each_group]),
         };
         match foreign.iter().find(|(is_named, _)| *is_named) {
             Some((_, setting)) => Err(Error::invalid(format!("{subject} has no {setting}, so nothing is changed"))),

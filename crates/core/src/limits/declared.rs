@@ -5,8 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::StoredRate;
-use crate::{Error, Limit, QueueHandle, Rate, transaction::query_json, validate};
+use super::{Owner, StoredRate};
+use crate::{Client, Error, Limit, QueueHandle, Rate, ResourceHandle, transaction::query_json, validate};
+
+/// What a resource declares when it names no limit, so that it has a row of `_limit` all the same.
+pub(crate) const DEFINED: &str = "defined";
 
 /// The key of a row of `_declared`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,11 +42,16 @@ impl Place {
         Self { queue: queue.to_owned(), scope: scope.to_owned(), name: name.to_owned(), field: field.to_owned() }
     }
 
+    pub(crate) fn owner(&self) -> Owner {
+        Owner::of_row(&self.queue)
+    }
+
     /// The setting's name, as [`QueueHandle::forget_declared`] takes it.
     pub(crate) fn setting(&self) -> String {
         let Self { scope, name, field, .. } = self;
         match scope.as_str() {
             "queue" => field.clone(),
+            "groups" if self.owner().is_resource() => field.clone(),
             "groups" => format!("group_{field}"),
             "retention" => format!("keep_{field}"),
             "kind" => format!("kind.{name}"),
@@ -51,17 +59,24 @@ impl Place {
         }
     }
 
-    fn parse(queue: &str, setting: &str) -> Result<Self, Error> {
-        validate::name("queue", queue)?;
+    fn parse(owner: &Owner, setting: &str) -> Result<Self, Error> {
+        let row = owner.row_name()?;
         let of_tier = setting.strip_prefix("tier.").and_then(|rest| rest.rsplit_once('.'));
-        let key = match (setting.split_once('_').unwrap_or_default(), of_tier) {
-            (_, Some((tier, field @ ("concurrency" | "rate" | "weight")))) => {
+        let key = match (owner, setting.split_once('_').unwrap_or_default(), of_tier) {
+            (_, _, Some((tier, field @ ("concurrency" | "rate" | "weight")))) => {
                 validate::name("tier", tier)?;
                 ["tier", tier, field]
             }
+            (Owner::Resource(_), ..) if matches!(setting, "concurrency" | "rate" | DEFINED) => ["groups", "", setting],
+            (Owner::Resource(_), ..) => {
+                return Err(Error::invalid(format!(
+                    "{setting:?} is not a resource's setting: name one of concurrency, rate, {DEFINED}, \
+                     tier.NAME.concurrency and tier.NAME.rate"
+                )));
+            }
             _ if matches!(setting, "concurrency" | "rate") => ["queue", "", setting],
-            (("group", field @ ("concurrency" | "rate")), _) => ["groups", "", field],
-            (("keep", state @ ("succeeded" | "dead" | "cancelled")), _) => ["retention", "", state],
+            (_, ("group", field @ ("concurrency" | "rate")), _) => ["groups", "", field],
+            (_, ("keep", state @ ("succeeded" | "dead" | "cancelled")), _) => ["retention", "", state],
             _ => {
                 return Err(Error::invalid(format!(
                     "{setting:?} is not a setting: name one of concurrency, rate, group_concurrency, group_rate, \
@@ -69,7 +84,7 @@ impl Place {
                 )));
             }
         };
-        Ok(Self::new(queue, key))
+        Ok(Self::new(&row, key))
     }
 
     /// One of this setting's values, as people write it.
@@ -91,8 +106,10 @@ impl Redeclared {
         let Self { new: Declared { place, value }, old_value, worker } = self;
         // A kind that is served for the first time changes nothing that held.
         if place.scope != "kind" || old_value.is_some() {
+            let owner = place.owner();
             tracing::info!(
-                queue = place.queue,
+                queue = (!owner.is_resource()).then(|| owner.name()),
+                resource = owner.is_resource().then(|| owner.name()),
                 setting = place.setting(),
                 old = place.show(old_value.as_ref()),
                 new = place.show(value.as_ref()),
@@ -115,14 +132,28 @@ impl QueueHandle {
     /// # Ok(()) }
     /// ```
     pub async fn forget_declared(&self, setting: &str) -> Result<bool, Error> {
-        let place = Place::parse(&self.name, setting)?;
-        let sql = self.client.sql("select coalesce(evenkeel._forget_declared($1, $2, $3, $4), 'null')::text");
-        let params = [&place.queue, &place.scope, &place.name, &place.field].map(|text| text.as_str().into());
-        let old_value: Option<Value> = query_json(&mut self.client.database(), &sql, &params).await?;
-        let was_declared = old_value.is_some();
-        if was_declared {
-            Redeclared { new: Declared { place, value: None }, old_value, worker: None }.log();
-        }
-        Ok(was_declared)
+        forget(&self.client, &self.owner(), setting).await
     }
+}
+
+impl ResourceHandle {
+    /// Removes a setting that code once declared, and returns whether there was one. One that a live worker names is refused.
+    ///
+    /// The settings are `concurrency`, `rate`, those like `tier.pro.rate`, and `defined`, which stands for a declaration that
+    /// named none. A resource that is left without any setting holds its jobs back.
+    pub async fn forget_declared(&self, setting: &str) -> Result<bool, Error> {
+        forget(&self.client, &self.owner(), setting).await
+    }
+}
+
+async fn forget(client: &Client, owner: &Owner, setting: &str) -> Result<bool, Error> {
+    let place = Place::parse(owner, setting)?;
+    let sql = client.sql("select coalesce(evenkeel._forget_declared($1, $2, $3, $4), 'null')::text");
+    let params = [&place.queue, &place.scope, &place.name, &place.field].map(|text| text.as_str().into());
+    let old_value: Option<Value> = query_json(&mut client.database(), &sql, &params).await?;
+    let was_declared = old_value.is_some();
+    if was_declared {
+        Redeclared { new: Declared { place, value: None }, old_value, worker: None }.log();
+    }
+    Ok(was_declared)
 }

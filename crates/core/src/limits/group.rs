@@ -39,7 +39,7 @@ pub struct GroupHandle {
 impl GroupHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
-        ChangeLimits::new(&self.queue.client, &self.queue.name, Target::Group(self.key.clone()))
+        ChangeLimits::new(&self.queue.client, self.queue.owner(), Target::Group(self.key.clone()))
     }
 
     /// Sets how many handlers of this group may run at once.

@@ -1,4 +1,4 @@
-use super::{ChangeLimits, change::Target};
+use super::{ChangeLimits, Owner, change::Target};
 use crate::{Client, Error, Limit, Rate};
 
 impl Client {
@@ -37,7 +37,7 @@ pub struct QueueHandle {
 impl QueueHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
-        ChangeLimits::new(&self.client, &self.name, Target::Queue)
+        ChangeLimits::new(&self.client, self.owner(), Target::Whole)
     }
 
     /// Caps the handlers of the whole queue, whatever their groups.
@@ -88,5 +88,9 @@ impl QueueHandle {
     /// Ends the queue's pause. Groups that are paused themselves stay so.
     pub async fn resume(&self) -> Result<(), Error> {
         self.change().resume().await
+    }
+
+    pub(crate) fn owner(&self) -> Owner {
+        Owner::Queue(self.name.clone())
     }
 }

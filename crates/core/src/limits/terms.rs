@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Declared, Place};
+use super::{Declared, Owner, Place};
 use crate::{Error, Limit, Rate, validate};
 
 const MOST_WEIGHT: u32 = 1000;
@@ -42,8 +42,8 @@ pub struct Terms {
 impl Terms {
     /// The settings that are named.
     pub(crate) fn settings(&self, queue: &str, scope: Scope<'_>) -> Result<Vec<Declared>, Error> {
-        // A tier's unlimited hides the queue's limit. Any other has nothing to hide, and so removes the setting.
-        let is_tier = matches!(scope, Scope::Tier(_));
+        // A tier's unlimited hides the queue's limit, and a resource's keeps it defined. Any other removes the setting.
+        let stores_unlimited = matches!(scope, Scope::Tier(_)) || Owner::of_row(queue).is_resource();
         let [scope, name] = scope.validate()?;
         let has_no_limit = self.concurrency == Some(Limit::UNLIMITED);
         let has_no_rate = self.rate.is_some_and(|rate| rate.is_unlimited());
@@ -55,7 +55,7 @@ impl Terms {
         let named = fields.into_iter().filter(|(_, value, _)| !value.is_null());
         let settings = named.map(|(field, value, is_unlimited)| Declared {
             place: Place::new(queue, [scope, name, field]),
-            value: (is_tier || !is_unlimited).then_some(value),
+            value: (stores_unlimited || !is_unlimited).then_some(value),
         });
         Ok(settings.collect())
     }

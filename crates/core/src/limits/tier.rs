@@ -1,12 +1,15 @@
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{ChangeLimits, change::Target, group::require_key};
-use crate::{Client, Error, GroupKey, Limit, Param, QueueHandle, Rate, Transaction, transaction::execute, validate};
+use super::{ChangeLimits, Owner, change::Target, group::require_key};
+use crate::{
+    Client, Error, GroupKey, Limit, Param, QueueHandle, Rate, ResourceHandle, Transaction, transaction::execute,
+    validate,
+};
 
 const MOST_ASSIGNMENTS: usize = 1_000_000;
 
 impl Client {
-    /// Puts a group in a tier, such as `"pro"`, on every queue. Each queue says what it gives that tier.
+    /// Puts a group in a tier, such as `"pro"`, on every queue and resource. Each of those says what it gives that tier.
     ///
     /// ```no_run
     /// # async fn upgrade(client: evenkeel_core::Client, tx: tokio_postgres::Transaction<'_>) -> Result<(), evenkeel_core::Error> {
@@ -84,12 +87,19 @@ impl<'a> IntoFuture for AssignTiers<'a> {
 impl QueueHandle {
     /// What this queue gives each group of a tier. A queue can have limits for 100 tiers.
     pub fn tier(&self, name: impl Into<String>) -> TierHandle {
-        TierHandle { queue: self.clone(), name: name.into() }
+        TierHandle { client: self.client.clone(), owner: self.owner(), name: name.into() }
     }
 }
 
-/// One tier on one queue. Each of its groups gets these limits for itself, unless it has its own. Changes take effect
-/// as those of a [`QueueHandle`] do.
+impl ResourceHandle {
+    /// What this resource gives each key of a tier. A key is in the tier of the group that has the same key.
+    pub fn tier(&self, name: impl Into<String>) -> TierHandle {
+        TierHandle { client: self.client.clone(), owner: self.owner(), name: name.into() }
+    }
+}
+
+/// One tier on one queue or resource. Each of its groups, or keys, gets these limits for itself, unless it has its own.
+/// Changes take effect as those of a [`QueueHandle`] do. A resource has no weights.
 ///
 /// ```no_run
 /// # use evenkeel_core::*;
@@ -104,14 +114,15 @@ impl QueueHandle {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct TierHandle {
-    queue: QueueHandle,
+    client: Client,
+    owner: Owner,
     name: String,
 }
 
 impl TierHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
-        ChangeLimits::new(&self.queue.client, &self.queue.name, Target::Tier(self.name.clone()))
+        ChangeLimits::new(&self.client, self.owner.clone(), Target::Tier(self.name.clone()))
     }
 
     /// Sets how many handlers of each group may run at once.

@@ -13,7 +13,7 @@ const MOST_LONGEST_WAITING: usize = 100;
 impl QueueHandle {
     /// The groups that have an unfinished job, a setting or a snooze in this queue.
     pub fn groups(&self) -> List<GroupInfo> {
-        List::new(&self.client, include_str!("../../sql/queries/list_groups.sql"), Some(self.name.clone()))
+        List::new(&self.client, include_str!("../../sql/queries/list_groups.sql"), Some(self.owner()))
     }
 
     /// The groups whose ready jobs have waited longest, the longest first: from 1 to 100 of them.

@@ -3,13 +3,13 @@ use std::marker::PhantomData;
 use futures::{FutureExt, future::BoxFuture};
 use serde::de::DeserializeOwned;
 
-use crate::{Client, Error, Page, page, validate};
+use crate::{Client, Error, Page, limits::Owner, page};
 
 /// No name or key is longer, nor any cursor.
 const MOST_BYTES: usize = 512;
 
-/// A [`Page`] of queues, groups, tiers or workers that is read once this is awaited. They come in the byte order of
-/// their names.
+/// A [`Page`] of queues, groups, resources, keys, tiers or workers that is read once this is awaited. They come in the
+/// byte order of their names.
 ///
 /// ```no_run
 /// # async fn example(client: evenkeel_core::Client) -> Result<(), evenkeel_core::Error> {
@@ -24,7 +24,7 @@ const MOST_BYTES: usize = 512;
 pub struct List<T> {
     client: Client,
     sql: &'static str,
-    queue: Option<String>,
+    owner: Option<Owner>,
     prefix: String,
     after: String,
     limit: usize,
@@ -32,9 +32,9 @@ pub struct List<T> {
 }
 
 impl<T> List<T> {
-    pub(super) fn new(client: &Client, sql: &'static str, queue: Option<String>) -> Self {
+    pub(super) fn new(client: &Client, sql: &'static str, owner: Option<Owner>) -> Self {
         let (prefix, after) = Default::default();
-        Self { client: client.clone(), sql, queue, prefix, after, limit: page::DEFAULT_ITEMS, items: PhantomData }
+        Self { client: client.clone(), sql, owner, prefix, after, limit: page::DEFAULT_ITEMS, items: PhantomData }
     }
 
     /// Lists only those whose name or key begins with exactly this text.
@@ -63,7 +63,7 @@ impl<T> List<T> {
                 return Err(Error::invalid(message));
             }
         }
-        self.queue.iter().try_for_each(|queue| validate::name("queue", queue))
+        self.owner.iter().try_for_each(|owner| owner.row_name().map(drop))
     }
 }
 
@@ -76,7 +76,7 @@ impl<T: DeserializeOwned + Send + 'static> IntoFuture for List<T> {
             self.validate()?;
             let limit = self.limit.to_string();
             let mut params = vec![self.prefix.as_str(), self.after.as_str(), limit.as_str()];
-            params.extend(self.queue.as_deref());
+            params.extend(self.owner.as_ref().map(Owner::name));
             self.client.observe(self.sql, &params).await
         }
         .boxed()

@@ -1,4 +1,4 @@
-//! Looking at queues, groups, tiers and workers, and asking why a job waits. Nothing here writes or takes a lock.
+//! Looking at queues, groups, resources, tiers and workers, and asking why a job waits. Nothing here writes or takes a lock.
 
 mod explain;
 mod figure;
@@ -6,6 +6,7 @@ mod group;
 mod list;
 mod queue;
 mod reason;
+mod resource;
 mod rollup;
 mod sentence;
 mod setting;
@@ -22,12 +23,13 @@ pub(crate) use group::validate_longest_waiting;
 pub use list::List;
 pub use queue::QueueInfo;
 pub use reason::Reason;
+pub use resource::{KeyInfo, ResourceInfo};
 pub use rollup::Rollup;
 pub use setting::{LimitSource, Setting};
 pub use tier::{TierInfo, TierLimits};
 pub use worker::WorkerInfo;
 
-use crate::{Client, Error, Param, QueueHandle, transaction::query_json, validate};
+use crate::{Client, Error, Param, QueueHandle, ResourceHandle, transaction::query_json, validate};
 
 impl Client {
     async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
@@ -40,6 +42,14 @@ impl QueueHandle {
     /// The queue's name is `$1`, and `params` follow it.
     async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
         validate::name("queue", &self.name)?;
+        self.client.observe(sql, &[&[self.name.as_str()], params].concat()).await
+    }
+}
+
+impl ResourceHandle {
+    /// The resource's name is `$1`, and `params` follow it.
+    async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
+        validate::name("resource", &self.name)?;
         self.client.observe(sql, &[&[self.name.as_str()], params].concat()).await
     }
 }

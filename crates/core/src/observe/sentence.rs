@@ -111,6 +111,9 @@ fn origin(source: LimitSource, tier: Option<&str>) -> String {
         LimitSource::DeclaredTier => format!("declared for the tier {tier:?}"),
         LimitSource::Queue => "set for the queue".to_owned(),
         LimitSource::DeclaredQueue => "declared for the queue".to_owned(),
+        LimitSource::Key => "set for the key".to_owned(),
+        LimitSource::Resource => "set for the resource".to_owned(),
+        LimitSource::DeclaredResource => "declared for the resource".to_owned(),
         LimitSource::Default => "the default".to_owned(),
     }
 }

@@ -47,14 +47,20 @@ impl<T> Setting<T> {
 pub enum LimitSource {
     /// On the group itself, live.
     Group,
-    /// On the group's tier, live.
+    /// On the resource's key itself, live.
+    Key,
+    /// On the tier of the group or the key, live.
     Tier,
-    /// In the code's declaration of the group's tier.
+    /// In the code's declaration of that tier.
     DeclaredTier,
     /// On the queue, live.
     Queue,
     /// In the code's declaration of the queue.
     DeclaredQueue,
+    /// On the resource, live.
+    Resource,
+    /// In the code's declaration of the resource.
+    DeclaredResource,
     /// Nowhere: there is no limit and no rate, and the weight is 1.
     Default,
 }
@@ -64,10 +70,13 @@ impl LimitSource {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Group => "group",
+            Self::Key => "key",
             Self::Tier => "tier",
             Self::DeclaredTier => "declared_tier",
             Self::Queue => "queue",
             Self::DeclaredQueue => "declared_queue",
+            Self::Resource => "resource",
+            Self::DeclaredResource => "declared_resource",
             Self::Default => "default",
         }
     }

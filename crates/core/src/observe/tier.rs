@@ -1,10 +1,10 @@
 use serde::Deserialize;
 
 use super::{Figure, List, Setting, figure::LowerBounds, setting};
-use crate::{Client, Error, GroupKey, Limit, QueueHandle, Rate, limits::require_key};
+use crate::{Client, Error, GroupKey, Limit, QueueHandle, Rate, ResourceHandle, limits::require_key};
 
 impl Client {
-    /// The tiers that have a member, or limits in some queue.
+    /// The tiers that have a member, or limits in some queue or resource.
     pub fn tiers(&self) -> List<TierInfo> {
         List::new(self, include_str!("../../sql/queries/list_tiers.sql"), None)
     }
@@ -27,6 +27,16 @@ impl QueueHandle {
     }
 }
 
+impl ResourceHandle {
+    /// The tiers for which this resource has limits, declared or live, in the order of their names.
+    pub async fn tiers(&self) -> Result<Vec<TierLimits>, Error> {
+        let sql = "select coalesce(json_agg(t order by t.tier collate \"C\"), '[]')::text from (
+            select *, 1 as weight, 'default' as weight_source, 1 as declared_weight
+            from evenkeel.resource_tier_limits l where l.resource = $1) t";
+        self.observe(sql, &[]).await
+    }
+}
+
 /// A tier of the whole installation.
 ///
 /// ```no_run
@@ -43,6 +53,7 @@ pub struct TierInfo {
     members: u64,
     lower_bounds: LowerBounds,
     queues: Vec<String>,
+    resources: Vec<String>,
 }
 
 impl TierInfo {
@@ -56,13 +67,18 @@ impl TierInfo {
         self.lower_bounds.figure("members", self.members)
     }
 
-    /// The queues that have limits for it. With none, being in it changes nothing.
+    /// The queues that have limits for it.
     pub fn queues(&self) -> &[String] {
         &self.queues
     }
+
+    /// The resources that have limits for it.
+    pub fn resources(&self) -> &[String] {
+        &self.resources
+    }
 }
 
-/// What one queue gives each group of one tier, unless the group has settings of its own.
+/// What one queue gives each group of one tier, or one resource each key, unless that has settings of its own.
 ///
 /// ```no_run
 /// # use evenkeel_core::*;

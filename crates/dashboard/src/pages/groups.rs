@@ -1,7 +1,7 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use askama::Template;
-use evenkeel_core::{GroupInfo, QueueInfo, Rate};
+use evenkeel_core::{GroupInfo, QueueInfo};
 
 use super::{Content, Visit, queues};
 use crate::{
@@ -88,7 +88,6 @@ async fn section(visit: &Visit<'_>, queue: &QueueInfo, prefix: &str, rows: usize
 
 pub(super) fn table(queue: &str, groups: &[GroupInfo], when_empty: &'static str) -> Table {
     let row = |group: &GroupInfo| {
-        let rate = group.rate().get();
         vec![
             Cell::group(queue, Some(group.key())).note(group.tier().map(|tier| format!("{tier} tier"))),
             status(group),
@@ -96,7 +95,7 @@ pub(super) fn table(queue: &str, groups: &[GroupInfo], when_empty: &'static str)
             Cell::figure(group.ready()),
             Cell::wait(group.oldest_wait()),
             Cell::figure(group.scheduled()),
-            if rate == Rate::UNLIMITED { Cell::none() } else { Cell::text(rate.to_string()) },
+            Cell::rate(group.rate().get()),
         ]
     };
     Table::new(COLUMNS, groups.iter().map(row).collect(), when_empty)

@@ -4,9 +4,12 @@ mod group;
 mod groups;
 mod job;
 mod jobs;
+mod key;
 mod question;
 mod queue;
 mod queues;
+mod resource;
+mod resources;
 mod schedules;
 mod workers;
 
@@ -22,6 +25,9 @@ pub(crate) enum Page {
     Queue,
     Groups,
     Group,
+    Resources,
+    Resource,
+    Key,
     Jobs,
     Job,
     Workers,
@@ -29,11 +35,23 @@ pub(crate) enum Page {
 }
 
 impl Page {
-    pub(crate) const ALL: [Self; 8] =
-        [Self::Queues, Self::Queue, Self::Groups, Self::Group, Self::Jobs, Self::Job, Self::Workers, Self::Schedules];
-    pub(crate) const SECTIONS: [(Self, &str); 5] = [
+    pub(crate) const ALL: [Self; 11] = [
+        Self::Queues,
+        Self::Queue,
+        Self::Groups,
+        Self::Group,
+        Self::Resources,
+        Self::Resource,
+        Self::Key,
+        Self::Jobs,
+        Self::Job,
+        Self::Workers,
+        Self::Schedules,
+    ];
+    pub(crate) const SECTIONS: [(Self, &str); 6] = [
         (Self::Queues, "Queues"),
         (Self::Groups, "Groups"),
+        (Self::Resources, "Resources"),
         (Self::Jobs, "Jobs"),
         (Self::Workers, "Workers"),
         (Self::Schedules, "Schedules"),
@@ -45,6 +63,9 @@ impl Page {
             Self::Queue => "queue",
             Self::Groups => "groups",
             Self::Group => "group",
+            Self::Resources => "resources",
+            Self::Resource => "resource",
+            Self::Key => "key",
             Self::Jobs => "jobs",
             Self::Job => "job",
             Self::Workers => "workers",
@@ -56,13 +77,14 @@ impl Page {
         match self {
             Self::Queue => Self::Queues,
             Self::Group => Self::Groups,
+            Self::Resource | Self::Key => Self::Resources,
             Self::Job => Self::Jobs,
             list => list,
         }
     }
 
     pub(crate) fn has_forms(self) -> bool {
-        matches!(self, Self::Queue | Self::Group | Self::Jobs | Self::Job)
+        matches!(self, Self::Queue | Self::Group | Self::Resource | Self::Key | Self::Jobs | Self::Job)
     }
 
     pub(crate) async fn read(self, visit: &Visit<'_>) -> Result<Content, Fault> {
@@ -71,6 +93,9 @@ impl Page {
             Self::Queue => queue::read(visit).await,
             Self::Groups => groups::read(visit).await,
             Self::Group => group::read(visit).await,
+            Self::Resources => resources::read(visit).await,
+            Self::Resource => resource::read(visit).await,
+            Self::Key => key::read(visit).await,
             Self::Jobs => jobs::read(visit).await,
             Self::Job => job::read(visit).await,
             Self::Workers => workers::read(visit).await,

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use askama::Template;
-use evenkeel_core::{Figure, JobId, JobState};
+use evenkeel_core::{Figure, JobId, JobState, Limit, Rate};
 use evenkeel_duration::rounded;
 
 use crate::{params::link, text};
@@ -93,6 +93,18 @@ impl Cell {
 
     pub(crate) fn group(queue: &str, key: Option<&str>) -> Self {
         key.map_or_else(Self::none, |key| Self::text(key).link(link("group", &[("queue", queue), ("group", key)])))
+    }
+
+    pub(crate) fn resource(name: &str) -> Self {
+        Self::text(name).link(link("resource", &[("resource", name)]))
+    }
+
+    pub(crate) fn limit(limit: Limit) -> Self {
+        limit.get().map_or_else(Self::none, |limit| Self::text(text::number(limit.into())))
+    }
+
+    pub(crate) fn rate(rate: Rate) -> Self {
+        if rate.is_unlimited() { Self::none() } else { Self::text(rate.to_string()) }
     }
 
     pub(crate) fn job(id: JobId) -> Self {

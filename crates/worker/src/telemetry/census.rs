@@ -1,6 +1,6 @@
-//! The gauges of a whole queue, which are counted in the database.
+//! The gauges of a whole queue or resource, which are counted in the database.
 
-use evenkeel_core::{JobState, QueueInfo};
+use evenkeel_core::{JobState, QueueInfo, ResourceInfo, engine::RESOURCE_GAUGES};
 
 use super::{Recorders, unix_seconds};
 
@@ -37,4 +37,10 @@ pub(crate) fn record_census(recorders: &Recorders, queue: &QueueInfo) {
         "Unix time at which the newest stored dead job in the whole cluster died, or 0.",
         queue.last_died_at().map_or(0.0, unix_seconds),
     );
+}
+
+pub(crate) fn record_resource(recorders: &Recorders, resource: &ResourceInfo) {
+    for (name, help, value) in RESOURCE_GAUGES {
+        recorders.gauge(name, help, &[("resource", resource.name())]).set(value(resource));
+    }
 }

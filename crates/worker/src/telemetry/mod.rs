@@ -8,7 +8,7 @@ mod server;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub(crate) use census::record_census;
+pub(crate) use census::{record_census, record_resource};
 use evenkeel_core::Kind;
 pub(crate) use groups::GroupGauges;
 pub use groups::GroupMetrics;

@@ -1,0 +1,163 @@
+use std::convert::identity;
+
+use evenkeel_core::{KeyInfo, ResourceInfo, TierLimits};
+use serde_json::{Value, json};
+
+use crate::{
+    app::{App, shell_word},
+    failure::Result,
+    guard::{IfNew, known_resource},
+    output::{Details, Table, json, text},
+    paging,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct List {
+    /// The resource whose keys to list
+    resource: Option<String>,
+    /// Only names or keys that begin with exactly this
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
+    /// The most keys
+    #[arg(long, short = 'n', default_value = "50", value_parser = paging::limit(), value_name = "NUMBER", requires = "resource")]
+    limit: usize,
+    /// Go on after this key
+    #[arg(long, value_name = "KEY", requires = "resource")]
+    after: Option<String>,
+}
+
+impl List {
+    pub(super) async fn run(self, app: &App) -> Result {
+        let prefix = self.prefix.unwrap_or_default();
+        let Some(name) = &self.resource else {
+            let resources = paging::all(app.client.resources().prefix(prefix)).await?;
+            let headings =
+                ["RESOURCE", ">RUNNING", ">KEYS AT LIMIT", ">WAITING FLOWS", ">KEY LIMIT", "KEY RATE", "NOTES"];
+            let values: Value = resources.iter().map(to_json).collect();
+            return app.output.show(&json!({ "resources": values }), Table::new(headings, resources.iter().map(row)));
+        };
+        known_resource(app, name, IfNew::Refuse).await?;
+        let listing = app.client.resource(name).keys().prefix(prefix);
+        let (keys, next) = paging::up_to(self.limit, listing, self.after).await?;
+        let headings = ["KEY", "TIER", ">RUNNING", ">LIMIT", ">WAITING FLOWS", "RATE", "NOTES"];
+        let values: Value = keys.iter().map(|key| key_to_json(name, key)).collect();
+        app.output.show(&json!({ "keys": values, "next": next }), Table::new(headings, keys.iter().map(key_row)))?;
+        if let Some(cursor) = next {
+            app.output.note(format!("There are more: add --after={}", shell_word(&cursor)));
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn show(app: &App, name: &str) -> Result {
+    let handle = app.client.resource(name);
+    let Some(resource) = handle.get().await? else {
+        let sentence = format!("The resource {name:?} has no settings left, so no job that uses it starts.");
+        return app.output.say(&json!({ "name": name, "defined": false }), sentence);
+    };
+    let tiers = handle.tiers().await?;
+    let mut details = Details::default();
+    details
+        .add("Resource", name)
+        .add("Defined", if resource.is_defined() { "yes" } else { "no, so no job that uses it starts" })
+        .add("Paused", if resource.is_paused() { "yes" } else { "no" })
+        .add_some("Snoozed until", resource.snoozed_until().map(text::time))
+        .add("Running cost", resource.running())
+        .add("Keys at limit", resource.keys_at_limit())
+        .add("Waiting flows", resource.waiting_flows())
+        .add("Key concurrency", text::setting(resource.concurrency(), identity))
+        .add("Key rate", text::setting(resource.rate(), identity));
+    for tier in &tiers {
+        details.add(
+            "Tier",
+            format!("{}: concurrency {}, rate {}", tier.name(), tier.concurrency().get(), tier.rate().get()),
+        );
+    }
+    let mut value = to_json(&resource);
+    value["tiers"] = tiers.iter().map(tier_to_json).collect();
+    app.output.show(&value, details)
+}
+
+pub(super) async fn show_key(app: &App, resource: &str, key: &str) -> Result {
+    let key = app.client.resource(resource).key(key).get().await?;
+    let mut details = Details::default();
+    details
+        .add("Key", key.key())
+        .add("Resource", resource)
+        .add_some("Tier", key.tier())
+        .add("Paused", if key.is_paused() { "yes" } else { "no" })
+        .add_some("Snoozed until", key.snoozed_until().map(text::time))
+        .add("Running cost", key.running())
+        .add("Waiting flows", key.waiting_flows())
+        .add("Concurrency", text::setting(key.concurrency(), identity))
+        .add("Rate", text::setting(key.rate(), identity))
+        .add_some("Room in the rate", key.rate_room());
+    app.output.show(&key_to_json(resource, &key), details)
+}
+
+fn row(resource: &ResourceInfo) -> [String; 7] {
+    [
+        resource.name().to_owned(),
+        resource.running().to_string(),
+        resource.keys_at_limit().to_string(),
+        resource.waiting_flows().to_string(),
+        resource.concurrency().get().to_string(),
+        resource.rate().get().to_string(),
+        text::remarks([
+            (!resource.is_defined(), "undefined"),
+            (resource.is_paused(), "paused"),
+            (resource.snoozed_until().is_some(), "snoozed"),
+        ]),
+    ]
+}
+
+fn key_row(key: &KeyInfo) -> [String; 7] {
+    let limit = key.concurrency().get();
+    [
+        key.key().to_owned(),
+        text::or_dash(key.tier()),
+        key.running().to_string(),
+        limit.to_string(),
+        key.waiting_flows().to_string(),
+        key.rate().get().to_string(),
+        text::remarks([
+            (key.is_paused(), "paused"),
+            (key.snoozed_until().is_some(), "snoozed"),
+            (limit.get().is_some_and(|limit| key.running() >= u64::from(limit)), "at limit"),
+            (key.rate_room() == Some(0), "throttled"),
+        ]),
+    ]
+}
+
+fn to_json(resource: &ResourceInfo) -> Value {
+    json!({
+        "name": resource.name(),
+        "defined": resource.is_defined(),
+        "paused": resource.is_paused(),
+        "snoozed_until": json::time(resource.snoozed_until()),
+        "running": resource.running(),
+        "keys_at_limit": resource.keys_at_limit(),
+        "waiting_flows": json::figure(resource.waiting_flows()),
+        "concurrency": json::limit(resource.concurrency()),
+        "rate": json::rate(resource.rate()),
+    })
+}
+
+fn tier_to_json(tier: &TierLimits) -> Value {
+    json!({ "name": tier.name(), "concurrency": json::limit(tier.concurrency()), "rate": json::rate(tier.rate()) })
+}
+
+fn key_to_json(resource: &str, key: &KeyInfo) -> Value {
+    json!({
+        "resource": resource,
+        "key": key.key(),
+        "tier": key.tier(),
+        "paused": key.is_paused(),
+        "running": key.running(),
+        "waiting_flows": json::figure(key.waiting_flows()),
+        "concurrency": json::limit(key.concurrency()),
+        "rate": json::rate(key.rate()),
+        "rate_room": key.rate_room(),
+        "snoozed_until": json::time(key.snoozed_until()),
+    })
+}

@@ -1,0 +1,59 @@
+-- Every resource that is defined, or that jobs hold or wait for.
+create or replace function evenkeel._resource_names() returns table (name text)
+language sql stable as $$
+    select substr(q.name, 2) from evenkeel._queue q
+    where q.is_resource and (evenkeel._is_defined(q.id) or exists (select from evenkeel._holding h where h.resource_id = q.id)
+        or (select w.flows > 0 from evenkeel._waiting_flows(q.id, null, 1000) w))
+$$;
+call evenkeel._pin_plans('evenkeel._resource_names');
+
+-- Also true if it is declared, and a claim in flight has kept that from being copied to _limit.
+create or replace function evenkeel._is_resource_defined(resource text) returns boolean
+language sql stable as $$
+    select evenkeel._is_defined((evenkeel._queue_row(evenkeel._resource_row_name(resource))).id)
+        or exists (select from evenkeel._declared d where d.queue = evenkeel._resource_row_name(resource))
+$$;
+
+-- A row of the view `resources`, but for the name. It reads every running job's keys, and `cap` rows of the lines.
+create or replace function evenkeel._resource_info(resource text)
+returns table (
+    is_defined boolean, is_paused boolean, snoozed_until timestamptz, running bigint, keys_at_limit bigint, waiting_flows bigint, lower_bounds text[],
+    concurrency int, concurrency_source text, declared_concurrency int, rate jsonb, rate_source text, declared_rate jsonb
+)
+language plpgsql stable rows 1 as $$
+declare
+    cap constant int := 10000;
+    q evenkeel._queue := evenkeel._queue_row(evenkeel._resource_row_name(resource));
+    held text[] := array(select distinct h.key from evenkeel._holding h where h.resource_id = q.id);
+begin
+    return query
+    select evenkeel._is_defined(q.id), q.paused, (select s.snoozed_until from evenkeel._standing(q, '', clock_timestamp()) s),
+        keys.running, keys.at_limit, waiting.flows, waiting.lower_bounds, limits.*
+    from (
+        select coalesce(sum(s.running), 0) as running, count(*) filter (where s.running >= s.concurrency) as at_limit
+        from evenkeel._standings(q, held, clock_timestamp()) s
+    ) keys, evenkeel._waiting_flows(q.id, null, cap) waiting, evenkeel._resource_limits_of(q.id, null, null) limits;
+end $$;
+call evenkeel._pin_plans('evenkeel._resource_info');
+
+-- The flows that still have a job, and wait in the line of this key, or with null of any.
+create or replace function evenkeel._waiting_flows(resource_id int, key text, cap int)
+returns table (flows bigint, lower_bounds text[])
+language sql stable as $$
+    select least(count(distinct w.lane) filter (where w.granted_until is null and exists (select from evenkeel._first_in(w.lane))), cap),
+        case when count(*) > cap then '{waiting_flows}' else '{}' end::text[]
+    from (
+        (select w.lane, w.granted_until from evenkeel._waiter w where $2 is null and w.resource_id = $1 order by w.key limit cap + 1)
+        union all
+        (select w.lane, w.granted_until from evenkeel._waiter w where w.resource_id = $1 and w.key = $2 order by w.vtime limit cap + 1)
+    ) w
+$$;
+
+-- As _limits_of, with the sources as a resource calls them.
+create or replace function evenkeel._resource_limits_of(resource_id int, tier text, key text)
+returns table (concurrency int, concurrency_source text, declared_concurrency int, rate jsonb, rate_source text, declared_rate jsonb)
+language sql stable as $$
+    select l.concurrency, replace(replace(l.concurrency_source, 'queue', 'resource'), 'group', 'key'), l.declared_concurrency,
+        l.rate, replace(replace(l.rate_source, 'queue', 'resource'), 'group', 'key'), l.declared_rate
+    from evenkeel._limits_of($1, false, $2, $3) l
+$$;
