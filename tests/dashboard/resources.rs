@@ -4,7 +4,7 @@ use evenkeel_tests::{
     scene::{queue, take},
 };
 
-use crate::common::{AWKWARD_KEYS, Site, encode};
+use crate::dashboard::common::{AWKWARD_KEYS, Site, encode};
 
 const RESOURCE: &str = "/resource?resource=host";
 

@@ -10,7 +10,7 @@ begin
             evenkeel._refilled_for(k.cost, k.rate, k.spent, k.throttled_until, now) as refilled_at
         from evenkeel._use_standings(uses, now) k
         left join lateral (select * from evenkeel._tier_member m where m.group_key = k.key limit 1) m on true,
-        evenkeel._limits_of(k.resource_id, false, m.tier, k.key) l
+        evenkeel._resource_limits_of(k.resource_id, m.tier, k.key) l
     ), reasons(rank, reason, details) as (
         select distinct 1, 'resource_undefined', k.names - 'key' from keys k where not k.is_defined
         union all select 2, 'cost_too_high', k.names || jsonb_build_object('cost', k.cost, 'most', k.most_cost, 'is_burst', k.most_cost <> k.concurrency)
