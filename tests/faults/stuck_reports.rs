@@ -47,7 +47,8 @@ async fn a_shutdown_waits_for_a_report_that_waits_for_a_transaction() {
     a_round_passes(&fixture).await;
 
     let (stopped, undone) = tokio::join!(worker.shutdown(), transaction.rollback());
-    stopped.and(Ok(undone.unwrap())).unwrap();
+    undone.unwrap();
+    stopped.unwrap();
     assert_eq!(fixture.job(id).await.state(), JobState::Succeeded);
 }
 
