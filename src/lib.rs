@@ -211,6 +211,9 @@ mod manual {
     #[doc = include_str!("../docs/pull.md")]
     mod pull {}
 
+    #[doc = include_str!("../docs/resources.md")]
+    mod resources {}
+
     #[doc = include_str!("../docs/results.md")]
     mod results {}
 

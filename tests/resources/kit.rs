@@ -36,8 +36,7 @@ async fn a_drain_refills_rates_pays_debts_and_ends_snoozes() {
     add(&fixture, ask("busy", 1)).await;
     add(&fixture, ask("b", 11)).await;
     budget(&fixture, "tokens", 10).await;
-    let worker =
-        Worker::builder(fixture.client.clone()).handler(answer).handler(|_: Elsewhere| async {});
+    let worker = Worker::builder(fixture.client.clone()).handler(answer).handler(|_: Elsewhere| async {});
     let drained = drain(worker).max_runs_per_job(3).await;
     assert_eq!((drained.runs(), drained.succeeded(), drained.waiting()), (11, 8, 2));
 }
