@@ -4,7 +4,7 @@ use evenkeel::{Error, Limit};
 use evenkeel_tests::{monotonic, within_patience};
 use tokio::time::sleep;
 
-use super::{Application, TICK};
+use super::{Application, TICK, resources::RESOURCES};
 use crate::chaos::{
     database::last_claim,
     limits::{Change, Scope},
@@ -26,28 +26,8 @@ impl Application<'_> {
 
     async fn send(&self, queue: &str, change: &Change) -> Result<(), Error> {
         use Change::{Assign, Concurrency, Paused, Rate};
-        if ["host", "pool", "tokens"].contains(&queue) {
-            let (scope, columns) = match change {
-                Concurrency(scope, limit) => (scope, serde_json::json!({ "concurrency": limit })),
-                Rate(scope, rate) => (
-                    scope,
-                    serde_json::json!({ "rate": rate.map(|it| {
-                    serde_json::json!({ "claims": it.claims(), "period_seconds": it.period().as_secs(), "burst": it.burst() })
-                }) }),
-                ),
-                Paused(scope, paused) => (scope, serde_json::json!({ "paused": paused.then_some(true) })),
-                Assign(..) => unreachable!(),
-            };
-            let (scope, name) = match scope {
-                Scope::Queue => ("queue", ""),
-                Scope::Group(key) => ("group", key.as_str()),
-                _ => ("groups", ""),
-            };
-            let sql = format!(
-                "select 0::bigint from evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')"
-            );
-            crate::chaos::database::first_column(&self.producer, &sql).await;
-            return Ok(());
+        if RESOURCES.contains(&queue) {
+            return self.send_to_resource(queue, change).await;
         }
         let queue = self.client.queue(queue);
         match *change {

@@ -1,6 +1,6 @@
 //! Jobs of every queue that vie for resources, whose limits keep changing.
 
-use evenkeel::{NewJob, Rate, Use};
+use evenkeel::{Error, NewJob, Rate, Use};
 use evenkeel_tests::monotonic;
 use fastrand::Rng;
 use tokio::time::sleep;
@@ -16,6 +16,7 @@ use crate::chaos::{
 const HOST: &str = "host";
 const POOL: &str = "pool";
 const TOKENS: &str = "tokens";
+pub(super) const RESOURCES: [&str; 3] = [HOST, POOL, TOKENS];
 const KEYS: [&str; 2] = ["east", "west"];
 const USERS: [&str; 3] = ["user-0", "user-1", "user-2"];
 
@@ -57,7 +58,7 @@ impl Application<'_> {
                 _ => {
                     let delay = millis(&mut rng, 50..400);
                     let until = monotonic() + delay;
-                    if self.snooze_key(resource, name, delay).await {
+                    if self.client.resource(resource).key(name).snooze(delay).await.is_ok() {
                         let snooze = Snooze { owner: resource, group: name.to_owned(), from: monotonic(), until };
                         self.history.lock().unwrap().snoozes.push(snooze);
                     }
@@ -70,10 +71,21 @@ impl Application<'_> {
         }
     }
 
-    async fn snooze_key(&self, resource: &str, key: &str, delay: std::time::Duration) -> bool {
-        let sql = format!("select evenkeel._snooze_group(chr(1) || '{resource}', '{key}', {})", delay.as_secs_f64());
-        let Ok(connection) = self.producer.pool().get().await else { return false };
-        connection.batch_execute(&sql).await.is_ok()
+    pub(super) async fn send_to_resource(&self, resource: &str, change: &Change) -> Result<(), Error> {
+        let begin = |scope: &Scope| match scope {
+            Scope::Group(key) => self.client.resource(resource).key(key.as_str()).change(),
+            _ => self.client.resource(resource).change(),
+        };
+        let change = match *change {
+            Change::Concurrency(ref scope, Some(limit)) => begin(scope).concurrency(limit),
+            Change::Concurrency(ref scope, None) => begin(scope).clear_concurrency(),
+            Change::Rate(ref scope, Some(rate)) => begin(scope).rate(rate),
+            Change::Rate(ref scope, None) => begin(scope).clear_rate(),
+            Change::Paused(ref scope, true) => begin(scope).pause(),
+            Change::Paused(ref scope, false) => begin(scope).resume(),
+            Change::Assign(..) => unreachable!("tiers are assigned for the metered queue"),
+        };
+        change.await
     }
 }
 

@@ -72,7 +72,7 @@ fn change(rng: &mut Rng) -> Control {
         1 => return Control::Assign { groups: vec![key], tier: rng.bool().then_some("pro") },
         2..4 => (Scope::Queue, Setting::Paused(rng.u8(..4) == 0)),
         4..8 => (Scope::Group(key), Setting::Paused(rng.u8(..3) == 0)),
-        8..11 => (keys, Setting::Rate(rate(rng, 3).filter(|rate| rate.claims != u32::MAX))),
+        8..11 => (keys, Setting::Rate(rate(rng, 3))),
         _ => (keys, Setting::Concurrency(pick(rng, [None, Some(0), Some(1), Some(2), Some(3), Some(5), Some(8)]))),
     };
     Control::Set { queue, scope, setting }

@@ -1,10 +1,12 @@
 //! Changes controls, as operators and starting workers do.
 
-use evenkeel::{Error, Kind, Limit, QueueHandle};
+use evenkeel::{Client, Kind, Limit, call::ChangeLimits};
 use evenkeel_core::engine::{self, Declaration, Declarations};
 
 use super::{Subject, time};
-use crate::model::operation::{Answer, Control, DAY, PERIOD_DAYS, RESOURCES, Rate, Scope, Setting, Terms, UNLIMITED};
+use crate::model::operation::{
+    Answer, Control, DAY, Name, PERIOD_DAYS, RESOURCES, Rate, Scope, Setting, Terms, UNLIMITED,
+};
 
 impl Subject {
     /// Has a worker start, declare and leave.
@@ -26,31 +28,7 @@ impl Subject {
     pub(super) async fn control(&mut self, control: &Control) -> Answer {
         let client = &self.fixture.client;
         match *control {
-            Control::Set { queue, scope, setting } if RESOURCES.contains(&queue) => {
-                let (scope, name) = match scope {
-                    Scope::Queue => ("queue", ""),
-                    Scope::Groups => ("groups", ""),
-                    Scope::Tier(tier) => ("tier", tier),
-                    Scope::Group(key) => ("group", key),
-                };
-                let columns = match setting {
-                    Setting::Concurrency(limit) => serde_json::json!({ "concurrency": limit }),
-                    Setting::Rate(rate) => {
-                        serde_json::json!({ "rate": rate.filter(|it| it.claims != UNLIMITED).map(|it| {
-                        serde_json::json!({ "claims": it.claims, "period_seconds": (DAY * PERIOD_DAYS).as_secs(), "burst": it.burst })
-                    }) })
-                    }
-                    Setting::Paused(paused) => serde_json::json!({ "paused": paused.then_some(true) }),
-                    Setting::Weight(_) => unreachable!(),
-                };
-                let set = format!("select evenkeel._set_limits(chr(1) || '{queue}', '{scope}', '{name}', '{columns}')");
-                self.fixture.execute(&set).await;
-            }
-            Control::Snooze { queue, group, days } if RESOURCES.contains(&queue) => {
-                let snooze = format!("select evenkeel._snooze_group(chr(1) || '{queue}', '{group}', {days} * 86400)");
-                self.fixture.execute(&snooze).await;
-            }
-            Control::Set { queue, scope, setting } => set(&client.queue(queue), scope, setting).await.unwrap(),
+            Control::Set { queue, scope, setting } => change(client, queue, scope, setting).await.unwrap(),
             Control::Declare { queue, ref terms } => self.declare(&[(queue, &declaration(terms))], &[]).await,
             Control::Assign { ref groups, tier: Some(tier) } => {
                 client.assign_tiers(groups.iter().map(|&group| (group, tier))).await.unwrap();
@@ -61,7 +39,7 @@ impl Subject {
                 }
             }
             Control::Snooze { queue, group, days } => {
-                client.queue(queue).group(group).snooze(DAY * days).await.unwrap()
+                begin_change(client, queue, Scope::Group(group)).snooze(DAY * days).await.unwrap();
             }
             Control::Pass { days } => self.fixture.execute(&time::pass(days)).await,
         }
@@ -69,34 +47,33 @@ impl Subject {
     }
 }
 
-async fn set(queue: &QueueHandle, scope: Scope, setting: Setting) -> Result<(), Error> {
-    use Setting::{Concurrency, Paused, Rate, Weight};
-    match (scope, setting) {
-        (Scope::Queue, Concurrency(Some(limit))) => queue.set_concurrency(limit_of(limit)).await,
-        (Scope::Queue, Concurrency(None)) => queue.clear_concurrency().await,
-        (Scope::Queue, Rate(Some(rate))) => queue.set_rate(rate.into()).await,
-        (Scope::Queue, Rate(None)) => queue.clear_rate().await,
-        (Scope::Queue, Paused(true)) => queue.pause().await,
-        (Scope::Queue, Paused(false)) => queue.resume().await,
-        (Scope::Groups, Concurrency(Some(limit))) => queue.set_group_concurrency(limit_of(limit)).await,
-        (Scope::Groups, Concurrency(None)) => queue.clear_group_concurrency().await,
-        (Scope::Groups, Rate(Some(rate))) => queue.set_group_rate(rate.into()).await,
-        (Scope::Groups, Rate(None)) => queue.clear_group_rate().await,
-        (Scope::Tier(tier), Concurrency(Some(limit))) => queue.tier(tier).set_concurrency(limit_of(limit)).await,
-        (Scope::Tier(tier), Concurrency(None)) => queue.tier(tier).clear_concurrency().await,
-        (Scope::Tier(tier), Rate(Some(rate))) => queue.tier(tier).set_rate(rate.into()).await,
-        (Scope::Tier(tier), Rate(None)) => queue.tier(tier).clear_rate().await,
-        (Scope::Tier(tier), Weight(Some(weight))) => queue.tier(tier).set_weight(weight).await,
-        (Scope::Tier(tier), Weight(None)) => queue.tier(tier).clear_weight().await,
-        (Scope::Group(group), Concurrency(Some(limit))) => queue.group(group).set_concurrency(limit_of(limit)).await,
-        (Scope::Group(group), Concurrency(None)) => queue.group(group).clear_concurrency().await,
-        (Scope::Group(group), Rate(Some(rate))) => queue.group(group).set_rate(rate.into()).await,
-        (Scope::Group(group), Rate(None)) => queue.group(group).clear_rate().await,
-        (Scope::Group(group), Weight(Some(weight))) => queue.group(group).set_weight(weight).await,
-        (Scope::Group(group), Weight(None)) => queue.group(group).clear_weight().await,
-        (Scope::Group(group), Paused(true)) => queue.group(group).pause().await,
-        (Scope::Group(group), Paused(false)) => queue.group(group).resume().await,
-        (Scope::Queue | Scope::Groups, Weight(_)) | (Scope::Groups | Scope::Tier(_), Paused(_)) => unreachable!(),
+fn begin_change(client: &Client, owner: Name, scope: Scope) -> ChangeLimits {
+    match (RESOURCES.contains(&owner), scope) {
+        (false, Scope::Queue | Scope::Groups) => client.queue(owner).change(),
+        (false, Scope::Tier(tier)) => client.queue(owner).tier(tier).change(),
+        (false, Scope::Group(group)) => client.queue(owner).group(group).change(),
+        (true, Scope::Queue | Scope::Groups) => client.resource(owner).change(),
+        (true, Scope::Tier(tier)) => client.resource(owner).tier(tier).change(),
+        (true, Scope::Group(key)) => client.resource(owner).key(key).change(),
+    }
+}
+
+fn change(client: &Client, owner: Name, scope: Scope, setting: Setting) -> ChangeLimits {
+    let change = begin_change(client, owner, scope);
+    let is_of_each_group = scope == Scope::Groups && !RESOURCES.contains(&owner);
+    match setting {
+        Setting::Concurrency(Some(limit)) if is_of_each_group => change.group_concurrency(limit_of(limit)),
+        Setting::Concurrency(None) if is_of_each_group => change.clear_group_concurrency(),
+        Setting::Rate(Some(rate)) if is_of_each_group => change.group_rate(rate.into()),
+        Setting::Rate(None) if is_of_each_group => change.clear_group_rate(),
+        Setting::Concurrency(Some(limit)) => change.concurrency(limit_of(limit)),
+        Setting::Concurrency(None) => change.clear_concurrency(),
+        Setting::Rate(Some(rate)) => change.rate(rate.into()),
+        Setting::Rate(None) => change.clear_rate(),
+        Setting::Weight(Some(weight)) => change.weight(weight),
+        Setting::Weight(None) => change.clear_weight(),
+        Setting::Paused(true) => change.pause(),
+        Setting::Paused(false) => change.resume(),
     }
 }
 
