@@ -8,6 +8,7 @@
 //! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
 //! subject costly URL LOG JOBS                  a stream of cheap jobs, and this many costly ones, logging Q for those
 //! subject keyed URL LOG JOBS                   enqueues jobs that each use one of 50 keys of a resource
+//! subject limit-keys URL LOG LIMIT             gives each key of that resource this limit
 //! subject migrate URL LOG                      migrates, logging Q before and S after
 //! subject tiers URL LOG                        gives every group a tier, a rate that it never reaches and a weight
 //! subject pause URL LOG                        pauses the held groups
@@ -50,6 +51,7 @@ async fn main() -> Result<()> {
         ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
         ("costly", [jobs]) => costly(&client, &log, jobs.parse()?).await,
         ("keyed", [jobs]) => keyed(&client, jobs.parse()?).await,
+        ("limit-keys", [limit]) => Ok(client.resource(RESOURCE).set_concurrency(limit.parse::<u32>()?).await?),
         ("migrate", []) => migrate(&client, &log).await,
         ("tiers", []) => tiers(&client).await,
         ("pause", []) => pause(&client).await,

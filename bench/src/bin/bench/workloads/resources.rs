@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use evenkeel_bench::RESOURCE;
 
 use super::{Figure, Turn, shared::TIME_LIMIT};
 use crate::{
@@ -14,18 +13,11 @@ use crate::{
 
 const LONGEST_RUN: Duration = Duration::from_secs(60);
 
-fn limit_each_key(bout: &Bout, concurrency: u32) -> Result<()> {
-    bout.database.run(&format!(
-        "select evenkeel._set_limits(
-            evenkeel._resource_row_name('{RESOURCE}'), 'groups', '', jsonb_build_object('concurrency', {concurrency}))"
-    ))
-}
-
 pub(super) fn on_every_job(turn: &Turn) -> Result<Vec<Figure>> {
     let jobs = turn.count(100_000);
     let mut bout = Bout::new(turn)?;
     bout.send("load", [])?;
-    limit_each_key(&bout, 4)?;
+    bout.set_up("limit-keys", &[4])?;
     bout.set_up("keyed", &[jobs])?;
     bout.settle()?;
     bout.work(256, 1)?;
@@ -36,7 +28,7 @@ pub(super) fn costly(turn: &Turn) -> Result<Vec<Figure>> {
     let jobs = turn.count(10);
     let mut bout = Bout::new(turn)?;
     bout.load([])?;
-    limit_each_key(&bout, 10)?;
+    bout.set_up("limit-keys", &[10])?;
     bout.work(32, 0)?;
     bout.await_idle_workers(1)?;
     bout.subject("costly", &[jobs])?;
