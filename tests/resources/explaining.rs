@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use evenkeel::{JobId, Rate, Use, observe::Reason};
+use evenkeel::{JobId, NewJob, Rate, Use, observe::Reason};
 use evenkeel_tests::scene::{HOUR, queue, take};
 use evenkeel_tests::{Act, Fixture};
 
@@ -41,7 +41,7 @@ async fn an_undefined_or_paused_resource_is_named() {
 async fn a_full_key_names_its_holders_and_a_reserved_one_the_job_ahead() {
     let fixture = Fixture::new().await;
     limit(&fixture, "tokens", 10).await;
-    let holder = add(&fixture, ask("a", 5)).await;
+    let holder = add(&fixture, NewJob::new(&ask("a", 5)).group("acme")).await;
     take_all(&fixture).await;
     let costly = add(&fixture, ask("a", 8)).await;
     take_all(&fixture).await;
@@ -55,6 +55,17 @@ async fn a_full_key_names_its_holders_and_a_reserved_one_the_job_ahead() {
         assert_eq!(demand(&fixture).await, "0");
         assert!(take_all(&fixture).await.is_empty());
     }
+}
+
+#[tokio::test]
+async fn a_flow_that_has_a_place_keeps_no_room_from_one_that_has_none() {
+    let fixture = Fixture::new().await;
+    limit(&fixture, "tokens", 10).await;
+    add_many(&fixture, ask("a", 6), 2).await;
+    assert_eq!(take_all(&fixture).await.len(), 1);
+    let cheap = add(&fixture, using([key("tokens", "a")], Act::Nothing)).await;
+    assert_eq!(why(&fixture, cheap).await, "");
+    assert_eq!(take_all(&fixture).await[0].id(), cheap);
 }
 
 #[tokio::test]

@@ -33,6 +33,9 @@ begin
                     where w.resource_id = k.resource_id and w.key = k.key and w.granted_until > now and (w.lane = lane or k.cost > k.room - k.granted)
                     union all select l.place, (l.waiter).lane
                     from evenkeel._line(k.resource_id, k.key, now) with ordinality l(stored_at, waiter, used, place)
+                    -- A flow that has no place passes those that have one, even if it has yet to join the line.
+                    where (select bool_or(h.lane = lane) or not bool_or(h.lane = (l.waiter).lane)
+                        from evenkeel._holding h where h.key = k.key and h.resource_id = k.resource_id) is not false
                 ) ahead order by ahead.place limit 1
             ) first, evenkeel._first_in(first.lane) j
             where k.cost <= k.room and first.lane <> lane
