@@ -1,6 +1,6 @@
 //! Who gets a key that several want.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use evenkeel::{JobId, JobState, NewJob, Use};
 use evenkeel_tests::scene::{ids, queue, started, take};
@@ -101,6 +101,29 @@ async fn a_job_that_needs_two_busy_keys_is_not_starved() {
     fixture.journal.wait_for(5, Event::Started).await;
     started(&fixture, add(&fixture, elsewhere([Use::new("left"), Use::new("right")], Act::Nothing)).await).await;
     assert!(fixture.journal.all(Event::Started).len() < 200);
+}
+
+#[tokio::test]
+async fn jobs_that_need_two_keys_start_behind_jobs_that_take_hours() {
+    let fixture = Fixture::new().await;
+    for side in ["left", "right"] {
+        limit(&fixture, side, 1).await;
+        add_many(&fixture, using([Use::new(side)], Act::Nothing), 100).await;
+    }
+    let mut running = VecDeque::from(take_all(&fixture).await);
+    let both = |group| using([Use::new("left"), Use::new("right")], Act::Nothing).group(group);
+    let mut waiting = fixture.client.enqueue_many([both("acme"), both("globex")]).await.unwrap();
+
+    for _ in 0..60 {
+        if let Some(oldest) = running.pop_front() {
+            waiting.retain(|&id| id != oldest.id());
+            oldest.complete().await.unwrap();
+        }
+        running.extend(take_all(&fixture).await);
+        let_time_pass(&fixture, HOUR).await;
+        running.extend(take_all(&fixture).await);
+    }
+    assert_eq!(waiting, []);
 }
 
 #[tokio::test]

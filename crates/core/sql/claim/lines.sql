@@ -62,6 +62,8 @@ declare
     woken tid[];
     due_at timestamptz;
 begin
+    update evenkeel._waiter w set granted_until = now + evenkeel._grant_length(w.grants)
+    where w.resource_id = resource_id and w.key = key and w.grants >= 3 and case when w.granted_until <= now then evenkeel._keeps_grant(w, now) end;
     select k.* into standing from evenkeel._queue q, evenkeel._key_standings(array[substr(q.name, 2)], array[key], now) k where q.id = resource_id;
     free := standing.room - standing.granted;
     for front in select l.*, count(*) over () as flows from evenkeel._line(resource_id, key, now) l loop
@@ -80,12 +82,29 @@ begin
         if not is_held then
             select free - waiter.cost, standing.granted + waiter.cost into free, standing.granted;
         end if;
-        -- Each grant that is not used makes the next last longer, for a consumer that seldom asks or a job that needs two.
         update evenkeel._waiter w set grants = w.grants + (not is_held)::int,
-            granted_until = now + case when is_held then 0 else 2 ^ least(w.grants, 7) end * interval '250 ms'
+            granted_until = now + case when is_held then interval '0' else evenkeel._grant_length(w.grants) end
         where w.ctid = front.place returning woken || w.ctid into woken;
     end loop;
     perform evenkeel._wake_flows(woken) where woken is not null;
+end $$;
+
+-- Each grant that is not used makes the next last longer, for a consumer that seldom asks or a job that needs two.
+create or replace function evenkeel._grant_length(unused int) returns interval
+language sql immutable as $$ select 2 ^ least(unused, 7) * interval '250 ms' $$;
+
+-- A flow that has lost its grants again and again keeps one for as long as it waits in another line. It yields to an older job
+-- that does the same with that key, so no two wait for each other.
+create or replace function evenkeel._keeps_grant(waiter evenkeel._waiter, now timestamptz) returns boolean
+language plpgsql stable as $$
+declare
+    awaited evenkeel._waiter := (
+        select w from evenkeel._waiter w where w.lane = waiter.lane and w.granted_until is null and w.vtime + 0 < 'infinity' limit 1);
+begin
+    return awaited.lane is not null and not evenkeel._is_held_otherwise(waiter, now) and not exists (
+        select from evenkeel._waiter rival, evenkeel._first_in(rival.lane) theirs, evenkeel._first_in(waiter.lane) ours
+        where rival.resource_id = awaited.resource_id and rival.key = awaited.key and rival.grants >= 3 and rival.granted_until is not null
+            and theirs.id < ours.id);
 end $$;
 
 -- Whether a flow's next job is not the one that it waits for, or could not start with this key: its queue or its group has no room,

@@ -301,6 +301,7 @@ create table evenkeel._waiter (
 );
 create index _waiter_in_line on evenkeel._waiter (resource_id, key, vtime, since);
 create index _waiter_granted on evenkeel._waiter (resource_id, key, granted_until) where granted_until is not null;
+create index _waiter_passed_over on evenkeel._waiter (resource_id, key) where grants >= 3;
 
 -- From `due_at` on, a key may have room for its line. A job's end also says how long its flow has held the key.
 create table evenkeel._recheck (
