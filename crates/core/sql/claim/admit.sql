@@ -84,8 +84,8 @@ begin
         -- The snooze of a whole resource has the key ''.
         snoozed_untils := array(
             select (
-                select max(s.until) filter (where s.until > now) from evenkeel._snooze s
-                where s.queue_id = q.id and s.group_key = any(array[k.key, case when q.is_resource then '' end]))
+                select max(s.until) filter (where s.until > now) from unnest(array[k.key, case when q.is_resource then '' end]) snoozed(key),
+                    lateral (select s.until from evenkeel._snooze s where s.queue_id = q.id and s.group_key = snoozed.key offset 0) s)
             from unnest(keys) k(key));
     end if;
 
