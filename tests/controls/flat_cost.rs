@@ -94,6 +94,7 @@ async fn a_crowd_with_weights_is_never_taken_for_empty_and_adds_no_cost() {
     assign_crowd(fixture, "crowd", CROWD, "pro").await;
     add_crowd(fixture, "crowd", CROWD, 2).await;
     assert_eq!(take(&queue(fixture), 1).await.len(), 1);
+    eventually("claims have read the assignments", async || claim(fixture, 0).await.1.is_none()).await;
     fixture.execute("vacuum").await;
     meter.assert_flat(baseline).await;
 }

@@ -65,7 +65,8 @@ fn every_test_that_stands_for_a_promise_exists() {
     let files = files_under(&root().join("tests"), "rs");
     let sources: String = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     let page = prose(&root().join("docs/verification.md"));
-    let mut names: Vec<_> = page.split('`').skip(1).step_by(2).filter(|code| code.contains('_')).collect();
+    let mut names: Vec<_> =
+        page.split('`').skip(1).step_by(2).filter(|code| code.contains('_') && !code.contains('=')).collect();
     assert!(!names.is_empty());
     names.retain(|name| !sources.contains(&format!("fn {name}(")));
     assert!(names.is_empty(), "{names:#?}");

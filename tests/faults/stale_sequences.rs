@@ -30,6 +30,9 @@ async fn a_running_worker_records_jobs_that_have_the_ids_of_finished_ones() {
     let _worker = NodeSpec { slots: 16, ..fixture.node() }.builder().start().await.unwrap();
     add(&fixture, "old", 50).await;
     fixture.count_becomes(50, JobState::Succeeded).await;
+    // Tokens run up to 100 ms ahead of the clock, which no move to another server is quicker than.
+    let is_past = "select evenkeel._epoch_micros(clock_timestamp()) > last_value from evenkeel._claim_token";
+    eventually("the clock has passed the last token", async || fixture.value(is_past).await).await;
     fixture.execute(REWIND).await;
     add(&fixture, "new", 50).await;
 

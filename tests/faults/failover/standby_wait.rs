@@ -15,7 +15,8 @@ fn with_statement_timeout(postgres: &Postgres) -> String {
 
 async fn no_handler_starts_without_the_standby(fixture: &Fixture, client: &Client, cut_short: impl AsyncFn()) {
     let _worker = worker(fixture, client).start().await.unwrap();
-    fixture.workers_become(1).await;
+    // A worker claims nothing until its declaration is durable.
+    succeeds_in_one_run(fixture, enqueue(fixture, "acme", Act::Nothing).await).await;
     lose_standby(fixture).await;
     let id = enqueue(fixture, "acme", Act::Nothing).await;
 
