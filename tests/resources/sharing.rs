@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use evenkeel::{JobId, JobState, NewJob, Use};
-use evenkeel_tests::scene::{ids, queue, started, take};
+use evenkeel_tests::scene::{HOUR, ids, queue, started, take};
 use evenkeel_tests::{Act, Event, Fixture, Other, eventually};
 
 use super::common::{add, add_many, using};
