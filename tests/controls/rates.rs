@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evenkeel::{JobId, NewJob, Outcome, Rate};
 use evenkeel_tests::scene::{
-    HOUR, add, add_held, assert_empty, groups, let_a_claim_pass, queue, started, take, unpolled,
+    HOUR, add, add_held, assert_empty, groups, let_a_claim_pass, queue, started, take, unpolled, with_equal_jobs,
 };
 use evenkeel_tests::{Act, Declared, Event, Fixture, NodeSpec, Work, eventually, monotonic};
 
@@ -212,7 +212,7 @@ async fn a_job_that_is_locked_spends_nothing_of_its_rate() {
 
 #[tokio::test]
 async fn groups_take_turns_for_a_queues_rate_and_a_group_rate_spares_jobs_without_a_group() {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     queue(&fixture).set_rate(Rate::per_hour(10)).await.unwrap();
     queue(&fixture).set_group_rate(Rate::new(1, 100 * HOUR).with_burst(2)).await.unwrap();
     for group in [None, Some("a"), Some("b")] {
