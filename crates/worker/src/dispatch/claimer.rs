@@ -46,6 +46,8 @@ pub(super) struct Claimer {
     pub(super) paused_until: Instant,
     /// Since when there has been work for a second call.
     pub(super) lingering_since: Option<Instant>,
+    /// A call is due, and waits for more reports.
+    pub(super) is_lingering: bool,
 }
 
 pub(super) struct Ended {
@@ -90,6 +92,7 @@ impl Claimer {
             outage: installation.process.outage("claim"),
             paused_until: now,
             lingering_since: None,
+            is_lingering: false,
         }
     }
 

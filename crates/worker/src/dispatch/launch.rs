@@ -27,6 +27,7 @@ const LINGER: Duration = Duration::from_millis(3);
 impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
     pub(super) fn launch(&mut self, slots: &mut Slots) -> Option<Instant> {
+        self.is_lingering = false;
         let tenure = self.installation.lease.tenure()?;
         loop {
             let now = Instant::now();
@@ -39,6 +40,7 @@ impl Claimer {
                 return due_at;
             }
             if let Some(until) = self.linger_until(slots, now).filter(|&until| now < until) {
+                self.is_lingering = true;
                 return Some(until);
             }
             self.lingering_since = None;

@@ -19,7 +19,11 @@ use evenkeel_core::{
     Error,
     engine::{QueueId, Report},
 };
-use tokio::{runtime::Handle, sync::mpsc, time::MissedTickBehavior};
+use tokio::{
+    runtime::Handle,
+    sync::{Notify, mpsc},
+    time::MissedTickBehavior,
+};
 
 use self::{claimer::Claimer, slots::Slots};
 use crate::{installation::Installation, process::Process};
@@ -50,6 +54,8 @@ pub(crate) enum Event {
 struct Handlers {
     runtime: Handle,
     events: Events,
+    /// Told when the last job of a claim has ended.
+    claim_ended: Arc<Notify>,
 }
 
 pub(crate) struct Dispatcher {
@@ -64,7 +70,7 @@ impl Dispatcher {
     /// Handlers will run on the runtime that calls this.
     pub(crate) fn new(installation: &Arc<Installation>, queue_ids: Arc<[QueueId]>, events: Events) -> Self {
         let process = Arc::clone(&installation.process);
-        let handlers = Handlers { runtime: Handle::current(), events };
+        let handlers = Handlers { runtime: Handle::current(), events, claim_ended: Arc::default() };
         let most_by_queue = process.queues.iter().map(|queue| queue.share.slots);
         Self {
             slots: Slots::new(process.settings.slots, process.settings.headroom(), most_by_queue),
@@ -89,11 +95,14 @@ impl Dispatcher {
                 return Ok(());
             }
             let wake_at = self.claimer.launch(&mut self.slots);
+            // Waking for each job's end costs more than the job, and a call that waits to fill up needs only the last.
+            let is_lingering = self.claimer.is_lingering;
             let (mut answer, mut event) = (None, None);
             tokio::select! {
                 biased;
                 Some(answered) = self.claimer.next_answer() => answer = Some(answered),
-                Some(first) = inbox.recv() => event = Some(first),
+                Some(first) = inbox.recv(), if !is_lingering => event = Some(first),
+                () = self.handlers.claim_ended.notified(), if is_lingering => {}
                 _ = lease_changes.changed() => {}
                 () = draining.cancelled(), if !is_draining => {}
                 () = sleep_until(wake_at) => {}

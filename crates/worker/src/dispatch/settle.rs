@@ -11,7 +11,7 @@ use evenkeel_core::{
 };
 
 use super::{
-    Event,
+    Event, Handlers,
     claimer::{Answer, Claimer, Ended, NewestClaim},
     ledger::Spawned,
     round_trip::RoundTrip,
@@ -72,9 +72,7 @@ impl Claimer {
         if let Some(job) = reply.jobs.first() {
             self.newest = NewestClaim { claim: job.claim, started_at: now, running: reply.jobs.len() };
         }
-        for job in reply.jobs {
-            self.start(queue, job, &trip.tenure, slots);
-        }
+        self.start(queue, reply.jobs, &trip.tenure, slots);
     }
 
     fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, slots: &mut Slots) {
@@ -127,22 +125,49 @@ impl Claimer {
         self.open_calls.retain(|&open| open != number);
     }
 
-    fn start(&mut self, queue: usize, job: Claimed, tenure: &Arc<Tenure>, slots: &mut Slots) {
-        let (id, claim) = (job.id, job.claim);
-        let may_start = !tenure.has_lapsed() && self.may_claim();
-        let Some(runner) = may_start.then(|| Runner::new(&self.installation, queue, job, tenure)).flatten() else {
-            self.ledger.enter(id, claim, None);
-            return self.queue_report(Report::unstarted(id, claim), queue, slots);
-        };
-        self.ledger.enter(id, claim, Some(Spawned { attempt: Arc::clone(&runner.attempt), queue }));
-        let events = self.handlers.events.clone();
+    fn start(&mut self, queue: usize, jobs: Vec<Claimed>, tenure: &Arc<Tenure>, slots: &mut Slots) {
+        let runners: Vec<_> = jobs.into_iter().filter_map(|job| self.enter(queue, job, tenure, slots)).collect();
+        if runners.is_empty() {
+            return;
+        }
+        let claim = Arc::new(RunningClaim(self.handlers.clone()));
+        // A spawn from this thread wakes one of the runtime's, so there is only one for a claim.
         self.handlers.runtime.spawn(async move {
-            if runner.attempt.call.take_up() {
-                let event = runner.run().await.map_or_else(Event::Panicked, Event::Ended);
-                // The ledger's copy is then the last, and the payload is freed by the thread that allocated it.
-                drop(runner);
-                let _ = events.send(event);
+            for runner in runners {
+                tokio::spawn(Arc::clone(&claim).run(runner));
             }
         });
+    }
+
+    fn enter(&mut self, queue: usize, job: Claimed, tenure: &Arc<Tenure>, slots: &mut Slots) -> Option<Runner> {
+        let (id, claim) = (job.id, job.claim);
+        let may_start = !tenure.has_lapsed() && self.may_claim();
+        let runner = may_start.then(|| Runner::new(&self.installation, queue, job, tenure)).flatten();
+        let spawned = runner.as_ref().map(|runner| Spawned { attempt: Arc::clone(&runner.attempt), queue });
+        self.ledger.enter(id, claim, spawned);
+        if runner.is_none() {
+            self.queue_report(Report::unstarted(id, claim), queue, slots);
+        }
+        runner
+    }
+}
+
+/// What the jobs of one claim share. It is dropped with the last of them.
+struct RunningClaim(Handlers);
+
+impl RunningClaim {
+    async fn run(self: Arc<Self>, runner: Runner) {
+        if runner.attempt.call.take_up() {
+            let event = runner.run().await.map_or_else(Event::Panicked, Event::Ended);
+            // The ledger's copy is then the last, and the payload is freed by the thread that allocated it.
+            drop(runner);
+            let _ = self.0.events.send(event);
+        }
+    }
+}
+
+impl Drop for RunningClaim {
+    fn drop(&mut self) {
+        self.0.claim_ended.notify_one();
     }
 }
