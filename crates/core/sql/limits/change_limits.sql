@@ -22,12 +22,7 @@ end $$;
 create or replace function evenkeel._change_limits_at_commit(queue text, edits jsonb) returns void
 language plpgsql as $$
 begin
-    -- At any other level, the summary of the queue's limits would miss what others have changed meanwhile.
-    if current_setting('transaction_isolation') <> 'read committed' then
-        raise invalid_transaction_state using message = format(
-            'a change of limits needs a READ COMMITTED transaction, and this one is %s',
-            upper(current_setting('transaction_isolation')));
-    end if;
+    perform evenkeel._require_read_committed('a change of limits');
     insert into evenkeel._limit_change (queue, edits) values ($1, $2);
 end $$;
 

@@ -332,7 +332,7 @@ end $$;
 
 -- Jobs that use resources =============================================================================================
 
-drop function if exists evenkeel.enqueue, evenkeel._outlook, evenkeel._snooze_reported_groups;
+drop function if exists evenkeel.enqueue, evenkeel._outlook, evenkeel._require_read_committed, evenkeel._snooze_reported_groups;
 
 -- The job's flow and its start, and the cost that the rate counts once the job has settled it.
 alter table evenkeel._holding add lane bytea not null, add since timestamptz not null, add settled int;

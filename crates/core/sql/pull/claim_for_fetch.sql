@@ -12,7 +12,7 @@ declare
     began_at timestamptz := clock_timestamp();
     unsettled boolean;
 begin
-    perform evenkeel._require_read_committed();
+    perform evenkeel._require_read_committed('a fetch');
     status := 'busy';
     queue_id := evenkeel._try_queue_id(queue);
     if queue_id is null or not evenkeel._lock_queue(queue_id) then
