@@ -12,6 +12,9 @@ pub const QUEUE: &str = "bench";
 /// The resource that some workloads' jobs use.
 pub const RESOURCE: &str = "provider";
 
+/// The size of a large payload, in bytes.
+pub const LARGE_PAYLOAD: usize = 32_000;
+
 /// How many groups are paused or throttled beside those that are measured.
 pub const HELD_GROUPS: usize = 10_000;
 

@@ -4,9 +4,11 @@
 //! ```text
 //! subject produce URL LOG CONNECTIONS RATE     one job a transaction, logging Q; RATE 0 is flat out
 //! subject retain URL LOG SLOTS RETENTION_MS    a worker with a group limit of 1 and a short history
-//! subject idle URL LOG QUEUES                  a worker that serves this many queues
+//! subject serve URL LOG SLOTS KINDS QUEUES     a worker with a group limit of 1, whose kinds are dealt round the queues
 //! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
 //! subject costly URL LOG JOBS                  a stream of cheap jobs, and this many costly ones, logging Q for those
+//! subject spread URL LOG JOBS KINDS QUEUES     enqueues as many jobs of each of those kinds, in a shuffled order
+//! subject large URL LOG JOBS                   enqueues jobs with large payloads that do not compress
 //! subject keyed URL LOG JOBS                   enqueues jobs that each use one of 50 keys of a resource
 //! subject limit-keys URL LOG LIMIT             gives each key of that resource this limit
 //! subject migrate URL LOG                      migrates, logging Q before and S after
@@ -17,6 +19,7 @@
 
 use std::{
     future::pending,
+    iter,
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering},
@@ -25,31 +28,32 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use evenkeel::{Client, Context, Handler, Kind, NewJob, Outcome, Queue, Rate, Shared, Use, Worker, async_trait};
-use evenkeel_bench::{HELD_GROUPS, Log, QUEUE, RESOURCE, Work, held_group};
+use evenkeel::{Client, Context, Handler, Job, Kind, NewJob, Outcome, Queue, Rate, Shared, Use, Worker, async_trait};
+use evenkeel_bench::{HELD_GROUPS, LARGE_PAYLOAD, Log, QUEUE, RESOURCE, Work, held_group};
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep, sleep_until},
 };
 
 const GROUPS: i64 = 1000;
+const SEED: u64 = 1;
 
 #[tokio::main]
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [verb, url, log, rest @ ..] = &args[..] else {
-        bail!(
-            "usage: subject produce|retain|idle|enqueue-many|costly|keyed|migrate|tiers|pause|throttle URL LOG NUMBER..."
-        );
+        bail!("usage: subject CALL URL LOG NUMBER...");
     };
     let log = Log::open(log)?;
     let client = Client::connect(url).await?;
     match (verb.as_str(), rest) {
         ("produce", [connections, rate]) => produce(client, log, connections.parse()?, rate.parse()?).await,
         ("retain", [slots, ms]) => retain(client, log, slots.parse()?, Duration::from_millis(ms.parse()?)).await,
-        ("idle", [queues]) => idle(client, queues.parse()?).await,
+        ("serve", [slots, kinds, queues]) => serve(client, log, slots.parse()?, kinds.parse()?, queues.parse()?).await,
         ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
         ("costly", [jobs]) => costly(&client, &log, jobs.parse()?).await,
+        ("spread", [jobs, kinds, queues]) => spread(&client, jobs.parse()?, kinds.parse()?, queues.parse()?).await,
+        ("large", [jobs]) => large(&client, jobs.parse()?).await,
         ("keyed", [jobs]) => keyed(&client, jobs.parse()?).await,
         ("limit-keys", [limit]) => Ok(client.resource(RESOURCE).set_concurrency(limit.parse::<u32>()?).await?),
         ("migrate", []) => migrate(&client, &log).await,
@@ -98,23 +102,56 @@ async fn retain(client: Client, log: Log, slots: usize, retention: Duration) -> 
     Ok(worker.run().await?)
 }
 
-struct Idler(Kind);
+/// Runs [`Work`] under any kind.
+struct Performer(Kind, Arc<Log>);
 
 #[async_trait]
-impl Handler for Idler {
+impl Handler for Performer {
     fn kind(&self) -> Kind {
         self.0
     }
 
-    async fn handle(&self, _: Context) -> Outcome {
-        Outcome::output(&())
+    async fn handle(&self, ctx: Context) -> Outcome {
+        ctx.payload::<Work>().expect("every job of the benchmark is a `Work`").perform(&self.1).await;
+        Outcome::success()
     }
 }
 
-async fn idle(client: Client, queues: usize) -> Result<()> {
-    let names = (0..queues).map(|number| &*format!("idle{number}").leak());
-    let handlers = names.map(|name| Idler(Kind::new(name).with_queue(name)));
-    Ok(handlers.fold(Worker::builder(client), |worker, handler| worker.handler(handler)).run().await?)
+fn dealt_kinds(kinds: usize, queues: usize) -> Vec<Kind> {
+    (0..kinds).map(|n| Kind::new(format!("kind{n}").leak()).with_queue(format!("queue{}", n % queues).leak())).collect()
+}
+
+async fn serve(client: Client, log: Log, slots: usize, kinds: usize, queues: usize) -> Result<()> {
+    let (kinds, log) = (dealt_kinds(kinds, queues), Arc::new(log));
+    let mut worker = Worker::builder(client).slots(slots);
+    for kind in kinds.iter().take(queues) {
+        worker = worker.queue(Queue::new(kind.queue()).group_concurrency(1));
+    }
+    for kind in kinds {
+        worker = worker.handler(Performer(kind, Arc::clone(&log)));
+    }
+    Ok(worker.run().await?)
+}
+
+/// In the order of their numbers, the jobs of a group would all have one kind.
+async fn spread(client: &Client, jobs: usize, kinds: usize, queues: usize) -> Result<()> {
+    let mut kinds: Vec<_> = dealt_kinds(kinds, queues).into_iter().cycle().take(jobs).collect();
+    fastrand::Rng::with_seed(SEED).shuffle(&mut kinds);
+    client.enqueue_many(kinds.into_iter().zip(0..).map(|(kind, n)| padded_job(kind, n, ""))).await?;
+    Ok(())
+}
+
+async fn large(client: &Client, jobs: i64) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(SEED);
+    let mut padding = move || iter::repeat_with(|| random.alphanumeric()).take(LARGE_PAYLOAD).collect::<String>();
+    client.enqueue_many((0..jobs).map(move |n| padded_job(Work::KIND, n, &padding()))).await?;
+    Ok(())
+}
+
+fn padded_job(kind: Kind, n: i64, padding: &str) -> NewJob {
+    let group = job(n).g;
+    let payload = format!(r#"{{"n":{n},"g":"{group}","ms":0,"padding":"{padding}"}}"#);
+    NewJob::from_json(kind.name(), kind.queue(), &payload).group(group)
 }
 
 async fn enqueue_many(client: &Client, log: &Log, jobs: i64) -> Result<()> {

@@ -161,6 +161,12 @@ impl<'a> Bout<'a> {
 
     /// Distinct jobs among `numbers` started a second, until `wanted` have or `limit` has passed since the first.
     pub(crate) fn rate(&mut self, numbers: Range<usize>, wanted: usize, limit: Duration) -> Result<f64> {
+        let starts = self.starts(numbers, wanted, limit)?;
+        stats::rate(starts, wanted, evenkeel_bench::now()).with_context(|| format!("no job started in {PATIENCE:?}"))
+    }
+
+    /// When each of the jobs that [`rate`](Self::rate) counts first started, in order.
+    pub(crate) fn starts(&mut self, numbers: Range<usize>, wanted: usize, limit: Duration) -> Result<Vec<Duration>> {
         let mut starts = HashMap::new();
         let mut deadline = evenkeel_bench::now() + PATIENCE;
         while starts.len() < wanted && evenkeel_bench::now() < deadline {
@@ -174,9 +180,9 @@ impl<'a> Bout<'a> {
                 }
             }
         }
-        let gave_up = evenkeel_bench::now();
-        stats::rate(starts.into_values().collect(), wanted, gave_up)
-            .with_context(|| format!("no job started in {PATIENCE:?}"))
+        let mut starts: Vec<_> = starts.into_values().collect();
+        starts.sort();
+        Ok(starts)
     }
 
     /// Opens a transaction whose snapshot and id hold back vacuum until it is dropped.

@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn a_ratio_stands_only_beside_the_figure_that_it_is_of() {
         let mut throttled = results("controls-throttled", Figure::RATE, &[&[]]);
-        let figures = vec![Figure::new(Figure::RATE, 500.0), Figure::new("jobs/s while they fall asleep", 50.0)];
+        let figures = vec![Figure::new(Figure::RATE, 500.0), Figure::new("jobs in the first second", 50.0)];
         throttled.entries.get_mut(&Contestant::Evenkeel).unwrap().record(Ok(figures));
         let report =
             Report { facts: Vec::new(), results: vec![results("tenants", Figure::RATE, &[&[1000.0]]), throttled] };

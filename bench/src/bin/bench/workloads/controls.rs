@@ -1,15 +1,15 @@
 //! What tiers, rates, weights and held groups cost.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use evenkeel_bench::{HELD_GROUPS, held_group};
+use anyhow::{Context as _, Result};
+use evenkeel_bench::{HELD_GROUPS, held_group, now};
 
 use super::{
     Figure, Turn,
     shared::{TIME_LIMIT, tenant_jobs},
 };
-use crate::bout::{Bout, PATIENCE};
+use crate::bout::Bout;
 
 const HELD_BACKLOG: usize = 20;
 
@@ -17,39 +17,34 @@ pub(super) fn on_every_group(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     bout.send("load", [])?;
     bout.set_up("tiers", &[])?;
-    Ok(vec![Figure::rate(tenants(turn, &mut bout)?)])
+    let jobs = bout.load(tenant_jobs(turn))?;
+    bout.work(256, 1)?;
+    Ok(vec![Figure::rate(bout.rate(jobs.clone(), jobs.len(), TIME_LIMIT)?)])
 }
 
 pub(super) fn paused(turn: &Turn) -> Result<Vec<Figure>> {
-    let mut bout = with_backlogs(turn)?;
-    bout.set_up("pause", &[])?;
-    Ok(vec![Figure::rate(tenants(turn, &mut bout)?)])
+    beside_held_groups(turn, "pause", 0)
 }
 
-/// Each of these groups starts one job before its rate puts it to sleep, so that time is measured apart.
+/// Each of these groups starts one job before its rate puts it to sleep.
 pub(super) fn throttled(turn: &Turn) -> Result<Vec<Figure>> {
-    let mut bout = with_backlogs(turn)?;
-    bout.set_up("throttle", &[])?;
-    let at_first = tenants(turn, &mut bout)?;
-
-    let began = Instant::now();
-    let started = "select count(*) from evenkeel._finished where group_key like '%held%'";
-    while bout.database.value::<i64>(started, &[])? < HELD_GROUPS as i64 {
-        ensure!(began.elapsed() < PATIENCE, "the throttled groups did not each start a job in {PATIENCE:?}");
-        turn.rig.waiter.sleep(Duration::from_secs(1))?;
-    }
-    bout.stop()?;
-    Ok(vec![Figure::rate(tenants(turn, &mut bout)?), Figure::new("jobs/s while they fall asleep", at_first)])
+    beside_held_groups(turn, "throttle", HELD_GROUPS)
 }
 
-fn with_backlogs<'a>(turn: &'a Turn) -> Result<Bout<'a>> {
+/// The time runs from the worker's launch, since held groups may cost most before the first job starts.
+fn beside_held_groups(turn: &Turn, hold: &str, held_starts: usize) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     bout.send("load", (0..HELD_GROUPS * HELD_BACKLOG).map(|n| (held_group(n % HELD_GROUPS), 0)))?;
-    Ok(bout)
-}
-
-fn tenants(turn: &Turn, bout: &mut Bout) -> Result<f64> {
+    bout.set_up(hold, &[])?;
     let jobs = bout.load(tenant_jobs(turn))?;
+    let (wanted, launched) = (jobs.len() + held_starts, now());
     bout.work(256, 1)?;
-    bout.rate(jobs.clone(), jobs.len(), TIME_LIMIT)
+    let starts = bout.starts(0..jobs.end, wanted, TIME_LIMIT)?;
+    let last_start = *starts.last().context("no job started")?;
+    let took = if starts.len() < wanted { now() } else { last_start } - launched;
+    let in_first_second = starts.partition_point(|&start| start < launched + Duration::from_secs(1));
+    Ok(vec![
+        Figure::rate(starts.len() as f64 / took.as_secs_f64()),
+        Figure::new("jobs in the first second", in_first_second as f64),
+    ])
 }

@@ -1,8 +1,9 @@
-//! What Evenkeel's processes take: memory, and statements when there is nothing to do.
+//! What Evenkeel's processes take: memory, log, and statements when there is nothing to do.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use evenkeel_bench::LARGE_PAYLOAD;
 
 use super::{Figure, Turn, shared::FOREVER, size::fill_ready};
 use crate::{
@@ -31,7 +32,7 @@ pub(super) fn sleepers(turn: &Turn) -> Result<Vec<Figure>> {
 pub(super) fn idle(turn: &Turn) -> Result<Vec<Figure>> {
     let mut bout = Bout::new(turn)?;
     bout.load([])?;
-    bout.subject("idle", &[20])?;
+    bout.subject("serve", &[16, 20, 20])?;
     bout.await_idle_workers(1)?;
     let (at_first, began) = (bout.statements("%")?, Instant::now());
     turn.rig.waiter.sleep(turn.rig.options.span(Duration::from_secs(30)))?;
@@ -54,6 +55,29 @@ pub(super) fn enqueue(turn: &Turn) -> Result<Vec<Figure>> {
     let (with_few, with_many) = (peak_with(few)?, peak_with(many)?);
     let each = (with_many - with_few) / (many - few) as f64;
     Ok(vec![megabytes(with_many), Figure::new("bytes for each job beyond the first tenth", each)])
+}
+
+/// The first change of a page after a checkpoint logs the whole page, so jobs that have waited through one are measured apart.
+pub(super) fn log(turn: &Turn) -> Result<Vec<Figure>> {
+    let jobs = turn.count(2000);
+    let logged_for_each_byte = |waits_through_checkpoint: bool| {
+        let mut bout = Bout::new(turn)?;
+        bout.load([])?;
+        bout.set_up("large", &[jobs])?;
+        if waits_through_checkpoint {
+            bout.settle()?;
+        }
+        let position = "select (pg_current_wal_insert_lsn() - '0/0')::float8";
+        let at_first: f64 = bout.database.value(position, &[])?;
+        bout.work(64, 1)?;
+        bout.require(What::Started, jobs, PATIENCE)?;
+        bout.stop()?;
+        anyhow::Ok((bout.database.value::<f64>(position, &[])? - at_first) / (jobs * LARGE_PAYLOAD) as f64)
+    };
+    Ok(vec![
+        Figure::new("bytes of log for a byte of payload", logged_for_each_byte(false)?),
+        Figure::new("the same, with a checkpoint after the enqueue", logged_for_each_byte(true)?),
+    ])
 }
 
 fn megabytes(bytes: f64) -> Figure {

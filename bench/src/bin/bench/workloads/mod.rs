@@ -1,5 +1,6 @@
 //! The workloads, in the order in which they run.
 
+mod breadth;
 mod controls;
 mod distance;
 mod fairness;
@@ -51,9 +52,29 @@ pub(crate) const ALL: &[Workload] = &[
     own("fair", "fair-due-many", "as fair-due, with the flood in 300 groups", |turn| {
         fairness::behind_due_jobs(turn, 300)
     }),
-    own("resources", "resources-keys", "as tenants, with every job using one of 50 keys", resources::on_every_job)
-        .against("tenants"),
+    own("resources", "resources-keys", "as tenants, with every job using one of 50 keys that have room", |turn| {
+        resources::on_every_job(turn, 64)
+    })
+    .against("tenants"),
+    own("resources", "resources-full", "as resources-keys, with a limit of 4 that fills each key", |turn| {
+        resources::on_every_job(turn, 4)
+    })
+    .against("tenants"),
     own("resources", "resources-costly", "jobs of cost 8 under a limit of 10, amid jobs of cost 1", resources::costly),
+    own("spread", "spread-none", "60,000 empty jobs of one kind over 1,000 groups, limit 1, 64 slots", |turn| {
+        breadth::spread(turn, 1, 1)
+    }),
+    own("spread", "spread-kinds", "as spread-none, over 50 kinds of one queue", |turn| breadth::spread(turn, 50, 1))
+        .against("spread-none"),
+    own("spread", "spread-queues", "as spread-none, over 20 queues", |turn| breadth::spread(turn, 20, 20))
+        .against("spread-none"),
+    own("wide", "wide-kinds", "10,000 kinds in one queue, with one job each", |turn| {
+        breadth::one_job_each(turn, turn.count(10_000), 1)
+    }),
+    own("wide", "wide-queues", "1,000 queues, with one job each", |turn| {
+        breadth::one_job_each(turn, turn.count(1000), turn.count(1000))
+    }),
+    own("wide", "wide-idle", "an idle worker with 1,000 queues, for 30 s", breadth::idle).once(),
     own("upgrade", "upgrade", "the migration from 0.1.0, with a million waiting jobs", upgrade::run),
     own("many-workers", "many-workers-64", "as tenants, on 32 processes of 64 slots", |turn| {
         shared::tenants(turn, 32, 64, 1)
@@ -69,6 +90,7 @@ pub(crate) const ALL: &[Workload] = &[
     own("footprint", "footprint-sleepers", "a worker with 10,000 slots and sleeping jobs", footprint::sleepers),
     own("footprint", "footprint-idle", "an idle worker with 20 queues, for 30 s", footprint::idle).counting(),
     own("footprint", "footprint-enqueue", "enqueue_many of a million jobs from an iterator", footprint::enqueue),
+    own("footprint", "footprint-log", "the log written from claim to history, with payloads of 32 kB", footprint::log),
     own("operate", "operate", "the command and the dashboard, with 5 million jobs in 100,000 groups", operate::run)
         .once(),
     own("steady", "steady", "half of the highest rate, then a held snapshot, then recovery", steady::run).once(),

@@ -44,9 +44,7 @@ pub(super) fn run(turn: &Turn) -> Result<Vec<Figure>> {
         figures.push(Figure::new("jobs/s without the dashboard", rate(turn, &mut bout)?));
         figures.push(Figure::new("jobs/s with the groups page open", rate_while_watched(turn, &mut bout)?));
 
-        let began = Instant::now();
-        ensure!(evenkeel(&bout)?.arg("status").output()?.status.success(), "`evenkeel status` failed");
-        figures.push(Figure::new("ms for status", milliseconds(began.elapsed())));
+        figures.push(Figure::new("ms for status", milliseconds(time_status(&bout)?)));
         for (label, path) in PAGES {
             // A server that has just started has no reading to share, and no connection.
             let (_server, addr) = serve(&bout)?;
@@ -56,6 +54,12 @@ pub(super) fn run(turn: &Turn) -> Result<Vec<Figure>> {
         }
     }
     Ok(figures)
+}
+
+pub(super) fn time_status(bout: &Bout) -> Result<Duration> {
+    let began = Instant::now();
+    ensure!(evenkeel(bout)?.arg("status").output()?.status.success(), "`evenkeel status` failed");
+    Ok(began.elapsed())
 }
 
 fn rate(turn: &Turn, bout: &mut Bout) -> Result<f64> {

@@ -13,11 +13,11 @@ use crate::{
 
 const LONGEST_RUN: Duration = Duration::from_secs(60);
 
-pub(super) fn on_every_job(turn: &Turn) -> Result<Vec<Figure>> {
+pub(super) fn on_every_job(turn: &Turn, limit: usize) -> Result<Vec<Figure>> {
     let jobs = turn.count(100_000);
     let mut bout = Bout::new(turn)?;
     bout.send("load", [])?;
-    bout.set_up("limit-keys", &[4])?;
+    bout.set_up("limit-keys", &[limit])?;
     bout.set_up("keyed", &[jobs])?;
     bout.settle()?;
     bout.work(256, 1)?;
