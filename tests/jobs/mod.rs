@@ -15,4 +15,5 @@ mod results;
 mod retention;
 mod startup;
 mod timeouts;
+mod together;
 mod waking;

@@ -4,6 +4,7 @@
 //! ```text
 //! contestant load URL LOG               enqueues the lines `n group ms` of standard input
 //! contestant trickle URL LOG            the same, one at a time and 20 ms apart
+//! contestant produce URL LOG            the same, one a call, with 64 calls at a time
 //! contestant work URL LOG SLOTS LIMIT   runs a worker until SIGTERM; LIMIT 0 is unlimited
 //! ```
 
@@ -12,8 +13,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use evenkeel::{Client, Limit, Queue, Shared, Worker, handler};
 use evenkeel_bench::{Log, QUEUE, Work};
+use futures::{TryStreamExt, stream};
 
 const JOBS_IN_A_CALL: usize = 10_000;
+const PRODUCERS: usize = 64;
 
 #[handler]
 async fn work(job: Work, Shared(log): Shared<Log>) {
@@ -24,13 +27,14 @@ async fn work(job: Work, Shared(log): Shared<Log>) {
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [verb, url, log, rest @ ..] = &args[..] else {
-        bail!("usage: contestant load|trickle|work URL LOG [SLOTS LIMIT]");
+        bail!("usage: contestant load|trickle|produce|work URL LOG [SLOTS LIMIT]");
     };
     let log = Log::open(log)?;
     let client = Client::builder().url(url).build()?;
     match (verb.as_str(), rest) {
         ("load", []) => load(&client).await,
         ("trickle", []) => trickle(&client, &log).await,
+        ("produce", []) => produce(&client).await,
         ("work", [slots, limit]) => serve(client, log, slots.parse()?, limit.parse()?).await,
         _ => bail!("unknown call: {verb} with {} more arguments", rest.len()),
     }
@@ -56,6 +60,12 @@ async fn trickle(client: &Client, log: &Log) -> Result<()> {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     Ok(())
+}
+
+async fn produce(client: &Client) -> Result<()> {
+    client.migrate().await?;
+    let enqueue = |job: Work| async move { Ok(client.enqueue(&job).await.map(drop)?) };
+    stream::iter(read_jobs()).try_for_each_concurrent(PRODUCERS, enqueue).await
 }
 
 async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()> {

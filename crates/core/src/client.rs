@@ -6,7 +6,7 @@ use crate::{
     BoxError, Error,
     connect::{Credentials, Login, Logins, Target},
     database::Database,
-    enqueue::Announcer,
+    enqueue::{Announcer, Combiner},
     manage::Waiters,
     schema::Schema,
 };
@@ -31,6 +31,7 @@ pub(crate) struct Installation {
     pub(crate) listen_target: Option<Target>,
     /// Absent when enqueues notify nobody.
     pub(crate) announcer: Option<Announcer>,
+    pub(crate) combiner: Combiner,
     pub(crate) waiters: Waiters,
 }
 
@@ -214,6 +215,7 @@ impl ClientBuilder {
             schema: Schema::new(&self.schema)?,
             listen_target: listen_target.or_else(|| database.target.clone()),
             announcer: self.notify.then(Announcer::default),
+            combiner: Combiner::default(),
             waiters: Waiters::default(),
             database,
         })))

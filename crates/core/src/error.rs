@@ -66,6 +66,13 @@ impl Error {
         self.sqlstate.as_deref()
     }
 
+    /// Whether a statement that was its own transaction surely committed nothing. The server can also fail after the
+    /// commit, for lack of resources, by an error of the system or by one of its own, and a pooler reports under such codes.
+    pub(crate) fn has_rolled_back(&self) -> bool {
+        let is_in_doubt = |code: &str| ["40003", "53", "58", "XX"].iter().any(|start| code.starts_with(start));
+        self.kind != ErrorKind::Unavailable && self.sqlstate().is_some_and(|code| !is_in_doubt(code))
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }

@@ -23,15 +23,14 @@ struct Announced {
 }
 
 impl Announcer {
-    /// Whether an enqueue should notify in its own transaction. If not, it must call `follow_up`.
-    pub(super) fn take_turn(&self, queue: &'static str) -> bool {
-        self.with(queue, |announced| {
-            let is_due = announced.last_at.is_none_or(|at| at.elapsed() >= GAP);
-            if is_due {
-                announced.last_at = Some(Instant::now());
-            }
-            is_due
-        })
+    /// Whether an enqueue should notify in its own transaction. If not, it must call `follow_up` for each of its queues.
+    pub(super) fn take_turn(&self, queues: &[&'static str]) -> bool {
+        let is_due = |announced: &mut Announced| announced.last_at.is_none_or(|at| at.elapsed() >= GAP);
+        let notifies = queues.iter().any(|queue| self.with(queue, is_due));
+        if notifies {
+            queues.iter().for_each(|queue| self.with(queue, |announced| announced.last_at = Some(Instant::now())));
+        }
+        notifies
     }
 
     /// Sees to it that a notification follows a job that has just been committed without one.

@@ -5,8 +5,15 @@ use std::{
     iter::{Enumerate, Peekable},
 };
 
+use itertools::Itertools;
+
 use super::{Enqueued, NewJob, Tally, row::Row};
-use crate::{Client, Error, JobId, Param, Transaction, options::Options, transaction::query_json};
+use crate::{
+    Client, Error, JobId, Param, Transaction,
+    database::{Borrowed, ReadCommitted},
+    options::Options,
+    transaction::query_json,
+};
 
 const MOST_JOBS: usize = 10_000;
 const MOST_BYTES: usize = 4 * 1024 * 1024;
@@ -74,18 +81,47 @@ impl Batch {
         self.rows
     }
 
-    /// The queue of the only job, if there is only one, it is ready at once, and code names its queue.
-    pub(super) fn lone_queue(&self) -> Option<&'static str> {
-        match self.rows[..] {
-            [Row { queue: Cow::Borrowed(queue), run_at: None, delay: None, is_debounced: false, .. }] => Some(queue),
+    pub(super) fn take_only_row(&mut self) -> Option<Row> {
+        if self.rows.len() == 1 { std::mem::take(self).rows.pop() } else { None }
+    }
+
+    /// The jobs' queues, if all jobs are ready at once and code names their queues.
+    pub(super) fn ready_queues(&self) -> Option<Vec<&'static str>> {
+        let queues = self.rows.iter().map(|row| match *row {
+            Row { queue: Cow::Borrowed(queue), run_at: None, delay: None, is_debounced: false, .. } => Some(queue),
             _ => None,
-        }
+        });
+        queues.dedup().sorted().dedup().collect()
+    }
+
+    /// Adds the jobs in a transaction of their own.
+    pub(super) async fn commit(
+        &self,
+        client: &Client,
+        mut borrowed: Borrowed,
+        notify: bool,
+    ) -> Result<Vec<Enqueued>, Error> {
+        let tally = &mut Tally::default();
+        // At a higher isolation level, which may be the database's default, a race for a unique key is an error.
+        let answers = if self.has_keys() {
+            Sink { client, transaction: &mut ReadCommitted(&borrowed), notify, tally }.insert(self).await?
+        } else {
+            Sink { client, transaction: &mut borrowed, notify, tally }.insert(self).await?
+        };
+        tally.record_as_enqueued();
+        borrowed.settle(Ok(answers))
     }
 
     /// `None` where no job has a value.
     fn column<'a>(&'a self, value: fn(&'a Row) -> Option<&'a str>) -> Option<Vec<Option<&'a str>>> {
         let values = self.rows.iter().map(value);
         values.clone().any(|value| value.is_some()).then(|| values.collect())
+    }
+}
+
+impl Extend<Row> for Batch {
+    fn extend<I: IntoIterator<Item = Row>>(&mut self, rows: I) {
+        rows.into_iter().for_each(|row| self.push(row));
     }
 }
 

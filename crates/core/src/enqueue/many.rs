@@ -7,7 +7,7 @@ use super::{
     batch::{Batch, Batches, Sink},
     keyed::Keyed,
 };
-use crate::{Client, Error, JobId, Transaction, database::ReadCommitted, transaction::query_json};
+use crate::{Client, Error, JobId, Transaction, transaction::query_json};
 
 type Jobs<'a> = Box<dyn Iterator<Item = NewJob> + Send + 'a>;
 
@@ -86,31 +86,21 @@ impl EnqueueMany<'_> {
             return Ok(Vec::new());
         }
         let client = self.client;
-        let first = self.batches.next()?;
+        let mut first = self.batches.next()?;
         let is_long = self.batches.has_more();
-        let mut borrowed = client.database().borrow().await?;
-
-        let announcer = client.0.announcer.as_ref();
-        let deferred = announcer
-            .zip(first.lone_queue().filter(|_| !is_long))
-            .filter(|(announcer, queue)| !announcer.take_turn(queue));
-        let notify = announcer.is_some() && deferred.is_none();
-
-        // At a higher isolation level, which may be the database's default, a race for a unique key is an error.
-        // After an error the connection is closed, which rolls back.
-        let answers = if is_long {
-            run(&mut borrowed, "begin isolation level read committed").await?;
-            let answers = self.insert_from(first, &mut borrowed, notify).await?;
-            run(&mut borrowed, "commit").await?;
-            answers
-        } else if first.has_keys() {
-            self.insert_from(first, &mut ReadCommitted(&borrowed), notify).await?
-        } else {
-            self.insert_from(first, &mut borrowed, notify).await?
-        };
-        if let Some((announcer, queue)) = deferred {
-            announcer.follow_up(client, queue);
+        if !is_long && let Some(row) = first.take_only_row() {
+            return Ok(vec![client.commit_single(row).await?]);
         }
+        let notify = client.0.announcer.is_some();
+        let mut borrowed = client.database().borrow().await?;
+        if !is_long {
+            return first.commit(client, borrowed, notify).await;
+        }
+
+        // After an error the connection is closed, which rolls back.
+        run(&mut borrowed, "begin isolation level read committed").await?;
+        let answers = self.insert_from(first, &mut borrowed, notify).await?;
+        run(&mut borrowed, "commit").await?;
         self.tally.record_as_enqueued();
         borrowed.settle(Ok(answers))
     }

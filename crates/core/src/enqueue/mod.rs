@@ -2,6 +2,7 @@
 
 mod announcer;
 mod batch;
+mod combiner;
 mod detailed;
 mod keyed;
 mod many;
@@ -16,6 +17,7 @@ use std::time::{Duration, SystemTime};
 use futures::{FutureExt, future::BoxFuture};
 
 pub(crate) use announcer::Announcer;
+pub(crate) use combiner::Combiner;
 pub use detailed::{Detailed, Enqueued};
 pub use many::EnqueueMany;
 pub use new_job::NewJob;
@@ -27,7 +29,8 @@ use crate::{Client, Error, GroupKey, Job, JobId, Transaction, Unique, Use};
 impl Client {
     /// Adds a job. Await this for the job's id, or set options first.
     ///
-    /// If another job holds its unique key, none is added and the id is that job's.
+    /// If another job holds its unique key, none is added and the id is that job's. Enqueues that overlap may share
+    /// a statement and a commit, and each still succeeds or is refused by itself.
     ///
     /// ```no_run
     /// # use std::time::*;

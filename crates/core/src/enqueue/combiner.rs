@@ -1,0 +1,146 @@
+//! Single enqueues on the pool. A statement and its commit cost many times what one more job in it does, so jobs
+//! that come while others are on their way share the next statement.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    runtime::{self, Handle},
+    sync::{Semaphore, mpsc, oneshot},
+};
+
+use super::{Enqueued, batch::Batch, detailed::only, row::Row};
+use crate::{Client, Error, ErrorKind, database::Borrowed};
+
+/// One statement runs while the other waits for the disk. More would only make each smaller.
+const TURNS: usize = 2;
+/// How long jobs wait for a turn before they go without one, since the statements ahead may be stuck or far away.
+const PATIENCE: Duration = Duration::from_millis(5);
+const MOST_JOBS: usize = 256;
+/// A job with a larger payload gains little by sharing, and would slow the others.
+const LARGEST_PAYLOAD: usize = 16 * 1024;
+
+#[derive(Debug)]
+pub(crate) struct Combiner {
+    turns: Semaphore,
+    /// The way into the next statement. Each runtime has its own, because another may be left idle or end at any time.
+    gathering: Mutex<HashMap<runtime::Id, mpsc::Sender<Request>>>,
+}
+
+struct Request {
+    row: Row,
+    caller: oneshot::Sender<Answer>,
+}
+
+enum Answer {
+    Final(Result<Enqueued, Error>),
+    /// Nothing was stored, and any job of the statement may be the reason.
+    TryAlone(Box<Row>),
+}
+
+impl Default for Combiner {
+    fn default() -> Self {
+        Self { turns: Semaphore::new(TURNS), gathering: Mutex::default() }
+    }
+}
+
+impl Client {
+    /// Returns once the job is committed.
+    pub(super) async fn commit_single(&self, row: Row) -> Result<Enqueued, Error> {
+        // A unique key may be locked for as long as somebody's transaction is open.
+        if row.unique_key.is_some() || row.payload.len() > LARGEST_PAYLOAD {
+            return self.commit_alone(row).await;
+        }
+        if let Ok(_turn) = self.0.combiner.turns.try_acquire() {
+            return self.commit_alone(row).await;
+        }
+        let (caller, answer) = oneshot::channel();
+        self.join_next_statement(Request { row, caller });
+        match answer.await {
+            Ok(Answer::Final(result)) => result,
+            Ok(Answer::TryAlone(row)) => self.commit_alone(*row).await,
+            Err(_) => Err(Error::new(
+                ErrorKind::Unavailable,
+                "the runtime shut down during the enqueue. The job may or may not have been added",
+            )),
+        }
+    }
+
+    async fn commit_alone(&self, row: Row) -> Result<Enqueued, Error> {
+        let borrowed = self.database().borrow().await?;
+        let mut batch = Batch::default();
+        batch.push(row);
+        only(self.commit_and_announce(&batch, borrowed).await?)
+    }
+
+    fn join_next_statement(&self, request: Request) {
+        let runtime = Handle::current();
+        let mut gathering = self.0.combiner.gathering.lock().unwrap_or_else(PoisonError::into_inner);
+        let left_over = match gathering.get(&runtime.id()) {
+            Some(statement) => statement.try_send(request).err().map(|unsent| unsent.into_inner()),
+            None => Some(request),
+        };
+        if let Some(first) = left_over {
+            let (statement, arrivals) = mpsc::channel(MOST_JOBS - 1);
+            gathering.retain(|_, statement| !statement.is_closed());
+            gathering.insert(runtime.id(), statement);
+            // A task, because any caller may be dropped, or be left unpolled.
+            runtime.spawn(self.clone().commit_together(first, arrivals));
+        }
+    }
+
+    /// Ends early, and cancels its statement, once no caller is left.
+    async fn commit_together(self, first: Request, mut arrivals: mpsc::Receiver<Request>) {
+        let _turn = tokio::time::timeout(PATIENCE, self.0.combiner.turns.acquire()).await;
+        arrivals.close();
+        let (mut rows, mut callers) = (vec![first.row], vec![first.caller]);
+        while let Some(request) = arrivals.recv().await {
+            rows.push(request.row);
+            callers.push(request.caller);
+        }
+
+        let Some(borrowed) = while_awaited(&mut callers, self.database().borrow()).await else { return };
+        let (batch, mut callers): (Batch, Vec<_>) =
+            rows.into_iter().zip(callers).filter(|(_, caller)| !caller.is_closed()).unzip();
+        let commit = async { self.commit_and_announce(&batch, borrowed?).await };
+        let Some(result) = while_awaited(&mut callers, commit).await else { return };
+
+        let answers: Vec<_> = match result {
+            Ok(added) => added.into_iter().map(|job| Answer::Final(Ok(job))).collect(),
+            Err(error) if callers.len() > 1 && error.has_rolled_back() => {
+                batch.into_rows().into_iter().map(|row| Answer::TryAlone(Box::new(row))).collect()
+            }
+            Err(error) => callers.iter().map(|_| Answer::Final(Err(error.clone()))).collect(),
+        };
+        for (caller, answer) in callers.into_iter().zip(answers) {
+            let _ = caller.send(answer);
+        }
+    }
+
+    async fn commit_and_announce(&self, batch: &Batch, borrowed: Borrowed) -> Result<Vec<Enqueued>, Error> {
+        let announcer = self.0.announcer.as_ref();
+        let deferred = announcer.zip(batch.ready_queues()).filter(|(announcer, queues)| !announcer.take_turn(queues));
+        let answers = batch.commit(self, borrowed, announcer.is_some() && deferred.is_none()).await?;
+        if let Some((announcer, queues)) = deferred {
+            queues.into_iter().for_each(|queue| announcer.follow_up(self, queue));
+        }
+        Ok(answers)
+    }
+}
+
+/// `None` if all callers are dropped before the work is done.
+async fn while_awaited<T>(callers: &mut [oneshot::Sender<Answer>], work: impl Future<Output = T>) -> Option<T> {
+    let all_are_gone = async {
+        for caller in callers {
+            caller.closed().await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = all_are_gone => None,
+        output = work => Some(output),
+    }
+}
