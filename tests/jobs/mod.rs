@@ -8,6 +8,7 @@ mod enqueue;
 mod extremes;
 mod from_sql;
 mod handlers;
+mod large_payloads;
 mod missing_keys;
 mod outcomes;
 mod payloads;

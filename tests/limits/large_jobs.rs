@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use evenkeel::{JobId, JobState, Schedule, Timing, Waited};
+use evenkeel::{JobId, JobState, NewJob, Schedule, Timing, Waited};
 use evenkeel_tests::{
     Act, Fixture, PATIENCE, Work,
     scene::{HOUR, add, queue, take},
@@ -30,6 +30,15 @@ async fn with_running_jobs() -> Fixture {
     fixture
 }
 
+/// Due jobs with this text as the payload in their rows, as 0.1.0 stored them.
+async fn add_scheduled(fixture: &Fixture, text: &str, jobs: usize) {
+    let insert = format!(
+        "insert into evenkeel._scheduled (id, created_at, run_at, priority, queue, kind, group_key, payload)
+        select nextval('evenkeel._job_id'), now(), now(), 0, 'main', 'work', 'large', to_json({text}) from generate_series(1, {jobs})"
+    );
+    fixture.execute(&insert).await;
+}
+
 /// The answers of four calls.
 async fn repeat(fixture: &Fixture, call: &str) -> Vec<i32> {
     let mut answers = Vec::new();
@@ -46,21 +55,23 @@ async fn promotion_counts_payloads_as_they_are_read_and_takes_even_one_that_exce
         [("repeat('x', 1000000)", 12, BATCHES), (noise, 140, [66, 66, 8, 0]), ("repeat('x', 5000000)", 2, [1, 1, 0, 0])]
     {
         let fixture = Fixture::new().await;
-        let insert = format!(
-            "insert into evenkeel._scheduled (id, created_at, run_at, priority, queue, kind, group_key, payload)
-            select id, now(), now(), 0, 'main', 'work', 'large', to_json({text}) from generate_series(1, {jobs}) id"
-        );
-        fixture.execute(&insert).await;
+        add_scheduled(&fixture, text, jobs).await;
         assert_eq!(repeat(&fixture, "evenkeel._promote('{main}')").await, batches);
     }
 }
 
 #[tokio::test]
+async fn promotion_does_not_count_payloads_that_stay_where_they_are() {
+    let fixture = Fixture::new().await;
+    fixture.client.enqueue_many(vec![NewJob::new(&large()).delay(HOUR); JOBS]).await.unwrap();
+    fixture.execute("update evenkeel._scheduled set run_at = now()").await;
+    assert_eq!(repeat(&fixture, "evenkeel._promote('{main}')").await, [12, 0, 0, 0]);
+}
+
+#[tokio::test]
 async fn a_small_job_that_is_due_behind_large_ones_is_in_the_first_batch() {
     let fixture = Fixture::new().await;
-    for _ in 0..JOBS {
-        fixture.client.enqueue(&large()).delay(HOUR).await.unwrap();
-    }
+    add_scheduled(&fixture, "repeat('x', 1000000)", JOBS).await;
     let small = fixture.client.enqueue(&Work::of("small", Act::Nothing)).delay(HOUR).await.unwrap();
     fixture.execute("update evenkeel._scheduled set run_at = run_at - interval '2 hours'").await;
     fixture.execute("select evenkeel._promote('{main}')").await;

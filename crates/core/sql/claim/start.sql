@@ -66,7 +66,7 @@ end $$;
 -- Whether a job may be unfit to start although its group has room, or counts towards the claim's bytes.
 create or replace function evenkeel._has_conditions(options jsonb, rescues int, payload json) returns boolean
 language sql stable as $$
-    select options ?| '{sequence_key,deadline,uses}' or evenkeel._is_suspect(rescues) or pg_column_size(payload) > 500
+    select options ?| '{sequence_key,deadline,uses}' or evenkeel._is_suspect(rescues) or evenkeel._is_large(payload)
 $$;
 
 -- Keeps those of the picks that may start. It sets aside those that are past their deadline or not first in their sequence,
@@ -89,7 +89,7 @@ begin
             select j.ctid, j.group_key, j.options ? 'uses' as has_uses, evenkeel._is_suspect(j.rescues) as is_suspect,
                 (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
                     select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
-                j.payload
+                j.payload, j.options
             from evenkeel._ready j where j.ctid = p.place offset 0
         ) j
         -- In turns, so that a cut falls on all groups alike.
@@ -104,7 +104,7 @@ begin
             suspects := suspects || job.ctid;
         else
             picks := picks || job.ctid;
-            claimer.bytes_left := claimer.bytes_left - evenkeel._payload_bytes(job.payload);
+            claimer.bytes_left := claimer.bytes_left - evenkeel._payload_bytes(job.payload, job.options);
             has_suspect := has_suspect or job.is_suspect;
             has_uses := has_uses or job.has_uses;
         end if;

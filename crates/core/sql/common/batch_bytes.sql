@@ -5,10 +5,22 @@ language sql immutable as $$
     select 4 * 1024 * 1024
 $$;
 
--- The size of a payload or an output when it is read. Only a compressed one has to be read to tell.
-create or replace function evenkeel._payload_bytes(payload json) returns int
+-- The size of a column's value when it is read. Only a compressed one has to be read to tell.
+create or replace function evenkeel._json_bytes(value json) returns int
 language sql stable as $$
-    select case when pg_column_compression(payload) is null then pg_column_size(payload) else octet_length(payload::text) end
+    select case when pg_column_compression(value) is null then pg_column_size(value) else octet_length(value::text) end
+$$;
+
+-- The size of a job's payload, wherever that is stored, from the job's row alone.
+create or replace function evenkeel._payload_bytes(payload json, options jsonb) returns int
+language sql stable as $$
+    select coalesce(evenkeel._json_bytes(payload), (options -> 'payload_bytes')::int)
+$$;
+
+-- Whether the job with this in its row's `payload` is large enough to count towards a claim's bytes.
+create or replace function evenkeel._is_large(payload json) returns boolean
+language sql stable as $$
+    select payload is null or pg_column_size(payload) > 500
 $$;
 
 -- Reads a cursor of job ids with their bytes until the batch is full, and closes it. The jobs that are left over are
@@ -40,7 +52,7 @@ declare
 begin
     open jobs no scroll for
         select named.id, (
-            select evenkeel._payload_bytes(j.payload) + coalesce(evenkeel._payload_bytes(j.output), 0) from evenkeel._job j
+            select evenkeel._payload_bytes(j.payload, j.options) + coalesce(evenkeel._json_bytes(j.output), 0) from evenkeel._job j
             where j.id between named.id and named.id order by j.id limit 1)
         from unnest(job_ids) named(id);
     return (evenkeel._fill_batch(jobs)).ids;

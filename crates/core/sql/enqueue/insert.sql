@@ -49,6 +49,10 @@ begin
         end if;
     end if;
 
+    if pg_column_size(payloads) > evenkeel._most_bytes_in_row() then
+        select * into payloads, options from evenkeel._store_large_payloads(now, ids, payloads, options);
+    end if;
+
     insert into evenkeel._ready
         (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
     select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.behind, j.options), j.id, now, now, j.options,

@@ -20,7 +20,7 @@ begin
     end if;
 
     open jobs no scroll for
-        select r.id, evenkeel._payload_bytes(r.payload) from evenkeel._running r
+        select r.id, evenkeel._payload_bytes(r.payload, r.options) from evenkeel._running r
         where r.queue_id = any(worker.queue_ids) and r.worker_id = worker_id and (calls is null or r.call_number = any(calls))
         limit 1000 for update skip locked;
     select batch.ids, batch.bytes into held_ids, bytes from evenkeel._fill_batch(jobs) batch;

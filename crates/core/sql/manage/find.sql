@@ -73,7 +73,7 @@ begin
     -- A search in payloads reads them, and so goes no further than a batch.
     if filter.payload_contains is not null then
         open payloads no scroll for execute format(
-            'select id, evenkeel._payload_bytes(payload) from (%s) j where %s order by id %s', candidates, conditions, direction)
+            'select id, evenkeel._payload_bytes(payload, options) from (%s) j where %s order by id %s', candidates, conditions, direction)
         using walked, listed, low, high, filter;
         select batch.ids[cardinality(batch.ids)] into last_read from evenkeel._fill_batch(payloads) batch where batch.is_full;
         reached := coalesce(last_read, reached);
@@ -88,7 +88,7 @@ begin
         select array(
             select id from (%s) j
             where %s
-                and (($5).payload_contains is null or payload::jsonb @> ($5).payload_contains)
+                and (($5).payload_contains is null or evenkeel._payload_of(id, created_at, payload)::jsonb @> ($5).payload_contains)
                 and (($5).error_contains is null or evenkeel._has_failed_with(id, ($5).error_contains))
             order by id %s limit $6)
         $query$, candidates, conditions, direction)

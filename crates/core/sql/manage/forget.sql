@@ -7,7 +7,8 @@ declare
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => true);
     with deleted as (
-        delete from evenkeel._finished j where j.id = any(job_ids) returning j.id
+        delete from evenkeel._finished j where j.id = any(job_ids)
+        returning j.id, case when j.payload is null then evenkeel._delete_large_payload(j.id, j.created_at) end
     )
     select coalesce(array_agg(deleted.id), '{}') into forgotten from deleted;
 

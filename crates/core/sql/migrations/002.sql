@@ -45,17 +45,26 @@ drop function if exists evenkeel._set_deadlines;
 
 -- Large jobs ==========================================================================================================
 
--- A payload that does not compress is tried again in each table that its job enters. With the default method that takes
--- several times as long as all the rest of the move. No row is rewritten.
+-- The large payloads. See common/payloads.sql. The key has the job's time, since a sequence that was rewound gives out its id again.
+create table evenkeel._payload (
+    job_id bigint not null,
+    created_at timestamptz not null,
+    payload json not null,
+    primary key (job_id, created_at)
+) with (autovacuum_vacuum_scale_factor = 0.05);
+
+-- The default method would take several times as long as all the rest of an enqueue.
 do $$
 begin
     if exists (select from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)) then
-        alter table evenkeel._scheduled alter payload set compression lz4;
-        alter table evenkeel._ready alter payload set compression lz4;
-        alter table evenkeel._running alter payload set compression lz4;
-        alter table evenkeel._finished alter payload set compression lz4;
+        alter table evenkeel._payload alter payload set compression lz4;
     end if;
 end $$;
+
+alter table evenkeel._scheduled alter payload drop not null;
+alter table evenkeel._ready alter payload drop not null;
+alter table evenkeel._running alter payload drop not null;
+alter table evenkeel._finished alter payload drop not null;
 
 drop function if exists evenkeel._purge_jobs, evenkeel._hand_back;
 

@@ -32,7 +32,7 @@ begin
 
     return query
     select 'job', r.id, r.claim, r.kind collate "default", nullif(r.group_key, '') collate "default",
-        r.attempt, r.attempts_allowed, r.payload, evenkeel._idempotency_key(r.id, r.created_at)
+        r.attempt, r.attempts_allowed, evenkeel._payload_of(r.id, r.created_at, r.payload), evenkeel._idempotency_key(r.id, r.created_at)
     from evenkeel._running r where r.id = any(answer.ids) order by r.priority desc, r.id;
 end $$;
 call evenkeel._pin_plans('evenkeel.fetch');

@@ -7,6 +7,7 @@ begin
     return (
         select json_agg(json_build_array(
             r.id, r.kind, r.group_key, r.priority, r.attempt, r.attempts_allowed, r.options,
-            date_part('epoch', r.started_at - r.run_at), evenkeel._epoch_micros(r.created_at), r.payload))
+            date_part('epoch', r.started_at - r.run_at), evenkeel._epoch_micros(r.created_at),
+            evenkeel._payload_of(r.id, r.created_at, r.payload)))
         from evenkeel._running r where r.id = any(ids) and r.claim = claim);
 end $$;

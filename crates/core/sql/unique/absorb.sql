@@ -40,7 +40,7 @@ begin
             select jsonb_array_elements_text(job.options -> 'aliases') union select was.kind collate "default"));
     end if;
     if options ? 'debounce_ms' then
-        job.payload := payload::json;
+        job := evenkeel._replace_payload(job, payload);
         job.run_at := evenkeel._pushed(job.created_at, job.run_at, wanted, options);
         job.options := evenkeel._debounced_options(job.options, options);
         if was.options ? 'deadline' then

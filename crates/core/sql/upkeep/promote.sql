@@ -17,8 +17,9 @@ begin
             'select ctid as place, group_key, run_at as due_at, pg_column_size(payload) as size
             from evenkeel._scheduled where queue = $1',
             queue_name, now, 1000);
+        -- Only a payload that is in its job's row moves.
         open jobs no scroll for
-            select j.id, evenkeel._payload_bytes(j.payload)
+            select j.id, evenkeel._json_bytes(j.payload)
             from unnest(places) due(place), lateral (select * from evenkeel._scheduled s where s.ctid = due.place offset 0) j;
         job_ids := job_ids || (evenkeel._fill_batch(jobs)).ids;
     end loop;

@@ -13,10 +13,10 @@ begin
         return;
     end if;
     open jobs no scroll for
-        select expired.id, evenkeel._payload_bytes(expired.payload) + coalesce(evenkeel._payload_bytes(expired.output), 0)
+        select expired.id, evenkeel._payload_bytes(expired.payload, expired.options) + coalesce(evenkeel._json_bytes(expired.output), 0)
         from evenkeel._finished_queues() queues, evenkeel._retention(queues.name) retention,
         lateral (
-            select f.id, f.payload, f.output from evenkeel._finished f
+            select f.id, f.payload, f.options, f.output from evenkeel._finished f
             where f.queue = queues.name and f.state = retention.state and f.finished_at < now - retention.keep
                 and case when f.state = 'dead' and f.options ? 'sequence_key'
                     then not exists (select from evenkeel._holds_sequence(f.queue, f.group_key, f.options, f.id)) else true end

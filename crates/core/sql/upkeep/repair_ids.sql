@@ -65,6 +65,7 @@ begin
         return null;
     end if;
 
+    update evenkeel._payload p set job_id = new_id where p.job_id = old_id and p.created_at = job.created_at;
     update evenkeel._failure f set job_id = new_id where f.job_id = old_id and f.failed_at >= job.created_at;
     update evenkeel._completion c set job_id = new_id where c.job_id = old_id and stage = 'running';
     update evenkeel._holding h set job_id = new_id where h.job_id = old_id and stage = 'running';

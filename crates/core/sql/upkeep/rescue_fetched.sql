@@ -8,9 +8,9 @@ declare
     rescued int;
 begin
     open jobs no scroll for
-        select lost.id, evenkeel._payload_bytes(lost.payload)
+        select lost.id, evenkeel._payload_bytes(lost.payload, lost.options)
         from unnest(queue_ids) q(id), lateral (
-            select r.id, r.payload from evenkeel._running r
+            select r.id, r.payload, r.options from evenkeel._running r
             where r.queue_id = q.id and r.expires_at < now
             order by r.expires_at limit 1000 for update skip locked
         ) lost;

@@ -1,7 +1,9 @@
 -- Every job, in whatever state. A query pays for a subquery only if it reads that column.
 create or replace view evenkeel.jobs as
-select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.priority, j.attempt, j.payload, j.output,
-    j.created_at, j.run_at, j.started_at, j.finished_at,
+select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.priority, j.attempt,
+    -- Not _payload_of, which would need rights on that table of a role that was granted only this view.
+    coalesce(j.payload, (select p.payload from evenkeel._payload p where p.job_id = j.id and p.created_at = j.created_at)) as payload,
+    j.output, j.created_at, j.run_at, j.started_at, j.finished_at,
     coalesce(j.attempts_allowed, (j.options -> 'max_attempts')::int, (
         select k.max_attempts from evenkeel._kind k where k.queue = j.queue and k.kind = j.kind
     )) as max_attempts,
