@@ -183,9 +183,9 @@ async fn calls_open_four_spare_connections_and_only_while_the_application_holds_
     let client = Client::builder().url(&format!("{}?application_name=app", postgres.url())).build().unwrap();
     let job = Work(None, Act::Nothing);
     let connections_after_a_burst = async || {
-        // Jobs with unique keys share no statement.
-        let enqueues = (0..64).map(|key| client.enqueue(&job).unique_key(key.to_string()).into_future());
-        let burst = futures::future::try_join_all(enqueues);
+        let burst = futures::future::try_join_all(
+            (0..64).map(|_| client.enqueue_many([job.clone(), job.clone()]).into_future()),
+        );
         within_patience("the enqueues", burst).await.unwrap();
         fixture.value::<i64>("select count(*) from pg_stat_activity where application_name = 'app'").await
     };

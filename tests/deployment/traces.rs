@@ -140,3 +140,19 @@ async fn a_bad_stored_context_starts_a_new_trace_and_costs_no_other_option() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn jobs_that_share_a_statement_each_continue_their_own_trace() {
+    in_traced_process(async |fixture, spans| {
+        let _worker = worker(&fixture).start().await.unwrap();
+        let enqueues = (0..8).map(async |_| {
+            let request = info_span!("request");
+            let parent = request.context().span().span_context().clone();
+            (fixture.client.enqueue(&plain()).into_future().instrument(request).await.unwrap(), parent)
+        });
+        for (id, parent) in futures::future::join_all(enqueues).await {
+            assert_is_child(&spans.of_attempt(id, 1).await, &parent);
+        }
+    })
+    .await;
+}

@@ -1,6 +1,6 @@
 //! Single enqueues that overlap share a statement and a commit, and each still has an outcome of its own.
 
-use std::ops::Range;
+use std::{ops::Range, time::SystemTime};
 
 use evenkeel::{Client, Error, ErrorKind, JobId};
 use evenkeel_testing::faults::Link;
@@ -25,6 +25,10 @@ fn begin<'a>(calls: impl IntoIterator<Item = Call<'a>>) -> Vec<Call<'a>> {
 /// Enqueues in groups that are named by these numbers.
 fn begin_numbered(client: &Client, numbers: Range<usize>) -> Vec<Call<'_>> {
     begin(numbers.map(|number| client.enqueue(&Keyed(number.to_string())).into_future()))
+}
+
+fn begin_unique<'a>(client: &'a Client, keys: impl IntoIterator<Item = &'a str>) -> Vec<Call<'a>> {
+    begin(keys.into_iter().map(|key| client.enqueue(&Plain).unique_key(key).into_future()))
 }
 
 /// Calls that are on their way and get no further, so that later ones gather. The client must not have connected yet.
@@ -161,6 +165,29 @@ async fn a_statement_whose_callers_are_all_dropped_is_cancelled() {
 }
 
 #[tokio::test]
+async fn jobs_with_unique_keys_share_a_commit_and_each_learns_whether_it_was_a_duplicate() {
+    let fixture = Fixture::new().await;
+    let holder = fixture.client.enqueue(&Plain).unique_key("old").await.unwrap();
+    let client = client_at(&fixture, &fixture.url);
+    let _stalled = begin_unique(&client, ["stalled", "stuck"]);
+    let calls = ["a", "old", "b", "c"].map(|key| client.enqueue(&Plain).unique_key(key).detailed().into_future());
+    let answers = try_join_all(calls).await.unwrap();
+    assert!(answers.iter().map(|answer| answer.is_duplicate()).eq([false, true, false, false]));
+    assert_eq!((answers[1].id(), stored_jobs(&fixture).await, commits(&fixture).await), (holder, 4, 2));
+}
+
+#[tokio::test]
+async fn a_job_is_not_absorbed_by_an_overlapping_one_that_does_not_hold_the_key() {
+    let fixture = Fixture::new().await;
+    let client = client_at(&fixture, &fixture.url);
+    let _stalled = begin_unique(&client, ["stalled", "stuck"]);
+    let overdue = client.enqueue(&Plain).unique_key("key").deadline(SystemTime::UNIX_EPOCH).into_future();
+    let timely = client.enqueue(&Plain).unique_key("key").detailed().into_future();
+    let (_, timely) = futures::try_join!(overdue, timely).unwrap();
+    assert!(!timely.is_duplicate());
+}
+
+#[tokio::test]
 async fn a_job_that_waits_for_its_unique_key_holds_up_no_other() {
     let fixture = Fixture::new().await;
     let mut connection = fixture.connection().await;
@@ -168,14 +195,15 @@ async fn a_job_that_waits_for_its_unique_key_holds_up_no_other() {
     let holder = fixture.client.enqueue(&Plain).unique_key("key").on(&transaction).await.unwrap();
 
     let client = client_at(&fixture, &fixture.url);
-    let _stalled = stall(&client);
-    let duplicate = try_join_all(begin([client.enqueue(&Plain).unique_key("key").into_future()]));
-    let others = try_join_all(begin_numbered(&client, 0..3));
+    let _stalled = (stall(&client), begin_unique(&client, ["stalled", "stuck"]));
+    let mut others = begin_unique(&client, ["before", "key", "later"]);
+    let duplicate = others.remove(1);
+    others.extend(begin_numbered(&client, 0..3));
     let (duplicate, ()) = futures::join!(duplicate, async {
-        within_patience("the others", others).await.unwrap();
+        within_patience("the others", try_join_all(others)).await.unwrap();
         transaction.commit().await.unwrap();
     });
-    assert_eq!(duplicate.unwrap(), [holder]);
+    assert_eq!((duplicate.unwrap(), stored_jobs(&fixture).await), (holder, 6));
 }
 
 #[tokio::test]

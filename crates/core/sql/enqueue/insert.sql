@@ -1,5 +1,6 @@
 -- Stores jobs that are already validated, and returns their ids in order. An array of options may be
--- null when no job has that option. Without unique keys this only inserts, so it never waits for anyone.
+-- null when no job has that option, and one queue and one kind may stand for those of all jobs. Without unique keys this
+-- only inserts, so it never waits for anyone.
 --
 -- A duplicate gets the id of the job that holds its key. To tell, pass ids from _new_ids and compare.
 --
@@ -12,6 +13,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp set plan
 #variable_conflict use_variable
 declare
     now timestamptz := clock_timestamp();
+    jobs int := cardinality(payloads);
     answers bigint[];
     behind boolean[];
     has_keys boolean;
@@ -19,9 +21,11 @@ declare
     has_sequences boolean;
 begin
     if ids is null then
-        for i in 1 .. cardinality(payloads) loop
-            ids[i] := nextval('evenkeel._job_id');
-        end loop;
+        ids := case when jobs = 1 then array[nextval('evenkeel._job_id')] else evenkeel._new_ids(jobs) end;
+    end if;
+    if cardinality(kinds) < jobs then
+        queues := array_fill(queues[1], array[jobs]);
+        kinds := array_fill(kinds[1], array[jobs]);
     end if;
 
     if delays is not null then
@@ -53,17 +57,20 @@ begin
         select * into payloads, options from evenkeel._store_large_payloads(now, ids, payloads, options);
     end if;
 
+    -- In a select list, `unnest` streams. In `from` it would first copy each array, to disk if that is large.
     insert into evenkeel._ready
         (lane, id, created_at, run_at, options, priority, queue, kind, group_key, payload)
     select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.behind, j.options), j.id, now, now, j.options,
         coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
-    from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, options, behind)
-        j(id, queue, kind, group_key, payload, priority, run_at, options, behind)
+    from (
+        select unnest(ids), unnest(queues), unnest(kinds), unnest(group_keys), unnest(payloads), unnest(priorities),
+            unnest(run_ats), unnest(options), unnest(behind)
+    ) j(id, queue, kind, group_key, payload, priority, run_at, options, behind)
     where j.run_at is null or j.run_at <= now;
 
     if found and notify then
-        if cardinality(ids) = 1 then
-            perform evenkeel._announce(queues[1], group_keys[1]);
+        if queues[1] = all(queues) then
+            perform evenkeel._announce(queues[1], case when cardinality(ids) = 1 then group_keys[1] end);
         else
             perform evenkeel._announce(q.name, null) from (select distinct unnest(queues)) q(name);
         end if;
@@ -74,8 +81,10 @@ begin
             (id, created_at, run_at, options, priority, queue, kind, group_key, payload)
         select j.id, now, j.run_at, j.options,
             coalesce(j.priority, 0), j.queue, j.kind, j.group_key, j.payload::json
-        from unnest(ids, queues, kinds, group_keys, payloads, priorities, run_ats, options)
-            j(id, queue, kind, group_key, payload, priority, run_at, options)
+        from (
+            select unnest(ids), unnest(queues), unnest(kinds), unnest(group_keys), unnest(payloads), unnest(priorities),
+                unnest(run_ats), unnest(options)
+        ) j(id, queue, kind, group_key, payload, priority, run_at, options)
         where j.run_at > now;
 
         perform evenkeel._announce_due(j.queue, min(j.run_at))
@@ -86,3 +95,16 @@ begin
     return coalesce(answers, ids);
 end $$;
 revoke execute on function evenkeel._insert from public;
+
+-- The same for the jobs of several callers, none of whom is to wait long for another's key. If one is locked, this stores nothing
+-- and returns null.
+create or replace function evenkeel._insert_unless_locked(
+    queues text[], kinds text[], group_keys text[], payloads text[], priorities smallint[],
+    run_ats timestamptz[], delays float8[], options jsonb[], notify boolean, ids bigint[]
+) returns bigint[]
+language plpgsql set lock_timeout = '20ms' as $$
+begin
+    return evenkeel._insert(queues, kinds, group_keys, payloads, priorities, run_ats, delays, options, notify, ids);
+exception when lock_not_available then
+    return null;
+end $$;

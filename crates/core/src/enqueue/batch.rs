@@ -22,9 +22,13 @@ const INSERT: &str = "select to_json(evenkeel._insert(
     $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean, $10::bigint[]))::text";
 
 /// Also answers with the ids that the jobs were offered, which duplicates do not get.
-const INSERT_KEYED: &str = "select json_build_array(offered, evenkeel._insert(
-        $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean, offered))::text
-    from coalesce($10::bigint[], evenkeel._new_ids(cardinality($1))) offered";
+fn insert_keyed_with(function: &str) -> String {
+    format!(
+        "select json_build_array(offered, evenkeel.{function}(
+            $1, $2, $3, $4, $5::smallint[], $6::timestamptz[], $7::float8[], $8::jsonb[], $9::boolean, offered))::text
+        from coalesce($10::bigint[], evenkeel._new_ids(cardinality($4))) offered"
+    )
+}
 
 /// Validates jobs as they are needed, so that only one batch is in memory.
 pub(super) struct Batches<I: Iterator<Item = NewJob>>(Peekable<Enumerate<I>>);
@@ -61,6 +65,8 @@ impl<I: Iterator<Item = NewJob>> Batches<I> {
 pub(super) struct Batch {
     rows: Vec<Row>,
     bytes: usize,
+    /// Its jobs are those of several callers. So if a unique key is locked, none is added and there are no answers.
+    pub(super) is_combined: bool,
 }
 
 impl Batch {
@@ -119,12 +125,6 @@ impl Batch {
     }
 }
 
-impl Extend<Row> for Batch {
-    fn extend<I: IntoIterator<Item = Row>>(&mut self, rows: I) {
-        rows.into_iter().for_each(|row| self.push(row));
-    }
-}
-
 /// Where the batches of one call go.
 pub(super) struct Sink<'a, T> {
     pub(super) client: &'a Client,
@@ -144,9 +144,11 @@ impl<T: Transaction> Sink<'_, T> {
         if batch.rows.is_empty() {
             return Ok(Vec::new());
         }
+        let is_of_one_kind = batch.rows.iter().map(|row| (&row.queue, &row.kind)).all_equal();
+        let named = if is_of_one_kind { &batch.rows[..1] } else { &batch.rows[..] };
         let columns = [
-            batch.column(|row| Some(&row.queue)),
-            batch.column(|row| Some(&row.kind)),
+            Some(named.iter().map(|row| Some(&*row.queue)).collect()),
+            Some(named.iter().map(|row| Some(&*row.kind)).collect()),
             batch.column(|row| Some(&row.group_key)),
             batch.column(|row| Some(&row.payload)),
             batch.column(|row| row.priority.as_deref()),
@@ -160,9 +162,10 @@ impl<T: Transaction> Sink<'_, T> {
         params.push(Param::TextArray(ids.as_deref()));
 
         let answers: Vec<Enqueued> = if batch.has_keys() {
-            let (offered, ids): (Vec<JobId>, Vec<JobId>) =
-                query_json(self.transaction, &self.client.sql(INSERT_KEYED), &params).await?;
-            offered.into_iter().zip(ids).map(|(offered, id)| Enqueued::new(offered, id)).collect()
+            let sql = insert_keyed_with(if batch.is_combined { "_insert_unless_locked" } else { "_insert" });
+            let (offered, ids): (Vec<JobId>, Option<Vec<JobId>>) =
+                query_json(self.transaction, &self.client.sql(&sql), &params).await?;
+            offered.into_iter().zip(ids.unwrap_or_default()).map(|(offered, id)| Enqueued::new(offered, id)).collect()
         } else {
             let ids: Vec<JobId> = query_json(self.transaction, &self.client.sql(INSERT), &params).await?;
             ids.into_iter().map(|id| Enqueued::new(id, id)).collect()

@@ -2,7 +2,7 @@
 //! that come while others are on their way share the next statement.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -23,8 +23,15 @@ const MOST_JOBS: usize = 256;
 /// A job with a larger payload gains little by sharing, and would slow the others.
 const LARGEST_PAYLOAD: usize = 16 * 1024;
 
-#[derive(Debug)]
+/// A unique key may be locked for as long as somebody's transaction is open, so jobs with keys keep to themselves.
+#[derive(Debug, Default)]
 pub(crate) struct Combiner {
+    plain: Line,
+    keyed: Line,
+}
+
+#[derive(Debug)]
+struct Line {
     turns: Semaphore,
     /// The way into the next statement. Each runtime has its own, because another may be left idle or end at any time.
     gathering: Mutex<HashMap<runtime::Id, mpsc::Sender<Request>>>,
@@ -37,11 +44,17 @@ struct Request {
 
 enum Answer {
     Final(Result<Enqueued, Error>),
-    /// Nothing was stored, and any job of the statement may be the reason.
+    /// The job was not stored, which may be the fault of another.
     TryAlone(Box<Row>),
 }
 
-impl Default for Combiner {
+impl Combiner {
+    fn line_for(&self, row: &Row) -> &Line {
+        if row.unique_key.is_some() { &self.keyed } else { &self.plain }
+    }
+}
+
+impl Default for Line {
     fn default() -> Self {
         Self { turns: Semaphore::new(TURNS), gathering: Mutex::default() }
     }
@@ -50,11 +63,10 @@ impl Default for Combiner {
 impl Client {
     /// Returns once the job is committed.
     pub(super) async fn commit_single(&self, row: Row) -> Result<Enqueued, Error> {
-        // A unique key may be locked for as long as somebody's transaction is open.
-        if row.unique_key.is_some() || row.payload.len() > LARGEST_PAYLOAD {
+        if row.payload.len() > LARGEST_PAYLOAD {
             return self.commit_alone(row).await;
         }
-        if let Ok(_turn) = self.0.combiner.turns.try_acquire() {
+        if let Ok(_turn) = self.0.combiner.line_for(&row).turns.try_acquire() {
             return self.commit_alone(row).await;
         }
         let (caller, answer) = oneshot::channel();
@@ -78,7 +90,8 @@ impl Client {
 
     fn join_next_statement(&self, request: Request) {
         let runtime = Handle::current();
-        let mut gathering = self.0.combiner.gathering.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut gathering =
+            self.0.combiner.line_for(&request.row).gathering.lock().unwrap_or_else(PoisonError::into_inner);
         let left_over = match gathering.get(&runtime.id()) {
             Some(statement) => statement.try_send(request).err().map(|unsent| unsent.into_inner()),
             None => Some(request),
@@ -94,7 +107,7 @@ impl Client {
 
     /// Ends early, and cancels its statement, once no caller is left.
     async fn commit_together(self, first: Request, mut arrivals: mpsc::Receiver<Request>) {
-        let _turn = tokio::time::timeout(PATIENCE, self.0.combiner.turns.acquire()).await;
+        let _turn = tokio::time::timeout(PATIENCE, self.0.combiner.line_for(&first.row).turns.acquire()).await;
         arrivals.close();
         let (mut rows, mut callers) = (vec![first.row], vec![first.caller]);
         while let Some(request) = arrivals.recv().await {
@@ -103,16 +116,16 @@ impl Client {
         }
 
         let Some(borrowed) = while_awaited(&mut callers, self.database().borrow()).await else { return };
-        let (batch, mut callers): (Batch, Vec<_>) =
-            rows.into_iter().zip(callers).filter(|(_, caller)| !caller.is_closed()).unzip();
+        let (batch, mut callers) = combine(rows, callers);
         let commit = async { self.commit_and_announce(&batch, borrowed?).await };
         let Some(result) = while_awaited(&mut callers, commit).await else { return };
 
+        let stored_nothing = result.as_ref().map_or_else(Error::has_rolled_back, Vec::is_empty);
         let answers: Vec<_> = match result {
-            Ok(added) => added.into_iter().map(|job| Answer::Final(Ok(job))).collect(),
-            Err(error) if callers.len() > 1 && error.has_rolled_back() => {
+            _ if stored_nothing && batch.is_combined => {
                 batch.into_rows().into_iter().map(|row| Answer::TryAlone(Box::new(row))).collect()
             }
+            Ok(added) => added.into_iter().map(|job| Answer::Final(Ok(job))).collect(),
             Err(error) => callers.iter().map(|_| Answer::Final(Err(error.clone()))).collect(),
         };
         for (caller, answer) in callers.into_iter().zip(answers) {
@@ -129,6 +142,21 @@ impl Client {
         }
         Ok(answers)
     }
+}
+
+/// Leaves out the jobs whose callers are gone. One that repeats a key of the batch goes alone, to be judged against a stored job.
+fn combine(rows: Vec<Row>, callers: Vec<oneshot::Sender<Answer>>) -> (Batch, Vec<oneshot::Sender<Answer>>) {
+    let (mut batch, mut kept, mut keys) = (Batch::default(), Vec::new(), HashSet::new());
+    for (row, caller) in rows.into_iter().zip(callers).filter(|(_, caller)| !caller.is_closed()) {
+        if row.unique_key.as_ref().is_some_and(|key| !keys.insert((row.group_key.clone(), key.clone()))) {
+            let _ = caller.send(Answer::TryAlone(Box::new(row)));
+        } else {
+            batch.push(row);
+            kept.push(caller);
+        }
+    }
+    batch.is_combined = kept.len() > 1;
+    (batch, kept)
 }
 
 /// `None` if all callers are dropped before the work is done.
