@@ -1,11 +1,10 @@
 //! `/healthz` and `/readyz`.
 
-use std::time::Duration;
+use std::{net::TcpListener, time::Duration};
 
-use evenkeel::Worker;
+use evenkeel::{ErrorKind, Worker};
 use evenkeel_testing::{Postgres, faults::Link};
-use evenkeel_tests::{Act, Event, Fixture, Work, eventually, within_patience};
-use tokio::net::TcpListener;
+use evenkeel_tests::{Act, Event, Fixture, Work, eventually, is_own_process, within_patience};
 
 use crate::deployment::{
     routine::{HOUR, client, worker},
@@ -67,13 +66,28 @@ async fn a_full_worker_is_ready_and_a_draining_one_is_only_alive() {
     stopped.unwrap();
 }
 
+/// A process that another test is starting would hold a copy of the socket.
 #[tokio::test]
 async fn a_worker_that_has_stopped_frees_its_port() {
-    let fixture = Fixture::new().await;
-    let worker = start_serving(worker(&fixture)).await;
-    readiness_becomes(&worker, 200, "ready").await;
-    worker.shutdown().await.unwrap();
-    TcpListener::bind(worker.metrics_addr().unwrap()).await.unwrap();
+    if !is_own_process().await {
+        return;
+    }
+    let mut fixture = Fixture::new().await;
+    let first = start_serving(worker(&fixture)).await;
+    let address = first.metrics_addr().unwrap();
+    // The remains of this connection keep the system from giving the port to anyone else.
+    readiness_becomes(&first, 200, "ready").await;
+    first.shutdown().await.unwrap();
+    for _ in 0..10 {
+        TcpListener::bind(address).unwrap();
+        worker(&fixture).metrics_addr(address).start().await.unwrap().shutdown().await.unwrap();
+    }
+
+    fixture.client = client(&fixture.url, "never_migrated");
+    for _ in 0..10 {
+        assert_eq!(worker(&fixture).metrics_addr(address).start().await.unwrap_err().kind(), ErrorKind::Schema);
+        TcpListener::bind(address).unwrap();
+    }
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use evenkeel_core::Error;
+use futures::future::OptionFuture;
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinSet},
@@ -29,9 +30,9 @@ const LAST_CALLS: Duration = Duration::from_secs(4);
 
 pub(crate) async fn run(
     installation: Arc<Installation>,
-    own: OwnRuntime,
+    own: &OwnRuntime,
     startup: Startup,
-    server: Option<Server>,
+    server: Option<&mut Server>,
 ) -> Result<(), Error> {
     let process = &installation.process;
     let Joined { queue_ids, keeper, scheduler } = tokio::select! {
@@ -53,9 +54,6 @@ pub(crate) async fn run(
     let upkeep = Upkeep::new(&installation, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm));
     loops.spawn_on(upkeep.run(), &own.handle);
     loops.spawn(scheduler.run());
-    if let Some(server) = server {
-        loops.spawn(server.ended());
-    }
     let mut dispatcher =
         AbortOnDropHandle::new(own.handle.spawn(Dispatcher::new(&installation, queue_ids, events).run(inbox)));
 
@@ -64,6 +62,7 @@ pub(crate) async fn run(
     tokio::select! {
         ended = &mut dispatcher => dispatched = Some(ended),
         Some(ended) = loops.join_next() => failure = Some(ended.unwrap_or_else(died)),
+        Some(error) = OptionFuture::from(server.map(Server::ended)) => failure = Some(error),
         () = deadline(process) => {}
     }
 

@@ -3,7 +3,7 @@ use std::{fmt, net::SocketAddr, sync::Arc};
 use evenkeel_core::{Client, Error};
 use futures::{
     FutureExt,
-    future::{BoxFuture, Shared},
+    future::{BoxFuture, OptionFuture, Shared},
 };
 
 use crate::{
@@ -52,15 +52,22 @@ impl Worker {
         let installation = builder.build()?;
         let process = Arc::clone(&installation.process);
         let own = OwnRuntime::start().await?;
-        let server = match process.settings.metrics_addr {
+        let mut server = match process.settings.metrics_addr {
             Some(addr) => Some(telemetry::Server::start(&installation, addr, &own.handle)?),
             None => None,
         };
         let metrics_addr = server.as_ref().map(telemetry::Server::addr);
 
         let mut startup = Startup::new(&installation);
-        startup.attempt().await?;
-        let supervisor = tokio::spawn(supervise::run(installation, own, startup, server));
+        if let Err(error) = startup.attempt().await {
+            OptionFuture::from(server.map(telemetry::Server::stop)).await;
+            return Err(error);
+        }
+        let supervisor = tokio::spawn(async move {
+            let result = supervise::run(installation, &own, startup, server.as_mut()).await;
+            OptionFuture::from(server.map(telemetry::Server::stop)).await;
+            result
+        });
         let result =
             supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
         Ok(Self { process, metrics_addr, result: result.boxed().shared() })

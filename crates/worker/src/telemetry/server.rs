@@ -58,8 +58,16 @@ impl Server {
         self.addr
     }
 
-    pub(crate) async fn ended(self) -> Error {
-        worker_error(format!("the metrics server stopped: {:?}", self.task.await))
+    pub(crate) async fn ended(&mut self) -> Error {
+        worker_error(format!("the metrics server stopped: {:?}", (&mut self.task).await))
+    }
+
+    /// Returns once the port is free. After a mere drop, the server's thread frees it some time later.
+    pub(crate) async fn stop(self) {
+        if !self.task.is_finished() {
+            self.task.abort();
+            let _ = self.task.await;
+        }
     }
 }
 
