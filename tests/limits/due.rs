@@ -56,17 +56,30 @@ async fn a_job_that_has_just_fallen_due_does_not_wait_for_the_backlog_of_days() 
 }
 
 #[tokio::test]
-async fn more_groups_than_a_batch_holds_all_get_turns() {
+async fn more_groups_than_a_batch_holds_each_get_a_turn_in_one_round() {
     let fixture = Fixture::new().await;
-    schedule_jobs(&fixture, 60_000, "'flood ' || n % 1500", THEN).await;
-    schedule_jobs(&fixture, 1, "'quiet'", &format!("{THEN} + interval '1 s'")).await;
-    for _ in 0..55 {
-        promote(&fixture).await;
-        if count(&fixture, "quiet", "ready").await == 1 {
-            return;
-        }
+    schedule_jobs(&fixture, 15_000, "'flood ' || n % 2500", THEN).await;
+    schedule_jobs(&fixture, 400, "'quiet ' || n", &format!("{THEN} + interval '1 s'")).await;
+    for _ in 0..3 {
+        assert_eq!(promote(&fixture).await, 1000);
     }
-    panic!("the quiet group's job has waited for nearly all of the flood");
+    assert_eq!(fixture.value::<i64>("select count(distinct group_key) from evenkeel._ready").await, 2900);
+}
+
+#[tokio::test]
+async fn groups_that_have_just_fallen_due_have_a_round_of_their_own() {
+    let fixture = Fixture::new().await;
+    schedule_jobs(&fixture, 10_000, "'old ' || n", THEN).await;
+    let walks = "select evenkeel._due_in_turn(
+            'select ctid as place, group_key, run_at as due_at, 1 as size from evenkeel._scheduled where queue = $1',
+            'main', timestamptz '2021-01-01 00:00:30Z', 1000)
+        from generate_series(1, 3)";
+    schedule_jobs(&fixture, 3000, "'new ' || n % 1400", "timestamptz '2021-01-01 00:00Z'").await;
+    let reached = format!(
+        "select count(distinct group_key) from evenkeel._scheduled
+        where ctid = any(array(select unnest(w.places) from ({walks}) w(places))) and starts_with(group_key, 'new')"
+    );
+    assert_eq!(fixture.value::<i64>(&reached).await, 1400);
 }
 
 #[tokio::test]

@@ -9,56 +9,83 @@
 create or replace function evenkeel._due_in_turn(source text, queue text, now timestamptz, batch int) returns tid[]
 language plpgsql as $$
 declare
-    most_slots constant int := 500;
     rows_due text := format(
         '(select *, evenkeel._due_slot(due_at, group_key) as slot from (%s) source where due_at <= $2)', source);
+    minute bigint := evenkeel._due_slot(now, '') >> 32;
+    -- The slots of this minute and the last are recent.
+    first_recent bigint := (minute - 1) << 32;
     places tid[];
-    first_slot bigint;
-    below bigint := ((evenkeel._due_slot(now, '') >> 32) + 1) << 32;
+    has_old boolean;
     slots bigint[];
-    more tid[];
+    walked tid[];
 begin
     execute format(
-        'select array_agg(place), min(slot) >> 32 << 32 from (select * from %s r order by due_at limit $3 for update skip locked) r',
+        'select array_agg(place), min(slot) < $4 from (select * from %s r order by due_at limit $3 for update skip locked) r',
         rows_due)
-    into places, first_slot using queue, now, batch;
+    into places, has_old using queue, now, batch, first_recent;
     if coalesce(cardinality(places), 0) <= 1 then
         return coalesce(places, '{}');
     end if;
 
-    -- The first walk goes back from the present, so that an old backlog makes no new row late. If it does not reach the end,
-    -- the second begins somewhere in the rest, so that any number of groups get their turns.
-    for walk in 1 .. 2 loop
-        exit when cardinality(places) < batch;
-        execute format($query$
-            with recursive hop(slot) as (
-                select $3
-                union all
-                select (select r.slot from %s r where r.slot < hop.slot order by r.slot desc limit 1) from hop where hop.slot is not null
-            )
-            select array(select slot from hop where slot < $3 limit $4)
-            $query$, rows_due)
-        into slots using queue, now, below, most_slots;
-
+    if cardinality(places) = batch then
+        -- Recent slots have a walk of their own, so that an old backlog makes no new row late.
+        slots := evenkeel._walk_due_slots(rows_due, queue, now, 'recent', first_recent, (minute + 1) << 32, batch / (1 + (has_old is true)::int));
+        if has_old then
+            slots := slots || evenkeel._walk_due_slots(rows_due, queue, now, 'old', 0, first_recent, batch - cardinality(slots));
+        end if;
         execute format($query$
             select array(
                 select first.place from unnest($3) s(slot), lateral (
                     select * from %s r where r.slot between s.slot and s.slot order by r.slot, r.due_at limit $4 for update skip locked
                 ) first)
             $query$, rows_due)
-        into more using queue, now, slots, batch / (cardinality(slots) + 1) + 1;
-        places := places || more;
-        exit when cardinality(slots) < most_slots;
-        -- The very next slots are seen only from where this walk has ended, so that is where one in nine begins.
-        below := first_slot + (least(random() * 1.125, 1) * (slots[most_slots] - first_slot))::bigint;
-    end loop;
+        into walked using queue, now, slots, batch / (cardinality(slots) + 1) + 1;
+    end if;
 
-    -- A batch may fill up with bytes within one round. Small rows tend to come first, and large ones have a chance.
+    -- The groups that a walk has reached go first, since it will not come back to them soon. A batch may fill up with bytes within
+    -- one round, so small rows tend to come first, and large ones have a chance.
     execute format($query$
         select array(
-            select r.place from (select distinct unnest($2)) due(place), lateral (select * from (%s) r where r.place = due.place offset 0) r
-            order by row_number() over (partition by r.group_key order by r.due_at, r.place), r.size * random() limit $3)
+            select r.place from (
+                select found.place, bool_or(found.is_walked) from (select unnest($2), false union all select unnest($3), true) found(place, is_walked)
+                group by found.place
+            ) due(place, is_walked), lateral (select * from (%s) r where r.place = due.place offset 0) r
+            order by row_number() over (partition by r.group_key order by r.due_at, r.place),
+                bool_or(due.is_walked) over (partition by r.group_key) desc, r.size * random()
+            limit $4)
         $query$, source)
-    into places using queue, places, batch;
+    into places using queue, places, walked, batch;
     return places;
+end $$;
+
+-- Up to `most` of the slots from `first` to before `past` that have a due row, highest first. If there may be more, the next walk of
+-- this name goes on where this one has ended, so any number of groups are reached in turn.
+create or replace function evenkeel._walk_due_slots(
+    rows_due text, queue text, now timestamptz, name text, first bigint, past bigint, most int
+) returns bigint[]
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    walk bigint := hashtextextended(concat(name, rows_due, queue), 0);
+    below bigint;
+    slots bigint[];
+begin
+    with taken as (
+        delete from evenkeel._due_cursor c
+        where c.ctid = any(array(select free.ctid from evenkeel._due_cursor free where free.walk = walk for update skip locked))
+        returning c.below
+    )
+    select least(min(t.below) filter (where t.below > first), past) into below from taken t;
+
+    execute format($query$
+        with recursive hop(slot) as (
+            select $3
+            union all
+            select (select r.slot from %s r where r.slot < hop.slot order by r.slot desc limit 1) from hop where hop.slot >= $4
+        )
+        select array(select slot from hop where slot < $3 and slot >= $4 limit $5)
+        $query$, rows_due)
+    into slots using queue, now, below, first, most;
+    insert into evenkeel._due_cursor select walk, slots[most] where slots[most] is not null;
+    return slots;
 end $$;

@@ -40,6 +40,11 @@ create index _deadline_by_slot on evenkeel._deadline (evenkeel._due_slot(check_a
 create index _schedule_by_slot on evenkeel._schedule (evenkeel._due_slot(due_at, group_key), due_at)
     where evenkeel._due_slot(due_at, group_key) is not null;
 
+-- Where a walk through more due slots than a batch holds goes on. It has no key, so that no caller waits for another.
+create table evenkeel._due_cursor (walk bigint not null, below bigint not null);
+create index _due_cursor_by_walk on evenkeel._due_cursor (walk);
+alter table evenkeel._due_cursor replica identity full;
+
 drop function if exists evenkeel._set_deadlines;
 
 
