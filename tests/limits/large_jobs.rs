@@ -78,6 +78,24 @@ async fn a_small_job_that_is_due_behind_large_ones_is_in_the_first_batch() {
     assert_eq!((fixture.job(small).await.state(), fixture.count(JobState::Ready).await), (JobState::Ready, 6));
 }
 
+/// The timeout is set inside the statement, where it is read but does not run, so a slow machine cannot trip it.
+#[tokio::test]
+async fn under_a_short_statement_timeout_a_fetch_moves_less() {
+    let fixture = Fixture::new().await;
+    let enqueue =
+        "select evenkeel.enqueue('work', to_jsonb(repeat('x', 64000)), 'main', null, run_at => now() + '1 hour')
+        from generate_series(1, 200);
+        update evenkeel._scheduled set run_at = now()";
+    fixture.execute(enqueue).await;
+    for (timeout, jobs) in [("100ms", 8), ("1min", 66), ("0", 66)] {
+        let fetch = format!(
+            "select (select count(*) from evenkeel.fetch('main', 1000) where timeout is not null)
+            from set_config('statement_timeout', '{timeout}', true) timeout"
+        );
+        assert_eq!(fixture.value::<i64>(&fetch).await, jobs, "under {timeout}");
+    }
+}
+
 #[tokio::test]
 async fn fetched_jobs_are_rescued_in_batches() {
     let fixture = with_running_jobs().await;

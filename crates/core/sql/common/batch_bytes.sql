@@ -1,8 +1,9 @@
 -- A call that moves, deletes or returns jobs takes them one by one until it has this many bytes. So it always takes one,
--- and its time and memory are bounded whatever the jobs hold.
+-- and its time and memory are bounded whatever the jobs hold. One that a short statement_timeout ended would fail in the same way
+-- at every try, so under that it takes 5 kB for each millisecond, which is about a twentieth of what can be moved.
 create or replace function evenkeel._batch_bytes() returns int
-language sql immutable as $$
-    select 4 * 1024 * 1024
+language sql stable as $$
+    select least(4 * 1024 * 1024, nullif(date_part('epoch', current_setting('statement_timeout')::interval), 0) * 5000000)::int
 $$;
 
 -- The size of a column's value when it is read. Only a compressed one has to be read to tell.
