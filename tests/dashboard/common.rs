@@ -2,7 +2,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use evenkeel::{Client, JobId};
 use evenkeel_dashboard::{Dashboard, ServerBuilder};
-use evenkeel_tests::{Act, Fixture, Work, within_patience};
+use evenkeel_tests::{Act, Fixture, Work, eventually, within_patience};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
@@ -62,6 +62,18 @@ impl Site {
 
     /// Answers the question on this page with yes.
     pub(crate) async fn agree(&self, question: &Answer) -> Answer {
+        let mut answer = self.agree_without_waiting(question).await;
+        eventually("the end of the change", async || {
+            if answer.body.contains("is under way") {
+                answer = self.get("/workers").await;
+            }
+            !answer.body.contains("is under way")
+        })
+        .await;
+        answer
+    }
+
+    pub(crate) async fn agree_without_waiting(&self, question: &Answer) -> Answer {
         let form = question.shows(200, "Yes, ").body.split_once("<form").unwrap().1;
         let after = |start: &str| form.split_once(start).unwrap().1.split('"').next().unwrap().replace("&#38;", "&");
         let fields =

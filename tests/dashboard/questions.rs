@@ -149,7 +149,7 @@ async fn a_long_change_shows_its_progress_and_that_a_restart_cut_it_short() {
     let holder = connection.transaction().await.unwrap();
     fixture.client.job(ids[0]).cancel().on(&holder).await.unwrap();
 
-    site.agree(&question).await.shows(200, "is under way");
+    site.agree_without_waiting(&question).await.shows(200, "is under way");
     let says = async |text| site.get("/workers").await.body.contains(text);
     eventually("the progress", async || says("is under way: 2 so far").await).await;
     postgres.crash();

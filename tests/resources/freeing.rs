@@ -124,6 +124,8 @@ async fn a_holder_that_has_timed_out_keeps_its_place_until_it_stops() {
     let timeout = Duration::from_millis(300);
     let held = Held::new(timeout).await;
     tokio::time::sleep(timeout).await;
+    // A later job of the holder's worker shows that its runtime has got to the timeout.
+    all_succeed(&held.fixture, &[add(&held.fixture, elsewhere([], Act::Sleep(1))).await]).await;
     held.frees_its_place_once_it_stops().await;
     assert_eq!(held.fixture.job(held.holder).await.state(), JobState::Dead);
 }

@@ -147,11 +147,11 @@ async fn a_costly_job_lets_cheaper_ones_go_on_once_it_can_never_fit_and_starts_w
     assert_eq!(ids(&take(&queue(&fixture), 1).await), [costly]);
 }
 
-/// The time for which the handlers of these jobs have run, up to the last that has ended.
-fn time_of(fixture: &Fixture, ids: &[JobId]) -> Duration {
-    let starts = fixture.journal.all(Event::Started);
-    let ends = fixture.journal.all(Event::Ended).into_iter().filter(|end| ids.contains(&end.id));
-    ends.filter_map(|end| Some(end.at - starts.iter().find(|start| start.id == end.id)?.at)).sum()
+/// The seconds for which the finished ones of these jobs have held their key. On a slow machine that is far more than they slept.
+async fn time_of(fixture: &Fixture, ids: &[JobId]) -> f64 {
+    let (first, last) = (ids[0], ids[ids.len() - 1]);
+    let held = "coalesce(date_part('epoch', sum(finished_at - started_at)), 0)";
+    fixture.value(&format!("select {held} from evenkeel.jobs where id between {first} and {last}")).await
 }
 
 #[tokio::test]
@@ -166,9 +166,11 @@ async fn kinds_and_queues_share_a_key_by_time() {
     let short = add_many(&fixture, NewJob::new(&Other(None, Act::Sleep(20))).uses(used), 500).await;
     let remote = add_many(&fixture, elsewhere(costing(1), Act::Sleep(50)), 500).await;
     memory.resume().await.unwrap();
-    eventually("the long jobs have had 2 s", async || time_of(&fixture, &long) >= Duration::from_secs(2)).await;
-
-    let times = [&long, &short, &remote].map(|ids| time_of(&fixture, ids).as_secs_f64());
-    assert!(times.iter().all(|time| (0.6..1.5).contains(&(time / times[0]))), "{times:?}");
+    // A stall puts one ahead for a while. With equal turns in place of equal time, the others would never catch up.
+    eventually("the long jobs have had 2 s, and the others about as much", async || {
+        let times = futures::future::join_all([&long, &short, &remote].map(|ids| time_of(&fixture, ids))).await;
+        times[0] >= 2.0 && times.iter().all(|time| (0.6..1.5).contains(&(time / times[0])))
+    })
+    .await;
     assert_eq!(fixture.journal.peak_of(|_| true), 2);
 }

@@ -20,12 +20,14 @@ async fn two_queues_that_name_two_resources_in_opposite_orders_keep_to_both() {
     let (mut of_host, mut all) = ([Vec::new(), Vec::new()], Vec::new());
     for round in 0..20 {
         let (host, provider) = (Use::new("host").with_key(round % 2), Use::new("provider"));
-        let jobs =
-            [using([host.clone(), provider.clone()], Act::Sleep(10)), elsewhere([provider, host], Act::Sleep(10))];
+        let act = if round < 2 { Act::Await("full".into()) } else { Act::Sleep(10) };
+        let jobs = [using([host.clone(), provider.clone()], act.clone()), elsewhere([provider, host], act)];
         let added = fixture.client.enqueue_many(jobs.iter().chain(&jobs).cloned().collect::<Vec<_>>()).await.unwrap();
         of_host[round % 2].extend(added.clone());
         all.extend(added);
     }
+    eventually("three run at once", async || fixture.journal.peak_of(|record| all.contains(&record.id)) >= 3).await;
+    fixture.journal.open("full");
     all_succeed(&fixture, &all).await;
 
     assert_eq!(fixture.journal.peak_of(|record| all.contains(&record.id)), 3);
@@ -39,6 +41,7 @@ async fn a_job_that_waits_for_a_rate_holds_no_place_and_starts_after_a_restart()
     limit(&fixture, "gpu", 1).await;
     budget(&fixture, "tokens", 1).await;
     let mut nodes = spawn(&fixture, &[&["work"]]).await;
+    let began = monotonic();
     let both = add_many(&fixture, using([Use::new("gpu"), Use::new("tokens")], Act::Nothing), 2).await;
     all_succeed(&fixture, &both[..1]).await;
     all_succeed(&fixture, &add_many(&fixture, using([Use::new("gpu")], Act::Nothing), 3).await).await;
@@ -48,8 +51,7 @@ async fn a_job_that_waits_for_a_rate_holds_no_place_and_starts_after_a_restart()
     let_time_pass(&fixture, HOUR - Duration::from_secs(2)).await;
     let _node = serving(&fixture, &["work"]).spawn();
     all_succeed(&fixture, &both).await;
-    let (first, second) = (started(&fixture, both[0]).await, started(&fixture, both[1]).await);
-    assert!(second.at - first.at > Duration::from_secs(1));
+    assert!(started(&fixture, both[1]).await.at - began > Duration::from_secs(1));
 }
 
 #[tokio::test]

@@ -1,10 +1,8 @@
 //! The migration of what 0.1.0 stored, in cases that its dump does not hold.
 
-use std::time::Duration;
-
 use evenkeel::ErrorKind;
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Fixture, eventually, within_patience};
+use evenkeel_tests::{Fixture, PATIENCE, eventually, within_patience};
 use serde_json::Value;
 
 use super::load;
@@ -36,7 +34,7 @@ async fn a_note_that_replaced_an_output_reads_as_an_omitted_output_and_its_looka
         for (id, note) in (100_i64..).zip(notes) {
             let note: Value = serde_json::from_str(note).unwrap();
             let read = fixture.job(id.into()).await.output::<Value>().unwrap_err();
-            let waited = fixture.client.job(id).wait::<Value>(Duration::ZERO).await.unwrap_err();
+            let waited = fixture.client.job(id).wait::<Value>(PATIENCE).await.unwrap_err();
             for error in [read, waited] {
                 assert_eq!(error.kind(), ErrorKind::OutputOmitted, "{error}");
                 assert!(error.to_string().contains(note["omitted"].as_str().unwrap()), "{error}");

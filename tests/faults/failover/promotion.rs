@@ -9,8 +9,9 @@ use evenkeel_tests::{Act, Event, Fixture, QUEUE, Work, eventually};
 use super::replication::{client, fixture_on, synchronous_standby_of, worker};
 use crate::faults::kit::*;
 
-/// A worker's timeouts are parts of its lease, so the default one only makes this take longer.
-const SHORT_LEASE: Duration = Duration::from_secs(6);
+/// A worker's timeouts are parts of its lease, so the default one only makes this take longer. This one leaves nearly 3 s
+/// for a new connection after a renewal has timed out.
+const SHORT_LEASE: Duration = Duration::from_secs(12);
 
 fn both(first_url: &str, second: &Postgres) -> String {
     let (first, database) = first_url.rsplit_once('/').unwrap();

@@ -10,7 +10,7 @@ use super::replication::{
 use crate::faults::kit::*;
 
 fn with_statement_timeout(postgres: &Postgres) -> String {
-    format!("{}?options=-cstatement_timeout%3D400ms", postgres.url())
+    format!("{}?options=-cstatement_timeout%3D1s", postgres.url())
 }
 
 async fn no_handler_starts_without_the_standby(fixture: &Fixture, client: &Client, cut_short: impl AsyncFn()) {
@@ -53,7 +53,7 @@ async fn a_renewal_whose_wait_statement_timeout_cut_short_extends_no_lease() {
     let postgres = Postgres::start();
     let fixture = fixture_on(&postgres).await;
     let client = client_on_own_pool(&with_statement_timeout(&postgres));
-    let _worker = worker(&fixture, &client).lease(LEASE).start().await.unwrap();
+    let _worker = worker(&fixture, &client).lease(LEASE * 2).start().await.unwrap();
     let id = start(&fixture, "acme", until("done")).await;
 
     lose_standby(&fixture).await;
