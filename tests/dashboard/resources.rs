@@ -29,7 +29,8 @@ async fn a_resource_that_jobs_wait_for_is_set_and_watched() {
         .shows(200, "evenkeel_resource_waiting_flows{resource=\"host\"} 1")
         .lacks("acme");
 
-    site.submit(RESOURCE, "action=pause").await.shows(200, "Paused.");
+    fixture.client.resource("host").tier("pro").set_concurrency(17).await.unwrap();
+    site.submit(RESOURCE, "action=pause").await.shows(200, "Paused.").shows(200, "set on its tier");
     site.get("/key?resource=host&key=acme").await.shows(200, "resource paused");
     site.get("/resource?resource=hots").await.shows(404, "has no settings");
 }

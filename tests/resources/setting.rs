@@ -127,6 +127,23 @@ async fn a_declaration_without_limits_defines_a_resource_until_it_is_forgotten()
     }
 }
 
+#[tokio::test]
+async fn a_pause_or_a_snooze_leaves_a_resource_undefined_and_a_later_limit_of_any_key_defines_it() {
+    let fixture = Fixture::new().await;
+    let host = fixture.client.resource("host");
+    add_calls(&fixture, "a", 2).await;
+    for change in [host.key("b").change().pause(), host.key("c").change().snooze(HOUR), host.change().pause()] {
+        change.await.unwrap();
+        assert_eq!(starts(&fixture).await, 0);
+        assert!(!host.get().await.unwrap().unwrap().is_defined());
+    }
+    host.resume().await.unwrap();
+    assert_eq!(starts(&fixture).await, 0);
+
+    host.key("b").set_concurrency(1).await.unwrap();
+    assert_eq!(starts(&fixture).await, 2);
+}
+
 async fn answer(_: Ask, _: Context) {}
 
 #[tokio::test]

@@ -1,6 +1,9 @@
 //! `evenkeel tier`.
 
-use std::convert::identity;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::identity,
+};
 
 use clap::Subcommand;
 use evenkeel_core::{TierInfo, TierLimits};
@@ -17,7 +20,7 @@ use crate::{
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// List the tiers, with what each queue gives their groups
+    /// List the tiers, with what each queue gives their groups and each resource their keys
     List {
         /// Only the tiers that have limits in this queue
         queue: Option<String>,
@@ -88,23 +91,43 @@ async fn list(app: &App, only_queue: Option<&str>) -> Result {
     if let Some(queue) = only_queue {
         known_queue(app, queue, IfNew::Refuse).await?;
     }
-    let (mut values, mut rows) = (Vec::new(), Vec::new());
-    for tier in paging::all(app.client.tiers()).await? {
-        let mut limits = Vec::new();
-        for queue in tier.queues().iter().filter(|queue| only_queue.is_none_or(|only| only == queue.as_str())) {
-            limits.extend(limits_of(app, queue, tier.name()).await?.map(|found| (queue, found)));
+    let tiers = paging::all(app.client.tiers()).await?;
+    let (mut of_queues, mut of_resources) = (BTreeMap::new(), BTreeMap::new());
+    for queue in tiers.iter().flat_map(TierInfo::queues).collect::<BTreeSet<_>>() {
+        if only_queue.is_none_or(|only| only == queue) {
+            of_queues.insert(queue.as_str(), app.client.queue(queue).tiers().await?);
         }
-        if limits.is_empty() && only_queue.is_some() {
-            continue;
-        } else if limits.is_empty() {
-            rows.push(row(&tier, None, None));
-        }
-        rows.extend(limits.iter().map(|(queue, limits)| row(&tier, Some(queue.as_str()), Some(limits))));
-        let limits: Value = limits.iter().map(|(queue, limits)| to_json(queue, tier.name(), Some(limits))).collect();
-        values.push(json!({ "name": tier.name(), "members": json::figure(tier.members()), "limits": limits, "resources": tier.resources() }));
     }
-    app.output
-        .show(&json!({ "tiers": values }), Table::new(["TIER", ">MEMBERS", "QUEUE", ">LIMIT", "RATE", ">WEIGHT"], rows))
+    for resource in tiers.iter().flat_map(TierInfo::resources).filter(|_| only_queue.is_none()).collect::<BTreeSet<_>>()
+    {
+        of_resources.insert(resource.as_str(), app.client.resource(resource).tiers().await?);
+    }
+
+    let (mut values, mut rows) = (Vec::new(), Vec::new());
+    for tier in &tiers {
+        let (queues, resources) = (limits_for(tier, &of_queues), limits_for(tier, &of_resources));
+        if queues.is_empty() && only_queue.is_some() {
+            continue;
+        } else if queues.is_empty() && resources.is_empty() {
+            rows.push(row(tier, None, None, None));
+        }
+        rows.extend(queues.iter().map(|&(queue, it)| row(tier, Some(queue), Some(it), Some(it.weight().get()))));
+        rows.extend(resources.iter().map(|&(name, it)| row(tier, Some(&format!("{name} (resource)")), Some(it), None)));
+        values.push(json!({
+            "name": tier.name(),
+            "members": json::figure(tier.members()),
+            "limits": queues.iter().map(|&(queue, it)| to_json(queue, tier.name(), Some(it))).collect::<Value>(),
+            "resources": resources.iter().map(|&(resource, it)| resource_to_json(resource, it)).collect::<Value>(),
+        }));
+    }
+    let headings = ["TIER", ">MEMBERS", "QUEUE OR RESOURCE", ">LIMIT", "RATE", ">WEIGHT"];
+    app.output.show(&json!({ "tiers": values }), Table::new(headings, rows))
+}
+
+/// The queues or resources that have limits for the tier, with those.
+fn limits_for<'a>(tier: &TierInfo, owners: &'a BTreeMap<&str, Vec<TierLimits>>) -> Vec<(&'a str, &'a TierLimits)> {
+    let of_tier = |all: &'a [TierLimits]| all.iter().find(|limits| limits.name() == tier.name());
+    owners.iter().filter_map(|(&owner, all)| Some((owner, of_tier(all)?))).collect()
 }
 
 async fn set(app: &App, queue: &str, name: &str, terms: &Terms, if_new: IfNew) -> Result {
@@ -141,14 +164,14 @@ async fn limits_of(app: &App, queue: &str, tier: &str) -> Result<Option<TierLimi
     Ok(app.client.queue(queue).tiers().await?.into_iter().find(|limits| limits.name() == tier))
 }
 
-fn row(tier: &TierInfo, queue: Option<&str>, limits: Option<&TierLimits>) -> [String; 6] {
+fn row(tier: &TierInfo, owner: Option<&str>, limits: Option<&TierLimits>, weight: Option<u32>) -> [String; 6] {
     [
         tier.name().to_owned(),
         tier.members().to_string(),
-        text::or_dash(queue),
+        text::or_dash(owner),
         text::or_dash(limits.map(|limits| limits.concurrency().get())),
         text::or_dash(limits.map(|limits| limits.rate().get())),
-        text::or_dash(limits.map(|limits| limits.weight().get())),
+        text::or_dash(weight),
     ]
 }
 
@@ -159,5 +182,14 @@ fn to_json(queue: &str, tier: &str, limits: Option<&TierLimits>) -> Value {
         "concurrency": limits.map(|limits| json::limit(limits.concurrency())),
         "rate": limits.map(|limits| json::rate(limits.rate())),
         "weight": limits.map(|limits| json::weight(limits.weight())),
+    })
+}
+
+fn resource_to_json(resource: &str, limits: &TierLimits) -> Value {
+    json!({
+        "resource": resource,
+        "tier": limits.name(),
+        "concurrency": json::limit(limits.concurrency()),
+        "rate": json::rate(limits.rate()),
     })
 }

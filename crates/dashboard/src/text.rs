@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use evenkeel_core::LimitSource;
 use evenkeel_duration::rounded;
 
 const LAST_SECOND_OF_9999: Duration = Duration::from_secs(253_402_300_799);
@@ -19,6 +20,20 @@ pub(crate) fn number(number: u64) -> String {
 /// `1 job` or `12,345 jobs`
 pub(crate) fn plural(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// Where a setting comes from.
+pub(crate) fn source(source: LimitSource) -> &'static str {
+    match source {
+        LimitSource::Group => "set on the group",
+        LimitSource::Tier => "set on its tier",
+        LimitSource::DeclaredTier => "declared in code for its tier",
+        LimitSource::Queue => "set on the queue",
+        LimitSource::Key => "set on the key",
+        LimitSource::Resource => "set on the resource",
+        LimitSource::DeclaredQueue | LimitSource::DeclaredResource => "declared in code",
+        _ => "by default",
+    }
 }
 
 /// `42`, or `10,000+` for a lower bound.

@@ -66,7 +66,7 @@ impl Cause {
             Reason::GroupThrottled { .. } => ("group_throttled", on_group("group set", "--rate RATE")),
             Reason::QueueThrottled { .. } => ("queue_throttled", on_queue("queue set", "--rate RATE")),
             Reason::ResourceUndefined { resource, .. } => {
-                ("resource_undefined", on_resource("resource set", &[resource], "--concurrency LIMIT"))
+                ("resource_undefined", on_resource("resource set", &[resource], "--concurrency LIMIT --create"))
             }
             Reason::CostTooHigh { resource, key, cost, is_burst, .. } => {
                 let flag = if *is_burst { "--rate RATE --burst" } else { "--concurrency" };

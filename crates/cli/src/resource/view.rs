@@ -68,10 +68,8 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         .add("Key concurrency", text::setting(resource.concurrency(), identity))
         .add("Key rate", text::setting(resource.rate(), identity));
     for tier in &tiers {
-        details.add(
-            "Tier",
-            format!("{}: concurrency {}, rate {}", tier.name(), tier.concurrency().get(), tier.rate().get()),
-        );
+        let (limit, rate) = (text::setting(tier.concurrency(), identity), text::setting(tier.rate(), identity));
+        details.add("Tier", format!("{}: concurrency {limit}, rate {rate}", tier.name()));
     }
     let mut value = to_json(&resource);
     value["tiers"] = tiers.iter().map(tier_to_json).collect();
@@ -79,11 +77,17 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
 }
 
 pub(super) async fn show_key(app: &App, resource: &str, key: &str) -> Result {
-    let key = app.client.resource(resource).key(key).get().await?;
+    let handle = app.client.resource(resource);
+    let (whole, key) = (handle.get().await?, handle.key(key).get().await?);
+    let hindrance = match whole.filter(ResourceInfo::is_defined) {
+        None => " (undefined, so no job that uses it starts)",
+        Some(whole) if whole.is_paused() => " (paused)",
+        Some(_) => "",
+    };
     let mut details = Details::default();
     details
         .add("Key", key.key())
-        .add("Resource", resource)
+        .add("Resource", format!("{resource}{hindrance}"))
         .add_some("Tier", key.tier())
         .add("Paused", if key.is_paused() { "yes" } else { "no" })
         .add_some("Snoozed until", key.snoozed_until().map(text::time))
@@ -101,8 +105,8 @@ fn row(resource: &ResourceInfo) -> [String; 7] {
         resource.running().to_string(),
         resource.keys_at_limit().to_string(),
         resource.waiting_flows().to_string(),
-        resource.concurrency().get().to_string(),
-        resource.rate().get().to_string(),
+        text::or_dash(resource.is_defined().then(|| resource.concurrency().get())),
+        text::or_dash(resource.is_defined().then(|| resource.rate().get())),
         text::remarks([
             (!resource.is_defined(), "undefined"),
             (resource.is_paused(), "paused"),

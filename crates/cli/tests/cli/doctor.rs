@@ -12,7 +12,7 @@ fn findings(ran: &Ran, check: &str) -> String {
 }
 
 #[track_caller]
-fn assert_finds(ran: &Ran, check: &str, phrases: &[&str]) {
+pub(crate) fn assert_finds(ran: &Ran, check: &str, phrases: &[&str]) {
     let found = findings(ran, check);
     assert!(phrases.iter().all(|phrase| found.contains(phrase)), "not all of {phrases:?} in: {found}");
 }

@@ -2,7 +2,7 @@ use evenkeel::{NewJob, Resource, Use};
 use evenkeel_tests::scene::{queue, take};
 use serde_json::json;
 
-use crate::kit::Cli;
+use crate::{doctor::assert_finds, kit::Cli};
 
 #[tokio::test]
 async fn a_resource_its_tiers_and_its_keys_are_limited_paused_and_cleared() {
@@ -12,7 +12,11 @@ async fn a_resource_its_tiers_and_its_keys_are_limited_paused_and_cleared() {
     cli.run("resource show hots").await.tells(3, "Did you mean \"host\"?");
     cli.run("resource set host --tier pro --burst 30 --create")
         .await
-        .says("pro: concurrency 2, rate 600/min, burst 30");
+        .says("pro: concurrency 2 (set for the resource")
+        .says("rate 600/min, burst 30 (set for the tier");
+    cli.run("tier list").await.says("pro 0 host (resource) 2 600/min, burst 30 -");
+    let of_host = &cli.json("tier list").await["tiers"][0]["resources"][0];
+    assert_eq!([&of_host["resource"], &of_host["rate"]["source"]], ["host", "tier"]);
     let job = NewJob::from_json("work", "main", "{}").uses(Use::new("host").with_key("acme").with_cost(2));
     cli.client.enqueue_many(vec![job; 2]).await.unwrap();
     assert_eq!(take(&queue(&cli), 2).await.len(), 1);
@@ -47,4 +51,23 @@ async fn a_declared_resource_is_forgotten_once_no_worker_names_it() {
     cli.run("resource forget host rate").await.tells(3, "the resource \"host\" has no declared setting");
     cli.run("resource forget host group_rate").await.tells(2, "is not a resource's setting");
     cli.run("resource forget host concurrency").await.says("has no settings left");
+}
+
+#[tokio::test]
+async fn a_newcomer_is_led_from_an_undefined_resource_and_a_small_burst_to_a_running_job() {
+    let cli = Cli::new().await;
+    let job = NewJob::from_json("work", "main", "{}").uses(Use::new("tokens").with_key("acme").with_cost(900));
+    cli.client.enqueue_many([job]).await.unwrap();
+    cli.run("resource list").await.says("tokens 0 0 0 - - undefined");
+    cli.run("resource show tokens acme").await.says("tokens (undefined, so no job");
+    assert_finds(
+        &cli.run("doctor --json").await,
+        "resources",
+        &["problem Nobody has declared the resource \"tokens\""],
+    );
+
+    cli.run("resource set tokens --rate 60000/m").await.says("Defined yes");
+    assert_finds(&cli.run("doctor --json").await, "resources", &["costs 900 of the key \"acme\"", "room for over 100"]);
+    cli.run("resource set tokens --burst 900").await.says("burst 900");
+    assert_eq!(take(&queue(&cli), 1).await.len(), 1);
 }

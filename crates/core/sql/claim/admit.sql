@@ -131,10 +131,11 @@ begin
         coalesce(q.concurrency, 2147483647), coalesce(running, 0), q.rate, spent, case when q.paused then 'infinity' else throttled_until end);
 end $$;
 
+-- A pause defines nothing, or it would let the other keys run without a limit.
 create or replace function evenkeel._is_defined(resource_id int) returns boolean
 language plpgsql stable as $$
 begin
-    return exists (select from evenkeel._limit l where l.queue_id = resource_id);
+    return exists (select from evenkeel._limit l where l.queue_id = resource_id and (l.declared or num_nonnulls(l.concurrency, l.rate) > 0));
 end $$;
 
 -- _admit's answer, as a row for each key.

@@ -4,6 +4,7 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     queue_id int := evenkeel._lock_limits(queue);
+    was_undefined boolean := case when starts_with(queue, chr(1)) then not evenkeel._is_defined(queue_id) else false end;
     limits evenkeel._limit;
 begin
     delete from evenkeel._limit l where l.queue_id = queue_id and l.scope = scope and l.name = name and not l.declared
@@ -18,6 +19,9 @@ begin
     end if;
     perform evenkeel._summarize(queue_id);
 
+    if was_undefined and evenkeel._is_defined(queue_id) then
+        perform evenkeel._wake_if_resource(queue_id);
+    end if;
     if limits.paused and scope = 'group' then
         return;
     end if;

@@ -41,15 +41,12 @@ begin
             has_groups = q.has_groups
         where summary.id = queue_id;
     end if;
-    -- The first setting of a key may be what defines a resource.
-    if (q.is_resource and q.has_groups > stored.has_groups)
-        or (q.tiers, q.tier_concurrencies, q.tier_rates) is distinct from (stored.tiers, stored.tier_concurrencies, stored.tier_rates)
-    then
+    if (q.tiers, q.tier_concurrencies, q.tier_rates) is distinct from (stored.tiers, stored.tier_concurrencies, stored.tier_rates) then
         perform evenkeel._wake_groups(q.name, null);
     end if;
 end $$;
 
--- After a change that is not of one key. A resource's keys may wait for its pause or snooze to end, or for it to be defined at all.
+-- After a change that bears on more than one key. A resource's keys may wait for its pause or snooze to end, or for it to be defined at all.
 create or replace function evenkeel._wake_if_resource(queue_id int) returns void
 language sql as $$
     select evenkeel._wake_groups(q.name, null) from evenkeel._queue q where q.id = queue_id and q.is_resource

@@ -1,11 +1,21 @@
--- Every resource that is defined, or that jobs hold or wait for.
+-- Every resource that has a setting, or that jobs hold or wait for.
 create or replace function evenkeel._resource_names() returns table (name text)
 language sql stable as $$
     select substr(q.name, 2) from evenkeel._queue q
-    where q.is_resource and (evenkeel._is_defined(q.id) or exists (select from evenkeel._holding h where h.resource_id = q.id)
-        or (select w.flows > 0 from evenkeel._waiting_flows(q.id, null, 1000) w))
+    where q.is_resource and (q.has_groups or q.paused or evenkeel._is_defined(q.id)
+        or exists (select from evenkeel._holding h where h.resource_id = q.id) or (select w.flows > 0 from evenkeel._waiting_flows(q.id, null, 1000) w))
+    -- No claim may have met these yet.
+    union select u.resource from evenkeel._eldest_uses() u
 $$;
 call evenkeel._pin_plans('evenkeel._resource_names');
+
+-- The keys that the 1,000 ready jobs with the lowest ids use, each with its highest cost. Jobs that can never start end up among those.
+create or replace function evenkeel._eldest_uses() returns table (resource text, key text, cost int)
+language sql stable as $$
+    select u.resource, u.key, max(u.cost)
+    from (select j.options from evenkeel._ready j order by j.id limit 1000) j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text, cost int)
+    group by u.resource, u.key
+$$;
 
 -- Also true if it is declared, and a claim in flight has kept that from being copied to _limit.
 create or replace function evenkeel._is_resource_defined(resource text) returns boolean

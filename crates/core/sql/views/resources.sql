@@ -1,4 +1,4 @@
--- Every resource that is declared or set, or that jobs hold or wait for.
+-- Every resource that has a setting, or that jobs hold or wait for.
 create or replace view evenkeel.resources as
 select n.name collate "C" as name, info.* from evenkeel._resource_names() n, evenkeel._resource_info(n.name) info;
 

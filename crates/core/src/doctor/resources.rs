@@ -1,10 +1,10 @@
 //! Resources that let no job start.
 
 use super::Finding;
-use crate::{Client, Error, ResourceInfo};
+use crate::{Client, Error, ResourceInfo, transaction::query_json};
 
 pub(super) async fn check(client: &Client) -> Result<Vec<Finding>, Error> {
-    let (mut faults, mut cursor) = (Vec::new(), None);
+    let (mut faults, mut cursor) = (oversized_uses(client).await?, None);
     loop {
         let page = client.resources().after(cursor).await?;
         faults.extend(page.items().iter().filter_map(fault));
@@ -15,12 +15,25 @@ pub(super) async fn check(client: &Client) -> Result<Vec<Finding>, Error> {
     }
 }
 
+async fn oversized_uses(client: &Client) -> Result<Vec<Finding>, Error> {
+    let sql = client.sql(include_str!("../../sql/queries/oversized_uses.sql"));
+    let uses: Vec<(String, String, u32, u32)> = query_json(&mut client.database(), &sql, &[]).await?;
+    let faults = uses.into_iter().map(|(resource, key, cost, most)| {
+        Finding::problem(
+            "resources",
+            format!("A job costs {cost} of the key {key:?} of the resource {resource:?}, which never has room for over {most}."),
+            "Raise the limit, or the rate's burst, with `evenkeel resource set`. A burst is by default a tenth of a second's worth.",
+        )
+    });
+    Ok(faults.collect())
+}
+
 fn fault(resource: &ResourceInfo) -> Option<Finding> {
     let name = resource.name();
     if !resource.is_defined() {
         return Some(Finding::problem(
             "resources",
-            format!("Jobs use the resource {name:?}, which nobody has declared or set. No more of them start."),
+            format!("Nobody has declared the resource {name:?} or given it a limit, so no job that uses it starts."),
             "Declare it on a worker, give it a limit with `evenkeel resource set`, or cancel the jobs if the name is a mistake.",
         ));
     }

@@ -6,6 +6,7 @@ use crate::{
     fault::Fault,
     params::link,
     parts::{Buttons, Cell, Facts, SettingForm, Table},
+    text,
 };
 
 const KEY_COLUMNS: &[&str] = &["Key", "Status", "Running cost", "Waiting flows", "Rate"];
@@ -81,5 +82,10 @@ fn key_link(resource: &str, key: &str) -> String {
 }
 
 fn tier_row(tier: &TierLimits) -> Vec<Cell> {
-    vec![Cell::text(tier.name()), Cell::limit(tier.concurrency().get()), Cell::rate(tier.rate().get())]
+    let (limit, rate) = (tier.concurrency(), tier.rate());
+    vec![
+        Cell::text(tier.name()),
+        Cell::limit(limit.get()).note(text::source(limit.source()).to_owned()),
+        Cell::rate(rate.get()).note(text::source(rate.source()).to_owned()),
+    ]
 }

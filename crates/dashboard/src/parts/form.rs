@@ -1,7 +1,7 @@
 use askama::Template;
 use evenkeel_core::{Limit, LimitSource, Rate, Setting};
 
-use crate::pages::Visit;
+use crate::{pages::Visit, text};
 
 /// A limit, rate or weight as it is now, with the means to set and clear it.
 #[derive(Template)]
@@ -40,16 +40,7 @@ impl SettingForm {
             name,
             label,
             current,
-            source: match source {
-                LimitSource::Group => "set on the group",
-                LimitSource::Tier => "set on its tier",
-                LimitSource::DeclaredTier => "declared in code for its tier",
-                LimitSource::Queue => "set on the queue",
-                LimitSource::Key => "set on the key",
-                LimitSource::Resource => "set on the resource",
-                LimitSource::DeclaredQueue | LimitSource::DeclaredResource => "declared in code",
-                _ => "by default",
-            },
+            source: text::source(source),
             example: "",
             has_burst: false,
             is_read_only: visit.site.is_read_only,
