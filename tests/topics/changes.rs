@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use evenkeel::{Job, JobState::Succeeded};
-use evenkeel_tests::{Fixture, eventually, within_patience};
+use evenkeel::{Job, JobState::Succeeded, Kind, observe::Severity};
+use evenkeel_tests::{Fixture, Log, eventually, is_own_process, within_patience};
 use serde::{Deserialize, Serialize};
 
 use crate::topics::common::*;
@@ -19,6 +19,14 @@ struct Moved(SignedUp);
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "onboard", queue = "mail", aliases = ["welcome", "bill"], subscribe)]
 struct Merged(SignedUp);
+
+/// As another crate would derive it.
+#[derive(Serialize, Deserialize)]
+struct Namesake(SignedUp);
+
+impl Job for Namesake {
+    const KIND: Kind = Kind::new("welcome").with_queue("chat").with_topic(TOPIC).with_owner("chat_service::jobs");
+}
 
 const RENAME: &str = "select evenkeel.subscribe('user.signed_up', 'greet', 'mail', aliases => '{welcome}')";
 
@@ -99,6 +107,61 @@ async fn a_kind_that_moves_takes_its_subscription_along() {
 
     let [moved] = &fixture.client.subscriptions().await.unwrap()[..] else { panic!("not one subscription") };
     assert_eq!((moved.topic(), moved.kind(), moved.queue(), moved.priority()), (TOPIC, "welcome", "letters", -2));
+}
+
+#[tokio::test]
+async fn two_services_with_one_kind_each_get_every_message_once_also_while_one_moves() {
+    let fixture = Fixture::new().await;
+    let _mail = worker(&fixture).handler(welcome).start().await.unwrap();
+    let _chat = worker(&fixture).handler(async |_: Namesake| ()).start().await.unwrap();
+    fixture.client.publish(&signed_up(1)).await.unwrap();
+    let canary = worker(&fixture).handler(async |_: Moved| ()).start().await.unwrap();
+    fixture.client.publish(&signed_up(2)).await.unwrap();
+    fixture.count_becomes(4, Succeeded).await;
+    canary.shutdown().await.unwrap();
+
+    assert_eq!(stored(&fixture).await, ["chat/welcome", "mail/welcome", "chat/welcome", "letters/welcome"]);
+    assert_eq!(subscribers(&fixture).await, ["chat/welcome", "mail/welcome"]);
+    let owners: Vec<String> = fixture.value("select array_agg(owner order by queue) from evenkeel.subscriptions").await;
+    assert_eq!(owners, ["chat_service", env!("CARGO_CRATE_NAME")]);
+}
+
+#[tokio::test]
+async fn a_kind_that_two_queues_get_is_unsubscribed_from_one_at_a_time() {
+    let fixture = Fixture::new().await;
+    fixture.client.subscribe::<Welcome>().await.unwrap();
+    fixture.execute("select evenkeel.subscribe('user.signed_up', 'welcome', 'chat')").await;
+    assert_invalid(fixture.client.unsubscribe(TOPIC, "welcome").await, &[r#"["chat","mail"]"#, "Name the one"]);
+    assert!(!fixture.client.queue("letters").unsubscribe(TOPIC, "welcome").await.unwrap());
+    assert!(fixture.client.queue("chat").unsubscribe(TOPIC, "welcome").await.unwrap());
+    assert_eq!(subscribers(&fixture).await, ["mail/welcome"]);
+}
+
+#[tokio::test]
+async fn a_subscription_whose_owner_is_unknown_or_new_is_still_replaced() {
+    let fixture = Fixture::new().await;
+    fixture.execute("select evenkeel.subscribe('user.signed_up', 'welcome', 'mail', owner => 'former_crate')").await;
+    fixture.client.subscribe::<Welcome>().await.unwrap();
+    // As the upgrade from 0.1.0 leaves it.
+    fixture.execute("update evenkeel._subscription set owner = null").await;
+    fixture.client.subscribe::<Moved>().await.unwrap();
+    assert_eq!(subscribers(&fixture).await, ["letters/welcome"]);
+}
+
+#[tokio::test]
+async fn a_move_is_logged_and_reported_while_the_former_queue_has_a_worker() {
+    if !is_own_process().await {
+        return;
+    }
+    let (log, fixture) = (Log::capture(), Fixture::new().await);
+    let finding =
+        async || fixture.client.diagnose().await.unwrap().into_iter().find(|it| it.check() == "topics").unwrap();
+    let old = worker(&fixture).handler(welcome).start().await.unwrap();
+    let _new = worker(&fixture).handler(async |_: Moved| ()).start().await.unwrap();
+    log.says("a subscription has moved").await;
+    assert!(finding().await.summary().contains("\"welcome\" in the queue \"mail\", which gets no messages"));
+    old.shutdown().await.unwrap();
+    assert_eq!(finding().await.severity(), Severity::Ok);
 }
 
 #[tokio::test]

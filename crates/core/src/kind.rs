@@ -26,6 +26,7 @@ pub struct Kind {
     at_most_once: bool,
     on_dead: Option<&'static Kind>,
     topic: Option<&'static str>,
+    owner: &'static str,
     unique: Unique,
     deadline: Option<Duration>,
     resources: &'static [&'static str],
@@ -48,6 +49,7 @@ impl Kind {
             at_most_once: false,
             on_dead: None,
             topic: None,
+            owner: "",
             unique: Unique::until_started(),
             deadline: None,
             resources: &[],
@@ -116,6 +118,14 @@ impl Kind {
     /// Subscribes the kind to `topic`, each of whose messages becomes the payload of one job.
     pub const fn with_topic(mut self, topic: &'static str) -> Self {
         self.topic = Some(topic);
+        self
+    }
+
+    /// Says whose subscriber this is. Two of one kind in different queues each get every message if their owners differ, and
+    /// are otherwise one that has moved. Of a path, only the part before the first `::` counts, so `module_path!()`, which
+    /// the derive gives, names the crate.
+    pub const fn with_owner(mut self, owner: &'static str) -> Self {
+        self.owner = owner;
         self
     }
 
@@ -210,6 +220,10 @@ impl Kind {
     /// The name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
+    }
+
+    pub(crate) fn owner(&self) -> &'static str {
+        self.owner.split_once("::").map_or(self.owner, |(first, _)| first)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

@@ -60,25 +60,26 @@ language sql as $$
     select coalesce(jsonb_agg(d order by d.queue, d.scope, d.name, d.field), '[]') from due d where d.value is distinct from d.old_value
 $$;
 
--- Makes each subscription what the latest worker to serve one of its names says. One that was ended stays so, since only a
+-- Makes each subscription what the latest worker to serve its subscriber says. One that was ended stays so, since only a
 -- worker's start subscribes anew. Returns false if a change must wait for someone else's.
 create or replace function evenkeel._apply_subscriptions() returns boolean
 language plpgsql as $$
 declare
     due evenkeel._subscription[] := array(
         with named as materialized (
-            select s as subscription, s.topic, s.aliases || s.kind as names, max(d.since) as since
+            select s as subscription, max(d.since) as since
             from evenkeel._latest_declarers() d, jsonb_populate_recordset(null::evenkeel._subscription, d.subscriptions) s
-            group by 1, 2, 3
+            group by 1
         )
         select n.subscription from named n
-        where not exists (select from named later where later.since > n.since and later.topic = n.topic and later.names && n.names)
-            and exists (
-                select from evenkeel._subscription s where s.topic = n.topic and (s.aliases || s.kind) && n.names and s <> n.subscription));
+        -- Few differ from what is stored, and only those are compared with all the others.
+        where case when exists (
+            select from evenkeel._subscription s where evenkeel._is_same_subscriber(s, n.subscription) and s <> n.subscription
+        ) then not exists (select from named later where later.since > n.since and evenkeel._is_same_subscriber(later.subscription, n.subscription)) end);
 begin
     if due <> '{}' then
         lock table evenkeel._subscription in share row exclusive mode nowait;
-        perform evenkeel.subscribe(s.topic, s.kind, s.queue, s.priority, s.aliases) from unnest(due) s;
+        perform evenkeel.subscribe(s.topic, s.kind, s.queue, s.priority, s.aliases, s.owner) from unnest(due) s;
     end if;
     return true;
 exception when lock_not_available then

@@ -362,6 +362,13 @@ create index _settlement_by_resource on evenkeel._settlement (resource_id);
 alter table evenkeel._settlement replica identity full;
 
 
+-- Topics ==============================================================================================================
+
+-- Rows of a topic that share a name now differ in both their queue and their owner. Version 1 recorded no owner.
+alter table evenkeel._subscription add owner text collate "C", drop constraint _subscription_pkey, add primary key (topic, kind, queue);
+drop function if exists evenkeel.subscribe, evenkeel.unsubscribe;
+
+
 -- The version =========================================================================================================
 
 -- A dump of the schema alone loses the rows, and keeps the defaults.

@@ -10,7 +10,7 @@ declare
 begin
     -- One at a time, so that memory holds one copy of the payload however many subscribe.
     for queue, kind, priority in
-        select s.queue, s.kind, s.priority from evenkeel._subscription s where s.topic = topic order by s.kind
+        select s.queue, s.kind, s.priority from evenkeel._subscription s where s.topic = topic order by s.kind, s.queue
     loop
         id := (evenkeel._insert(
             array[queue], array[kind], array[coalesce(group_key, '')], array[payload], array[priority],

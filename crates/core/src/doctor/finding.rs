@@ -39,8 +39,8 @@ impl fmt::Display for Severity {
 }
 
 impl Finding {
-    /// The check: `server`, `schema`, `listen`, `snapshots`, `autovacuum`, `bloat`, `queues`, `resources` or `settings`.
-    /// More may come.
+    /// The check: `server`, `schema`, `listen`, `snapshots`, `autovacuum`, `bloat`, `queues`, `resources`, `topics` or
+    /// `settings`. More may come.
     pub fn check(&self) -> &str {
         self.check
     }

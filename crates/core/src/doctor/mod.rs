@@ -7,6 +7,7 @@ mod resources;
 mod served;
 mod settings;
 mod snapshots;
+mod topics;
 mod vacuum;
 
 use std::time::Duration;
@@ -63,6 +64,7 @@ impl Diagnose {
             findings.extend(vacuum::check(client).await?);
             findings.extend(served::check(client).await?);
             findings.extend(resources::check(client).await?);
+            findings.extend(topics::check(client).await?);
             findings.extend(settings::check(client).await?);
         }
         Ok(findings)

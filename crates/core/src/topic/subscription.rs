@@ -1,14 +1,14 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{
-    Client, Error, Job, Kind, Transaction,
-    transaction::{execute, query_json},
-    validate,
-};
+use crate::{Client, Error, Job, Kind, Param, QueueHandle, Transaction, transaction::query_json, validate};
 
-const SUBSCRIBE: &str = "select count(evenkeel.subscribe(s.topic, s.kind, s.queue, s.priority, s.aliases))::text
-    from json_to_recordset($1::json) s(topic text, kind text, queue text, priority int, aliases text[])";
+/// Returns the moves that it makes. The statement's snapshot still shows the subscriptions that it replaces.
+const SUBSCRIBE: &str = "select coalesce(
+        json_agg(array[s.topic, s.kind, old.queue, s.queue]) filter (where old.queue <> s.queue), '[]')::text
+    from json_populate_recordset(null::evenkeel._subscription, $1::json) s
+    cross join evenkeel.subscribe(s.topic, s.kind, s.queue, s.priority, s.aliases, s.owner)
+    left join evenkeel._subscription old on evenkeel._is_same_subscriber(old, s)";
 
 /// A kind that gets a job for each message of a topic.
 ///
@@ -71,18 +71,34 @@ impl Client {
     ///
     /// It takes names, because the type is usually gone by then. A worker that still serves the kind
     /// subscribes it again at its next start.
+    ///
+    /// # Errors
+    /// If the kind is subscribed in several queues. [`QueueHandle::unsubscribe`] ends one of those.
     pub async fn unsubscribe(&self, topic: &str, kind: &str) -> Result<bool, Error> {
-        validate::name("topic", topic)?;
-        validate::name("kind", kind)?;
-        let sql = self.sql("select evenkeel.unsubscribe($1, $2)::text");
-        query_json(&mut self.database(), &sql, &[topic.into(), kind.into()]).await
+        unsubscribe(self, topic, kind, None).await
     }
 
-    /// All subscriptions, by topic and then by kind.
+    /// All subscriptions, by topic, kind and queue.
     pub async fn subscriptions(&self) -> Result<Vec<Subscription>, Error> {
-        let sql = "select coalesce(json_agg(s order by s.topic, s.kind), '[]')::text from evenkeel.subscriptions s";
+        let sql = "select coalesce(json_agg(s order by s.topic, s.kind, s.queue), '[]')::text
+            from evenkeel.subscriptions s";
         query_json(&mut self.database(), &self.sql(sql), &[]).await
     }
+}
+
+impl QueueHandle {
+    /// As [`Client::unsubscribe`], but the kind's subscriptions in other queues stay.
+    pub async fn unsubscribe(&self, topic: &str, kind: &str) -> Result<bool, Error> {
+        validate::name("queue", &self.name)?;
+        unsubscribe(&self.client, topic, kind, Some(&self.name)).await
+    }
+}
+
+async fn unsubscribe(client: &Client, topic: &str, kind: &str, queue: Option<&str>) -> Result<bool, Error> {
+    validate::name("topic", topic)?;
+    validate::name("kind", kind)?;
+    let sql = client.sql("select evenkeel.unsubscribe($1, $2, $3)::text");
+    query_json(&mut client.database(), &sql, &[topic.into(), kind.into(), Param::Text(queue)]).await
 }
 
 /// In one statement, so that a name can pass from one kind to another with no message lost between.
@@ -96,7 +112,11 @@ pub(crate) async fn subscribe_kinds(
         return Ok(());
     }
     let rows = Value::from(rows).to_string();
-    execute(transaction, &client.sql(SUBSCRIBE), &[rows.as_str().into()]).await
+    let moves: Vec<[String; 4]> = query_json(transaction, &client.sql(SUBSCRIBE), &[rows.as_str().into()]).await?;
+    for [topic, kind, from, to] in moves {
+        tracing::warn!(topic, kind, from, to, "a subscription has moved, so its former queue gets no more messages");
+    }
+    Ok(())
 }
 
 /// The kind's row of `_subscription`, if it has a topic.
@@ -108,5 +128,6 @@ pub(crate) fn subscription_row(kind: &Kind) -> Option<Value> {
         "queue": kind.queue(),
         "priority": kind.priority(),
         "aliases": kind.aliases(),
+        "owner": kind.owner(),
     }))
 }

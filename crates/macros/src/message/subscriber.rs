@@ -31,10 +31,10 @@ impl Subscriber {
         Ok(Self { message: field.ty.clone() })
     }
 
-    /// The call that gives the `Kind` its topic.
+    /// The calls that give the `Kind` its topic and its owner.
     pub(crate) fn topic(&self) -> TokenStream {
         let message = &self.message;
-        quote!(.with_topic(<#message as ::evenkeel::Message>::TOPIC))
+        quote!(.with_topic(<#message as ::evenkeel::Message>::TOPIC).with_owner(::core::module_path!()))
     }
 
     /// The methods of `Job` that give a job which is enqueued directly the keys of a published one.
