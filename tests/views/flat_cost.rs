@@ -1,7 +1,7 @@
 //! Past their caps, views cost no more as jobs and groups grow. The cost is counted in buffers.
 
 use evenkeel_testing::Postgres;
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, meter::Meter};
 use tokio_postgres::SimpleQueryMessage;
 
 use crate::views::common::{add_groups, queue, take};
@@ -70,5 +70,31 @@ async fn ten_times_the_jobs_and_groups_cost_no_more_with_old_plans_or_new() {
         let (baseline, old, new) = (baseline[place], with_old_plans[place], with_new_plans[place]);
         println!("{look}: {baseline} buffers at first, {old} with old plans, {new} with new ones");
         assert!(old.max(new) as f64 <= baseline as f64 * MOST_GROWTH, "the cost of {look} has grown");
+    }
+}
+
+/// The buffers of each look with one job of each of so many kinds, whose queues and groups are expressions of their number `n`.
+async fn buffers_with_kinds(kinds: usize, queue: &str, group: &str) -> Vec<u64> {
+    let meter = Meter::empty().await;
+    let enqueue =
+        format!("select evenkeel.enqueue('kind ' || n, '0', {queue}, {group}) from generate_series(1, {kinds}) n");
+    meter.fixture.execute(&enqueue).await;
+    let sums = "select array[sum(ready), sum(demand), sum(cardinality(unserved_kinds))]::bigint[] from evenkeel.queues";
+    assert_eq!(meter.fixture.value::<Vec<i64>>(sums).await, [kinds as i64; 3]);
+    let are_whole = "select bool_and(ready = 2 and demand = 2) is not false from evenkeel.groups('wide')";
+    assert!(meter.fixture.value::<bool>(are_whole).await);
+
+    let mut costs = Vec::new();
+    for look in ["queues", "groups('wide', page_size => 1000)", "_census(array(select queue from evenkeel._ready))"] {
+        costs.push(meter.buffers(&format!("evenkeel.{look}")).await);
+    }
+    costs
+}
+
+#[tokio::test]
+async fn looks_cost_in_proportion_to_the_kinds_and_the_queues() {
+    for (queue, group) in [("'wide'", "((n + 1) / 2)::text"), ("'queue ' || n", "'acme'")] {
+        let (few, many) = (buffers_with_kinds(40, queue, group).await, buffers_with_kinds(400, queue, group).await);
+        assert!(few.iter().zip(&many).all(|(few, many)| *many <= few * 25), "{few:?} and {many:?} in {queue}");
     }
 }

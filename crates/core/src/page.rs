@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::Error;
 
 pub(crate) const DEFAULT_ITEMS: usize = 100;
-const MOST_ITEMS: usize = 1000;
+pub(crate) const MOST_ITEMS: usize = 1000;
 
 /// Part of a list of jobs, schedules, queues, groups, tiers or workers.
 ///

@@ -10,6 +10,7 @@ use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
 
 /// The client's pool may be the application's too.
 const MOST_READERS: usize = 3;
+const LARGEST_PAGE: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Site {
@@ -66,6 +67,7 @@ async fn read_all<T: Clone>(list: List<T>) -> Result<Arc<[T]>, Fault>
 where
     List<T>: IntoFuture<Output = Result<Page<T>, Error>>,
 {
+    let list = list.limit(LARGEST_PAGE);
     let mut page = list.clone().await?;
     let mut items = page.items().to_vec();
     while page.cursor().is_some() {

@@ -124,7 +124,7 @@ impl Selection {
         queues.dedup();
         let declared = self.declared.iter().map(|queue| &queue.name);
         let mut named = declared.chain(self.only_queues.iter().flatten());
-        if let Some(name) = named.find(|name| !queues.contains(&name.as_str())) {
+        if let Some(name) = named.find(|name| queues.binary_search(&name.as_str()).is_err()) {
             return Err(invalid(format!(
                 "no handler serves the queue {name:?}: the handlers' queues are {queues:?}. Check `#[job(queue = ..)]`"
             )));

@@ -7,7 +7,7 @@ use std::{
 
 use evenkeel_core::{
     Error, ErrorKind,
-    engine::{Declaration, Declarations, QueueId, Session},
+    engine::{Declaration, Declarations, QueueId, ResourceDeclaration, Session},
 };
 
 use crate::{
@@ -86,13 +86,7 @@ impl Startup {
             unjoined => unjoined.insert(take_lease(installation, &mut session).await?),
         };
         joined.scheduler.declare(&mut session).await?;
-        for (queue, _) in declared_queues(&installation.process) {
-            // New claims are bound already, so one that is stuck need not keep the worker from its other queues.
-            let _ = session.await_declared_limits(queue).await;
-        }
-        for resource in &installation.process.resources.declared {
-            let _ = session.await_declared_limits(&resource.row_name()?).await;
-        }
+        session.await_declared_limits(&row_names(&installation.process)?).await?;
         installation.claims_fail.store(false, Ordering::Relaxed);
         self.has_declared = true;
         Ok(())
@@ -114,22 +108,23 @@ async fn take_lease(installation: &Arc<Installation>, session: &mut Session) -> 
     if let jobs @ 1.. = session.repair_ids(false).await? {
         tracing::warn!(jobs, "gave new ids to waiting jobs that had those of other jobs");
     }
-    let mut queue_ids = Vec::new();
-    for queue in &process.queues {
-        queue_ids.push(session.open_queue(queue.name).await?);
-    }
-    for queue in &process.unserved_queues {
-        session.open_queue(&queue.name).await?;
-    }
+    let mut queue_ids = session.open_queues(&row_names(process)?).await?;
+    queue_ids.truncate(process.queues.len());
     let kinds: Vec<_> = process.queues.iter().flat_map(ServedQueue::kinds).collect();
     let mut declarations = Declarations::new(&declared_queues(process), &kinds, installation.schedules.as_ref())?;
     for resource in &process.resources.declared {
-        session.open_queue(&resource.row_name()?).await?;
         declarations.add_resource(resource)?;
     }
     session.subscribe(&kinds).await?;
     let keeper = Keeper::start(installation, &queue_ids, session).await?;
     Ok(Joined { queue_ids: queue_ids.into(), keeper, scheduler: Scheduler::new(installation, declarations) })
+}
+
+/// The served queues in their order, and then the queues and resources that are only declared.
+fn row_names(process: &Process) -> Result<Vec<String>, Error> {
+    let served = process.queues.iter().map(|queue| queue.name.to_owned());
+    let queues = served.chain(process.unserved_queues.iter().map(|queue| queue.name.clone()));
+    queues.map(Ok).chain(process.resources.declared.iter().map(ResourceDeclaration::row_name)).collect()
 }
 
 fn declared_queues(process: &Process) -> Vec<(&str, &Declaration)> {

@@ -60,7 +60,7 @@ impl Subject {
         let mut session = Session::new(fixture.client.clone(), PATIENCE);
         let mut queue_ids = BTreeMap::new();
         for queue in QUEUES {
-            queue_ids.insert(queue, session.open_queue(queue).await.unwrap());
+            queue_ids.insert(queue, session.open_queues(&[queue]).await.unwrap()[0]);
         }
         let holding = Scan::KIND.with_hold_sequence(true);
         let mut subject =

@@ -12,6 +12,8 @@ use crate::{
     paging,
 };
 
+const MOST_KINDS_NAMED: usize = 10;
+
 pub(super) async fn list(app: &App) -> Result {
     let queues = paging::all(app.client.queues()).await?;
     let headings = ["QUEUE", ">RUNNING", ">READY", ">GROUP LIMIT", "GROUP RATE", ">LIMIT", "RATE", "NOTES"];
@@ -57,7 +59,9 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
     let (running, ready) = (queue.jobs(JobState::Running).get(), queue.jobs(JobState::Ready).get());
     let at_limit = queue.groups_at_limit();
     let at_limit_words = format!("{at_limit} {} at limit", if at_limit.get() == 1 { "group" } else { "groups" });
-    let unserved = format!("no worker for {}", queue.unserved_kinds().join(", "));
+    let (named, more) = queue.unserved_kinds().split_at(queue.unserved_kinds().len().min(MOST_KINDS_NAMED));
+    let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+    let unserved = format!("no worker for {}{more}", named.join(", "));
     let is_held = ready > 0 && queue.demand().get() == 0 && at_limit.get() == 0 && !queue.is_paused();
     text::remarks([
         (queue.is_paused(), "paused"),

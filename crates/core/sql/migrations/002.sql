@@ -369,6 +369,26 @@ alter table evenkeel._subscription add owner text collate "C", drop constraint _
 drop function if exists evenkeel.subscribe, evenkeel.unsubscribe;
 
 
+-- Views of many queues ================================================================================================
+
+-- These views let go of their functions until they are defined again. Dropping them would lose their privileges and dependents.
+do $$
+declare
+    blank text;
+begin
+    for blank in
+        select format('create or replace view %s as select %s', a.attrelid::regclass, string_agg(format(
+            'null::%s %s as %I', format_type(a.atttypid, a.atttypmod), 'collate ' || nullif(a.attcollation, 0)::regcollation, a.attname
+        ), ', ' order by a.attnum))
+        from pg_catalog.pg_attribute a where a.attrelid in (to_regclass('evenkeel.queues'), to_regclass('evenkeel.demand')) and a.attnum > 0
+        group by a.attrelid
+    loop
+        execute blank;
+    end loop;
+end $$;
+drop function if exists evenkeel._census, evenkeel._queue_demand, evenkeel._queue_info, evenkeel._queue_names;
+
+
 -- The version =========================================================================================================
 
 -- A dump of the schema alone loses the rows, and keeps the defaults.

@@ -7,6 +7,8 @@ declare
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
     streams record := evenkeel._streams_in_use(queue);
+    by_group jsonb := evenkeel._streams_by_group(streams.every, cardinality(group_keys));
+    open_by_group jsonb := case when streams.open = streams.every then by_group else evenkeel._streams_by_group(streams.open, cardinality(group_keys)) end;
     outlook record := evenkeel._outlook(q, now);
 begin
     return query
@@ -14,7 +16,7 @@ begin
         greatest(date_part('epoch', now - least(ready.oldest, (
             -- The cap may have left some lanes unread.
             select min((select j.run_at from evenkeel._ready j where j.ctid = head.place))
-            from unnest(streams.every) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.group_key)) head
+            from unnest(own.every) s(stream), evenkeel._first_in(evenkeel._lane(s.stream, g.group_key)) head
             where ready.jobs > cap))), 0),
         least(wanted.jobs, cap),
         array_remove(array[
@@ -27,12 +29,17 @@ begin
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
         from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
     ) g,
+    lateral (
+        select evenkeel._streams_of_group(streams.every, by_group, g.group_key) as every,
+            evenkeel._streams_of_group(streams.open, open_by_group, g.group_key) as open
+        offset 0
+    ) own,
     evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits,
     lateral (select count(*) as jobs from evenkeel._scheduled_in(queue, g.group_key, cap + 1)) scheduled,
     lateral (
         select count(*) as jobs, min(j.run_at) as oldest
         from (
-            select j.run_at from unnest(streams.every) s(stream), lateral (
+            select j.run_at from unnest(own.every) s(stream), lateral (
                 select j.run_at from evenkeel._ready j
                 where j.lane between evenkeel._lane(s.stream, g.group_key) and evenkeel._past_lane(s.stream, g.group_key)
                 order by j.lane, j.priority desc, j.id limit cap + 1
@@ -44,10 +51,10 @@ begin
         select plain.jobs + with_uses.jobs as jobs, with_uses.is_whole
         from (
             select count(*) as jobs from (
-                select from evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming) limit least(outlook.room, cap + 1)
+                select from evenkeel._could_start(queue, own.open, g.group_key, g.room, g.coming) limit least(outlook.room, cap + 1)
             ) startable
         ) plain, evenkeel._could_start_with_uses(
-            q, streams.open, g.group_key, outlook, jsonb_build_object(g.group_key, plain.jobs),
+            q, own.open, g.group_key, outlook, jsonb_build_object(g.group_key, plain.jobs),
             case when ready.jobs > plain.jobs - g.coming or outlook.due_uses is not null then least(outlook.room, g.room, cap + 1) - plain.jobs else 0 end, now) with_uses
     ) wanted
     order by g.place;

@@ -27,5 +27,8 @@ begin
         union select unnest(swept)
         union select g.key from unnest(stopped) g(key)
             where exists (select from unnest(streams) s(stream) where evenkeel._has_ready_jobs(evenkeel._lane(s.stream, g.key))));
-    select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;
+    groups := 0;
+    if group_keys <> '{}' then
+        select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;
+    end if;
 end $$;

@@ -1,7 +1,7 @@
 -- How many jobs of a queue could start now if there were slots. If it is not exact, there are at least so many.
 --
 -- This finds groups as a claim does, so those that are asleep cost nothing and hide nobody.
-create or replace function evenkeel._queue_demand(queue text, out jobs bigint, out is_exact boolean)
+create or replace function evenkeel._queue_demand(queue text, streams bytea[], out jobs bigint, out is_exact boolean)
 language plpgsql stable as $$
 #variable_conflict use_variable
 declare
@@ -10,8 +10,8 @@ declare
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
     outlook record := evenkeel._outlook(q, now);
-    streams record;
     group_keys text[];
+    by_group jsonb;
     taken jsonb;
     with_uses record;
 begin
@@ -22,9 +22,8 @@ begin
 
     -- Full groups need not be asleep. However many there are, they must not use up the look at the others.
     most_groups := most_groups + (select count(distinct r.group_key) from evenkeel._running r where r.queue_id = q.id);
-    streams := evenkeel._streams_in_use(queue);
     group_keys := array(
-        select ring.key from unnest(streams.open) s(stream), lateral (
+        select ring.key from unnest(streams) s(stream), lateral (
             with recursive hop(key, next_lane) as (
                 select null::text collate "C", s.stream
                 union all
@@ -45,15 +44,16 @@ begin
         union select unnest(outlook.roused)
         limit most_groups + 1);
 
+    by_group := evenkeel._streams_by_group(streams, cardinality(group_keys));
     select coalesce(sum(g.jobs), 0), jsonb_object_agg(g.group_key, g.jobs) into jobs, taken
     from (
         select startable.group_key, count(*) as jobs from (
             select g.group_key from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
-                evenkeel._could_start(queue, streams.open, g.group_key, g.room, g.coming)
+                evenkeel._could_start(queue, evenkeel._streams_of_group(streams, by_group, g.group_key), g.group_key, g.room, g.coming)
             limit least(outlook.room, most_jobs + 1)
         ) startable group by startable.group_key
     ) g;
-    with_uses := evenkeel._could_start_with_uses(q, streams.open, null, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
+    with_uses := evenkeel._could_start_with_uses(q, streams, null, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
     jobs := jobs + with_uses.jobs;
     is_exact := jobs <= most_jobs
         and (jobs is not distinct from outlook.room or outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);

@@ -1,5 +1,5 @@
--- A row of the view `queues`, but for the name. No count but that of running jobs reads more than `cap` rows.
-create or replace function evenkeel._queue_info(queue text)
+-- A row of the view `queues`, but for the name, from one of _queues_in_use. No count but that of running jobs reads more than `cap` rows.
+create or replace function evenkeel._queue_info(queue text, in_use record)
 returns table (
     scheduled bigint, ready bigint, running bigint, succeeded bigint, dead bigint, cancelled bigint,
     oldest_wait_seconds float8, demand bigint, groups_at_limit bigint, lower_bounds text[],
@@ -15,14 +15,13 @@ declare
     cap constant int := 10000;
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
-    streams record := evenkeel._streams_in_use(queue);
-    wanted record := evenkeel._queue_demand(queue);
-    at_limit record := evenkeel._groups_at_limit(q, streams.every, now);
+    wanted record;
+    at_limit record;
     oldest timestamptz;
 begin
     select count(*), min(j.run_at) into ready, oldest
     from (
-        select j.run_at from unnest(streams.every) s(stream), lateral (
+        select j.run_at from unnest(in_use.every) s(stream), lateral (
             select j.run_at from evenkeel._ready j
             where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit cap + 1
         ) j
@@ -35,6 +34,13 @@ begin
 
     scheduled := (select count(*) from (select from evenkeel._scheduled j where j.queue = q.name order by j.run_at limit cap + 1) j);
     running := (select count(*) from evenkeel._running j where j.queue_id = q.id);
+    if scheduled + ready + running > 0 then
+        wanted := evenkeel._queue_demand(queue, in_use.open);
+        at_limit := evenkeel._groups_at_limit(q, in_use.every, now);
+    else
+        select 0::bigint as jobs, true as is_exact into wanted;
+        select 0::bigint as groups, true as is_exact into at_limit;
+    end if;
     select f.jobs[1], f.jobs[2], f.jobs[3] into succeeded, dead, cancelled
     from (
         select array_agg((
@@ -54,11 +60,7 @@ begin
             case when not wanted.is_exact then 'demand' end, case when not at_limit.is_exact then 'groups_at_limit' end
         ], null),
         q.paused, (evenkeel._admit_queue(q, now)).throttled_until,
-        (select count(*) from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._holds_lease(w, now)),
-        array(
-            select k.kind from unnest(streams.kinds) k(kind)
-            where not exists (
-                select from evenkeel._worker w where evenkeel._stream(queue, k.kind) = any(w.streams) and evenkeel._holds_lease(w, now))),
+        in_use.workers, in_use.unserved_kinds,
         whole.concurrency, whole.concurrency_source, whole.declared_concurrency, whole.rate, whole.rate_source, whole.declared_rate,
         each.concurrency, each.concurrency_source, each.declared_concurrency, each.rate, each.rate_source, each.declared_rate
     from evenkeel._limits_of(q.id, true, null, null) whole, evenkeel._limits_of(q.id, false, null, null) each;

@@ -3,17 +3,18 @@
 use itertools::Itertools;
 
 use super::Finding;
-use crate::{Client, Error, JobState, QueueInfo};
+use crate::{Client, Error, JobState, QueueInfo, page};
 
 const MOST_KINDS_NAMED: usize = 10;
 
 pub(super) async fn check(client: &Client) -> Result<Vec<Finding>, Error> {
     let mut faults = Vec::new();
-    let mut page = client.queues().await?;
+    let queues = client.queues().limit(page::MOST_ITEMS);
+    let mut page = queues.clone().await?;
     loop {
         faults.extend(page.items().iter().flat_map(|queue| unserved(queue).into_iter().chain(paused(queue))));
         let Some(cursor) = page.cursor() else { break };
-        page = client.queues().after(cursor).await?;
+        page = queues.clone().after(cursor).await?;
     }
     Ok(Finding::ok("queues", "Every ready job has a live worker for its queue and kind.").unless(faults))
 }

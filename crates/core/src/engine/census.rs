@@ -64,8 +64,7 @@ impl Session {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let sql =
-            "select json_agg(evenkeel._census(evenkeel._resource_row_name(r.name)))::text from unnest($1) r(name)";
+        let sql = "select to_json(evenkeel._census(array(select evenkeel._resource_row_name(unnest($1)))))::text";
         let names: Vec<_> = names.iter().copied().map(Some).collect();
         self.ask(sql, &[Param::TextArray(Some(&names))]).await
     }

@@ -113,7 +113,7 @@ pub struct Declarations {
 }
 
 impl Declarations {
-    /// No queue or kind may be given twice, and each queue must be [open](Session::open_queue).
+    /// No queue or kind may be given twice, and each queue must be [open](Session::open_queues).
     pub fn new(
         queues: &[(&str, &Declaration)],
         kinds: &[Kind],
@@ -141,12 +141,16 @@ impl Declarations {
 }
 
 impl Session {
-    /// Makes sure of the queue's row.
-    pub async fn open_queue(&mut self, queue: &str) -> Result<QueueId, Error> {
-        self.ask("select evenkeel._queue_id($1)::text", &[queue.into()]).await
+    /// Makes sure of the queues' rows, and gives their ids. They are created in one order, so that workers cannot deadlock.
+    pub async fn open_queues(&mut self, queues: &[impl AsRef<str>]) -> Result<Vec<QueueId>, Error> {
+        let sql = "select coalesce(json_agg(q.id order by q.place), '[]')::text from (
+            select evenkeel._queue_id(q.name) as id, q.place from unnest($1) with ordinality q(name, place)
+            order by q.name collate \"C\") q";
+        let queues: Vec<_> = queues.iter().map(|queue| Some(queue.as_ref())).collect();
+        self.ask(sql, &[Param::TextArray(Some(&queues))]).await
     }
 
-    /// Whether anyone has declared the resource, or set anything on it.
+    /// Whether anyone has declared the resource, or set a limit or a rate on it.
     pub async fn is_resource_defined(&mut self, resource: &str) -> Result<bool, Error> {
         self.ask("select evenkeel._is_resource_defined($1)::text", &[resource.into()]).await
     }
@@ -168,10 +172,18 @@ impl Session {
         Ok(())
     }
 
-    /// Waits up to 20 s for a claim that began before the queue's declared limits changed.
-    pub async fn await_declared_limits(&mut self, queue: &str) -> Result<(), Error> {
+    /// Waits up to 20 s for each claim that began before the declared limits of one of these queues changed. New claims are
+    /// bound already, so one that is stuck is no error.
+    pub async fn await_declared_limits(&mut self, queues: &[String]) -> Result<(), Error> {
+        let sql = "select coalesce(json_agg(distinct n.queue), '[]')::text from evenkeel._note n
+            where n.queue = any($1) and n.news = 'changed_declaration'";
+        let queues: Vec<_> = queues.iter().map(|queue| Some(queue.as_str())).collect();
+        let changed: Vec<String> = self.ask(sql, &[Param::TextArray(Some(&queues))]).await?;
         let sql = self.client.sql("select evenkeel._await_declared_limits($1)::text");
-        execute(self, &sql, &[queue.into()]).await
+        for queue in changed {
+            let _ = execute(self, &sql, &[queue.as_str().into()]).await;
+        }
+        Ok(())
     }
 
     /// Ends the declarations of workers that have left.

@@ -26,7 +26,8 @@ impl QueueHandle {
     /// a demand of at most 2. It includes what only a worker would bring forward: jobs that have fallen due, and those whose
     /// lease has run out. It stops at 10,000 jobs, or after 1,000 groups besides those that have a running job.
     pub async fn demand(&self) -> Result<Figure, Error> {
-        let sql = "select json_build_array(d.jobs, d.is_exact)::text from evenkeel._queue_demand($1) d";
+        let sql = "select json_build_array(d.jobs, d.is_exact)::text
+            from evenkeel._streams_in_use($1) s, evenkeel._queue_demand($1, s.open) d";
         let (value, is_exact) = self.observe(sql, &[]).await?;
         Ok(Figure { value, is_exact })
     }

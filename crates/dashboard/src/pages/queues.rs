@@ -12,6 +12,7 @@ use crate::{
 };
 
 const QUEUES_ON_A_PAGE: usize = 12;
+const MOST_KINDS_NAMED: usize = 10;
 const MINUTE: Duration = Duration::from_secs(60);
 
 #[derive(Template)]
@@ -52,8 +53,12 @@ pub(super) fn badges(queue: &QueueInfo) -> Vec<Cell> {
         badges.push(Cell::badge("no worker", Tone::Bad));
     } else {
         badges.push(Cell::badge(text::plural(queue.workers().into(), "worker"), Tone::Quiet));
-        let unserved = queue.unserved_kinds().iter();
-        badges.extend(unserved.map(|kind| Cell::badge(format!("no worker for {kind}"), Tone::Bad)));
+        let unserved = queue.unserved_kinds();
+        let named = unserved.iter().take(MOST_KINDS_NAMED);
+        badges.extend(named.map(|kind| Cell::badge(format!("no worker for {kind}"), Tone::Bad)));
+        if let more @ 1.. = unserved.len().saturating_sub(MOST_KINDS_NAMED) {
+            badges.push(Cell::badge(format!("no worker for {}", text::plural(more as u64, "more kind")), Tone::Bad));
+        }
     }
     badges
 }
