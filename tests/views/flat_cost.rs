@@ -79,6 +79,8 @@ async fn buffers_with_kinds(kinds: usize, queue: &str, group: &str) -> Vec<u64> 
     let enqueue =
         format!("select evenkeel.enqueue('kind ' || n, '0', {queue}, {group}) from generate_series(1, {kinds}) n");
     meter.fixture.execute(&enqueue).await;
+    meter.fixture.execute("select evenkeel._queue_id(queue) from evenkeel._ready").await;
+    meter.fixture.client.resource("host").set_concurrency(1).await.unwrap();
     let sums = "select array[sum(ready), sum(demand), sum(cardinality(unserved_kinds))]::bigint[] from evenkeel.queues";
     assert_eq!(meter.fixture.value::<Vec<i64>>(sums).await, [kinds as i64; 3]);
     let are_whole = "select bool_and(ready = 2 and demand = 2) is not false from evenkeel.groups('wide')";

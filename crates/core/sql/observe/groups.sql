@@ -11,5 +11,5 @@ begin
             'a page holds 1 to 1000 groups, not %s', coalesce(page_size::text, 'null'));
     end if;
     return query select * from evenkeel._group_infos(
-        queue, evenkeel._group_keys(queue collate "default", coalesce(prefix, ''), after, page_size));
+        queue, nullif(evenkeel._group_keys(queue collate "default", coalesce(prefix, ''), after, page_size), '{}'));
 end $$;
