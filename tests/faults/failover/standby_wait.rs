@@ -14,11 +14,13 @@ fn with_statement_timeout(postgres: &Postgres) -> String {
 }
 
 async fn no_handler_starts_without_the_standby(fixture: &Fixture, client: &Client, cut_short: impl AsyncFn()) {
-    let _worker = worker(fixture, client).start().await.unwrap();
-    // A worker claims nothing until its declaration is durable.
-    succeeds_in_one_run(fixture, enqueue(fixture, "acme", Act::Nothing).await).await;
-    lose_standby(fixture).await;
+    // The end of the first job brings the claim of the second. A poll might not, since upkeep can wait for the standby too.
+    let first = enqueue(fixture, "acme", until("lost")).await;
     let id = enqueue(fixture, "acme", Act::Nothing).await;
+    let _worker = worker(fixture, client).slots(1).start().await.unwrap();
+    recorded(fixture, first, 1, Event::Started).await;
+    lose_standby(fixture).await;
+    fixture.journal.open("lost");
 
     eventually("the claim is handed back", async || {
         cut_short().await;
