@@ -77,6 +77,7 @@ async fn a_throttled_crowd_adds_no_cost_once_it_is_asleep() {
 async fn a_crowd_that_long_jobs_fill_adds_no_cost_once_it_is_asleep() {
     let (meter, baseline) = with_a_controlled_baseline().await;
     add_crowd(&meter.fixture, "crowd", CROWD, 2).await;
+    meter.read_mail().await;
     assert_eq!(usize::try_from(claim(&meter.fixture, 20_000).await.0), Ok(CROWD));
     age_running_jobs(&meter.fixture).await;
     assert_flat_once_asleep(&meter, baseline).await;
@@ -93,6 +94,7 @@ async fn a_crowd_with_weights_is_never_taken_for_empty_and_adds_no_cost() {
 
     assign_crowd(fixture, "crowd", CROWD, "pro").await;
     add_crowd(fixture, "crowd", CROWD, 2).await;
+    meter.read_mail().await;
     assert_eq!(take(&queue(fixture), 1).await.len(), 1);
     eventually("claims have read the assignments", async || claim(fixture, 0).await.1.is_none()).await;
     fixture.execute("vacuum").await;
@@ -172,9 +174,8 @@ async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_u
 
     // Long keys make an index that is read whole cost many buffers. A temporary table would discard the plans.
     let fill = "with crowd as (
-            select evenkeel._queue_id('main') as queue_id, repeat('crowd ', 20) || n as key, now() + '1 day' as later,
-                evenkeel._stream('main', 'work') as stream
-            from generate_series(1, 10000) n
+            select q.id as queue_id, q.book, repeat('crowd ', 20) || n as key, now() + '1 day' as later
+            from evenkeel._queue q, generate_series(1, 10000) n where q.name = 'main'
         ), limits as (
             insert into evenkeel._limit (queue_id, scope, name, declared, paused)
             select queue_id, 'group', key, false, true from crowd
@@ -182,10 +183,11 @@ async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_u
         buckets as (insert into evenkeel._bucket select queue_id, key, 1, now(), later, later from crowd),
         snoozes as (insert into evenkeel._snooze select queue_id, key, later from crowd),
         accounts as (
-            insert into evenkeel._account (queue_id, group_key, pool, vtime, streams, wake_at)
-            select queue_id, key, (select min(pool) from evenkeel._round), 0, array[stream], later from crowd
-        ), turns as (insert into evenkeel._turn select evenkeel._lane(evenkeel._stream('main', 'other'), key), 1, key from crowd),
-        receipts as (insert into evenkeel._receipt select queue_id + 1, 0, key, 1, 1, now() from crowd),
+            insert into evenkeel._account (book, pool, group_key, has_jobs, since, vtime, wake_at)
+            select book, (select min(pool) from evenkeel._round), key, true, 0, 0, later from crowd
+            union all select book, 99, key, true, 0, null, null from crowd
+        ), flows as (insert into evenkeel._flow select book, 99, key, convert_to(key, 'UTF8'), 'other', 0, 1 from crowd),
+        mail as (insert into evenkeel._mail (queue, entries) select key, 0 from crowd),
         steps as (insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, 1 from crowd)
         insert into evenkeel._note (queue, news) select key, 'left_sequence' from crowd";
     fixture.execute(fill).await;

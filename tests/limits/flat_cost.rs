@@ -41,7 +41,7 @@ async fn a_backlog_behind_a_full_group_adds_no_cost() {
     add_flood(&meter.fixture).await;
     assert_eq!(take(&queue(&meter.fixture), 1).await[0].group(), Some("flood"));
     // Ends the round, so that the measured claim has to pass the full group.
-    meter.fixture.execute("delete from evenkeel._round").await;
+    meter.fixture.execute("update evenkeel._round set next_key = '', horizon = null").await;
     meter.assert_flat(baseline).await;
 }
 
@@ -98,6 +98,7 @@ async fn with_debtors(groups: usize) -> Meter {
     for _ in 0..3 {
         meter.add_groups("work", "debtor", groups).await;
     }
+    meter.read_mail().await;
     let run = format!(
         "select evenkeel._finish(array(select unnest(ids) order by 1), array_fill(claim, '{{{groups}}}'),
             array_fill('succeeded'::text, '{{{groups}}}'), null, null, array_fill(100 * evenkeel._tick(), '{{{groups}}}'))
@@ -106,8 +107,7 @@ async fn with_debtors(groups: usize) -> Meter {
     // The first job shows how long they take.
     for _ in 0..2 {
         assert_eq!(usize::try_from(meter.fixture.value::<i32>(&run).await), Ok(groups));
-        let read = "select evenkeel._read_receipts(evenkeel._queue_id('main'), false)";
-        while meter.fixture.value::<Option<bool>>(read).await == Some(true) {}
+        meter.read_mail().await;
     }
     let in_debt = "select count(*) from evenkeel._account a, evenkeel._round r where a.vtime > r.vtime + 50";
     assert_eq!(usize::try_from(meter.fixture.value::<i64>(in_debt).await), Ok(groups));
@@ -130,16 +130,11 @@ async fn jobs_that_were_enqueued_one_by_one_cost_a_bounded_claim_and_then_nothin
             format!("select count(evenkeel.enqueue('work', 'null', 'main', 'flood')) from generate_series(1, {jobs})");
         meter.fixture.execute(&enqueue).await;
     };
-    add_singly(2000).await;
-    let tidying = meter.cost(WANT).await;
-    add_singly(18_000).await;
-    meter.assert_flat(tidying).await;
-
-    for _ in 0..20 {
-        take(&queue(&meter.fixture), 100).await;
-    }
-    meter.fixture.execute("vacuum").await;
-    meter.add_groups("work", "small again", WANT).await;
+    let claim = "evenkeel._fetch('main', '{work}', '{20}', 20, 1, 3600)";
+    add_singly(5000).await;
+    let catching_up = meter.buffers(claim).await;
+    add_singly(15_000).await;
+    assert!(meter.buffers(claim).await as f64 <= catching_up as f64 * MOST_GROWTH, "the cost has grown");
     meter.assert_flat(baseline).await;
 }
 
@@ -156,6 +151,7 @@ async fn plans_made_for_tables_of_one_row_stay_cheap_when_the_tables_grow() {
     meter.cost(1).await;
 
     meter.add_groups("other", "running", 10_000).await;
+    fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 0, 3600) from generate_series(1, 9)").await;
     fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 10000, 3600)").await;
     let settings = "insert into evenkeel._limit (queue_id, scope, name, declared, concurrency)
         select evenkeel._queue_id('main'), 'group', 'set ' || n, false, 3 from generate_series(1, 10000) n";
@@ -177,7 +173,7 @@ async fn a_blocked_group_costs_one_probe() {
     }
     // With a setting for any group, each probe looks for one.
     queue(&meter.fixture).group("full 1").set_concurrency(1).await.unwrap();
-    // Each enqueue has left a row in the ring, which the next claim deletes.
+    meter.read_mail().await;
     assert_eq!(take(&queue(&meter.fixture), BLOCKED).await.len(), WANT);
     meter.fixture.execute("vacuum").await;
     meter.add_groups("work", "small again", WANT).await;

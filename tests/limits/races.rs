@@ -52,13 +52,14 @@ async fn a_job_that_ends_while_its_group_is_being_put_to_sleep_wakes_it() {
 
 #[tokio::test]
 async fn an_enqueue_that_commits_as_its_group_is_found_dry_is_not_lost() {
-    // A weight gives the group an account, and a single job has a turn of its own.
+    // A weight takes the group out of the ring, and a single job's account goes without a look for more.
     for (weight, jobs, moment) in [
-        (1, 1, "before delete on evenkeel._turn"),
+        (1, 1, "after delete on evenkeel._mail"),
+        (1, 1, "before delete on evenkeel._account"),
+        (1, 2, "after delete on evenkeel._mail"),
         (1, 2, "after insert on evenkeel._running"),
-        (1, 2, "before delete on evenkeel._turn"),
-        (1, 2, "after delete on evenkeel._turn"),
-        (2, 2, "before delete on evenkeel._turn"),
+        (1, 2, "before delete on evenkeel._account"),
+        (1, 2, "after delete on evenkeel._account"),
         (2, 2, "after insert on evenkeel._running"),
         (2, 2, "before delete on evenkeel._account"),
     ] {

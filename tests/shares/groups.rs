@@ -91,8 +91,13 @@ async fn a_job_that_overruns_costs_its_group_while_it_runs() {
     }
     until_ended(&fixture, 100, |_| true).await;
     let span = until_ended(&fixture, 80, |_| true).await;
-    // With half of the two other slots, it would have three quarters.
-    assert_within(share(&fixture, &span, of("overrunning")), 0.45..=0.68);
+    // Its held jobs have half of the slots. If they cost nothing, it would get half of the other starts too.
+    let mut starts = fixture.journal.all(Event::Started);
+    starts.retain(|start| span.contains(&start.at));
+    assert_within(
+        starts.iter().filter(|start| of("overrunning")(start)).count() as f64 / starts.len() as f64,
+        0.0..=0.3,
+    );
 }
 
 /// Notes the group of each job that it runs.

@@ -50,12 +50,24 @@ impl Meter {
         self.fixture.execute(&enqueue).await;
     }
 
-    /// The buffers of a claim that must get `jobs` jobs. It is undone and repeated, so that plans are warm.
+    /// The buffers of a claim that must get `jobs` jobs, once the news of all jobs has been read. It is undone and
+    /// repeated, so that plans are warm.
     pub async fn cost(&self, jobs: usize) -> u64 {
+        self.read_mail().await;
         let fetch = format!("evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
         let taken = self.undone(&format!("select cardinality(ids) from {fetch}")).await;
         assert_eq!(taken, jobs, "jobs claimed");
         self.buffers(&fetch).await
+    }
+
+    /// Makes claims for no jobs, until they have nothing left to catch up on.
+    pub async fn read_mail(&self) {
+        let claim = "select evenkeel._fetch('main', '{work}', '{20}', 20, 0, 3600)";
+        let has_mail = "select exists (select from evenkeel._mail where queue = 'main')";
+        while self.fixture.value(has_mail).await {
+            self.connection.batch_execute(claim).await.unwrap();
+        }
+        self.fixture.execute("vacuum evenkeel._mail").await;
     }
 
     /// The buffers of reporting this ending for the oldest running jobs. That is undone too.

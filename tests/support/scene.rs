@@ -41,7 +41,8 @@ pub async fn age_running_jobs(fixture: &Fixture) {
 /// How many groups a claim can come upon.
 pub async fn awake(fixture: &Fixture) -> i64 {
     let count = "select count(*) from (
-        select group_key from evenkeel._turn union select group_key from evenkeel._account where wake_at is null) awake";
+        select l.group_key from evenkeel._mail m, unnest(m.arrivals) l
+        union select group_key from evenkeel._account where wake_at is null) awake";
     fixture.value(count).await
 }
 

@@ -4,6 +4,7 @@
 --      are written with the start, and deleted only once the handler has stopped or its lease has run out.
 --   3. Whoever asks in order to start a job holds the lock of that queue or resource until it commits, and asks in a later
 --      statement, at READ COMMITTED. So it sees every earlier start, and every change of a limit, which takes the same lock.
+--   4. The count begins at `first_era`. A job starts in its queue's era, and `first_era` is never raised past that of a running job.
 -- `explain` and `demand` ask too, without a lock. A resource is a row of _queue, and its keys are that row's groups.
 
 create or replace function evenkeel._room(concurrency int, running int, rate evenkeel._rate, spent float8, held_until timestamptz)
@@ -68,7 +69,7 @@ begin
         into counts, has_snoozes, slow_keys
         from (
             select r.group_key, array[count(*), count(*) filter (where r.worker_id = worker_id)] as jobs, min(r.started_at) as since
-            from evenkeel._running r where r.group_key = any(array_remove(keys, '')) and r.queue_id = q.id group by r.group_key
+            from evenkeel._running r where r.group_key = any(array_remove(keys, '')) and r.queue_id = q.id and r.era >= q.first_era group by r.group_key
         ) r;
     end if;
 
@@ -117,7 +118,8 @@ create or replace function evenkeel._admit_queue(
 language plpgsql stable as $$
 begin
     if q.all_capped then
-        select count(*) into running from (select from evenkeel._running r where r.queue_id = q.id and r.capped order by r.expires_at) r;
+        select count(*) into running
+        from (select from evenkeel._running r where r.queue_id = q.id and r.capped and r.era >= q.first_era order by r.expires_at) r;
     elsif q.concurrency is not null then
         -- This reads the running jobs of every queue, and lasts until those that began before the cap have ended.
         select count(*), bool_and(r.capped) is not false into running, all_capped from evenkeel._running r where r.queue_id = q.id;

@@ -14,7 +14,7 @@ language sql stable as $$
             from evenkeel._holding h where h.key = $2 and h.resource_id = $1 group by h.lane
         ) h
     )
-    select w.ctid, w.w, w.vtime + coalesce((held.seconds -> w.lane::text)::float8 / evenkeel._weight_of(w.w), 0) as used
+    select w.ctid, w.w, w.vtime + coalesce((held.seconds -> w.lane::text)::float8 / (w.w).weight, 0) as used
     from held, (
         select w.ctid, w, w.lane, w.vtime, w.since from evenkeel._waiter w
         where w.resource_id = $1 and w.key = $2 and w.vtime < 'infinity' and (w.granted_until < lately) is not true order by w.vtime, w.since limit 65
@@ -22,71 +22,113 @@ language sql stable as $$
     order by held.seconds ? w.lane::text, used, w.since
 $$;
 
-create or replace function evenkeel._weight_of(waiter evenkeel._waiter) returns int
+create or replace function evenkeel._waiter_of(lane bytea, resource_id int, key text)
+returns table (ctid tid, cost int, vtime float8, granted_until timestamptz)
 language sql stable as $$
-    select coalesce((select a.weight from evenkeel._account a where a.queue_id = waiter.queue_id and a.group_key = waiter.group_key limit 1), 1)
+    select w.ctid, w.cost, w.vtime, w.granted_until from evenkeel._waiter w where w.lane = $1 and w.resource_id + 0 = $2 and w.key = $3 limit 1
 $$;
 
 -- A flow that has been away joins at the front, so it neither gains nor loses by that. A new one joins a tick later, so that a stream
--- of them cannot keep the front where it is. A cost that can never fit stays out of the order.
-create or replace function evenkeel._join_lines(queue_id int, joining evenkeel._waiter[]) returns void
+-- of them cannot keep the front where it is. A cost that can never fit stays out of the order. Returns whether any flow was woken.
+create or replace function evenkeel._join_lines(queue_id int, joining evenkeel._waiter[]) returns boolean
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
-    line record;
+    lately timestamptz := now - interval '1 second';
 begin
-    for line in select j.resource_id, j.key, array_agg(j) as flows from unnest(joining) j group by j.resource_id, j.key loop
-        insert into evenkeel._waiter as w
-        select j.lane, j.resource_id, j.key, j.queue_id, j.group_key, j.cost, greatest(j.vtime, 0, (
-            select min(l.used) from evenkeel._line(line.resource_id, line.key, now, now - interval '1 second') l)) + evenkeel._tick(), j.since, null, 0
-        from unnest(line.flows) j
-        on conflict on constraint _waiter_pkey do update set cost = excluded.cost, granted_until = null, since = excluded.since, vtime = case
-            when w.vtime = 'infinity' or excluded.vtime = 'infinity' then excluded.vtime
-            when w.granted_until < now - interval '1 second' then greatest(w.vtime, excluded.vtime) else w.vtime end
-        where w.granted_until is not null or w.cost <> excluded.cost;
-        perform evenkeel._open_line($1, line.resource_id, line.key);
-    end loop;
+    insert into evenkeel._waiter as w
+    select j.lane, j.resource_id, j.key, j.queue_id, j.group_key, j.weight, j.cost, greatest(j.vtime, 0, front.used) + evenkeel._tick(), j.since, null, 0
+    from (
+        select j.resource_id, j.key, array_agg(j) as flows, bool_or((
+            select w.vtime < 'infinity' and (w.granted_until < lately) is not true from evenkeel._waiter_of(j.lane, j.resource_id, j.key) w) is not true) as needs_front
+        from unnest(joining) j group by j.resource_id, j.key
+    ) line, lateral (
+        select min(l.used) as used from (select * from evenkeel._line(line.resource_id, line.key, now, lately) offset 0) l where line.needs_front
+    ) front, unnest(line.flows) j
+    on conflict on constraint _waiter_pkey do update set weight = excluded.weight, cost = excluded.cost, granted_until = null, since = excluded.since,
+        vtime = case when w.vtime = 'infinity' or excluded.vtime = 'infinity' then excluded.vtime
+            when w.granted_until < lately then greatest(w.vtime, excluded.vtime) else w.vtime end
+    where w.granted_until is not null or w.cost <> excluded.cost;
+    return true = any(array(select evenkeel._open_lines($1, j.resource_id, array_agg(distinct j.key)) from unnest(joining) j group by j.resource_id));
 end $$;
 
--- Grants what room a key has, and has its line looked at again when time alone may bring more. The caller claims from `queue_id`.
-create or replace function evenkeel._open_line(queue_id int, resource_id int, key text) returns void
+-- Grants what room these distinct keys have, and has their lines looked at again when time alone may bring more. The caller claims from
+-- `queue_id`. Of each line it reads `more` flows than there is room for. Returns whether it woke any.
+create or replace function evenkeel._open_lines(queue_id int, resource_id int, keys text[], more int default 1) returns boolean
 language plpgsql as $$
 #variable_conflict use_variable
 declare
     now timestamptz := clock_timestamp();
-    standing record;
     front record;
-    waiter evenkeel._waiter;
     free bigint;
-    is_held boolean;
-    woken tid[];
-    due_at timestamptz;
+    is_closed boolean;
+    granted tid[] := '{}';
+    woken tid[] := '{}';
+    blocked evenkeel._waiter[];
+    due_ats timestamptz[];
+    unfinished text[];
 begin
     update evenkeel._waiter w set granted_until = now + evenkeel._grant_length(w.grants)
-    where w.resource_id = resource_id and w.key = key and w.grants >= 3 and case when w.granted_until <= now then evenkeel._keeps_grant(w, now) end;
-    select k.* into standing from evenkeel._queue q, evenkeel._key_standings(array[substr(q.name, 2)], array[key], now) k where q.id = resource_id;
-    free := standing.room - standing.granted;
-    for front in select l.*, count(*) over () as flows from evenkeel._line(resource_id, key, now) l loop
-        waiter := front.waiter;
+    where w.resource_id = resource_id and w.grants >= 3 and case when w.granted_until <= now and w.key = any(keys) then evenkeel._keeps_grant(w, now) end;
+    for front in
+        with fronts as materialized (
+            select k.key, k.room, k.room - k.granted as free, k.most_cost, k.held_until, k.rate, k.spent, k.throttled_until, l.*
+            from evenkeel._queue q, evenkeel._key_standings(array_fill(substr(q.name, 2), array[cardinality(keys)]), keys, now) k, lateral (
+                select l.place, l.waiter, row_number() over () as rank, count(*) over () as flows from evenkeel._line(resource_id, k.key, now) l
+                limit least(greatest(k.room - k.granted, 0)::bigint + more, 64)
+            ) l
+            -- A key that only running jobs fill is looked at again when one ends.
+            where q.id = resource_id and k.has_line and (k.room > 0 or k.held_until is not null or (k.rate).claims is not null)
+        )
+        select f.*, (f.waiter).cost, f.rank = least(greatest(f.free, 0)::bigint + more, 64) and f.rank < f.flows as is_cut,
+            f.free > 0 and ((f.waiter).cost > f.most_cost or f.place = any(held.places)) as is_held
+        from (select evenkeel._held_otherwise(array_agg(f.place), now) from fronts f where f.free > 0 offset 0) held(places), fronts f
+    loop
+        if front.rank = 1 then
+            free := front.free;
+            is_closed := false;
+        end if;
+        continue when is_closed;
         -- A flow that something else holds back is woken without a grant, so that it goes to wait for that.
-        is_held := case when free > 0 then waiter.cost > standing.most_cost or evenkeel._is_held_otherwise(waiter, now) else false end;
-        if cardinality(woken) = 64 or (waiter.cost > free and not is_held) then
-            due_at := case when cardinality(woken) = 64 then now else least(
-                (select min(w.granted_until) from evenkeel._waiter w where w.resource_id = resource_id and w.key = key and w.granted_until > now),
-                greatest(standing.held_until, evenkeel._refilled_for(waiter.cost::bigint + standing.granted, standing.rate, standing.spent, standing.throttled_until, now)),
+        if front.is_held and free > 0 then
+            woken := woken || front.place;
+        elsif front.cost <= free then
+            granted := granted || front.place;
+            free := free - front.cost;
+        else
+            is_closed := true;
+            blocked := blocked || front.waiter;
+            due_ats := due_ats || least(
+                greatest(front.held_until, evenkeel._refilled_for(front.cost + front.room - free, front.rate, front.spent, front.throttled_until, now)),
                 -- Nothing tells when a flow that keeps room from others is paused or cancelled.
-                case when free > 0 and front.flows > coalesce(cardinality(woken), 0) + 1 then date_trunc('second', now) + interval '1 second' end) end;
-            perform evenkeel._ask_for_recheck(waiter, due_at, waiter.queue_id is distinct from queue_id) where due_at < 'infinity';
-            exit;
+                case when free > 0 and front.flows > front.rank then date_trunc('second', now) + interval '1 second' end);
         end if;
-        if not is_held then
-            select free - waiter.cost, standing.granted + waiter.cost into free, standing.granted;
+        if front.is_cut and not is_closed and more = 1 then
+            unfinished := unfinished || front.key;
+        elsif front.is_cut and not is_closed then
+            blocked := blocked || front.waiter;
+            due_ats := due_ats || now;
         end if;
-        update evenkeel._waiter w set grants = w.grants + (not is_held)::int,
-            granted_until = now + case when is_held then interval '0' else evenkeel._grant_length(w.grants) end
-        where w.ctid = front.place returning woken || w.ctid into woken;
     end loop;
-    perform evenkeel._wake_flows(woken) where woken is not null;
+
+    if woken <> '{}' or granted <> '{}' then
+        with told as (
+            update evenkeel._waiter w set grants = w.grants + (w.ctid = any(granted))::int,
+                granted_until = now + case when w.ctid = any(granted) then evenkeel._grant_length(w.grants) else interval '0' end
+            where w.ctid = any(woken || granted) returning w.ctid
+        )
+        select array_agg(told.ctid) into woken from told;
+        perform evenkeel._wake_flows(woken);
+    end if;
+    if blocked is not null then
+        perform evenkeel._ask_for_recheck(b.queue_id, resource_id, array_agg(b.key), b.due_at, b.queue_id is distinct from queue_id)
+        from (
+            select b.queue_id, b.key, least(due_ats[b.ordinality], (
+                select min(w.granted_until) from evenkeel._waiter w where w.resource_id = resource_id and w.key = b.key and w.granted_until > now)) as due_at
+            from unnest(blocked) with ordinality b
+        ) b where b.due_at < 'infinity' group by b.queue_id, b.due_at;
+    end if;
+    return case when unfinished is not null then evenkeel._open_lines(queue_id, resource_id, unfinished, 64) end is true or woken <> '{}';
 end $$;
 
 -- Each grant that is not used makes the next last longer, for a consumer that seldom asks or a job that needs two.
@@ -101,26 +143,39 @@ declare
     awaited evenkeel._waiter := (
         select w from evenkeel._waiter w where w.lane = waiter.lane and w.granted_until is null and w.vtime + 0 < 'infinity' limit 1);
 begin
-    return awaited.lane is not null and not evenkeel._is_held_otherwise(waiter, now) and not exists (
+    return awaited.lane is not null and evenkeel._held_otherwise(array(
+        select w.ctid from evenkeel._waiter_of(waiter.lane, waiter.resource_id, waiter.key) w), now) = '{}' and not exists (
         select from evenkeel._waiter rival, evenkeel._first_in(rival.lane) theirs, evenkeel._first_in(waiter.lane) ours
         where rival.resource_id = awaited.resource_id and rival.key = awaited.key and rival.grants >= 3 and rival.granted_until is not null
             and theirs.id < ours.id);
 end $$;
 
--- Whether a flow's next job is not the one that it waits for, or could not start with this key: its queue or its group has no room,
--- or another of its keys is paused, snoozed, throttled or too small.
-create or replace function evenkeel._is_held_otherwise(waiter evenkeel._waiter, now timestamptz) returns boolean
+-- Those of these waiters whose flow's next job is not the one that they wait for, or could not start with their key: its queue or
+-- its group has no room, or another of its keys is paused, snoozed, throttled or too small.
+create or replace function evenkeel._held_otherwise(waiters tid[], now timestamptz) returns tid[]
 language plpgsql stable as $$
-declare
-    q evenkeel._queue := (select stored from evenkeel._queue stored where stored.id = waiter.queue_id);
-    uses jsonb := (select j.options -> 'uses' from evenkeel._ready j where j.lane = waiter.lane order by j.priority desc, j.id limit 1);
 begin
-    if not coalesce(uses, '[]') @> jsonb_build_array(jsonb_build_object('key', waiter.key, 'cost', waiter.cost))
-        or (evenkeel._admit_queue(q, now)).room = 0 or (evenkeel._admit(q, array[waiter.group_key], now)).rooms[1] = 0
-    then
-        return true;
-    end if;
-    return jsonb_array_length(uses) > 1 and exists (select from evenkeel._use_standings(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
+    return array(
+        with flows as materialized (
+            select w.ctid as place, w.queue_id, w.group_key, w.key, w.cost,
+                (select j.options -> 'uses' from evenkeel._ready j where j.lane = w.lane order by j.priority desc, j.id limit 1) as uses
+            from evenkeel._waiter w where w.ctid = any(waiters)
+        )
+        select f.place from flows f where not coalesce(f.uses, '[]') @> jsonb_build_array(jsonb_build_object('key', f.key, 'cost', f.cost))
+            or (f.queue_id, f.group_key) in (
+                select named.queue_id, g.key
+                from (select f.queue_id, array_agg(distinct f.group_key) as keys from flows f group by f.queue_id) named,
+                    lateral (select q from evenkeel._queue q where q.id = named.queue_id offset 0) stored,
+                    evenkeel._admit_queue(stored.q, now) whole, evenkeel._admit(stored.q, named.keys, now) admitted,
+                    unnest(named.keys, admitted.rooms) g(key, room)
+                where whole.room = 0 or g.room = 0)
+            or case when jsonb_array_length(f.uses) > 1 then evenkeel._has_key_out_of_reach(f.uses, now) end);
+end $$;
+
+create or replace function evenkeel._has_key_out_of_reach(uses jsonb, now timestamptz) returns boolean
+language plpgsql stable as $$
+begin
+    return exists (select from evenkeel._use_standings(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
 end $$;
 
 -- When a rate that lacks this cost has it again. Otherwise null.
@@ -131,43 +186,47 @@ language sql stable as $$
         1e6 * least(3e9, (cost - case when throttled_until is null then rate.burst - spent else 1 end) * rate.period_seconds / rate.claims)) end
 $$;
 
--- Has this waiter's queue look at its line from then on. Every enqueue can lead here, so a request that is already there is not repeated.
-create or replace function evenkeel._ask_for_recheck(waiter evenkeel._waiter, due_at timestamptz, notify boolean) returns void
+-- Has this queue look at these keys' lines from then on. Every enqueue can lead here, so a request that is already there is not repeated.
+create or replace function evenkeel._ask_for_recheck(queue_id int, resource_id int, keys text[], due_at timestamptz, notify boolean) returns void
 language plpgsql as $$
 begin
-    insert into evenkeel._recheck (queue_id, resource_id, key, due_at) select waiter.queue_id, waiter.resource_id, waiter.key, $2
+    insert into evenkeel._recheck (queue_id, resource_id, keys, due_at) select $1, $2, $3, $4
     where not exists (
         select from evenkeel._recheck r
-        where r.queue_id = waiter.queue_id and r.due_at between $2 - interval '1 ms' and $2 and r.due_at > clock_timestamp()
-            and r.resource_id = waiter.resource_id and r.key = waiter.key);
-    perform evenkeel._announce(q.name, null) from evenkeel._queue q where found and notify and q.id = waiter.queue_id;
+        where r.queue_id = $1 and r.due_at between $4 - interval '1 ms' and $4 and r.due_at > clock_timestamp() and r.resource_id = $2 and r.keys @> $3);
+    perform evenkeel._announce(q.name, null) from evenkeel._queue q where found and notify and q.id = $1;
 end $$;
 
 -- Has the first in a key's line look at it now, unless that is of the queue `told`. This needs no lock.
 create or replace function evenkeel._alert_line(resource_id int, key text, told int) returns void
 language plpgsql as $$
 begin
-    perform evenkeel._ask_for_recheck(first.waiter, clock_timestamp(), true)
-    from (select l.waiter from evenkeel._line(resource_id, key, clock_timestamp()) l limit 1) first
-    where (first.waiter).queue_id is distinct from told;
+    perform evenkeel._ask_for_recheck(first.queue_id, resource_id, array[key], clock_timestamp(), true)
+    from (select (l.waiter).queue_id from evenkeel._line(resource_id, key, clock_timestamp()) l limit 1) first
+    where first.queue_id is distinct from told;
 end $$;
 
 create or replace function evenkeel._wake_flows(waiters tid[]) returns void
 language plpgsql as $$
+declare
+    queues int;
 begin
-    with woken as (
-        insert into evenkeel._flow select substr(w.lane, 1, 8 + octet_length(w.group_key)), j.priority, j.id, w.lane, w.group_key
-        from evenkeel._waiter w, evenkeel._first_in(w.lane) j where w.ctid = any(waiters)
-        returning group_lane, group_key
+    with flows as materialized (
+        select w.ctid as place, j.queue, (w.lane, j.kind, w.group_key, j.priority, j.id, false)::evenkeel._arrival as arrival
+        from evenkeel._waiter w left join lateral (select * from evenkeel._ready j where j.lane = w.lane order by j.priority desc, j.id limit 1) j on true
+        where w.ctid = any(waiters)
+    ), sent as (
+        insert into evenkeel._mail (queue, entries, arrivals)
+        select f.queue, count(*), array_agg(f.arrival) from flows f where f.queue is not null group by f.queue returning queue
+    ), gone as (
+        -- A flow whose jobs are gone must not keep room.
+        delete from evenkeel._waiter w where w.ctid = any(array(select f.place from flows f where f.queue is null)) returning w.*
+    ), rechecks as (
+        insert into evenkeel._recheck (queue_id, resource_id, keys, due_at)
+        select w.queue_id, w.resource_id, array_agg(w.key), clock_timestamp() from gone w group by w.queue_id, w.resource_id returning queue_id
     )
-    insert into evenkeel._turn select distinct f.group_lane, 0, f.group_key from woken f;
-    -- A flow whose jobs are gone must not keep room.
-    with gone as (
-        delete from evenkeel._waiter w where w.ctid = any(waiters) and not exists (select from evenkeel._first_in(w.lane)) returning w.*
-    )
-    insert into evenkeel._recheck (queue_id, resource_id, key, due_at) select w.queue_id, w.resource_id, w.key, clock_timestamp() from gone w;
-    perform evenkeel._announce(q.name, null) from evenkeel._queue q
-    where q.id = any(array(select w.queue_id from evenkeel._waiter w where w.ctid = any(waiters)));
+    select count(evenkeel._announce(told.queue, null)) into queues
+    from (table sent union all select (select q.name from evenkeel._queue q where q.id = r.queue_id) from rechecks r) told;
 end $$;
 
 -- Acts on a batch of the queue's due rechecks: charges flows for the time that their jobs held a key, and opens the lines.
@@ -180,23 +239,25 @@ declare
 begin
     for due in
         select r.resource_id, array_agg(r.ctid) as places
-        from (select r.ctid, r.resource_id from evenkeel._recheck r where r.queue_id = claimer.queue_id and r.due_at <= now order by r.due_at limit 1000) r
+        from (select r.ctid, r.resource_id from evenkeel._recheck r where r.queue_id = claimer.queue_id and r.due_at <= now order by r.due_at limit 200) r
         group by r.resource_id order by r.resource_id
     loop
         claimer := evenkeel._lock_resource(claimer, due.resource_id);
         continue when due.resource_id <> all(claimer.resource_ids);
         with read as (
-            delete from evenkeel._recheck r where r.ctid = any(due.places) and r.queue_id = claimer.queue_id and r.resource_id = due.resource_id
+            delete from evenkeel._recheck r where r.ctid = any(due.places) and r.queue_id + 0 = claimer.queue_id and r.resource_id = due.resource_id
             returning r.*
+        ), used as materialized (
+            select u.key, u.lane, sum(u.seconds) as seconds from read r, unnest(r.keys, r.lanes, r.seconds) u(key, lane, seconds)
+            where (select true from evenkeel._waiter w where w.resource_id = due.resource_id order by w.key limit 1) group by 1, 2
         ), charged as (
-            update evenkeel._waiter w set vtime = w.vtime + (select sum(r.seconds) from read r where r.lane = w.lane and r.key = w.key)
-                / evenkeel._weight_of(w)
-            where w.ctid = any(array(
-                select (select w.ctid from evenkeel._waiter w where w.lane = r.lane and w.resource_id + 0 = r.resource_id and w.key = r.key) from read r))
+            update evenkeel._waiter w set vtime = w.vtime + u.seconds / w.weight
+            from (select w.ctid, u.seconds from used u, evenkeel._waiter_of(u.lane, due.resource_id, u.key) w offset 0) u where w.ctid = u.ctid
         )
-        select array_agg(r.key) into keys from (select distinct r.key from read r) r
-        where (select true from evenkeel._waiter w where w.resource_id = due.resource_id and w.key = r.key order by w.vtime limit 1);
-        perform evenkeel._open_line(claimer.queue_id, due.resource_id, k.key) from unnest(keys) k(key);
+        select array_agg(distinct u.key) into keys from used u;
+        if keys is not null then
+            claimer.has_mail := evenkeel._open_lines(claimer.queue_id, due.resource_id, keys) or claimer.has_mail;
+        end if;
     end loop;
 end $$;
 

@@ -1,53 +1,70 @@
--- Starts up to its quota of each group's jobs, by priority and then by id. A job of one of `account_keys` is expected to take its `means`.
--- Returns each started job's id and group, whether any was set aside, and the first group that the claim had no bytes left for.
+-- A flow is the ready jobs of one lane: those of one group and kind that use the same keys. Its head is a priority and an id before
+-- which it has no job. Reading from there passes over the dead rows that an old snapshot keeps.
+create or replace function evenkeel._jobs_from(lane bytea, priority smallint, job_id bigint, is_lone boolean)
+returns table (place tid, priority smallint, id bigint)
+language sql stable as $$
+    -- With `=` on the priority, the primary key would give this order too.
+    (select j.ctid, j.priority, j.id from evenkeel._ready j
+    where j.lane = $1 and j.priority between $2 and $2 and j.id >= $3 and (not is_lone or j.id + 0 = $3) order by j.priority desc, j.id)
+    union all
+    (select j.ctid, j.priority, j.id from evenkeel._ready j where not is_lone and j.lane = $1 and j.priority < $2 order by j.priority desc, j.id)
+$$;
+
+-- The flows of a group that has several, by their heads.
+create or replace function evenkeel._flows_of(book bigint, pool int, group_key text)
+returns table (place tid, lane bytea, kind text, priority smallint, job_id bigint)
+language sql stable as $$
+    select f.ctid, f.lane, f.kind, f.priority, f.job_id from evenkeel._flow f
+    where f.book = $1 and f.group_key = $3 and f.pool = $2 order by f.priority desc, f.job_id
+$$;
+
+-- Starts up to its quota of each group's jobs, by priority and then by id. Returns each started job's id and group, whether any
+-- job or flow was set aside, and the first group that the claim had no bytes left for.
 create or replace function evenkeel._start(
-    inout claimer evenkeel._claimer, keys text[], quotas int[], account_keys text[], means real[],
+    inout claimer evenkeel._claimer, next record, quotas int[], weights int[],
     out ids bigint[], out groups text[], out has_set_aside boolean, out cut_key text
 )
 language plpgsql as $$
 #variable_conflict use_variable
 declare
-    flow_lanes bytea[];
-    flow_ends int[];
-    flow_places tid[];
     picks tid[];
+    flows tid[];
     has_conditions boolean;
-    screened record;
+    has_uses boolean;
+    kept record;
 begin
-    if claimer.has_flows then
-        select * into flow_lanes, flow_ends, flow_places from evenkeel._next_flows(claimer, keys, quotas);
-    end if;
-    if flow_lanes is null and claimer.streams[2] is null then
-        -- With one lane for each group there is nothing to merge.
-        select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
-        from (select unnest(keys) as key, unnest(quotas) as quota) g, lateral (
-            select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
-            where j.lane = evenkeel._lane(claimer.streams[1], g.key) order by j.priority desc, j.id limit g.quota for update skip locked
-        ) j;
+    if next.have_flows then
+        select * into picks, has_conditions, has_uses, flows from evenkeel._pick_across_flows(claimer, next.turns, quotas);
     else
-        select array_agg(j.ctid), bool_or(j.has_conditions) into picks, has_conditions
-        from unnest(keys, quotas) with ordinality g(key, quota, place), lateral (
-            select j.* from (select unnest(claimer.streams || flow_lanes[flow_ends[g.place] + 1:flow_ends[g.place + 1]])) l(lane), lateral (
-                select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions from evenkeel._ready j
-                where j.lane = case when length(l.lane) = 8 then evenkeel._lane(l.lane, g.key) else l.lane end
-                order by j.priority desc, j.id limit g.quota for update skip locked
-            ) j order by j.priority desc, j.id limit g.quota
-        ) j;
+        select array_agg(j.ctid), bool_or(j.has_conditions), bool_or(j.has_uses) into picks, has_conditions, has_uses
+        from unnest(next.turns, quotas) g(place, key, lane, priority, job_id, is_lone, lead, mean, is_quiet, quota), lateral (
+            select j.* from evenkeel._jobs_from(g.lane, g.priority, g.job_id, g.is_lone) first, lateral (
+                select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
+                from evenkeel._ready j where j.ctid = first.place for update skip locked
+            ) j limit g.quota
+        ) j
+        where g.quota > 0 and g.lane <> all(claimer.skipped);
     end if;
     if has_conditions then
-        screened := evenkeel._screen(claimer, picks);
-        claimer := screened.claimer;
-        select screened.picks, screened.has_set_aside, screened.cut_key into picks, has_set_aside, cut_key;
+        kept := evenkeel._screen(claimer, picks);
+        claimer := kept.claimer;
+        select kept.picks, kept.has_set_aside, kept.cut_key into picks, has_set_aside, cut_key;
+    end if;
+    if has_uses then
+        kept := evenkeel._admit_uses(claimer, picks, next.keys, weights);
+        claimer := kept.claimer;
+        has_set_aside := has_set_aside or kept.picks <> picks;
+        picks := kept.picks;
     end if;
 
     with taken as (
         delete from evenkeel._ready j where j.ctid = any(picks) returning j.*
     ), started as (
         insert into evenkeel._running (
-            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, kinds_hash, expected, attempts_allowed,
+            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, era, kinds_hash, expected, attempts_allowed,
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.now + claimer.lease, claimer.queue_id, claimer.capped,
-            claimer.kinds_hash, means[array_position(account_keys, j.group_key)],
+            claimer.era, claimer.kinds_hash, (next.means ->> j.group_key)::real,
             coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, j.kind)]),
             j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from taken j
@@ -55,86 +72,74 @@ begin
     select array_agg(j.id), array_agg(j.group_key) into ids, groups from taken j;
 
     if has_conditions then
-        perform evenkeel._lead_sequences(ids), case when flow_places is not null then evenkeel._hold_resources(ids) end;
+        perform evenkeel._lead_sequences(ids);
     end if;
-    if flow_places is not null then
-        has_set_aside := evenkeel._renew_flows(flow_places, claimer.asleep) or has_set_aside;
-        claimer.asleep := '{}';
+    if flows is not null then
+        has_set_aside := evenkeel._renew_flows(flows, claimer.asleep) or has_set_aside;
     end if;
 end $$;
 
--- Whether a job may be unfit to start although its group has room, or counts towards the claim's bytes.
-create or replace function evenkeel._has_conditions(options jsonb, rescues int, payload json) returns boolean
-language sql stable as $$
-    select options ?| '{sequence_key,deadline,uses}' or evenkeel._is_suspect(rescues) or evenkeel._is_large(payload)
-$$;
-
--- Keeps those of the picks that may start. It sets aside those that are past their deadline or not first in their sequence,
--- which enqueue and upkeep keep from being picked nearly always, and a second suspect.
-create or replace function evenkeel._screen(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_set_aside boolean)
+-- Merges each group's flows, and also returns the rows of those that it read. At first it reads only as many flows as the group may
+-- start jobs, and few jobs of each. That is enough if each begins at its head, and none has given all that was read of it.
+create or replace function evenkeel._pick_across_flows(
+    claimer evenkeel._claimer, turns evenkeel._turn[], quotas int[],
+    out picks tid[], out has_conditions boolean, out has_uses boolean, out flows tid[]
+)
 language plpgsql as $$
 declare
-    now timestamptz := clock_timestamp();
-    picked tid[] := picks;
-    job record;
-    unfit tid[];
-    suspects tid[];
-    has_suspect boolean := false;
-    has_uses boolean := false;
-    admitted record;
+    more_flows int;
+    is_sure boolean;
 begin
-    picks := '{}';
-    for job in
-        select j.* from unnest(picked) with ordinality p(place, rank), lateral (
-            select j.ctid, j.group_key, j.options ? 'uses' as has_uses, evenkeel._is_suspect(j.rescues) as is_suspect,
-                (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
-                    select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
-                j.payload, j.options
-            from evenkeel._ready j where j.ctid = p.place offset 0
-        ) j
-        -- In turns, so that a cut falls on all groups alike.
-        order by row_number() over (partition by j.group_key order by p.rank), p.rank
-    loop
-        if claimer.bytes_left <= 0 then
-            cut_key := job.group_key;
-            exit;
-        elsif job.is_unfit then
-            unfit := unfit || job.ctid;
-        elsif job.is_suspect and (has_suspect or not evenkeel._may_start_suspect(claimer)) then
-            suspects := suspects || job.ctid;
-        else
-            picks := picks || job.ctid;
-            claimer.bytes_left := claimer.bytes_left - evenkeel._payload_bytes(job.payload, job.options);
-            has_suspect := has_suspect or job.is_suspect;
-            has_uses := has_uses or job.has_uses;
-        end if;
+    foreach more_flows in array '{0,64}'::int[] loop
+        with read as materialized (
+            select g.key, g.quota, g.is_lone, f.*, case when more_flows > 0 or g.quota <= 3 then g.quota else least(g.quota, 3 + 3 * g.quota / f.flows) end as depth
+            from unnest(turns, quotas) g(place, key, lane, priority, job_id, is_lone, lead, mean, is_quiet, quota), lateral (
+                select f.*, count(*) over () as flows from (
+                    select null::tid as place, g.lane, g.priority, g.job_id where g.lane <> all(claimer.skipped) and g.lane is not null
+                    union all
+                    select f.place, f.lane, f.priority, f.job_id from evenkeel._flows_of(claimer.book, claimer.pool, g.key) f
+                    where g.lane is null and (not claimer.is_partial or f.kind = any(claimer.kinds)) and f.lane <> all(claimer.skipped)
+                    limit g.quota + more_flows
+                ) f
+            ) f
+            where g.quota > 0
+        ), jobs as (
+            select j.*, f.place is not null and j.id = f.job_id and j.priority = f.priority as is_head, j.rank = f.depth and f.depth < f.quota as is_cut,
+                row_number() over (partition by f.key order by j.priority desc, j.id) <= f.quota as is_picked
+            from read f, lateral (
+                select j.*, row_number() over () as rank from (
+                    select j.* from evenkeel._jobs_from(f.lane, f.priority, f.job_id, f.is_lone) first, lateral (
+                        select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
+                        from evenkeel._ready j where j.ctid = first.place for update skip locked
+                    ) j limit f.depth
+                ) j
+            ) j
+        )
+        select array_agg(j.ctid) filter (where j.is_picked), bool_or(j.has_conditions), bool_or(j.has_uses),
+            (select array_agg(f.place) from read f where f.place is not null),
+            count(*) filter (where j.is_head) = (select count(f.place) from read f) and bool_or(j.is_picked and j.is_cut) is not true
+        into picks, has_conditions, has_uses, flows, is_sure from jobs j;
+        exit when is_sure;
     end loop;
-
-    has_set_aside := unfit is not null or suspects is not null;
-    if unfit is not null then
-        -- No claim reads that lane. Upkeep ends those that are past their deadline.
-        update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, true, null) where j.ctid = any(unfit);
-    end if;
-    if suspects is not null then
-        perform evenkeel._delay_suspects(suspects);
-    end if;
-    if has_uses then
-        admitted := evenkeel._admit_uses(claimer, picks);
-        claimer := admitted.claimer;
-        has_set_aside := has_set_aside or admitted.picks <> picks;
-        picks := admitted.picks;
-        claimer.now := clock_timestamp();
-    end if;
 end $$;
 
--- From its first start, a job is first in its sequence whatever its id.
-create or replace function evenkeel._lead_sequences(ids bigint[]) returns void
+-- Moves the heads of these flows on, and deletes those that are empty or have gone to sleep. Returns whether any changed.
+create or replace function evenkeel._renew_flows(places tid[], asleep bytea[]) returns boolean
 language plpgsql as $$
+declare
+    has_changed boolean;
 begin
-    -- A plain `s.waiting` would let a plan that was made for an empty table scan the whole key.
-    update evenkeel._sequence s set waiting = false
-    where s.waiting::int = 1 and s.ctid = any(array(
-        select member.place
-        from evenkeel._running j, evenkeel._sequence_member(evenkeel._sequence_of(j.queue, j.group_key, j.options), j.id) member
-        where j.id = any(ids) and j.options ? 'sequence_key'));
+    with heads as materialized (
+        select f.ctid as place, head.priority, head.id
+        from evenkeel._flow f left join lateral (
+            select * from evenkeel._jobs_from(f.lane, f.priority, f.job_id, false) where f.lane <> all(asleep) limit 1
+        ) head on true
+        where f.ctid = any(places) and (head.priority, head.id) is distinct from (f.priority, f.job_id)
+    ), deleted as (
+        delete from evenkeel._flow f where f.ctid = any(array(select h.place from heads h where h.id is null))
+    ), moved as (
+        update evenkeel._flow f set priority = h.priority, job_id = h.id from heads h where h.id is not null and f.ctid = h.place
+    )
+    select exists (select from heads) into has_changed;
+    return has_changed;
 end $$;

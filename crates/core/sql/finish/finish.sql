@@ -28,13 +28,13 @@ begin
         from ended j
     )
     select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted}'),
-        array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.kind, j.group_key, j.options, j.started_at, j.expected, j.ran)::evenkeel._departure)
+        array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::evenkeel._departure)
             filter (where j.options ? 'uses' or evenkeel._needs_receipt(j.started_at, j.expected, j.ran))
     into recorded, with_options, departures from ended j;
 
     if 'succeeded' <> any(endings) then
         departures := departures || array(
-            select (j.id, j.queue_id, j.kinds_hash, j.queue, j.kind, j.group_key, j.options, j.started_at, j.expected,
+            select (j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected,
                 coalesce(e.ran, date_part('epoch', now - j.started_at)))::evenkeel._departure
             from unnest(ids, claims, endings, seconds) e(id, claim, ending, ran), lateral (
                 select * from evenkeel._running r where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim for update

@@ -11,27 +11,30 @@ create or replace function evenkeel._vacate(departures evenkeel._departure[]) re
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
+    holders evenkeel._departure[];
     freed record;
 begin
-    with receipts as (
-        insert into evenkeel._receipt
-        select j.queue_id, j.kinds_hash, j.group_key, greatest(j.expected, evenkeel._tick()), j.seconds, now
-        from unnest(departures) j where evenkeel._needs_receipt(j.started_at, j.expected, j.seconds)
-    )
-    insert into evenkeel._recheck (queue_id, resource_id, key, due_at, lane, seconds)
-    select j.queue_id, h.resource_id, h.key, now, evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options), sum(greatest(j.seconds, evenkeel._tick()))
-    from unnest(departures) j, lateral (select * from evenkeel._holding h where j.options ? 'uses' and h.job_id = j.job_id offset 0) h
-    group by j.queue_id, h.resource_id, h.key, 5;
-    if found then
-        -- Nobody may claim from the job's own queue soon, so a line that another queue heads is told too.
-        for freed in
-            with deleted as (
-                delete from evenkeel._holding h using unnest(departures) j where h.job_id = any(array[j.job_id]) returning h.resource_id, h.key, j.queue_id
-            )
-            select distinct * from deleted h where exists (
-                select from evenkeel._waiter w where w.resource_id = h.resource_id and w.key = h.key and w.granted_until is null and w.queue_id <> h.queue_id)
-        loop
-            perform evenkeel._alert_line(freed.resource_id, freed.key, freed.queue_id);
-        end loop;
+    insert into evenkeel._mail (queue, entries, receipts)
+    select j.queue, count(*), array_agg((j.kinds_hash, j.group_key, greatest(j.expected, evenkeel._tick()), j.seconds, now)::evenkeel._receipt)
+    from unnest(departures) j where evenkeel._needs_receipt(j.started_at, j.expected, j.seconds) group by j.queue;
+
+    holders := array(select j from unnest(departures) j where j.has_uses);
+    if holders = '{}' then
+        return;
     end if;
+    for freed in
+        with deleted as (
+            delete from evenkeel._holding h using unnest(holders) j where h.job_id = any(array[j.job_id])
+            returning j.queue_id, h.resource_id, h.key, h.lane, greatest(j.seconds, evenkeel._tick()) as seconds
+        ), told as (
+            insert into evenkeel._recheck (queue_id, resource_id, keys, due_at, lanes, seconds)
+            select h.queue_id, h.resource_id, array_agg(h.key), now, array_agg(h.lane), array_agg(h.seconds) from deleted h group by h.queue_id, h.resource_id
+        )
+        -- Nobody may claim from the job's own queue soon, so a line that another queue heads is told too.
+        select * from (select distinct h.queue_id, h.resource_id, h.key from deleted h offset 0) h where (
+            select true from evenkeel._waiter w
+            where w.resource_id = h.resource_id and w.key = h.key and w.granted_until is null and w.queue_id <> h.queue_id limit 1)
+    loop
+        perform evenkeel._alert_line(freed.resource_id, freed.key, freed.queue_id);
+    end loop;
 end $$;

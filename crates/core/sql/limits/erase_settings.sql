@@ -4,16 +4,26 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     queue_id int := evenkeel._lock_limits(queue);
+    book bigint := (select q.book from evenkeel._queue q where q.id = queue_id);
 begin
     perform evenkeel._set_limits(queue, 'group', group_key, '{"concurrency": null, "rate": null, "weight": null, "paused": null}');
     delete from evenkeel._bucket b where b.queue_id = queue_id and b.group_key = group_key;
-    perform evenkeel._read_receipts(queue_id, false);
-    -- An account that still has jobs leaves its group in the ring.
-    with closed as (delete from evenkeel._account a where a.queue_id = queue_id and a.group_key = group_key returning a.streams)
-    insert into evenkeel._turn select evenkeel._lane(unnest(closed.streams), group_key), 0, group_key from closed;
-    perform evenkeel._delete_dry_rows(
-        array(select t.ctid from evenkeel._turn t where t.group_key = group_key),
-        array(select f.ctid from evenkeel._flow f where f.group_key = group_key),
-        array(select w.ctid from evenkeel._waiter w where w.group_key = group_key));
+
+    update evenkeel._mail m set
+        arrivals = array(select l from unnest(m.arrivals) l where l.group_key <> group_key or exists (select from evenkeel._first_in(l.lane))),
+        receipts = array(select j from unnest(m.receipts) j where j.group_key <> group_key)
+    where m.queue = queue and evenkeel._is_mail_of(m, group_key);
+    perform evenkeel._close_dry_accounts(book,
+        array(select a.place from evenkeel._accounts_of(book, array[group_key]) a),
+        array(select f.ctid from evenkeel._flow f where f.book = book and f.group_key = group_key));
+    delete from evenkeel._account a where a.book = book and a.group_key = group_key and a.has_jobs::int = 0;
+    -- A group that still has jobs begins anew in the ring.
+    update evenkeel._account a set vtime = null, mean = null, weight = 1, wake_at = null where a.book = book and a.group_key = group_key;
+    perform evenkeel._delete_idle_waiters(array(select w.ctid from evenkeel._waiter w where w.group_key = group_key));
 end $$;
 call evenkeel._pin_plans('evenkeel._erase_settings');
+
+create or replace function evenkeel._is_mail_of(mail evenkeel._mail, group_key text) returns boolean
+language sql stable as $$
+    select $2 in (select l.group_key from unnest(mail.arrivals) l union all select j.group_key from unnest(mail.receipts) j)
+$$;

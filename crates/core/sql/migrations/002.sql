@@ -159,7 +159,7 @@ drop function if exists evenkeel._declare_queue, evenkeel._declare_schedules, ev
 
 
 -- Turns ===============================================================================================================
--- claim/turns.sql says how these are used. Rows that anyone may insert have no key, so that nobody waits for a producer.
+-- claim/claim.sql has the map. Anyone may insert mail, and the other tables change only under the queue's lock.
 
 drop function if exists
     evenkeel._awake, evenkeel._claim, evenkeel._finish, evenkeel._forget_dry_lanes, evenkeel._gate, evenkeel._heads, evenkeel._is_dry,
@@ -177,98 +177,145 @@ where j.ctid = any(array(
 drop table evenkeel._parked, evenkeel._round;
 drop type evenkeel._debt, evenkeel._claimer;
 drop index evenkeel._limit_controls;
-alter table evenkeel._queue drop has_controls, add is_resource boolean generated always as (starts_with(name, chr(1))) stored;
+alter table evenkeel._queue drop has_controls,
+    add is_resource boolean generated always as (starts_with(name, chr(1))) stored,
+    -- The pool of the kinds that nobody has claimed, and the pools that are being emptied. See claim/pools.sql.
+    add spare_pool int not null default -1,
+    add closed_pools int[],
+    -- See upkeep/begin_era.sql. The book is the key of the queue's rows in _round, _account and _flow.
+    add era int not null default 0,
+    add book bigint generated always as (id::bigint << 32 | era) stored,
+    add era_began_at timestamptz not null default '-infinity',
+    add era_lasts_until timestamptz not null default '-infinity',
+    -- No running job is of an earlier era than this.
+    add first_era int not null default 0,
+    -- Unread mail is of these transactions or of later ones than the last, for as long as that server runs.
+    add mail_xids xid8[],
+    add mail_server_started_at timestamptz;
 
 -- The round that claimed the job, and the seconds that its group was charged for it. Null means a tick.
-alter table evenkeel._running add kinds_hash bigint, add expected real;
+alter table evenkeel._running add era int not null default 0, add kinds_hash bigint, add expected real;
+drop index evenkeel._running_by_group, evenkeel._running_by_queue;
+create index _running_by_group on evenkeel._running (group_key, queue_id, era);
+create index _running_by_queue on evenkeel._running (queue_id, expires_at, era) where expires_at is not null or capped;
 
--- The ring: the lanes that may have a ready job, and are not with an account. Each row has a job that was ready when it was added.
-create table evenkeel._turn (
-    lane bytea not null,
-    job_id bigint not null,
-    group_key text collate "C" not null,
-    -- The row stands for that job alone, and goes when it starts. Any other row goes when a turn finds its lane dry.
-    is_lone boolean not null default false
+-- A lane has ready jobs, of which none comes before this priority and id. If it is lone, it has only that one.
+create type evenkeel._arrival as (
+    lane bytea, kind text collate "C", group_key text collate "C", priority smallint, job_id bigint, is_lone boolean
 );
-insert into evenkeel._turn
-select j.lane, min(j.id), min(j.group_key), count(*) = 1 from evenkeel._ready j group by j.lane
-having substr(j.lane, 1, 8) = int8send(hashtextextended(min(j.kind), hashtextextended(min(j.queue), 0)));
-create index _turn_in_order on evenkeel._turn (lane, job_id);
+-- A job has ended, after another time than its group was charged.
+create type evenkeel._receipt as (kinds_hash bigint, group_key text collate "C", expected real, seconds real, ended_at timestamptz);
+
+create table evenkeel._mail (
+    xid xid8 not null default pg_current_xact_id(),
+    entries int not null,
+    queue text collate "C" not null,
+    arrivals evenkeel._arrival[],
+    receipts evenkeel._receipt[]
+);
+-- It is read once, so it is not worth compressing.
+alter table evenkeel._mail alter arrivals set storage external, alter receipts set storage external;
+insert into evenkeel._mail (queue, entries, arrivals)
+select l.queue, count(*), array_agg(l.arrival) from (
+    select j.queue, (j.lane, j.kind, j.group_key, max(j.priority), min(j.id), count(*) = 1)::evenkeel._arrival as arrival,
+        row_number() over () / 1000 as part
+    from evenkeel._ready j group by j.lane, j.queue, j.kind, j.group_key
+    having substr(j.lane, 1, 8) = int8send(hashtextextended(j.kind, hashtextextended(j.queue, 0)))
+) l group by l.queue, l.part;
+create index _mail_by_queue on evenkeel._mail (queue, xid);
 
 -- Where the ring stands for the claimers of a queue that serve one set of kinds.
 create table evenkeel._round (
-    queue_id int not null,
+    book bigint not null,
     kinds_hash bigint not null,
-    pool bigint not null,
+    kinds int not null,
+    pool int not null,
+    -- Whether its pool has kinds that it does not serve.
+    is_partial boolean not null default false,
     -- The present, in ticks. That of a pool is the latest of its rounds.
     vtime float8 not null default 0,
     -- The lowest key that has not had its turn, and the last job id when the round began.
     next_key text collate "C" not null default '',
     horizon bigint,
-    -- Since when every claim has had to choose between groups.
+    -- Since when every claim has had to choose between groups, and has found more mail than it could read.
     rivals_since timestamptz,
+    behind_since timestamptz,
     -- Whether the queue has other rounds, with which this one shares a cap or a rate by the two columns after this.
     has_siblings boolean not null default false,
     seconds_used float8 not null default 0,
     wants_until timestamptz,
-    primary key (queue_id, kinds_hash)
+    primary key (book, kinds_hash)
 );
 
 create table evenkeel._pooled_kind (
     queue_id int not null,
     kind text collate "C" not null,
-    pool bigint not null,
+    pool int not null,
     primary key (queue_id, kind)
 );
 
--- A group that sleeps, or whose starts do not cost one tick each. It changes only under the queue's lock.
+-- A group that may have ready jobs of a pool's kinds, or owes time there.
 create table evenkeel._account (
-    queue_id int not null,
+    book bigint not null,
+    pool int not null,
     group_key text collate "C" not null,
-    pool bigint not null,
-    -- When its next start is due, in ticks.
-    vtime float8 not null,
+    has_jobs boolean not null,
+    -- The id of the job with which it came into the ring.
+    since bigint not null,
+    -- Its one flow, as in an arrival. The lane is null if it has several, which are rows of _flow.
+    lane bytea,
+    kind text collate "C",
+    priority smallint,
+    job_id bigint,
+    is_lone boolean not null default false,
+
+    -- When its next start is due, in ticks. Null while it is in the ring.
+    vtime float8,
     -- The seconds that its jobs have taken lately, and its weight at its last start.
     mean real,
     weight int not null default 1,
-    -- The streams in which it may have ready jobs.
-    streams bytea[] not null default '{}',
-    -- Null while it is awake. Without streams, when upkeep next asks whether the row can go.
+    -- Null while it is awake. Without jobs, when upkeep next asks whether the row can go.
     wake_at timestamptz,
     -- Its running jobs are charged up to this time.
     charged_until timestamptz,
     -- It had run dry, and has not started a job since.
     is_quiet boolean not null default false,
-    primary key (queue_id, group_key, pool)
+    primary key (book, group_key, pool)
 );
-create index _account_in_order on evenkeel._account (queue_id, pool, vtime) where wake_at is null;
-create index _account_asleep on evenkeel._account (queue_id, wake_at) where wake_at is not null and streams <> '{}';
-create index _account_idle on evenkeel._account (wake_at) where streams = '{}';
+create index _account_in_ring on evenkeel._account (book, pool, group_key) where vtime is null;
+create index _account_in_order on evenkeel._account (book, wake_at, pool, vtime) where vtime is not null and has_jobs;
+create index _account_idle on evenkeel._account (book, wake_at) where not has_jobs;
 
--- A job's end, for the next claim of its queue.
-create table evenkeel._receipt (
-    queue_id int not null,
-    kinds_hash bigint,
+create table evenkeel._flow (
+    book bigint not null,
+    pool int not null,
     group_key text collate "C" not null,
-    expected real not null,
-    seconds real not null,
-    ended_at timestamptz not null
+    lane bytea not null,
+    kind text collate "C" not null,
+    priority smallint not null,
+    job_id bigint not null,
+    primary key (lane, book)
 );
-create index _receipt_by_queue on evenkeel._receipt (queue_id);
+create index _flow_in_order on evenkeel._flow (book, group_key, pool, priority desc, job_id);
+
+-- An account as a claim has read it. `lead` is how far it is ahead of the present, and is null in the ring.
+create type evenkeel._turn as (
+    place tid, key text collate "C", lane bytea, priority smallint, job_id bigint, is_lone boolean, lead float8, mean real, is_quiet boolean
+);
 
 -- A job that leaves _running.
 create type evenkeel._departure as (
-    job_id bigint, queue_id int, kinds_hash bigint, queue text collate "C", kind text collate "C", group_key text collate "C", options jsonb,
+    job_id bigint, queue_id int, kinds_hash bigint, queue text collate "C", group_key text collate "C", has_uses boolean,
     started_at timestamptz, expected real, seconds float8
 );
 
 -- One claim. The claimer is a worker with a numbered call, or a fetch with a lease.
 create type evenkeel._claimer as (
-    claim bigint, queue_id int, kinds text[], attempts_allowed int[], streams bytea[], kinds_hash bigint, pool bigint,
+    claim bigint, queue_id int, era int, book bigint, kinds text[], attempts_allowed int[], kinds_hash bigint, pool int, is_partial boolean,
     worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean,
     -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
-    has_accounts boolean, has_flows boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
-    -- The resources that it has locked, the flows of those that it could not, and the flows that have just joined a line.
+    has_order boolean, has_mail boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
+    -- The resources that it has locked, the flows that use one that it could not, and the flows that have just joined a line.
     resource_ids int[], skipped bytea[], asleep bytea[]
 );
 
@@ -276,15 +323,10 @@ create type evenkeel._claimer as (
 -- Resources ===========================================================================================================
 -- claim/resources.sql and claim/lines.sql say how these are used. A resource's id is that of its row in _queue.
 
-create table evenkeel._flow (
-    -- The lane of its group and kind, and its own.
-    group_lane bytea not null,
-    priority smallint not null,
-    job_id bigint not null,
-    lane bytea not null,
-    group_key text collate "C" not null
+-- One use of a job that a claim has picked.
+create type evenkeel._use as (
+    place tid, job_id bigint, lane bytea, group_key text collate "C", resource text collate "C", key text collate "C", cost int
 );
-create index _flow_in_order on evenkeel._flow (group_lane, priority desc, job_id);
 
 -- A row for each running job and each key that it uses. These rows are the count.
 create table evenkeel._holding (
@@ -292,6 +334,10 @@ create table evenkeel._holding (
     resource_id int not null,
     key text collate "C" not null,
     cost int not null,
+    -- The job's flow and its start, and the cost that the rate counts once the job has settled it.
+    lane bytea not null,
+    since timestamptz not null,
+    settled int,
     primary key (job_id, resource_id, key)
 );
 create index _holding_by_key on evenkeel._holding (key, resource_id);
@@ -302,6 +348,7 @@ create table evenkeel._waiter (
     key text collate "C" not null,
     queue_id int not null,
     group_key text collate "C" not null,
+    weight int not null,
     -- That of its next job.
     cost int not null,
     -- The seconds that it has had of the key, over its weight. Infinite for a cost that can never fit.
@@ -317,15 +364,16 @@ create index _waiter_in_line on evenkeel._waiter (resource_id, key, vtime, since
 create index _waiter_granted on evenkeel._waiter (resource_id, key, granted_until) where granted_until is not null;
 create index _waiter_passed_over on evenkeel._waiter (resource_id, key) where grants >= 3;
 
--- From `due_at` on, a key may have room for its line. A job's end also says how long its flow has held the key.
+-- From `due_at` on, these keys may have room for their lines. Jobs that end also say which flow has held each, and for how long.
 create table evenkeel._recheck (
     queue_id int not null,
     resource_id int not null,
-    key text collate "C" not null,
+    keys text[] collate "C" not null,
     due_at timestamptz not null,
-    lane bytea,
-    seconds float8
+    lanes bytea[],
+    seconds float8[]
 );
+alter table evenkeel._recheck alter keys set storage external, alter lanes set storage external, alter seconds set storage external;
 create index _recheck_by_time on evenkeel._recheck (queue_id, due_at);
 
 -- As version 1 does for its tables whose rows die soon, and for those without a key.
@@ -333,11 +381,11 @@ do $$
 declare
     churned text;
 begin
-    foreach churned in array '{_turn,_flow,_receipt,_recheck,_round,_account,_holding,_waiter}'::text[] loop
+    foreach churned in array '{_mail,_flow,_recheck,_round,_account,_holding,_waiter}'::text[] loop
         execute format(
             'alter table evenkeel.%I set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000,
                 autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on, vacuum_truncate = off)', churned);
-        if churned in ('_turn', '_flow', '_receipt', '_recheck') then
+        if churned in ('_mail', '_recheck') then
             execute format('alter table evenkeel.%I replica identity full', churned);
         end if;
     end loop;
@@ -347,9 +395,6 @@ end $$;
 -- Jobs that use resources =============================================================================================
 
 drop function if exists evenkeel.enqueue, evenkeel._outlook, evenkeel._require_read_committed, evenkeel._snooze_reported_groups;
-
--- The job's flow and its start, and the cost that the rate counts once the job has settled it.
-alter table evenkeel._holding add lane bytea not null, add since timestamptz not null, add settled int;
 
 -- By how much a running job has corrected its cost against a rate, until the bucket takes that in. See results/settle.sql.
 create table evenkeel._settlement (

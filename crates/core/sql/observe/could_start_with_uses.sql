@@ -1,8 +1,8 @@
--- How many jobs that use resources could start now, up to `most`, in one group or with null in all. Jobs take the room of their keys
--- and groups in turn, as in a claim. `outlook` is _outlook's, and `taken` has for each group the jobs that are already counted.
+-- How many jobs that use resources could start now, up to `most`, in these groups, or if `is_all` in any. Jobs take the room of their
+-- keys and groups in turn, as in a claim. `outlook` is _outlook's, and `taken` has for each group the jobs that are already counted.
 -- It is not whole if there were too many flows to read.
 create or replace function evenkeel._could_start_with_uses(
-    q evenkeel._queue, streams bytea[], only_group text, outlook record, taken jsonb, most bigint, now timestamptz,
+    q evenkeel._queue, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, outlook record, taken jsonb, most bigint, now timestamptz,
     out jobs bigint, out is_whole boolean
 )
 language plpgsql stable as $$
@@ -26,11 +26,11 @@ begin
     flows := (
         select jsonb_agg(f) from (
             (select f.lane, j.group_key, j.options -> 'uses' as uses
-            from evenkeel._flows_with_prospects(streams, only_group, lapsed_ids, most_flows + 1, now) f(lane), lateral (
+            from evenkeel._flows_with_prospects(q.id, streams, by_group, group_keys, is_all, lapsed_ids, most_flows + 1, now) f(lane), lateral (
                 select * from evenkeel._ready j where j.lane = f.lane order by j.priority desc, j.id limit 1
             ) j order by j.priority desc, j.id)
             union all
-            select null, d.* from jsonb_to_recordset(outlook.due_uses) d(group_key text, uses jsonb) where d.group_key = coalesce(only_group, d.group_key)
+            select null, d.* from jsonb_to_recordset(outlook.due_uses) d(group_key text, uses jsonb) where is_all or d.group_key = any(group_keys)
         ) f);
     if flows is null then
         return;
@@ -46,7 +46,7 @@ begin
             -- Room that is kept for the first in line is of use only once that fits.
             select k.resource || chr(1) || k.key, case when k.has_line and room.jobs > k.granted and room.jobs - k.granted < (
                 select (l.waiter).cost from (select * from evenkeel._line(k.resource_id, k.key, now) offset 0) l
-                where (l.waiter).cost <= k.most_cost and not evenkeel._is_held_otherwise(l.waiter, now) limit 1
+                where (l.waiter).cost <= k.most_cost and evenkeel._held_otherwise(array[l.place], now) = '{}' limit 1
             ) then k.granted else room.jobs end, k.most_cost
             from evenkeel._use_standings(jsonb_path_query_array(flows, 'strict $[*].uses[*]'), now) k, evenkeel._room(k.concurrency, k.running - (
                 select coalesce(sum(h.cost), 0)::int from evenkeel._holding h
@@ -89,22 +89,24 @@ language sql stable as $$
             and evenkeel._is_lapsed(r, (select array(select w.id from evenkeel._worker w where evenkeel._holds_lease(w, now))), now))
 $$;
 
--- The lanes of the flows that are awake, or whose key may have room again. So those that sleep on cost nothing and hide nobody.
-create or replace function evenkeel._flows_with_prospects(streams bytea[], only_group text, lapsed_ids bigint[], most int, now timestamptz)
-returns setof bytea
+-- The lanes of these groups' flows, and if `is_all` of those whose key may have room again. So groups that sleep on cost nothing and hide nobody.
+create or replace function evenkeel._flows_with_prospects(
+    queue_id int, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, lapsed_ids bigint[], most int, now timestamptz
+) returns setof bytea
 language sql stable as $$
-    with bounds as (
-        select evenkeel._lane(s.stream, coalesce(only_group, '')) as first,
-            case when only_group is null then evenkeel._past(s.stream) else evenkeel._past_lane(s.stream, only_group) end as last
-        from unnest(streams) s(stream)
-    )
-    -- Each enqueue adds a row, so a flow that no worker has met can have many.
-    (select f.lane from bounds, lateral (
-        select f.lane from evenkeel._flow f where f.group_lane between bounds.first and bounds.last order by f.group_lane limit 50 * most
-    ) f)
+    (select f.lane from unnest(group_keys) g(key), unnest(evenkeel._streams_of_group(streams, by_group, g.key)) s(stream), lateral (
+        with recursive hop(lane) as (
+            select evenkeel._lane(s.stream, g.key)
+            union all
+            select following.lane from hop, lateral (
+                select j.lane from evenkeel._ready j where j.lane > hop.lane and j.lane < evenkeel._past_lane(s.stream, g.key) order by j.lane limit 1
+            ) following
+        )
+        select hop.lane from hop offset 1
+    ) f limit most)
     union
     select w.lane from (
-        select r.resource_id, r.key from evenkeel._queue q, lateral (
+        select r.resource_id, unnest(r.keys) as key from evenkeel._queue q, lateral (
             select * from evenkeel._recheck r where r.queue_id = q.id and r.due_at <= now order by r.due_at limit most
         ) r
         -- This reads every queue, so it is only for those that have a flow in a line.
@@ -113,9 +115,8 @@ language sql stable as $$
         ) w limit 1)
         union select h.resource_id, h.key from evenkeel._holding h where h.job_id = any(lapsed_ids)
     ) k, lateral (
-        select w.lane from evenkeel._waiter w
-        where w.resource_id = k.resource_id and w.key = k.key and exists (select from bounds where w.lane between bounds.first and bounds.last)
-        order by w.vtime limit most
+        select w.lane from evenkeel._waiter w where w.resource_id = k.resource_id and w.key = k.key and w.queue_id = $1 order by w.vtime limit most
     ) w
+    where is_all
     limit most
 $$;

@@ -54,7 +54,7 @@ begin
                 select from evenkeel._could_start(queue, own.open, g.group_key, g.room, g.coming) limit least(outlook.room, cap + 1)
             ) startable
         ) plain, evenkeel._could_start_with_uses(
-            q, own.open, g.group_key, outlook, jsonb_build_object(g.group_key, plain.jobs),
+            q, own.open, null, array[g.group_key], false, outlook, jsonb_build_object(g.group_key, plain.jobs),
             case when ready.jobs > plain.jobs - g.coming or outlook.due_uses is not null then least(outlook.room, g.room, cap + 1) - plain.jobs else 0 end, now) with_uses
     ) wanted
     order by g.place;

@@ -6,10 +6,13 @@ language plpgsql stable as $$
 #variable_conflict use_variable
 declare
     most_jobs constant int := 10000;
+    most_mail constant int := 20000;
     most_groups int := 1000;
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
     outlook record := evenkeel._outlook(q, now);
+    mail tid[];
+    has_all_mail boolean;
     group_keys text[];
     by_group jsonb;
     taken jsonb;
@@ -22,23 +25,20 @@ begin
 
     -- Full groups need not be asleep. However many there are, they must not use up the look at the others.
     most_groups := most_groups + (select count(distinct r.group_key) from evenkeel._running r where r.queue_id = q.id);
+    select coalesce(sum(m.entries), 0) <= most_mail, array_agg(m.place) filter (where m.earlier < most_mail) into has_all_mail, mail
+    from (select m.*, sum(m.entries) over (rows unbounded preceding) - m.entries as earlier from (select * from evenkeel._unread_mail(q) limit most_mail + 1) m) m;
     group_keys := array(
-        select ring.key from unnest(streams) s(stream), lateral (
-            with recursive hop(key, next_lane) as (
-                select null::text collate "C", s.stream
-                union all
-                select t.* from hop, lateral (
-                    select t.group_key, t.lane || decode('00', 'hex') from evenkeel._turn t
-                    where t.lane between hop.next_lane and evenkeel._past(s.stream) order by t.lane limit 1
-                ) t
-            )
-            select hop.key from hop offset 1 limit most_groups + 1
-        ) ring
-        union (select a.group_key from evenkeel._account a where a.queue_id = q.id and a.wake_at is null order by a.pool, a.vtime limit most_groups + 1)
+        (select a.group_key from evenkeel._account a where a.book = q.book and a.vtime is null order by a.pool, a.group_key limit most_groups + 1)
         union (
-            select a.group_key from evenkeel._account a where a.queue_id = q.id and a.streams <> '{}' and a.wake_at <= now
+            select a.group_key from evenkeel._account a where a.book = q.book and a.wake_at is null and a.vtime is not null and a.has_jobs
+            order by a.wake_at, a.pool, a.vtime limit most_groups + 1)
+        union (
+            select a.group_key from evenkeel._account a where a.book = q.book and a.vtime is not null and a.has_jobs and a.wake_at <= now
             order by a.wake_at limit most_groups + 1)
-        union (select r.group_key from evenkeel._receipt r where r.queue_id = q.id limit most_groups + 1)
+        union select l.group_key from evenkeel._mail m, unnest(m.arrivals) l where m.ctid = any(mail)
+        union select j.group_key from evenkeel._mail m, unnest(m.receipts) j where m.ctid = any(mail)
+        -- One group's mail must not hide the others.
+        union select unnest(swept.group_keys) from (select * from evenkeel._sweep(streams, '', most_groups) where not has_all_mail) swept
         union select jsonb_object_keys(outlook.due)
         union select jsonb_object_keys(outlook.lapsed)
         union select unnest(outlook.roused)
@@ -53,10 +53,10 @@ begin
             limit least(outlook.room, most_jobs + 1)
         ) startable group by startable.group_key
     ) g;
-    with_uses := evenkeel._could_start_with_uses(q, streams, null, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
+    with_uses := evenkeel._could_start_with_uses(q, streams, by_group, group_keys, true, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
     jobs := jobs + with_uses.jobs;
     is_exact := jobs <= most_jobs
-        and (jobs is not distinct from outlook.room or outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);
+        and (jobs is not distinct from outlook.room or has_all_mail and outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);
     jobs := least(jobs, most_jobs);
 end $$;
 call evenkeel._pin_plans('evenkeel._queue_demand');

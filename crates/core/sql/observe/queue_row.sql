@@ -4,6 +4,6 @@ language sql stable as $$
     select coalesce(
         (select q from evenkeel._queue q where q.name = queue),
         jsonb_populate_record(null::evenkeel._queue, jsonb_build_object('name', queue, 'is_resource', starts_with(queue, chr(1))) || '{
-            "id": 0, "paused": false, "has_groups": false, "tiers": [""], "tier_concurrencies": [2147483647], "tier_weights": [1]
+            "id": 0, "book": 0, "first_era": 0, "paused": false, "has_groups": false, "tiers": [""], "tier_concurrencies": [2147483647], "tier_weights": [1]
         }'))
 $$;

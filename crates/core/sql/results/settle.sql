@@ -29,7 +29,7 @@ begin
         insert into evenkeel._note (queue, news, group_keys) values (row_name, 'changed_tier', array[held.key]);
         if held.change < 0 then
             -- A flow may be joining the line unseen, so the job's own queue looks too.
-            insert into evenkeel._recheck (queue_id, resource_id, key, due_at) values (held.queue_id, held.resource_id, held.key, clock_timestamp());
+            insert into evenkeel._recheck (queue_id, resource_id, keys, due_at) values (held.queue_id, held.resource_id, array[held.key], clock_timestamp());
             perform evenkeel._announce(held.queue, null), evenkeel._alert_line(held.resource_id, held.key, held.queue_id);
         end if;
     end loop;

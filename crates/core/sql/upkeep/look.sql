@@ -10,14 +10,14 @@ declare
     worker evenkeel._worker := (select w from evenkeel._worker w where w.id = worker_id);
 begin
     ready_queue_ids := array(
-        select q.id
-        from (select s.id, array_agg(s.stream) as streams from unnest(worker.streams, worker.stream_queue_ids) s(stream, id) group by s.id) q
-        where evenkeel._has_turns(q.id, q.streams)
+        select served.id
+        from (select s.id, array_agg(s.kind) as kinds from unnest(worker.kinds, worker.stream_queue_ids) s(kind, id) group by s.id) served,
+            lateral (select q from evenkeel._queue q where q.id = served.id offset 0) stored
+        where (select true from evenkeel._unread_mail(stored.q) limit 1) or (stored.q).closed_pools is not null
+            or (select true from evenkeel._note n where n.queue = (stored.q).name limit 1)
+            or evenkeel._has_turns((stored.q).book, evenkeel._pool_of(stored.q, served.kinds[1]), served.kinds)
             -- A claim learns when a sleeper is due.
-            or evenkeel._next_wake(q.id) is not null
-            or exists (select from evenkeel._receipt r where r.queue_id = q.id)
-            or (select true from evenkeel._note n
-                where n.queue = (select stored.name from evenkeel._queue stored where stored.id = q.id) limit 1));
+            or evenkeel._next_wake(served.id, (stored.q).book) is not null);
 
     -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
     mixed_queue_ids := array(

@@ -41,6 +41,9 @@ begin
     perform evenkeel._recheck_overdue_lines('100 ms');
     commit and chain;
 
+    perform evenkeel._turn_eras(queue_ids);
+    commit and chain;
+
     promoted := evenkeel._promote(queues);
     commit and chain;
 

@@ -34,13 +34,7 @@ begin
         end if;
     end loop;
 
-    -- A queue's last receipts may have no claim after them.
-    for queue in select q.id from evenkeel._queue q where exists (select from evenkeel._receipt r where r.queue_id = q.id) loop
-        if pg_try_advisory_xact_lock(evenkeel.lock_class(), queue.id) then
-            has_more := evenkeel._read_receipts(queue.id, true) or has_more;
-        end if;
-    end loop;
-    has_more := evenkeel._delete_idle_turns(batch) or has_more;
+    has_more := evenkeel._delete_idle_accounts(batch) or has_more;
     perform evenkeel._recheck_overdue_lines('0');
 
     delete from evenkeel._snooze s
