@@ -34,7 +34,7 @@ const WORKERS: [Shape; 5] = [
     Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
-const TRANSIENT_TABLES: [&str; 12] = [
+const TRANSIENT_TABLES: [&str; 11] = [
     "_completion",
     "_sequence",
     "_note",

@@ -37,7 +37,13 @@ begin
         end if;
         -- Looking further ahead after each blocked group keeps the number of passes small.
         next := evenkeel._next_turns(claimer, round, want + 1 + least(blocked, 2048), passed, is_denied);
-        exit when next.keys = '{}' and round.next_key = '';
+        if next.keys = '{}' then
+            exit when round.next_key = '';
+            round := evenkeel._next_round(round, 1);
+            exit when not has_moved;
+            has_moved := false;
+            continue;
+        end if;
         has_rivals := has_rivals or next.keys[2] is not null;
         claimer.now := clock_timestamp();
         admitted := evenkeel._admit(q, next.keys, claimer.now, claimer.worker_id, claimer.group_slots);
@@ -87,7 +93,11 @@ begin
         passed := case when jobs = 0 then passed || shared.seen else passed end;
         has_moved := has_moved or jobs > 0 or shared.seen is not null or claimer.has_mail;
         if round.next_key = '' then
-            exit when not has_moved;
+            if not has_moved then
+                exit when next.means is null or is_denied;
+                -- The ring had nothing to start, so the present moves on to the first group in debt.
+                round.vtime := round.vtime + greatest(ceil((select min(t.lead) from unnest(next.turns) t)) - 1, 0);
+            end if;
             has_moved := false;
         end if;
     end loop;
@@ -211,10 +221,16 @@ begin
     elsif next.ring_end <> '' then
         round.next_key := next.ring_end;
     else
-        round.vtime := round.vtime + greatest(ceil(due_at), ring_at + 1, (round.next_key <> '')::int);
-        round.horizon := null;
-        round.next_key := '';
+        round := evenkeel._next_round(round, greatest(ceil(due_at), ring_at + 1, (round.next_key <> '')::int));
     end if;
+end $$;
+
+create or replace function evenkeel._next_round(inout round evenkeel._round, ticks float8)
+language plpgsql immutable as $$
+begin
+    round.vtime := round.vtime + ticks;
+    round.horizon := null;
+    round.next_key := '';
 end $$;
 
 create or replace function evenkeel._take_offers(

@@ -26,7 +26,11 @@ begin
         select r.group_key from evenkeel._running r where r.queue_id = q.id
         union select unnest(swept)
         union select g.key from unnest(stopped) g(key)
-            where exists (select from unnest(streams) s(stream) where evenkeel._has_ready_jobs(evenkeel._lane(s.stream, g.key))));
+            where (
+                select true from unnest(streams) s(stream), lateral (
+                    select from evenkeel._ready j
+                    where j.lane between evenkeel._lane(s.stream, g.key) and evenkeel._past_lane(s.stream, g.key) order by j.lane limit 1
+                ) j limit 1));
     groups := 0;
     if group_keys <> '{}' then
         select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;

@@ -44,10 +44,8 @@ pub(super) struct Claimer {
     pub(super) in_flight: FuturesUnordered<BoxFuture<'static, (Session, Answer)>>,
     pub(super) outage: Outage,
     pub(super) paused_until: Instant,
-    /// Since when there has been work for a second call.
+    /// Since when a call has been due, and has waited for more reports.
     pub(super) lingering_since: Option<Instant>,
-    /// A call is due, and waits for more reports.
-    pub(super) is_lingering: bool,
 }
 
 pub(super) struct Ended {
@@ -92,7 +90,6 @@ impl Claimer {
             outage: installation.process.outage("claim"),
             paused_until: now,
             lingering_since: None,
-            is_lingering: false,
         }
     }
 
@@ -110,7 +107,7 @@ impl Claimer {
 
     pub(super) fn note_end(&mut self, report: Report, slots: &mut Slots) {
         let Some(spawned) = self.ledger.take_spawned(&report) else { return };
-        self.interests[spawned.queue].note_end();
+        self.interests[spawned.queue].note_end(report.ran);
         if report.claim == self.newest.claim {
             self.newest.running = self.newest.running.saturating_sub(1);
         }

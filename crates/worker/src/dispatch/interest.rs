@@ -19,6 +19,8 @@ const REST_WHEN_LATE: (Duration, Duration) = (Duration::from_millis(1), Duration
 const LONGEST_REST_WHEN_NEEDED: Duration = Duration::from_millis(25);
 /// A worker that has been claiming in vain is at most this late for a rate's next claim.
 const LONGEST_REST_WHEN_DUE: Duration = Duration::from_millis(50);
+/// About the time of a call.
+const QUICK: Duration = Duration::from_millis(2);
 
 pub(super) struct Interest {
     /// The last claim filled all of its spare slots, so there are probably jobs for more.
@@ -42,6 +44,8 @@ pub(super) struct Interest {
     has_ready_jobs: bool,
     /// Of the last claim that brought any.
     has_ungrouped_jobs: bool,
+    /// Of the jobs that have ended since that claim.
+    longest_run: Option<Duration>,
 }
 
 impl Interest {
@@ -59,6 +63,7 @@ impl Interest {
             is_mixed: true,
             has_ready_jobs: false,
             has_ungrouped_jobs: false,
+            longest_run: None,
         }
     }
 
@@ -72,8 +77,9 @@ impl Interest {
     }
 
     /// One of this worker's own jobs has ended. Its report makes a call anyway, so the claim is cheap.
-    pub(super) fn note_end(&mut self) {
+    pub(super) fn note_end(&mut self, ran: Duration) {
         self.has_news = true;
+        self.longest_run = self.longest_run.max(Some(ran));
         if !self.was_busy {
             self.rests_until = None;
         }
@@ -88,6 +94,7 @@ impl Interest {
             wants_slots: self.wants_slots(now),
             wants_headroom: self.has_fresh_reason(now),
             has_ungrouped_jobs: self.has_ungrouped_jobs,
+            is_quick: self.has_backlog && self.longest_run.is_some_and(|ran| ran <= QUICK),
             freed: 0,
         }
     }
@@ -129,6 +136,7 @@ impl Interest {
         if !reply.jobs.is_empty() {
             (self.setbacks, self.rests_until, self.most_jobs) = (0, None, usize::MAX);
             self.has_ungrouped_jobs = reply.jobs.iter().any(|job| job.group.is_none());
+            self.longest_run = None;
         } else if self.was_busy || ask.is_in_race {
             self.setbacks = self.setbacks.saturating_add(1);
             let is_needed = ask.slots.spare == 0 || self.is_mixed && self.has_ready_jobs;

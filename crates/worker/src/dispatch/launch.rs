@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(3);
 impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
     pub(super) fn launch(&mut self, slots: &mut Slots) -> Option<Instant> {
-        self.is_lingering = false;
+        let mut lingering_since = self.lingering_since.take();
         let tenure = self.installation.lease.tenure()?;
         loop {
             let now = Instant::now();
@@ -36,14 +36,13 @@ impl Claimer {
             }
             let due_at = self.due_at(slots, now).filter(|_| !self.idle_sessions.is_empty());
             if due_at.is_none_or(|at| at > now) {
-                self.lingering_since = None;
                 return due_at;
             }
-            if let Some(until) = self.linger_until(slots, now).filter(|&until| now < until) {
-                self.is_lingering = true;
+            let due_since = lingering_since.take().unwrap_or(now);
+            if let Some(until) = self.linger_until(slots, due_since).filter(|&until| now < until) {
+                self.lingering_since = Some(due_since);
                 return Some(until);
             }
-            self.lingering_since = None;
 
             let session = self.idle_sessions.pop()?;
             match self.abandoned.pop() {
@@ -76,12 +75,12 @@ impl Claimer {
     }
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
-    fn linger_until(&mut self, slots: &Slots, now: Instant) -> Option<Instant> {
+    fn linger_until(&self, slots: &Slots, due_since: Instant) -> Option<Instant> {
         let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
         if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
-            Some(*self.lingering_since.get_or_insert(now) + LINGER)
+            Some(due_since + LINGER)
         } else {
             (self.newest.running > 0 && !self.unreported.is_empty()).then(|| self.newest.started_at + LINGER)
         }

@@ -96,7 +96,7 @@ impl Dispatcher {
             }
             let wake_at = self.claimer.launch(&mut self.slots);
             // Waking for each job's end costs more than the job, and a call that waits to fill up needs only the last.
-            let is_lingering = self.claimer.is_lingering;
+            let is_lingering = self.claimer.lingering_since.is_some();
             let (mut answer, mut event) = (None, None);
             tokio::select! {
                 biased;

@@ -4,7 +4,8 @@
 //!
 //! Free slots go to the queue that uses the fewest, and among equals to the one that has had the least slot time. So
 //! queues that want slots get equal time, and get it at every moment. By time alone, a queue of long jobs that had
-//! fallen behind would get all slots at once, and every other queue would wait for those jobs.
+//! fallen behind would get all slots at once, and every other queue would wait for those jobs. Only queues whose jobs
+//! are over sooner than a call take turns at each other's slots, since a call for each one's few would cost more.
 
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,8 @@ pub(super) struct Bid {
     pub(super) wants_headroom: bool,
     /// Jobs without a group take whatever headroom they are offered.
     pub(super) has_ungrouped_jobs: bool,
+    /// It has a backlog, and the jobs of its last claim were over sooner than a call.
+    pub(super) is_quick: bool,
     /// Its slots that the reports of the same call free.
     pub(super) freed: usize,
 }
@@ -91,6 +94,7 @@ impl Slots {
 
         offers.sort_by_key(|offer| self.parts[offer.queue].lead);
         self.share_evenly(&mut offers, free.saturating_sub(self.headroom), room);
+        self.pool_quick_shares(&mut offers, bids, room);
 
         // Only the database knows whether a queue has a quiet group, so queues take turns at being asked.
         let in_use = |offer: &Offer| self.parts[offer.queue].in_use() + offer.want;
@@ -125,6 +129,20 @@ impl Slots {
             offer.want = offer.spare;
             left -= offer.spare - to_reach(level, offer.queue);
         }
+    }
+
+    /// The first quick queue that runs nothing borrows the shares of the others, as far as it has room.
+    fn pool_quick_shares(&self, offers: &mut Vec<Offer>, bids: &[Bid], room: impl Fn(usize) -> usize) {
+        let is_idle = |offer: &Offer| bids[offer.queue].is_quick && self.parts[offer.queue].in_use() == 0;
+        let Some(first) = offers.iter().position(is_idle) else { return };
+        let mut borrower = offers[first];
+        offers.retain(|offer| {
+            let lends =
+                offer.queue != borrower.queue && is_idle(offer) && borrower.spare + offer.spare <= room(borrower.queue);
+            borrower.spare += if lends { offer.spare } else { 0 };
+            !lends
+        });
+        offers[first] = Offer { want: borrower.spare, ..borrower };
     }
 
     /// Takes up to `most` slots of an offer. The call's reports are recorded first, so their slots serve its claim too.

@@ -23,7 +23,7 @@ impl Simulation {
     /// Gives the `busy` queues jobs without end. Returns each queue's slot time, and the fewest jobs that it ran at once.
     fn run(&mut self, ticks: u32, busy: Range<usize>) -> (Vec<f64>, Vec<usize>) {
         let queues = self.lengths.len();
-        let bid = |wants| Bid { wants_slots: wants, wants_headroom: wants, has_ungrouped_jobs: true, freed: 0 };
+        let bid = |wants| Bid { wants_slots: wants, wants_headroom: wants, has_ungrouped_jobs: true, ..Bid::default() };
         let bids: Vec<_> = (0..queues).map(|queue| bid(busy.contains(&queue))).collect();
         let (mut time, mut fewest) = (vec![0.0; queues], vec![usize::MAX; queues]);
         for _ in 0..ticks {
@@ -136,6 +136,7 @@ fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
                     wants_slots: rng.bool(),
                     wants_headroom: rng.bool(),
                     has_ungrouped_jobs: rng.bool(),
+                    is_quick: rng.bool(),
                     freed: rng.usize(..=jobs),
                 })
                 .collect();
@@ -163,5 +164,21 @@ fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
             }
             assert_eq!(slots.free(), total - running.iter().sum::<usize>(), "seed {seed}");
         }
+    }
+}
+
+#[test]
+fn quick_queues_take_turns_at_all_their_slots_and_leave_a_slow_one_its_own() {
+    let mut slots = Slots::new(12, 0, [None; 4].into_iter());
+    let bids = [true, true, true, false].map(|is_quick| Bid { wants_slots: true, is_quick, ..Bid::default() });
+    for turn in 0..6 {
+        let offers = slots.offers(&bids);
+        let mut wants: Vec<_> = offers.iter().map(|offer| (offer.queue, offer.want)).collect();
+        wants.sort_unstable();
+        assert_eq!(wants, [(turn % 3, 9), (3, 3)]);
+
+        let reservations: Vec<_> = offers.into_iter().map(|offer| slots.reserve(offer, usize::MAX, &bids)).collect();
+        slots.count_time(TICK, |_| true);
+        reservations.into_iter().for_each(|reservation| slots.keep(reservation, 0));
     }
 }
