@@ -141,7 +141,7 @@ async fn keys_that_are_used_once_leave_nothing_behind() {
     .await;
 
     let_time_pass(&fixture, 3 * HOUR).await;
-    let tables = ["_holding", "_waiter", "_flow", "_recheck", "_bucket", "_turn", "_settlement", "_note"];
+    let tables = ["_holding", "_waiter", "_flow", "_recheck", "_bucket", "_account", "_mail", "_settlement", "_note"];
     let rows = tables.map(|table| format!("(select count(*) from evenkeel.{table})")).join(" + ");
     eventually("no row is left", async || {
         fixture.purge().await;

@@ -20,11 +20,11 @@ language sql immutable as $$ select coalesce(lead, case when charge < 1 then cha
 
 create or replace function evenkeel._account_of(book bigint, pool int, group_key text)
 returns table (
-    ctid tid, group_key text, has_jobs boolean, lane bytea, kind text, priority smallint, job_id bigint, is_lone boolean,
+    ctid tid, group_key text, has_jobs boolean, lane bytea, kind text, priority smallint, floor bigint, is_lone boolean,
     vtime float8, mean real, weight int, charged_until timestamptz
 )
 language sql stable as $$
-    select a.ctid, a.group_key, a.has_jobs, a.lane, a.kind, a.priority, a.job_id, a.is_lone, a.vtime, a.mean, a.weight, a.charged_until
+    select a.ctid, a.group_key, a.has_jobs, a.lane, a.kind, a.priority, a.floor, a.is_lone, a.vtime, a.mean, a.weight, a.charged_until
     from evenkeel._account a where a.book = $1 and a.group_key = $3 and a.pool = $2 limit 1
 $$;
 
@@ -57,24 +57,22 @@ begin
     with turns as materialized (
         select t.*, t.vtime <= present + 2 and t.charge <= 2 and (t.key = any(admitted.slow_keys)) is not true or t.lead is null as owes_little
         from (
-            select t.place, t.key, t.lead, t.weight, t.charge, t.has_rate, head.priority, head.id,
+            select t.place, t.key, t.lead, t.weight, t.charge, t.has_rate,
                 present + evenkeel._charged_from(t.lead, t.charge) + t.starts * t.charge as vtime,
-                head.id is not null or (t.lane is null and (select true from evenkeel._flows_of(claimer.book, claimer.pool, t.key) limit 1) is true) as has_jobs
+                case when t.lane is null then (select true from evenkeel._flows_of(claimer.book, claimer.pool, t.key) limit 1)
+                    when t.lane <> all(claimer.asleep) and not (t.is_lone and t.starts > 0) then (select true from evenkeel._head_of(t.lane, t.priority, t.floor))
+                end is true as has_jobs
             from (
                 select (g.turn).*, g.starts, coalesce(g.weight, 1) as weight, evenkeel._charge_of((g.turn).mean, coalesce(g.weight, 1)) as charge,
                     (g.rate).claims is not null as has_rate
                 from (select unnest(next.turns), unnest(quotas), unnest(starts), unnest(admitted.weights), unnest(admitted.rates)) g(turn, quota, starts, weight, rate)
                 where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null)
-            ) t left join lateral (
-                select * from evenkeel._jobs_from(t.lane, t.priority, t.job_id, false)
-                where t.lane <> all(claimer.asleep) and not (t.is_lone and t.starts > 0) limit 1
-            ) head on true
-            offset 0
+            ) t offset 0
         ) t
     ), closed as (
         delete from evenkeel._account a where a.ctid = any(array(select t.place from turns t where not t.has_jobs and t.owes_little))
     ), charged as (
-        update evenkeel._account a set has_jobs = t.has_jobs, priority = t.priority, job_id = t.id, is_lone = false, weight = t.weight, is_quiet = false,
+        update evenkeel._account a set has_jobs = t.has_jobs, is_lone = false, weight = t.weight, is_quiet = false,
             vtime = case when not (t.owes_little and t.weight = 1 and (t.lead is null or not t.has_rate)) then t.vtime end,
             mean = case when not t.owes_little or t.weight > 1 then a.mean end, wake_at = case when not t.has_jobs then claimer.now end
         from turns t where (t.has_jobs or not t.owes_little) and a.ctid = t.place

@@ -10,12 +10,13 @@
 --   pools.sql                    claimers that serve different kinds
 --   buckets.sql, suspects.sql, notes.sql, locks.sql, claim_token.sql
 --
--- Of the `want` jobs, only `spare` may be of groups that already run on this worker. The status is 'jobs', 'empty', 'busy' or
--- 'unleased', and `due_at` is when time alone may let another job start. The caller ensures READ COMMITTED.
+-- Of the `want` jobs, only `spare` may be of groups that already run on this worker, and `is_denied` says that this held a job back.
+-- The status is 'jobs', 'empty', 'busy' or 'unleased', and `due_at` is when time alone may let another job start.
+-- The caller ensures READ COMMITTED.
 create or replace function evenkeel._claim(
     queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, spare int,
     worker_id bigint, call_number bigint, lease interval, group_slots int,
-    out status text, out claim bigint, out ids bigint[], out due_at timestamptz
+    out status text, out claim bigint, out ids bigint[], out due_at timestamptz, out is_denied boolean
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -63,7 +64,7 @@ begin
     end if;
     claimer := row(claim, queue_id, q.era, q.book, kinds, attempts_allowed, kinds_hash, round.pool, round.is_partial or worker_id is null,
         worker_id, call_number, lease, group_slots, q.concurrency is not null,
-        seen.wake_at is not null, seen.has_mail is true, false, false, null, evenkeel._batch_bytes(), '{}', '{}', '{}');
+        seen.wake_at is not null, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}');
 
     if seen.has_notes then
         select n.is_stuck, n.is_stuck or n.has_more, true into claimer.is_contended, claimer.has_more, claimer.has_mail from evenkeel._read_notes(q.name) n;
@@ -107,6 +108,7 @@ begin
         taken := evenkeel._take_turns(claimer, q, round, want, spare);
         claimer := taken.claimer;
         ids := taken.ids;
+        is_denied := taken.is_denied;
     end if;
     if ids is not null and claim > pg_sequence_last_value('evenkeel._claim_token') then
         perform evenkeel._raise_claim_tokens();

@@ -212,7 +212,7 @@ declare
     queues int;
 begin
     with flows as materialized (
-        select w.ctid as place, j.queue, (w.lane, j.kind, w.group_key, j.priority, j.id, false)::evenkeel._arrival as arrival
+        select w.ctid as place, j.queue, (w.lane, j.kind, w.group_key, j.priority, 0, false)::evenkeel._arrival as arrival
         from evenkeel._waiter w left join lateral (select * from evenkeel._ready j where j.lane = w.lane order by j.priority desc, j.id limit 1) j on true
         where w.ctid = any(waiters)
     ), sent as (

@@ -52,22 +52,22 @@ begin
         select g.*, a.ctid as place, a.vtime is not null as is_in_order, a.has_jobs as had_jobs,
             (g.arrivals[1]).lane <> any(g.lanes) or (a.has_jobs and a.lane is distinct from (g.arrivals[1]).lane) is true as has_several,
             case when a.has_jobs and a.lane is not null
-                then (a.lane, a.kind, a.group_key, a.priority, a.job_id, false)::evenkeel._arrival end as earlier,
-            not a.has_jobs or (a.lane is not null and (a.is_lone or a.lane <> any(g.lanes) or a.priority < g.priority or a.job_id > g.job_id)) as has_news
+                then (a.lane, a.kind, a.group_key, a.priority, a.floor, false)::evenkeel._arrival end as earlier,
+            not a.has_jobs or (a.lane is not null and (a.is_lone or a.lane <> any(g.lanes) or a.priority < g.priority or a.floor > g.floor)) as has_news
         from (
             select l.group_key, case when l.kind = any(kinds) then pool else evenkeel._pool_of(q, l.kind) end as pool,
-                array_agg(l) as arrivals, array_agg(l.lane) as lanes, max(l.priority) as priority, min(l.job_id) as job_id,
+                array_agg(l) as arrivals, array_agg(l.lane) as lanes, max(l.priority) as priority, min(l.floor) as floor,
                 count(*) = 1 and bool_and(l.is_lone) as is_lone
             from unnest(arrivals) l group by 1, 2
         ) g left join lateral evenkeel._account_of(q.book, g.pool, g.group_key) a on true
     ), opened as (
-        insert into evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, job_id, is_lone)
-        select q.book, g.pool, g.group_key, true, g.job_id, case when not g.has_several then g.lanes[1] end, (g.arrivals[1]).kind,
-            g.priority, g.job_id, g.is_lone
+        insert into evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone)
+        select q.book, g.pool, g.group_key, true, g.floor, case when not g.has_several then g.lanes[1] end, (g.arrivals[1]).kind,
+            g.priority, g.floor, g.is_lone
         from groups g where g.place is null
     ), changed as (
         update evenkeel._account a set has_jobs = true, lane = case when not g.has_several then g.lanes[1] end, kind = (g.arrivals[1]).kind,
-            priority = greatest(g.priority, (g.earlier).priority), job_id = least(g.job_id, (g.earlier).job_id), is_lone = g.is_lone and not g.had_jobs,
+            priority = greatest(g.priority, (g.earlier).priority), floor = least(g.floor, (g.earlier).floor), is_lone = g.is_lone and not g.had_jobs,
             wake_at = case when g.had_jobs then a.wake_at end, is_quiet = a.is_quiet or not g.had_jobs
         from groups g where g.has_news and a.ctid = g.place
     )
@@ -75,10 +75,12 @@ begin
 
     if flows <> '{}' then
         insert into evenkeel._flow as f
-        select q.book, case when l.kind = any(kinds) then pool else evenkeel._pool_of(q, l.kind) end, l.group_key, l.lane, l.kind, max(l.priority), min(l.job_id)
+        select q.book, case when l.kind = any(kinds) then pool else evenkeel._pool_of(q, l.kind) end, l.group_key, l.lane, l.kind, max(l.priority),
+            min(l.floor), min(l.floor)
         from unnest(flows) l where l.lane is not null group by l.lane, l.kind, l.group_key
         on conflict on constraint _flow_pkey do update
-        set pool = excluded.pool, priority = greatest(f.priority, excluded.priority), job_id = least(f.job_id, excluded.job_id)
+        set pool = excluded.pool, priority = greatest(f.priority, excluded.priority), job_id = least(f.job_id, excluded.job_id),
+            floor = least(f.floor, excluded.floor)
         where f.priority < excluded.priority or f.job_id > excluded.job_id or f.pool <> excluded.pool;
     end if;
     return has_order is true;

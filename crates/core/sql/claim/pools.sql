@@ -47,9 +47,9 @@ begin
         returning a.*
     ), flows as (
         delete from evenkeel._flow f where f.ctid = any(array(select f.place from closed a, evenkeel._flows_of(q.book, a.pool, a.group_key) f))
-        returning (f.lane, f.kind, f.group_key, f.priority, f.job_id, false)::evenkeel._arrival
+        returning (f.lane, f.kind, f.group_key, f.priority, f.floor, false)::evenkeel._arrival
     )
-    select count(*), array(table flows) || array_agg((a.lane, a.kind, a.group_key, a.priority, a.job_id, a.is_lone)::evenkeel._arrival)
+    select count(*), array(table flows) || array_agg((a.lane, a.kind, a.group_key, a.priority, a.floor, a.is_lone)::evenkeel._arrival)
         filter (where a.has_jobs and a.lane is not null)
     into accounts, arrivals from closed a;
     perform evenkeel._open_accounts(q, arrivals, null, null);

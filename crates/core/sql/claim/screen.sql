@@ -17,6 +17,7 @@ declare
     has_suspect boolean := false;
 begin
     picks := '{}';
+    claimer.bytes_left := coalesce(claimer.bytes_left, evenkeel._batch_bytes());
     for job in
         select j.* from unnest(picked) with ordinality p(place, rank), lateral (
             select j.ctid, j.group_key, evenkeel._is_suspect(j.rescues) as is_suspect,

@@ -1,20 +1,15 @@
--- A flow is the ready jobs of one lane: those of one group and kind that use the same keys. Its head is a priority and an id before
--- which it has no job. Reading from there passes over the dead rows that an old snapshot keeps.
-create or replace function evenkeel._jobs_from(lane bytea, priority smallint, job_id bigint, is_lone boolean)
-returns table (place tid, priority smallint, id bigint)
+-- A flow is the ready jobs of one lane: those of one group and kind that use the same keys. None of them has a higher priority than
+-- its `priority`, or a lower id than its `floor`. Reading from there passes over the dead rows that an old snapshot keeps.
+create or replace function evenkeel._head_of(lane bytea, priority smallint, floor bigint) returns table (priority smallint, id bigint)
 language sql stable as $$
-    -- With `=` on the priority, the primary key would give this order too.
-    (select j.ctid, j.priority, j.id from evenkeel._ready j
-    where j.lane = $1 and j.priority between $2 and $2 and j.id >= $3 and (not is_lone or j.id + 0 = $3) order by j.priority desc, j.id)
-    union all
-    (select j.ctid, j.priority, j.id from evenkeel._ready j where not is_lone and j.lane = $1 and j.priority < $2 order by j.priority desc, j.id)
+    select j.priority, j.id from evenkeel._ready j where j.lane = $1 and j.priority <= $2 and j.id >= $3 order by j.priority desc, j.id limit 1
 $$;
 
 -- The flows of a group that has several, by their heads.
 create or replace function evenkeel._flows_of(book bigint, pool int, group_key text)
-returns table (place tid, lane bytea, kind text, priority smallint, job_id bigint)
+returns table (place tid, lane bytea, kind text, priority smallint, job_id bigint, floor bigint)
 language sql stable as $$
-    select f.ctid, f.lane, f.kind, f.priority, f.job_id from evenkeel._flow f
+    select f.ctid, f.lane, f.kind, f.priority, f.job_id, f.floor from evenkeel._flow f
     where f.book = $1 and f.group_key = $3 and f.pool = $2 order by f.priority desc, f.job_id
 $$;
 
@@ -37,11 +32,10 @@ begin
         select * into picks, has_conditions, has_uses, flows from evenkeel._pick_across_flows(claimer, next.turns, quotas);
     else
         select array_agg(j.ctid), bool_or(j.has_conditions), bool_or(j.has_uses) into picks, has_conditions, has_uses
-        from unnest(next.turns, quotas) g(place, key, lane, priority, job_id, is_lone, lead, mean, is_quiet, quota), lateral (
-            select j.* from evenkeel._jobs_from(g.lane, g.priority, g.job_id, g.is_lone) first, lateral (
-                select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
-                from evenkeel._ready j where j.ctid = first.place for update skip locked
-            ) j limit g.quota
+        from unnest(next.turns, quotas) g(place, key, lane, priority, floor, is_lone, lead, mean, is_quiet, quota), lateral (
+            select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
+            from evenkeel._ready j where j.lane = g.lane and j.priority <= g.priority and j.id >= g.floor and (not g.is_lone or j.id = g.floor)
+            order by j.priority desc, j.id limit g.quota for update skip locked
         ) j
         where g.quota > 0 and g.lane <> all(claimer.skipped);
     end if;
@@ -93,25 +87,24 @@ begin
     foreach more_flows in array '{0,64}'::int[] loop
         with read as materialized (
             select g.key, g.quota, g.is_lone, f.*, case when more_flows > 0 or g.quota <= 3 then g.quota else least(g.quota, 3 + 3 * g.quota / f.flows) end as depth
-            from unnest(turns, quotas) g(place, key, lane, priority, job_id, is_lone, lead, mean, is_quiet, quota), lateral (
+            from unnest(turns, quotas) g(place, key, lane, priority, floor, is_lone, lead, mean, is_quiet, quota), lateral (
                 select f.*, count(*) over () as flows from (
-                    select null::tid as place, g.lane, g.priority, g.job_id where g.lane <> all(claimer.skipped) and g.lane is not null
+                    select null::tid as place, g.lane, g.priority, null::bigint as job_id, g.floor where g.lane <> all(claimer.skipped) and g.lane is not null
                     union all
-                    select f.place, f.lane, f.priority, f.job_id from evenkeel._flows_of(claimer.book, claimer.pool, g.key) f
+                    select f.place, f.lane, f.priority, f.job_id, f.floor from evenkeel._flows_of(claimer.book, claimer.pool, g.key) f
                     where g.lane is null and (not claimer.is_partial or f.kind = any(claimer.kinds)) and f.lane <> all(claimer.skipped)
                     limit g.quota + more_flows
                 ) f
             ) f
             where g.quota > 0
         ), jobs as (
-            select j.*, f.place is not null and j.id = f.job_id and j.priority = f.priority as is_head, j.rank = f.depth and f.depth < f.quota as is_cut,
+            select j.*, j.id = f.job_id and j.priority = f.priority as is_head, j.rank = f.depth and f.depth < f.quota as is_cut,
                 row_number() over (partition by f.key order by j.priority desc, j.id) <= f.quota as is_picked
             from read f, lateral (
                 select j.*, row_number() over () as rank from (
-                    select j.* from evenkeel._jobs_from(f.lane, f.priority, f.job_id, f.is_lone) first, lateral (
-                        select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
-                        from evenkeel._ready j where j.ctid = first.place for update skip locked
-                    ) j limit f.depth
+                    select j.ctid, j.priority, j.id, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
+                    from evenkeel._ready j where j.lane = f.lane and j.priority <= f.priority and j.id >= f.floor and (not f.is_lone or j.id = f.floor)
+                    order by j.priority desc, j.id limit f.depth for update skip locked
                 ) j
             ) j
         )
@@ -132,7 +125,7 @@ begin
     with heads as materialized (
         select f.ctid as place, head.priority, head.id
         from evenkeel._flow f left join lateral (
-            select * from evenkeel._jobs_from(f.lane, f.priority, f.job_id, false) where f.lane <> all(asleep) limit 1
+            select * from evenkeel._head_of(f.lane, f.priority, f.floor) where f.lane <> all(asleep) offset 0
         ) head on true
         where f.ctid = any(places) and (head.priority, head.id) is distinct from (f.priority, f.job_id)
     ), deleted as (

@@ -6,7 +6,7 @@
 -- tick has no time of its own: it is in the ring, which claims go round in the order of the keys, a round for each tick. Any other
 -- is in the order of its time, or sleeps.
 create or replace function evenkeel._take_turns(
-    inout claimer evenkeel._claimer, q evenkeel._queue, round evenkeel._round, want int, spare int, out ids bigint[]
+    inout claimer evenkeel._claimer, q evenkeel._queue, round evenkeel._round, want int, spare int, out ids bigint[], out is_denied boolean
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -22,11 +22,11 @@ declare
     passed text[];
     blocked int := 0;
     put_to_sleep int := 0;
-    is_denied boolean := false;
     has_rivals boolean := round.next_key <> '';
     -- Whether anything has changed since the ring last began a round in this claim.
     has_moved boolean := has_rivals;
 begin
+    is_denied := false;
     for pass in 0 .. 64 loop
         if pass = 64 or put_to_sleep >= 4096 then
             claimer.has_more := true;
@@ -85,11 +85,11 @@ begin
             end if;
         end if;
         round := shared.round;
-        exit when want = 0 or (shared.is_sated and not claimer.has_mail);
-
         spare := spare - jobs;
         -- Groups that ran dry may have left some of it after all.
         is_denied := shared.is_denied and spare <= 0;
+        exit when want = 0 or (shared.is_sated and not claimer.has_mail);
+
         passed := case when jobs = 0 then passed || shared.seen else passed end;
         has_moved := has_moved or jobs > 0 or shared.seen is not null or claimer.has_mail;
         if round.next_key = '' then
@@ -126,7 +126,7 @@ declare
     ordered record;
 begin
     -- A group that came after the round began waits for the next, so new groups cannot keep one from ending.
-    select array_agg((a.ctid, a.group_key, a.lane, a.priority, a.job_id, a.is_lone, null, null, null)::evenkeel._turn),
+    select array_agg((a.ctid, a.group_key, a.lane, a.priority, a.floor, a.is_lone, null, null, null)::evenkeel._turn),
         coalesce(array_agg(a.group_key), '{}'), not bool_or(a.is_lone), bool_or(a.lane is null)
     into turns, ring_keys, are_plain, have_flows
     from (
@@ -145,7 +145,7 @@ begin
             count(*) filter (where (a.turn).lead <= 0)::int as lagging, bool_or((a.turn).lane is null) as have_flows
         into ordered from (
             select a.turn from (
-                select (a.ctid, a.group_key, a.lane, a.priority, a.job_id, a.is_lone,
+                select (a.ctid, a.group_key, a.lane, a.priority, a.floor, a.is_lone,
                     evenkeel._first_start(a.vtime - round.vtime, evenkeel._charge_of(a.mean, a.weight)), a.mean, a.is_quiet)::evenkeel._turn as turn, a.vtime
                 from evenkeel._account a
                 where a.book = claimer.book and a.wake_at is null and a.pool = claimer.pool and a.vtime is not null and a.has_jobs

@@ -46,6 +46,10 @@ begin
         unused := set_config('synchronous_commit', 'off', true);
         taken := evenkeel._claim(
             queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots);
+        -- Room that the reports have freed, and that this worker may not use, is for another.
+        if taken.is_denied and coalesce(cardinality(taken.ids), 0) < recorded then
+            perform evenkeel._announce(q.name, null) from evenkeel._queue q where q.id = queue_id;
+        end if;
         commit and chain;
 
         status := taken.status;

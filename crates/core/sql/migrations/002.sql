@@ -199,9 +199,9 @@ drop index evenkeel._running_by_group, evenkeel._running_by_queue;
 create index _running_by_group on evenkeel._running (group_key, queue_id, era);
 create index _running_by_queue on evenkeel._running (queue_id, expires_at, era) where expires_at is not null or capped;
 
--- A lane has ready jobs, of which none comes before this priority and id. If it is lone, it has only that one.
+-- A lane has new ready jobs, of which none has a higher priority or a lower id. It is lone if that is all one job.
 create type evenkeel._arrival as (
-    lane bytea, kind text collate "C", group_key text collate "C", priority smallint, job_id bigint, is_lone boolean
+    lane bytea, kind text collate "C", group_key text collate "C", priority smallint, floor bigint, is_lone boolean
 );
 -- A job has ended, after another time than its group was charged.
 create type evenkeel._receipt as (kinds_hash bigint, group_key text collate "C", expected real, seconds real, ended_at timestamptz);
@@ -266,7 +266,7 @@ create table evenkeel._account (
     lane bytea,
     kind text collate "C",
     priority smallint,
-    job_id bigint,
+    floor bigint,
     is_lone boolean not null default false,
 
     -- When its next start is due, in ticks. Null while it is in the ring.
@@ -292,15 +292,17 @@ create table evenkeel._flow (
     group_key text collate "C" not null,
     lane bytea not null,
     kind text collate "C" not null,
+    -- It sorts no later than its first job by these two.
     priority smallint not null,
     job_id bigint not null,
+    floor bigint not null,
     primary key (lane, book)
 );
 create index _flow_in_order on evenkeel._flow (book, group_key, pool, priority desc, job_id);
 
 -- An account as a claim has read it. `lead` is how far it is ahead of the present, and is null in the ring.
 create type evenkeel._turn as (
-    place tid, key text collate "C", lane bytea, priority smallint, job_id bigint, is_lone boolean, lead float8, mean real, is_quiet boolean
+    place tid, key text collate "C", lane bytea, priority smallint, floor bigint, is_lone boolean, lead float8, mean real, is_quiet boolean
 );
 
 -- A job that leaves _running.

@@ -42,9 +42,9 @@ begin
     end if;
     if is_small then
         update evenkeel._round r set book = r.book + 1 where r.book = q.book;
-        update evenkeel._flow f set book = f.book + 1 where f.book = q.book;
-        update evenkeel._account a set book = a.book + 1, job_id = coalesce((
-            select case when head.priority = a.priority then head.id end from evenkeel._jobs_from(a.lane, a.priority, a.job_id, a.is_lone) head limit 1), a.job_id)
+        update evenkeel._flow f set book = f.book + 1, floor = evenkeel._raise_floor(f.lane, f.priority, f.floor) where f.book = q.book;
+        update evenkeel._account a set book = a.book + 1,
+            floor = case when a.lane is null or a.is_lone then a.floor else evenkeel._raise_floor(a.lane, a.priority, a.floor) end
         where a.book = q.book;
     end if;
     -- Mail is unread if this snapshot has it, or its transaction had not ended by then.
@@ -59,6 +59,22 @@ begin
     where stored.id = queue_id;
 end $$;
 call evenkeel._pin_plans('evenkeel._begin_era');
+
+-- The lowest id of a flow's jobs, unless it has none, or too many priorities to tell.
+create or replace function evenkeel._raise_floor(lane bytea, priority smallint, floor bigint) returns bigint
+language plpgsql stable as $$
+begin
+    return coalesce((
+        with recursive heads as (
+            select * from evenkeel._head_of($1, $2, $3)
+            union all
+            select lower.* from heads, lateral (
+                select j.priority, j.id from evenkeel._ready j where j.lane = $1 and j.priority < heads.priority and j.id >= $3
+                order by j.priority desc, j.id limit 1
+            ) lower
+        )
+        select case when count(*) < 16 then min(first.id) end from (select * from heads limit 16) first), $3);
+end $$;
 
 -- Begins an era in one of these queues, if any needs it.
 create or replace function evenkeel._turn_eras(queue_ids int[]) returns void

@@ -55,10 +55,10 @@ create or replace function evenkeel._close_dry_accounts(book bigint, accounts ti
 language plpgsql as $$
 begin
     delete from evenkeel._flow f
-    where f.ctid = any(flows) and f.book + 0 = $1 and (select true from evenkeel._jobs_from(f.lane, f.priority, f.job_id, false) limit 1) is null;
+    where f.ctid = any(flows) and f.book + 0 = $1 and (select true from evenkeel._head_of(f.lane, f.priority, f.floor)) is null;
     update evenkeel._account a set has_jobs = false, wake_at = clock_timestamp(), vtime = coalesce(a.vtime, 0)
     where a.ctid = any(accounts) and a.book + 0 = $1 and a.has_jobs::int = 1
-        and (select true from evenkeel._jobs_from(a.lane, a.priority, a.job_id, false) limit 1) is null
+        and (select true from evenkeel._head_of(a.lane, a.priority, a.floor)) is null
         and (select true from evenkeel._flows_of(a.book, a.pool, a.group_key) limit 1) is null;
 end $$;
 

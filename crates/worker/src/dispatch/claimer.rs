@@ -12,7 +12,7 @@ use evenkeel_core::{
 };
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 
-use super::{Handlers, interest::Interest, ledger::Ledger, round_trip::RoundTrip, slots::Slots};
+use super::{Handlers, interest::Interest, ledger::Ledger, pace::Pace, round_trip::RoundTrip, slots::Slots};
 use crate::{installation::Installation, outage::Outage};
 
 /// Two, so that one call can record its reports while the other holds a queue's lock.
@@ -44,6 +44,7 @@ pub(super) struct Claimer {
     pub(super) in_flight: FuturesUnordered<BoxFuture<'static, (Session, Answer)>>,
     pub(super) outage: Outage,
     pub(super) paused_until: Instant,
+    pub(super) pace: Pace,
     /// Since when a call has been due, and has waited for more reports.
     pub(super) lingering_since: Option<Instant>,
 }
@@ -89,6 +90,7 @@ impl Claimer {
             in_flight: FuturesUnordered::new(),
             outage: installation.process.outage("claim"),
             paused_until: now,
+            pace: Pace::new(),
             lingering_since: None,
         }
     }

@@ -1,9 +1,6 @@
 //! Deciding which calls to make now.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Instant};
 
 use evenkeel_core::engine::{Session, WorkerId};
 use futures::FutureExt;
@@ -21,8 +18,6 @@ const MOST_JOBS_IN_A_CALL: usize = 512;
 const MOST_BYTES_OF_REPORTS: usize = 8 * 1024 * 1024;
 /// With this many slots, two calls that overlap beat one of twice the size.
 const SLOTS_TO_OVERLAP: usize = 128;
-/// How long a call waits to fill up, while another is in flight or jobs have only just started.
-const LINGER: Duration = Duration::from_millis(3);
 
 impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
@@ -74,15 +69,17 @@ impl Claimer {
         self.interests.iter().filter_map(|interest| interest.next_change(now)).min()
     }
 
-    /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it.
+    /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it: while
+    /// another is in flight, or jobs have only just started.
     fn linger_until(&self, slots: &Slots, due_since: Instant) -> Option<Instant> {
         let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
         if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
-            Some(due_since + LINGER)
+            Some(due_since + self.pace.linger())
         } else {
-            (self.newest.running > 0 && !self.unreported.is_empty()).then(|| self.newest.started_at + LINGER)
+            (self.newest.running > 0 && !self.unreported.is_empty())
+                .then(|| self.newest.started_at + self.pace.linger())
         }
     }
 

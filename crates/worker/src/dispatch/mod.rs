@@ -7,6 +7,7 @@ mod claimer;
 mod interest;
 mod launch;
 mod ledger;
+mod pace;
 mod reconcile;
 mod round_trip;
 mod settle;

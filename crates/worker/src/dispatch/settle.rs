@@ -55,6 +55,7 @@ impl Claimer {
         self.outage.succeeded();
         self.close_call(trip.number);
         let now = Instant::now();
+        self.pace.note_call(now - trip.sent_at);
         if !trip.reports.is_empty() || !reply.jobs.is_empty() {
             self.reconcile_later(now);
         }
