@@ -63,7 +63,7 @@ begin
         round.vtime := (select max(r.vtime) from evenkeel._round r where r.book = q.book and r.pool = round.pool);
     end if;
     claimer := row(claim, queue_id, q.era, q.book, kinds, attempts_allowed, kinds_hash, round.pool, round.is_partial or worker_id is null,
-        worker_id, call_number, lease, group_slots, q.concurrency is not null,
+        worker_id, call_number, lease, group_slots, q.concurrency is not null, q.era_lasts_until > clock_timestamp() - interval '10 seconds',
         seen.wake_at is not null, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}');
 
     if seen.has_notes then

@@ -28,13 +28,14 @@ declare
     has_uses boolean;
     kept record;
 begin
-    if next.have_flows then
+    if next.have_flows or claimer.needs_floors then
         select * into picks, has_conditions, has_uses, flows from evenkeel._pick_across_flows(claimer, next.turns, quotas);
     else
+        -- Without a merge or a floor, a pick costs two thirds.
         select array_agg(j.ctid), bool_or(j.has_conditions), bool_or(j.has_uses) into picks, has_conditions, has_uses
         from unnest(next.turns, quotas) g(place, key, lane, priority, floor, is_lone, lead, mean, is_quiet, quota), lateral (
             select j.ctid, evenkeel._has_conditions(j.options, j.rescues, j.payload) as has_conditions, j.options ? 'uses' as has_uses
-            from evenkeel._ready j where j.lane = g.lane and j.priority <= g.priority and j.id >= g.floor and (not g.is_lone or j.id = g.floor)
+            from evenkeel._ready j where j.lane = g.lane and (not g.is_lone or j.id = g.floor)
             order by j.priority desc, j.id limit g.quota for update skip locked
         ) j
         where g.quota > 0 and g.lane <> all(claimer.skipped);

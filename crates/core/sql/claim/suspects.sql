@@ -1,7 +1,7 @@
 -- A crash takes all of a worker's jobs with it, and does not say which one caused it. So it uses an attempt only of a
 -- suspect, which is a job that was rescued twice before, and no worker or fetch has two suspects at once.
 
--- The index _running_suspects repeats this.
+-- The index _running_watched repeats this.
 create or replace function evenkeel._is_suspect(rescues int) returns boolean
 language sql immutable as $$
     select rescues >= 2

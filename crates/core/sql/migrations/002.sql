@@ -91,7 +91,9 @@ alter table evenkeel._error replica identity full;
 alter table evenkeel._failure alter error drop not null, add error_hash bytea;
 create index _failure_by_error on evenkeel._failure (error_hash) where error_hash is not null;
 
-create index _running_suspects on evenkeel._running (worker_id) where rescues >= 2;
+-- One index serves both, since every start pays for each index's condition.
+drop index evenkeel._running_cancelling;
+create index _running_watched on evenkeel._running (worker_id) where cancelling or rescues >= 2;
 
 -- Version 1 stored a note in place of an output that it could not store. The size spares large outputs from being read.
 update evenkeel._finished j
@@ -314,7 +316,7 @@ create type evenkeel._departure as (
 -- One claim. The claimer is a worker with a numbered call, or a fetch with a lease.
 create type evenkeel._claimer as (
     claim bigint, queue_id int, era int, book bigint, kinds text[], attempts_allowed int[], kinds_hash bigint, pool int, is_partial boolean,
-    worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean,
+    worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean, needs_floors boolean,
     -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
     has_order boolean, has_mail boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
     -- The resources that it has locked, the flows that use one that it could not, and the flows that have just joined a line.

@@ -1,5 +1,5 @@
 -- An old snapshot keeps every row that has died since, and an index scan must pass over those to reach the live ones. So while there is
--- one, a busy queue begins a new era about once a second: its live rows get a new key, and later scans begin behind the dead ones.
+-- one, a busy queue begins a new era a few times a second: its live rows get a new key, and later scans begin behind the dead ones.
 
 -- Whether 500 jobs have succeeded in the queue's era, and some snapshot is from before a job that succeeded 2 s ago.
 create or replace function evenkeel._needs_new_era(q evenkeel._queue) returns boolean
@@ -24,8 +24,23 @@ begin
         union all select age(s.xmin) from pg_catalog.pg_replication_slots s);
 end $$;
 
--- Does nothing if the queue is busy, or has too many groups and flows to move in a moment. An era lasts 20 times as long as this took.
-create or replace function evenkeel._begin_era(queue_id int) returns void
+-- The lowest id of a flow's jobs, unless it has none, or too many priorities to tell.
+create or replace function evenkeel._raised_floor(lane bytea, priority smallint, floor bigint) returns table (floor bigint)
+language sql stable as $$
+    with recursive heads as (
+        select * from evenkeel._head_of($1, $2, $3)
+        union all
+        select lower.* from heads, lateral (
+            select j.priority, j.id from evenkeel._ready j where j.lane = $1 and j.priority < heads.priority and j.id >= $3
+            order by j.priority desc, j.id limit 1
+        ) lower
+    )
+    select coalesce(case when count(*) < 16 then min(first.id) end, $3) from (select * from heads limit 16) first
+$$;
+
+-- Returns when the era may end, which is after ten times as long as this took. It moves no row of a queue that has too many groups
+-- and flows to move in a moment.
+create or replace function evenkeel._begin_era(queue_id int, out lasts_until timestamptz)
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -42,9 +57,9 @@ begin
     end if;
     if is_small then
         update evenkeel._round r set book = r.book + 1 where r.book = q.book;
-        update evenkeel._flow f set book = f.book + 1, floor = evenkeel._raise_floor(f.lane, f.priority, f.floor) where f.book = q.book;
+        update evenkeel._flow f set book = f.book + 1, floor = (select * from evenkeel._raised_floor(f.lane, f.priority, f.floor)) where f.book = q.book;
         update evenkeel._account a set book = a.book + 1,
-            floor = case when a.lane is null or a.is_lone then a.floor else evenkeel._raise_floor(a.lane, a.priority, a.floor) end
+            floor = case when a.is_lone then a.floor else (select * from evenkeel._raised_floor(a.lane, a.priority, a.floor)) end
         where a.book = q.book;
     end if;
     -- Mail is unread if this snapshot has it, or its transaction had not ended by then.
@@ -55,34 +70,18 @@ begin
     ) unread;
     update evenkeel._queue stored set era = q.era + is_small::int, first_era = greatest(stored.first_era, first_era),
         mail_xids = xids, mail_server_started_at = pg_postmaster_start_time(),
-        era_began_at = began_at, era_lasts_until = began_at + greatest(20 * (clock_timestamp() - began_at), interval '500 ms')
-    where stored.id = queue_id;
-end $$;
-call evenkeel._pin_plans('evenkeel._begin_era');
-
--- The lowest id of a flow's jobs, unless it has none, or too many priorities to tell.
-create or replace function evenkeel._raise_floor(lane bytea, priority smallint, floor bigint) returns bigint
-language plpgsql stable as $$
-begin
-    return coalesce((
-        with recursive heads as (
-            select * from evenkeel._head_of($1, $2, $3)
-            union all
-            select lower.* from heads, lateral (
-                select j.priority, j.id from evenkeel._ready j where j.lane = $1 and j.priority < heads.priority and j.id >= $3
-                order by j.priority desc, j.id limit 1
-            ) lower
-        )
-        select case when count(*) < 16 then min(first.id) end from (select * from heads limit 16) first), $3);
+        era_began_at = began_at, era_lasts_until = began_at + greatest(10 * (clock_timestamp() - began_at), interval '250 ms')
+    where stored.id = queue_id returning stored.era_lasts_until into lasts_until;
 end $$;
 
--- Begins an era in one of these queues, if any needs it.
-create or replace function evenkeel._turn_eras(queue_ids int[]) returns void
+-- Begins an era in one of these queues, if any needs it. Returns the seconds until it may need the next.
+create or replace function evenkeel._turn_eras(queue_ids int[]) returns float8
 language plpgsql as $$
 begin
-    perform evenkeel._begin_era(needy.id) from (
-        select stored.id from (select q, q.id from evenkeel._queue q where q.id = any(queue_ids) order by q.era_began_at offset 0) stored
-        where evenkeel._needs_new_era(stored.q) limit 1
-    ) needy;
+    return (
+        select date_part('epoch', evenkeel._begin_era(needy.id) - clock_timestamp()) from (
+            select stored.id from (select q, q.id from evenkeel._queue q where q.id = any(queue_ids) order by q.era_began_at offset 0) stored
+            where evenkeel._needs_new_era(stored.q) limit 1
+        ) needy);
 end $$;
 call evenkeel._pin_plans('evenkeel._turn_eras');

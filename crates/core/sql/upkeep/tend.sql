@@ -10,6 +10,7 @@ language plpgsql as $$
 declare
     dead_ids bigint[];
     next_deadline_seconds float8;
+    next_era_seconds float8;
 begin
     commit;
     set transaction isolation level read committed;
@@ -41,7 +42,7 @@ begin
     perform evenkeel._recheck_overdue_lines('100 ms');
     commit and chain;
 
-    perform evenkeel._turn_eras(queue_ids);
+    next_era_seconds := evenkeel._turn_eras(queue_ids);
     commit and chain;
 
     promoted := evenkeel._promote(queues);
@@ -49,7 +50,7 @@ begin
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
     from evenkeel._look(worker_id, queues);
-    next_due_seconds := least(next_due_seconds, next_deadline_seconds);
+    next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds);
     -- The rescue may have left jobs for its next batch.
     if rescued > 0 then
         next_due_seconds := 0;
