@@ -1,5 +1,6 @@
 //! Group limits are strict, groups take turns, and a claim's cost does not grow with the backlog.
 
+mod catching_up;
 mod changes;
 mod contention;
 mod crowd;
@@ -11,6 +12,7 @@ mod fetch;
 mod flat_cost;
 mod large_claims;
 mod large_jobs;
+mod old_snapshots;
 mod pools;
 mod precedence;
 mod priority;

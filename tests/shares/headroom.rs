@@ -5,7 +5,7 @@ use std::time::Duration;
 use evenkeel::{ErrorKind, JobState};
 use evenkeel_tests::{
     Act, Elsewhere, Event, Fixture, NodeSpec, Work, monotonic,
-    scene::{add_held, finish, held, started},
+    scene::{add_held, finish, held, queue, started, unpolled},
 };
 
 use super::measure::{of, until_ended};
@@ -59,6 +59,22 @@ async fn a_slot_that_a_flood_frees_replaces_headroom_that_is_in_use() {
     finish(&fixture, first).await;
     run_quiet_job(&fixture).await;
     assert_eq!(fixture.count(JobState::Running).await, 15);
+}
+
+#[tokio::test]
+async fn room_that_a_worker_frees_in_its_headroom_goes_to_another_without_a_poll() {
+    let fixture = Fixture::new().await;
+    queue(&fixture).set_group_concurrency(2).await.unwrap();
+    let flood = add_held(&fixture, "flood", 3).await;
+    let _full = NodeSpec { slots: 3, headroom: Some(1), ..unpolled(&fixture) }.spawn();
+    started(&fixture, flood[1]).await;
+    started(&fixture, add_held(&fixture, "newcomer", 1).await[0]).await;
+    let _idle = unpolled(&fixture).spawn();
+    // Only the second worker has a slot for this, so that has made its first claims.
+    run_quiet_job(&fixture).await;
+
+    finish(&fixture, flood[0]).await;
+    started(&fixture, flood[2]).await;
 }
 
 #[tokio::test]

@@ -149,6 +149,7 @@ begin
                     evenkeel._first_start(a.vtime - round.vtime, evenkeel._charge_of(a.mean, a.weight)), a.mean, a.is_quiet)::evenkeel._turn as turn, a.vtime
                 from evenkeel._account a
                 where a.book = claimer.book and a.wake_at is null and a.pool = claimer.pool and a.vtime is not null and a.has_jobs
+                    and a.vtime <= case when bound = 0 and not only_quiet then round.vtime else 'infinity' end
                     and (a.group_key = any(passed)) is not true and (a.is_quiet or not only_quiet)
                     and (not claimer.is_partial or evenkeel._has_kinds(a, claimer.kinds))
                 order by a.wake_at, a.vtime limit most
