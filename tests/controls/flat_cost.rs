@@ -186,7 +186,7 @@ async fn plans_made_for_empty_tables_stay_cheap_when_every_control_is_in_heavy_u
             insert into evenkeel._account (book, pool, group_key, has_jobs, since, vtime, wake_at)
             select book, (select min(pool) from evenkeel._round), key, true, 0, 0, later from crowd
             union all select book, 99, key, true, 0, null, null from crowd
-        ), flows as (insert into evenkeel._flow select book, 99, key, convert_to(key, 'UTF8'), 'other', 0, 1 from crowd),
+        ), flows as (insert into evenkeel._flow select book, 99, key, convert_to(key, 'UTF8'), 'other', 0, 1, 1 from crowd),
         mail as (insert into evenkeel._mail (queue, entries) select key, 0 from crowd),
         steps as (insert into evenkeel._sequence select sha256(convert_to(key, 'UTF8')), true, 1 from crowd)
         insert into evenkeel._note (queue, news) select key, 'left_sequence' from crowd";

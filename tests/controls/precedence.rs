@@ -1,7 +1,7 @@
 //! Which setting holds: the group's own, then its tier's, then the queue's, and of each the live one before the declared.
 
 use evenkeel::{Limit, Queue, Rate, Tier};
-use evenkeel_tests::scene::{HOUR, jobs, queue};
+use evenkeel_tests::scene::{HOUR, jobs, queue, with_equal_jobs};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
 
 use crate::controls::common::{only, room_of};
@@ -13,7 +13,7 @@ async fn declare(fixture: &Fixture, queue: Queue) {
 }
 
 async fn with_acme_in_pro() -> Fixture {
-    let fixture = Fixture::new().await;
+    let fixture = with_equal_jobs().await;
     fixture.client.assign_tier("acme", "pro").await.unwrap();
     fixture
 }

@@ -28,7 +28,10 @@ async fn all_groups_share_the_claims_that_large_payloads_cut_short() {
             assert!(claimed.matches(['A', 'C']).count() <= 5, "{weights:?}: one claim took {claimed}");
             served += &claimed;
         }
-        assert!("ABCD".chars().all(|group| served.matches(group).count() >= 8), "{weights:?}: {served}");
+        let heaviest = weights.into_iter().max().unwrap();
+        for (group, weight) in "ABCD".chars().zip(weights) {
+            assert!(served.matches(group).count() >= (8 * weight / heaviest) as usize, "{weights:?}: {served}");
+        }
     }
 }
 

@@ -110,8 +110,8 @@ language sql stable as $$
             select * from evenkeel._recheck r where r.queue_id = q.id and r.due_at <= now order by r.due_at limit most
         ) r
         -- This reads every queue, so it is only for those that have a flow in a line.
-        where (select true from bounds, lateral (
-            select from evenkeel._waiter w where w.lane between bounds.first and bounds.last order by w.lane limit 1
+        where (select true from unnest(streams) s(stream), lateral (
+            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past(s.stream) order by w.lane limit 1
         ) w limit 1)
         union select h.resource_id, h.key from evenkeel._holding h where h.job_id = any(lapsed_ids)
     ) k, lateral (
