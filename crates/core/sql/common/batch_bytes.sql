@@ -54,7 +54,7 @@ begin
     open jobs no scroll for
         select named.id, (
             select evenkeel._payload_bytes(j.payload, j.options) + coalesce(evenkeel._json_bytes(j.output), 0) from evenkeel._job j
-            where j.id between named.id and named.id order by j.id limit 1)
-        from unnest(job_ids) named(id);
+            where j.id between named.id and named.id order by j.id limit 1) + stored.bytes
+        from unnest(job_ids) named(id), evenkeel._workflow_bytes(named.id) stored;
     return (evenkeel._fill_batch(jobs)).ids;
 end $$;

@@ -1,5 +1,5 @@
 -- Records the deadlines of new jobs for upkeep, and returns their options as they are stored. `deadline_ms`, which
--- counts from when its job is due, becomes a `deadline`.
+-- counts from when its job is due, becomes a `deadline`, unless the job has an earlier one from its parent.
 create or replace function evenkeel._set_deadlines(
     now timestamptz, ids bigint[], group_keys text[], run_ats timestamptz[], options jsonb[]
 ) returns jsonb[]
@@ -9,7 +9,8 @@ begin
     options := array(
         select case when j.options ? 'deadline_ms'
             then j.options - 'deadline_ms'
-                || jsonb_build_object('deadline', greatest(j.run_at, now) + evenkeel._from_ms(j.options -> 'deadline_ms'))
+                || jsonb_build_object('deadline', least(
+                    greatest(j.run_at, now) + evenkeel._from_ms(j.options -> 'deadline_ms'), (j.options ->> 'deadline')::timestamptz))
             else j.options
         end
         from unnest(run_ats, options) j(run_at, options));

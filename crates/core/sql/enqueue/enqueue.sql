@@ -17,7 +17,9 @@ create or replace function evenkeel.enqueue(
     debounce interval default null,
     max_wait interval default null,
     notify boolean default true,
-    uses jsonb default null
+    uses jsonb default null,
+    after bigint[] default null,
+    after_finished bigint[] default null
 ) returns bigint
 language plpgsql as $$
 declare
@@ -31,11 +33,14 @@ declare
         end);
     options jsonb[];
 begin
-    if num_nonnulls(max_attempts, timeout, sequence_key, deadline, unique_key, unique_until, unique_for, debounce, max_wait, uses) > 0 then
+    if num_nonnulls(
+        max_attempts, timeout, sequence_key, deadline, unique_key, unique_until, unique_for, debounce, max_wait, uses, after, after_finished
+    ) > 0 then
         fault := coalesce(
             fault,
             evenkeel._key_fault('sequence', sequence_key),
             evenkeel._uses_fault(uses),
+            evenkeel._prerequisites_fault(after, after_finished),
             evenkeel._unique_fault(unique_key, unique_until, unique_for, debounce, max_wait),
             case
                 when max_attempts not between 1 and 1000000 then
@@ -55,7 +60,9 @@ begin
             'unique_for_ms', evenkeel._to_ms(unique_for),
             'debounce_ms', evenkeel._to_ms(debounce),
             'max_wait_ms', evenkeel._to_ms(max_wait),
-            'uses', evenkeel._stored_uses(uses)
+            'uses', evenkeel._stored_uses(uses),
+            'after', nullif(after, '{}'),
+            'after_finished', nullif(after_finished, '{}')
         )), '{}')] end;
     end if;
     if fault is not null then

@@ -19,6 +19,7 @@ declare
     has_keys boolean;
     has_deadlines boolean;
     has_sequences boolean;
+    has_prerequisites boolean;
 begin
     if ids is null then
         ids := case when jobs = 1 then array[nextval('evenkeel._job_id')] else evenkeel._new_ids(jobs) end;
@@ -35,8 +36,9 @@ begin
     end if;
 
     if options is not null then
-        select bool_or(j.options ? 'unique_key'), bool_or(j.options ?| '{deadline, deadline_ms}'), bool_or(j.options ? 'sequence_key')
-        into has_keys, has_deadlines, has_sequences from unnest(options) j(options);
+        select bool_or(j.options ? 'unique_key'), bool_or(j.options ?| '{deadline, deadline_ms}'), bool_or(j.options ? 'sequence_key'),
+            bool_or(j.options ?| '{after, after_finished}')
+        into has_keys, has_deadlines, has_sequences, has_prerequisites from unnest(options) j(options);
 
         if has_keys then
             select * into answers, ids, queues, kinds, group_keys, payloads, priorities, run_ats, options
@@ -47,6 +49,10 @@ begin
         end if;
         if has_deadlines then
             options := evenkeel._set_deadlines(now, ids, group_keys, run_ats, options);
+        end if;
+        if has_prerequisites then
+            perform evenkeel._stop_notifying() where not notify;
+            select * into run_ats, options from evenkeel._await_prerequisites(now, ids, run_ats, options);
         end if;
         if has_sequences then
             behind := evenkeel._join_sequences(ids, queues, group_keys, options);

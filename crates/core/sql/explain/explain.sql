@@ -19,7 +19,7 @@ begin
             'is_lapsed', coalesce(r.expires_at <= now, not evenkeel._holds_lease(w, now), true), 'is_stopping', r.cancelling)
         from evenkeel._running r left join evenkeel._worker w on w.id = r.worker_id where r.id = id;
     else
-        return query select * from evenkeel._hindrances(
+        return query select * from evenkeel._wait_reasons(id, job.options -> 'waits') union all select * from evenkeel._hindrances(
             id, evenkeel._queue_row(job.queue), job.kind, job.group_key, job.options,
             case when job.state = 'scheduled' then job.run_at end, now);
         if not found then

@@ -1,5 +1,5 @@
 -- Records how attempts ended, and returns how many it recorded. Each report names its claim, so a late
--- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, or else the error.
+-- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, the waits of one that is suspended, or else the error.
 -- `seconds` is how long each handler ran, or else that is taken to be since its claim. Reports must be sorted by id and then by claim.
 create or replace function evenkeel._finish(
     ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null
@@ -27,7 +27,7 @@ begin
             j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from ended j
     )
-    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted}'),
+    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::evenkeel._departure)
             filter (where j.options ? 'uses' or evenkeel._needs_receipt(j.started_at, j.expected, j.ran))
     into recorded, with_options, departures from ended j;

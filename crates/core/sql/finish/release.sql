@@ -5,6 +5,7 @@
 --   forgotten               the same, after the database has lost the attempt's result
 --   snoozed_group           the same, but the job is ready at once: _record_snoozes has made its group wait
 --   snoozed_resource        the same for its keys of a resource, whose name comes in place of an error
+--   suspended               the job waits as workflow/wake.sql says. The names of its waits come in place of an error
 --   output_omitted          the job succeeds, and the error says why it has no output
 -- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
 -- dead, unless it was interrupted: its worker reports that only if it never started.
@@ -15,13 +16,17 @@ declare
     now timestamptz := clock_timestamp();
     released int;
     finished_ids bigint[];
+    suspended_ids bigint[];
 begin
     with ended as (
         delete from evenkeel._running r
         using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
         -- A plain `=` would let a plan that was made for an empty table scan all of it.
         where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, case when e.ending <> 'snoozed_resource' then e.error end as error,
+        returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
+            case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb) else r.options end as next_options,
+            -- Failures count since the last step that was stored.
+            case when r.attempt > 1 and evenkeel._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
             case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
             e.ending <> 'interrupted' and evenkeel._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
     ), examined as (
@@ -33,24 +38,24 @@ begin
             select * from evenkeel._completion c where c.job_id = j.id and c.claim = j.claim limit 1
         ) c on true
     ), judged as (
-        select j.*, j.attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
+        select j.*, j.counted_attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
             case
                 when j.is_completed or j.lacks_output then 'succeeded'
                 when j.cancelling then 'cancelled'
-                when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.attempt >= j.attempts_allowed) then 'dead'
+                when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.counted_attempt >= j.attempts_allowed) then 'dead'
             end::evenkeel._final_state as final_state,
-            now + make_interval(secs => coalesce(j.delay, case
-                when j.ending = 'failed' then evenkeel._backoff(j.attempt)
+            case when j.ending = 'suspended' then evenkeel._never() else now + make_interval(secs => coalesce(j.delay, case
+                when j.ending = 'failed' then evenkeel._backoff(j.counted_attempt)
                 -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
                 when j.ending = 'lost' and j.rescues > 0 then evenkeel._backoff(j.rescues + 1)
                 else 0
-            end)) as next_run_at
+            end)) end as next_run_at
         from examined j
     ), completions as (
         delete from evenkeel._completion c where c.job_id = any(array(select j.id from judged j where j.is_completed))
     ), failures as (
         insert into evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash)
-        select j.id, j.claim, now, j.attempt,
+        select j.id, j.claim, now, j.counted_attempt,
             case when not e.is_long then told.error end, case when e.is_long then evenkeel._store_error(told.error) end
         from judged j, lateral (
             select case
@@ -68,7 +73,7 @@ begin
         select j.started_at, now, j.final_state, j.completed_output,
             j.id, j.created_at, j.run_at,
             case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
-            j.attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
+            j.counted_attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is not null
     ), ready as (
         insert into evenkeel._ready (
@@ -80,7 +85,7 @@ begin
     ), scheduled as (
         insert into evenkeel._scheduled (
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.id, j.created_at, j.next_run_at, j.options, j.attempts_used, j.rescued, j.priority,
+        select j.id, j.created_at, j.next_run_at, j.next_options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at > now
     ), announced as materialized (
@@ -89,9 +94,13 @@ begin
             evenkeel._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
         from judged j group by j.queue
     )
-    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null)
-    into released, finished_ids from announced a;
+    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null),
+        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended')
+    into released, finished_ids, suspended_ids from announced a;
 
+    if suspended_ids <> '{}' then
+        perform evenkeel._begin_suspensions(suspended_ids);
+    end if;
     if finished_ids <> '{}' then
         perform evenkeel._ended(finished_ids);
     end if;

@@ -1,12 +1,17 @@
 -- Applies an action to jobs whose rows the caller has locked, and returns the ids of those that it changed.
 create or replace function evenkeel._change(action text, job_ids bigint[]) returns bigint[]
 language plpgsql as $$
+declare
+    began_at timestamptz := clock_timestamp();
+    changed bigint[];
 begin
     perform evenkeel._commit_durably();
     case action
-        when 'cancel' then return evenkeel._cancel(job_ids);
-        when 'retry' then return evenkeel._retry(job_ids);
-        when 'run_now' then return evenkeel._run_now(job_ids);
-        when 'delete' then return evenkeel._delete(job_ids);
+        when 'cancel' then changed := evenkeel._cancel(job_ids);
+        when 'retry' then changed := evenkeel._retry(job_ids);
+        when 'run_now' then changed := evenkeel._run_now(job_ids);
+        when 'delete' then changed := evenkeel._delete(job_ids);
     end case;
+    perform evenkeel._run_own_errands(began_at);
+    return changed;
 end $$;

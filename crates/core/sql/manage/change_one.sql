@@ -12,7 +12,7 @@ begin
             return;
         end if;
         case state
-            when 'scheduled' then
+            when 'scheduled', 'suspended' then
                 perform from evenkeel._scheduled j where j.id = any(array[job_id]) for update;
             when 'ready' then
                 perform from evenkeel._ready j where j.ctid = (select r.place from evenkeel._ready_row(job_id) r) for update;

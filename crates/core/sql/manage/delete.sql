@@ -14,6 +14,7 @@ begin
     )
     select array_agg(stopping.id) into marked from stopping;
 
+    perform evenkeel._delete_trees(array(select unnest(job_ids) except select r.id from evenkeel._running r where r.id = any(job_ids)));
     perform evenkeel._cancel(job_ids);
     return marked || evenkeel._forget(job_ids);
 end $$;

@@ -27,12 +27,13 @@ declare
         and (($5).kinds is null or kind = any(($5).kinds))
         and (($5).states is null or state = any(($5).states))
         and (($5).sequence_keys is null or options ->> 'sequence_key' = any(($5).sequence_keys))
+        and (($5).parent_id is null or options -> 'parent' = to_jsonb(($5).parent_id))
         and (($5).created_since is null or created_at >= ($5).created_since)
         and (($5).created_before is null or created_at < ($5).created_before)
         and (($5).finished_since is null or finished_at >= ($5).finished_since)
         and (($5).finished_before is null or finished_at < ($5).finished_before)
         $query$;
-    states text[] := coalesce(filter.states, '{scheduled,ready,running,succeeded,dead,cancelled}');
+    states text[] := coalesce(filter.states, '{scheduled,suspended,ready,running,succeeded,dead,cancelled}');
     source text;
     walked text[] := '{}';
     shortlist bigint[];
@@ -41,10 +42,16 @@ declare
     payloads refcursor;
     last_read bigint;
 begin
+    if filter.parent_id is not null and filter.ids is null then
+        listed := array(select c.id from evenkeel._children_of(filter.parent_id) c where c.id between low and high);
+        filter.ids := '{}';
+    end if;
+
     -- Each table that can hold a match is walked in the order of ids, unless it has a shortlist.
     for source in
         select distinct case
             when state in ('scheduled', 'ready', 'running') then state
+            when state = 'suspended' then 'scheduled'
             when 'succeeded' = any(states) then 'finished'
             else 'unsuccessful'
         end

@@ -18,5 +18,6 @@ begin
     select array_agg(distinct f.error_hash) into error_hashes from deleted f where f.error_hash is not null;
     perform evenkeel._delete_unused_errors(error_hashes) where error_hashes is not null;
     delete from evenkeel._progress p where p.job_id = any(forgotten);
+    perform evenkeel._forget_workflows(forgotten) where forgotten <> '{}';
     return forgotten;
 end $$;

@@ -5,6 +5,7 @@ declare
     deleted bigint[] := array(select j.id from evenkeel._finished j where j.id = any(job_ids) and j.options ? 'deleted');
 begin
     if deleted <> '{}' then
+        perform evenkeel._delete_trees(deleted);
         perform evenkeel._forget(deleted);
     end if;
 end $$;

@@ -8,9 +8,9 @@ begin
             'state', j.state, 'priority', j.priority, 'attempt', j.attempt, 'max_attempts', j.max_attempts,
             'worker', j.worker, 'stopping', j.is_stopping, 'uses', coalesce(j.uses, '[]'),
             'payload', j.payload::text, 'output', j.output::text, 'output_error', j.output_error,
-            'progress', j.progress::text,
+            'progress', j.progress::text, 'parent', j.parent_id,
             'created_at', (extract(epoch from j.created_at) * 1e6)::bigint,
-            'run_at', (extract(epoch from j.run_at) * 1e6)::bigint,
+            'run_at', (extract(epoch from coalesce(j.run_at, j.created_at)) * 1e6)::bigint,
             'started_at', (extract(epoch from j.started_at) * 1e6)::bigint,
             'finished_at', (extract(epoch from j.finished_at) * 1e6)::bigint,
             'failures', array(

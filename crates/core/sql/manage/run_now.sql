@@ -8,7 +8,8 @@ declare
     queues text[];
 begin
     with hastened as (
-        update evenkeel._scheduled j set run_at = least(j.run_at, now) where j.id = any(job_ids) returning j.id, j.queue
+        update evenkeel._scheduled j set run_at = least(j.run_at, now)
+        where j.id = any(job_ids) and not evenkeel._is_suspended(j.options) returning j.id, j.queue
     )
     select coalesce(array_agg(j.id), '{}'), array_agg(distinct j.queue) into due, queues from hastened j;
 

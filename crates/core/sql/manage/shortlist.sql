@@ -32,11 +32,16 @@ begin
         ids := array(
             select j.id
             from evenkeel._finished_queues() q(name), unnest(enum_range(null::evenkeel._final_state)) s(state), lateral (
-                select f.id from evenkeel._finished f
+                (select f.id from evenkeel._finished f
                 where f.queue = q.name and f.state = s.state
                     and f.finished_at >= coalesce(filter.finished_since, '-infinity')
                     and f.finished_at < coalesce(filter.finished_before, 'infinity')
-                order by f.finished_at limit too_many
+                order by f.finished_at limit too_many)
+                union all
+                -- Children that are kept only for their parents.
+                (select f.id from evenkeel._finished f
+                where filter.finished_since is not null and f.queue = q.name and f.state = s.state and f.finished_at <= '-infinity'
+                order by f.finished_at limit too_many)
             ) j
             where (filter.queues is null or q.name = any(filter.queues))
                 and (filter.states is null or s.state::text = any(filter.states))

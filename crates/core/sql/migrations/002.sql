@@ -438,6 +438,75 @@ end $$;
 drop function if exists evenkeel._census, evenkeel._queue_demand, evenkeel._queue_info, evenkeel._queue_names;
 
 
+-- Workflows ===========================================================================================================
+-- workflow/wake.sql says how these are used.
+
+-- A handler's stored step, or a wait. The kinds are 'step', 'sleep', 'signal', 'children', and 'after' for a job's prerequisites.
+create table evenkeel._step (
+    job_id bigint not null,
+    -- The claim that stored it.
+    claim bigint,
+    began_at timestamptz not null,
+    -- For a wait, when the handler was told that it is over.
+    ended_at timestamptz,
+    -- The end of a sleep, the timeout of a signal, or the time of its own that a job with prerequisites has.
+    until timestamptz,
+    edges int,
+    name text collate "C" not null,
+    kind text collate "C" not null,
+    value json,
+    primary key (job_id, name)
+);
+
+create table evenkeel._signal (
+    job_id bigint not null,
+    name text collate "C" not null,
+    sent_at timestamptz not null,
+    -- Null if the wait for it has timed out.
+    value json,
+    primary key (job_id, name)
+);
+
+-- Those from 'dead' on are failures.
+create type evenkeel._edge_state as enum ('open', 'succeeded', 'dead', 'cancelled', 'deleted');
+
+create table evenkeel._edge (
+    job_id bigint not null,
+    target_id bigint not null,
+    -- Null while it is open.
+    ended_at timestamptz,
+    state evenkeel._edge_state not null,
+    place int not null,
+    is_child boolean not null,
+    -- The job is dead unless the target succeeds.
+    is_required boolean not null,
+    step text collate "C" not null,
+    output json,
+    error text,
+    primary key (job_id, step, state, place)
+) with (autovacuum_vacuum_scale_factor = 0.05);
+create index _edge_by_target on evenkeel._edge (target_id);
+
+create table evenkeel._errand (
+    job_id bigint not null,
+    due_at timestamptz not null,
+    added_by xid8 not null default pg_current_xact_id(),
+    action text collate "C" not null,
+    group_key text collate "C" not null
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_index_cleanup = on, vacuum_truncate = off);
+create index _errand_by_job on evenkeel._errand (job_id);
+create index _errand_by_time on evenkeel._errand (due_at);
+create index _errand_by_slot on evenkeel._errand (evenkeel._due_slot(due_at, group_key), due_at)
+    where evenkeel._due_slot(due_at, group_key) is not null;
+alter table evenkeel._errand replica identity full;
+
+-- When a child finished, while it is kept only for its parent. See workflow/retention.sql.
+alter table evenkeel._finished add kept_finished_at timestamptz;
+
+alter type evenkeel._filter add attribute parent_id bigint;
+alter type evenkeel._group_info add attribute suspended bigint;
+drop function if exists evenkeel._scheduled_in;
+
 -- The version =========================================================================================================
 
 -- A dump of the schema alone loses the rows, and keeps the defaults.

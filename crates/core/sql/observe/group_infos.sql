@@ -12,7 +12,7 @@ declare
     outlook record := evenkeel._outlook(q, now);
 begin
     return query
-    select g.group_key, g.tier, least(scheduled.jobs, cap), least(ready.jobs, cap), g.running::bigint,
+    select g.group_key, g.tier, least(scheduled.jobs - scheduled.suspended, cap), least(ready.jobs, cap), g.running::bigint,
         greatest(date_part('epoch', now - least(ready.oldest, (
             -- The cap may have left some lanes unread.
             select min((select j.run_at from evenkeel._ready j where j.ctid = head.place))
@@ -20,11 +20,12 @@ begin
             where ready.jobs > cap))), 0),
         least(wanted.jobs, cap),
         array_remove(array[
-            case when scheduled.jobs > cap then 'scheduled' end, case when ready.jobs > cap then 'ready' end,
+            case when scheduled.jobs > cap then 'scheduled' end, case when scheduled.jobs > cap and scheduled.suspended > 0 then 'suspended' end,
+            case when ready.jobs > cap then 'ready' end,
             case when ready.jobs > cap then 'oldest_wait_seconds' end,
             case when wanted.jobs > cap or not (outlook.is_whole and wanted.is_whole) and wanted.jobs < least(g.room, outlook.room) then 'demand' end
         ], null),
-        g.paused, g.snoozed_until, g.throttled_until, limits.*
+        g.paused, g.snoozed_until, g.throttled_until, limits.*, least(scheduled.suspended, cap)
     from (
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
         from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
@@ -35,7 +36,7 @@ begin
         offset 0
     ) own,
     evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits,
-    lateral (select count(*) as jobs from evenkeel._scheduled_in(queue, g.group_key, cap + 1)) scheduled,
+    lateral (select count(*) as jobs, count(*) filter (where j.is_suspended) as suspended from evenkeel._scheduled_in(queue, g.group_key, cap + 1) j) scheduled,
     lateral (
         select count(*) as jobs, min(j.run_at) as oldest
         from (

@@ -32,7 +32,8 @@ begin
     end if;
     oldest_wait_seconds := greatest(date_part('epoch', now - oldest), 0);
 
-    scheduled := (select count(*) from (select from evenkeel._scheduled j where j.queue = q.name order by j.run_at limit cap + 1) j);
+    scheduled := (select count(*) from (
+        select from evenkeel._scheduled j where j.queue = q.name and j.run_at < evenkeel._never() order by j.run_at limit cap + 1) j);
     running := (select count(*) from evenkeel._running j where j.queue_id = q.id);
     if scheduled + ready + running > 0 then
         wanted := evenkeel._queue_demand(queue, in_use.open);
@@ -57,6 +58,7 @@ begin
             case when scheduled > cap then 'scheduled' end, case when ready > cap then 'ready' end,
             case when succeeded > cap then 'succeeded' end, case when dead > cap then 'dead' end,
             case when cancelled > cap then 'cancelled' end, case when ready > cap then 'oldest_wait_seconds' end,
+            case when evenkeel._count_suspended(queue, cap + 1) > cap then 'suspended' end,
             case when not wanted.is_exact then 'demand' end, case when not at_limit.is_exact then 'groups_at_limit' end
         ], null),
         q.paused, (evenkeel._admit_queue(q, now)).throttled_until,

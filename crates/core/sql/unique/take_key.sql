@@ -58,9 +58,11 @@ begin
                 where r.id = any(array[taken.job_id]) and not r.cancelling
                     and not exists (select from evenkeel._completion c where c.job_id = r.id))
             when (holder.options ->> 'deadline')::timestamptz <= clock_timestamp() then false
-            else taken.held_until = 'finished' or holder.attempt = 0
+            else taken.held_until = 'finished' or (holder.attempt = 0 and not evenkeel._has_stepped(taken.job_id, null))
         end;
         exit when not holds or holder.state is null or holder.state = 'running';
+        -- No debounce may swap the payload under stored steps.
+        exit when options ? 'debounce_ms' and evenkeel._has_stepped(taken.job_id, null);
 
         -- The weakest lock that keeps a claim off.
         if holder.state = 'ready' then

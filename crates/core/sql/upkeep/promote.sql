@@ -7,7 +7,6 @@ declare
     places tid[];
     jobs refcursor;
     job_ids bigint[];
-    promoted int;
 begin
     for queue_name in
         select q.name from unnest(queues) q(name)
@@ -23,10 +22,16 @@ begin
             from unnest(places) due(place), lateral (select * from evenkeel._scheduled s where s.ctid = due.place offset 0) j;
         job_ids := job_ids || (evenkeel._fill_batch(jobs)).ids;
     end loop;
-    if job_ids is null then
-        return 0;
-    end if;
+    return case when job_ids is null then 0 else evenkeel._make_ready(job_ids) end;
+end $$;
+call evenkeel._pin_plans('evenkeel._promote');
 
+-- Makes these scheduled jobs ready, and returns how many. The caller has locked their rows.
+create or replace function evenkeel._make_ready(job_ids bigint[]) returns int
+language plpgsql as $$
+declare
+    promoted int;
+begin
     with due as (
         delete from evenkeel._scheduled j where j.id = any(job_ids) returning j.*
     ), ready as (
@@ -42,4 +47,3 @@ begin
     select coalesce(sum(a.jobs), 0) into promoted from announced a;
     return promoted;
 end $$;
-call evenkeel._pin_plans('evenkeel._promote');

@@ -67,6 +67,11 @@ begin
 
     update evenkeel._payload p set job_id = new_id where p.job_id = old_id and p.created_at = job.created_at;
     update evenkeel._failure f set job_id = new_id where f.job_id = old_id and f.failed_at >= job.created_at;
+    update evenkeel._step s set job_id = new_id where s.job_id = old_id and s.began_at >= job.created_at;
+    update evenkeel._signal s set job_id = new_id where s.job_id = old_id and s.sent_at >= job.created_at;
+    update evenkeel._edge e set job_id = new_id where e.job_id = old_id and (select true from evenkeel._step_named(new_id, e.step));
+    update evenkeel._edge e set target_id = new_id where e.target_id = old_id and e.ended_at is null and job.options ?| '{parent,awaited}';
+    insert into evenkeel._errand select new_id, e.due_at, e.added_by, e.action, e.group_key from evenkeel._errand e where e.job_id = old_id and e.action = 'wake';
     update evenkeel._completion c set job_id = new_id where c.job_id = old_id and stage = 'running';
     update evenkeel._holding h set job_id = new_id where h.job_id = old_id and stage = 'running';
     update evenkeel._unique u set job_id = new_id

@@ -11,6 +11,7 @@ declare
     dead_ids bigint[];
     next_deadline_seconds float8;
     next_era_seconds float8;
+    errands record;
 begin
     commit;
     set transaction isolation level read committed;
@@ -45,12 +46,14 @@ begin
     next_era_seconds := evenkeel._turn_eras(queue_ids);
     commit and chain;
 
-    promoted := evenkeel._promote(queues);
+    errands := evenkeel._run_due_errands();
+    commit and chain;
+    promoted := errands.changed + evenkeel._promote(queues);
     commit and chain;
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
     from evenkeel._look(worker_id, queues);
-    next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds);
+    next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds, errands.next_seconds);
     -- The rescue may have left jobs for its next batch.
     if rescued > 0 then
         next_due_seconds := 0;

@@ -14,6 +14,7 @@ begin
     end if;
     -- An installation without workers has no other upkeep.
     has_more := (evenkeel._expire_overdue() <= 0) is true;
+    has_more := ((evenkeel._run_due_errands()).next_seconds <= 0) is true or has_more;
     has_more := evenkeel._forward_notes(batch) = batch or has_more;
 
     -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.

@@ -13,5 +13,6 @@ select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.p
     (select p.progress from evenkeel._progress p where p.job_id = j.id) as progress,
     j.options ->> 'output_error' as output_error,
     evenkeel._idempotency_key(j.id, j.created_at) as idempotency_key,
-    j.options -> 'uses' as uses
+    j.options -> 'uses' as uses,
+    (j.options -> 'parent')::bigint as parent_id
 from evenkeel._job j;
