@@ -45,6 +45,7 @@
 //! | Enqueue, also in your own transaction | [`Client::enqueue`], [`Client::enqueue_many`], [`Enqueue::on`](call::Enqueue::on) |
 //! | Give one event to several kinds of job | [`derive(Message)`](macro@Message), [`Client::publish`] |
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
+//! | Store steps; wait for a time, a signal or other jobs | [`Context::step`], [`Context::sleep`], [`Context::signal`], [`Context::children`], [`Enqueue::after`](call::Enqueue::after) |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
 //! | Set tiers, rates and weights; pause | [`Tier`], [`Client::assign_tier`], [`Rate`], [`GroupHandle::pause`] |
@@ -72,8 +73,8 @@ pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
     Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState,
     KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed,
-    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, TierHandle, Timing, Transaction, Unique, Use, Waited,
-    deadpool_postgres, migration_sql,
+    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TierHandle, Timing, Transaction, Unique,
+    Use, Waited, deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -85,8 +86,8 @@ pub use evenkeel_worker::__private;
 pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Resource, Shared, StopReason, Tier,
-    Worker, WorkerBuilder, async_trait,
+    ChildError, Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Resource, Shared,
+    StepError, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
 pub mod call {
@@ -104,10 +105,10 @@ pub mod call {
 
     pub use evenkeel_core::{
         AssignTiers, Change, ChangeLimits, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany, Erase, Fetch,
-        Finish, List, ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule,
+        Finish, List, ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule, Signal,
     };
     #[cfg(feature = "worker")]
-    pub use evenkeel_worker::Complete;
+    pub use evenkeel_worker::{Complete, CompleteStep};
 }
 
 pub mod observe {
@@ -125,7 +126,8 @@ pub mod observe {
 
     pub use evenkeel_core::{
         Explanation, Failure, Figure, Finding, GroupInfo, JobInfo, KeyInfo, LimitSource, Page, QueueInfo, Reason,
-        ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, Subscription, TierInfo, TierLimits, WorkerInfo,
+        ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, StepInfo, StepKind, Subscription, TierInfo, TierLimits,
+        WorkerInfo, WorkflowInfo,
     };
 }
 
@@ -225,6 +227,9 @@ mod manual {
 
     #[doc = include_str!("../docs/unique.md")]
     mod unique {}
+    #[cfg(feature = "testing")]
+    #[doc = include_str!("../docs/workflows.md")]
+    mod workflows {}
 
     #[doc = include_str!("../docs/running-once.md")]
     mod running_once {}

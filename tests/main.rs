@@ -20,3 +20,4 @@ mod surface;
 mod topics;
 mod unique;
 mod views;
+mod workflows;

@@ -110,7 +110,8 @@ async fn a_producer_enqueues_in_every_way_and_does_nothing_else_before_and_after
     assert_eq!(producer.value::<Vec<String>>(usable).await, ["_migration"]);
     let with_owners_rights = "select array(
         select proname::text from pg_proc where pronamespace = 'evenkeel'::regnamespace and prosecdef order by 1)";
-    let expected = ["_advance_ids", "_fan_out", "_insert", "_new_ids", "_raise_claim_tokens", "_repair_ids"];
+    let expected =
+        ["_advance_ids", "_fan_out", "_insert", "_new_ids", "_raise_claim_tokens", "_repair_ids", "_send_signal"];
     assert_eq!(producer.value::<Vec<String>>(with_owners_rights).await, expected);
     for sql in ["table evenkeel.jobs", "select evenkeel.explain(1)", "select evenkeel.groups('main')"] {
         assert_denied(&producer, sql).await;

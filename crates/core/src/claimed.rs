@@ -56,10 +56,14 @@ impl Claimed {
     }
 }
 
+/// The message of `_raise_stale_claim` is all that every driver passes on.
+pub(crate) fn is_stale(id: JobId, error: &Error) -> bool {
+    error.to_string().contains(&format!("the claim on job {id} is stale"))
+}
+
 /// Explains the error of a statement that was to end a job inside the caller's transaction.
 pub(crate) fn unfinished(id: JobId, error: Error) -> Error {
-    // The message of `_raise_stale_claim` is all that every driver passes on.
-    if !error.to_string().contains(&format!("the claim on job {id} is stale")) {
+    if !is_stale(id, &error) {
         return error.while_trying(format_args!("complete job {id}"));
     }
     let message = format!(

@@ -48,6 +48,8 @@ pub enum ErrorKind {
     StaleClaim,
     /// A worker could not start, or could not go on.
     Worker,
+    /// A child of the job died, or was cancelled or deleted.
+    ChildFailed,
 }
 
 impl Error {

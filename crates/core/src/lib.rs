@@ -33,6 +33,7 @@ mod transaction;
 mod unique;
 mod uses;
 mod validate;
+mod workflow;
 
 pub use client::{Client, ClientBuilder};
 pub use connect::{Credentials, Login};
@@ -66,3 +67,4 @@ pub use topic::{Message, Publish, Subscription};
 pub use transaction::{Param, Transaction};
 pub use unique::Unique;
 pub use uses::{Cost, Use};
+pub use workflow::{Signal, Signalled, StepInfo, StepKind, WorkflowInfo};

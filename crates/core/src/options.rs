@@ -6,7 +6,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Error, Kind, Unique, Use, validate};
+use crate::{Error, JobId, Kind, Unique, Use, validate};
 
 /// What only some jobs have, as the column `options` stores it. A name that is stored can never change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,18 @@ pub struct Options {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<Use>,
 
+    /// The job whose handler enqueued this one as a child.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<JobId>,
+    /// The jobs that must succeed first. The insert turns them into edges.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<JobId>,
+    /// The same for those that must only finish.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after_finished: Vec<JobId>,
+    /// The names of the waits on which the job is suspended. It is empty once the job has been woken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits: Option<Vec<String>>,
     /// The job whose death this one follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dead_job: Option<crate::DeadJob>,

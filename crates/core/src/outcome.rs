@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,11 @@ pub enum Ending {
         /// For how long.
         delay: Duration,
     },
+    /// The job waits until one of its waits is over, and the attempt is not used.
+    Suspended {
+        /// Their names, as JSON.
+        waits: String,
+    },
     /// The worker stopped the handler, or never started it. The attempt is not used.
     Interrupted,
     /// The job lacks keys that its type gives it, and waits again with them. It never started, and the attempt is not used.
@@ -166,7 +171,9 @@ impl Outcome {
             Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => OutcomeKind::Succeeded,
             Ending::Failed { .. } => OutcomeKind::Failed,
             Ending::GaveUp { .. } => OutcomeKind::GaveUp,
-            Ending::Snoozed { .. } | Ending::Interrupted | Ending::PutBack { .. } => OutcomeKind::Snoozed,
+            Ending::Snoozed { .. } | Ending::Suspended { .. } | Ending::Interrupted | Ending::PutBack { .. } => {
+                OutcomeKind::Snoozed
+            }
             Ending::SnoozedGroup { .. } => OutcomeKind::SnoozedGroup,
             Ending::SnoozedResource { .. } => OutcomeKind::SnoozedResource,
         }
@@ -216,17 +223,19 @@ impl Ending {
             Self::Snoozed { .. } => "snoozed",
             Self::SnoozedGroup { .. } => "snoozed_group",
             Self::SnoozedResource { .. } => "snoozed_resource",
+            Self::Suspended { .. } => "suspended",
             Self::Interrupted => "interrupted",
             Self::PutBack { .. } => "put_back",
         }
     }
 
-    /// The output, the error, the keys or the resource.
+    /// The output, the error, the keys, the resource or the waits.
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::Succeeded { output } => output.as_deref(),
             Self::Failed { error, .. } | Self::GaveUp { error } | Self::OutputOmitted { reason: error } => Some(error),
             Self::PutBack { keys } => Some(keys),
+            Self::Suspended { waits } => Some(waits),
             Self::SnoozedResource { resource, .. } => Some(resource),
             Self::Snoozed { .. } | Self::SnoozedGroup { .. } | Self::Interrupted => None,
         }
@@ -249,6 +258,11 @@ impl From<Outcome> for Ending {
     fn from(outcome: Outcome) -> Self {
         outcome.0
     }
+}
+
+/// What a worker puts in the place of a handler's outcome, once all that the handler does is wait.
+pub fn suspension(waits: &BTreeSet<String>) -> Outcome {
+    Outcome(Ending::Suspended { waits: serde_json::json!(waits).to_string() })
 }
 
 fn storable(error: impl Into<BoxError>) -> String {

@@ -1,7 +1,8 @@
 //! What the forms do. The page's address says to what, and the form says which change.
 
 use axum::http::StatusCode;
-use evenkeel_core::{Cancellation, ChangeLimits, JobHandle, JobState, Limit, Rate};
+use evenkeel_core::{Cancellation, ChangeLimits, JobHandle, JobState, Limit, Rate, Signalled};
+use serde_json::value::RawValue;
 
 use crate::{
     bulk::Tally,
@@ -42,6 +43,7 @@ pub(crate) fn notice(code: &str) -> Option<String> {
         "due" => "The job is due, and starts in its turn.",
         "cancelled" => "The job is cancelled.",
         "stopping" => "The job's handler is being stopped. It keeps its slot until then, and may yet succeed.",
+        "signalled" => "The signal is sent.",
         "begun" => "The change has begun.",
         _ => return Tally::from_code(code).map(Tally::sentences),
     };
@@ -61,6 +63,7 @@ pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params
             let key = client.resource(params.require("resource")?).key(params.require("key")?);
             change_limits(key.change(), action, form).await
         }
+        Page::Job if action == "signal" => signal(client.job(params.job_id("id")?), form).await,
         Page::Job => change_job(client.job(params.job_id("id")?), action).await,
         Page::Jobs => {
             params.require("state")?;
@@ -119,6 +122,19 @@ async fn change_job(job: JobHandle, action: &str) -> Result<Done, Fault> {
         (_, Some(_)) => Err(Fault::new(StatusCode::CONFLICT, scope)),
         (_, None) => Err(Fault::new(StatusCode::CONFLICT, "there is no such job, or no longer")),
     }
+}
+
+async fn signal(job: JobHandle, form: &Params) -> Result<Done, Fault> {
+    let value = serde_json::from_str::<&RawValue>(form.get("value").unwrap_or("null"))
+        .map_err(|error| Fault::invalid(format!(r#"the value is not JSON like true or "yes": {error}"#)))?;
+    let refusal = match job.signal(form.require("name")?, value).await? {
+        Signalled::Delivered => return Ok(Done::One("signalled")),
+        Signalled::Duplicate => "the job already has a signal of that name",
+        Signalled::TimedOut => "the job's wait for that signal has timed out",
+        Signalled::NotFound => "there is no such job, or no longer",
+        _ => "the job has already finished",
+    };
+    Err(Fault::new(StatusCode::CONFLICT, refusal))
 }
 
 fn limit(form: &Params) -> Result<Limit, Fault> {

@@ -58,9 +58,9 @@ impl Context {
         self.0.job.uses()
     }
 
-    /// The number of this attempt, from 1.
+    /// The number of this attempt, from 1. It is 1 again once the attempt has stored a [step](Self::step) or begun a wait.
     pub fn attempt(&self) -> u32 {
-        self.0.job.attempt
+        self.0.number()
     }
 
     /// The number of the attempt after which the job is dead.

@@ -18,6 +18,7 @@ use crate::{
     lease::Lease,
     process::Process,
     telemetry::{GroupGauges, Rollups},
+    workflow::StepWriter,
 };
 
 pub(crate) struct Installation {
@@ -27,6 +28,7 @@ pub(crate) struct Installation {
     pub(crate) lease: Arc<Lease>,
     pub(crate) running: Arc<Running>,
     pub(crate) inquiries: Inquiries,
+    pub(crate) steps: Arc<StepWriter>,
     pub(crate) rollups: Rollups,
     pub(crate) group_gauges: GroupGauges,
     /// The latest call to claim or report failed.
@@ -47,6 +49,7 @@ impl Installation {
             schedules: DeclaredSchedules::new(schedules)?,
             running: Arc::default(),
             inquiries: Inquiries::new(for_inquiries, process.outage("completion")),
+            steps: StepWriter::new(client.clone()),
             rollups: Rollups::new(queues),
             claims_fail: AtomicBool::new(false),
             id_has_collided: Notify::new(),

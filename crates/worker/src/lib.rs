@@ -29,6 +29,7 @@ mod telemetry;
 pub mod testing;
 mod upkeep;
 mod worker;
+mod workflow;
 
 pub use async_trait::async_trait;
 pub use builder::WorkerBuilder;
@@ -43,3 +44,4 @@ pub use queue::{Queue, Tier};
 pub use resource::Resource;
 pub use telemetry::{GroupMetrics, HISTOGRAM_BUCKETS};
 pub use worker::Worker;
+pub use workflow::{ChildError, CompleteStep, StepError};

@@ -21,6 +21,7 @@ pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
         .add("Paused", if group.is_paused() { "yes" } else { "no" })
         .add_some("Snoozed until", group.snoozed_until().map(text::time))
         .add("Jobs", format!("{} scheduled, {} ready, {} running", group.scheduled(), group.ready(), group.running()))
+        .add_some("Suspended", Some(group.suspended()).filter(|jobs| jobs.get() > 0))
         .add("Oldest wait", text::wait(group.oldest_wait()))
         .add("Concurrency", text::setting(group.concurrency(), identity))
         .add("Rate", text::setting(group.rate(), identity))
@@ -53,6 +54,7 @@ pub(super) fn to_json(queue: &str, group: &GroupInfo) -> Value {
         "paused": group.is_paused(),
         "jobs": {
             "scheduled": json::figure(group.scheduled()),
+            "suspended": json::figure(group.suspended()),
             "ready": json::figure(group.ready()),
             "running": { "value": group.running(), "exact": true },
         },

@@ -59,6 +59,18 @@ impl Args {
         done.map_or(Ok(()), |done| done.report(app, action))
     }
 
+    pub(super) async fn retry_from(self, app: &App, step: &str) -> Result {
+        let (&[id], true) = (&self.ids[..], self.filter.is_empty()) else {
+            return Err(Failure::usage("--from-step is for one job: give its id, and no filter"));
+        };
+        if self.consent.dry_run {
+            return self.run(app, Action::Retry).await;
+        }
+        let mut done = Done { matched: 1, ..Done::default() };
+        done.count(app, id, app.client.job(id).retry().from_step(step).await?, false).await?;
+        done.report(app, Action::Retry)
+    }
+
     /// `None` after a dry run.
     async fn by_id(self, app: &App, action: Action) -> Result<Option<Done>> {
         let ids: Vec<_> = self.ids.iter().copied().sorted().dedup().collect();
@@ -165,10 +177,14 @@ impl Done {
             Action::Retry => (job.retry().await?, false),
             Action::RunNow => (job.run_now().await?, false),
         };
+        self.count(app, id, is_changed, is_stopping).await
+    }
+
+    async fn count(&mut self, app: &App, id: JobId, is_changed: bool, is_stopping: bool) -> Result {
         if is_changed || is_stopping {
             self.changed += 1;
             self.stopping += u64::from(is_stopping);
-        } else if job.get().await?.is_some() {
+        } else if app.client.job(id).get().await?.is_some() {
             self.unchanged.push(id);
         } else {
             self.not_found.push(id);

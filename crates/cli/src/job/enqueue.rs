@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use evenkeel_core::{Enqueued, NewJob, deadpool_postgres::tokio_postgres::IsolationLevel};
+use evenkeel_core::{Enqueued, JobId, NewJob, deadpool_postgres::tokio_postgres::IsolationLevel};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -41,6 +41,12 @@ pub(crate) struct Args {
     /// Start no attempt after this time
     #[arg(long, value_parser = parse::future, value_name = "TIME")]
     deadline: Option<SystemTime>,
+    /// Start it when these jobs have succeeded: an id, or several with commas
+    #[arg(long, value_parser = parse::job_id, value_delimiter = ',', value_name = "ID")]
+    after: Vec<JobId>,
+    /// Start it when these jobs have finished, however they end
+    #[arg(long, value_parser = parse::job_id, value_delimiter = ',', value_name = "ID")]
+    after_finished: Vec<JobId>,
 }
 
 #[derive(Serialize)]
@@ -80,6 +86,7 @@ impl Args {
 
     pub(super) fn job(&self, queue: &str, kind: &str, payload: &str, uses: Option<&Uses>) -> NewJob {
         let job = self.run_at.into_iter().fold(self.options.job_in(queue, kind, payload, uses), NewJob::run_at);
+        let job = job.after(self.after.iter().copied()).after_finished(self.after_finished.iter().copied());
         self.deadline.into_iter().fold(job, NewJob::deadline)
     }
 

@@ -1,6 +1,6 @@
 use std::time::SystemTime;
 
-use evenkeel_core::{JobFilter, JobState};
+use evenkeel_core::{JobFilter, JobId, JobState};
 use serde_json::value::RawValue;
 
 use crate::{
@@ -29,7 +29,10 @@ pub(super) struct Filter {
     /// With this sequence key
     #[arg(long, value_parser = parse::key, value_name = "KEY")]
     sequence: Vec<String>,
-    /// Scheduled, ready, running, succeeded, dead or cancelled, or several with commas
+    /// The children of this job
+    #[arg(long, value_parser = parse::job_id, value_name = "ID")]
+    parent: Option<JobId>,
+    /// Scheduled, suspended, ready, running, succeeded, dead or cancelled, or several with commas
     #[arg(long, short, value_delimiter = ',')]
     state: Vec<JobState>,
     /// Enqueued at this time or later, such as `2h ago`, `yesterday` or `2031-05-17 03:00`
@@ -66,6 +69,7 @@ impl Filter {
         jobs = self.kind.iter().fold(jobs, JobFilter::kind);
         jobs = self.group.iter().fold(jobs, JobFilter::group);
         jobs = self.sequence.iter().fold(jobs, JobFilter::sequence);
+        jobs = self.parent.into_iter().fold(jobs, JobFilter::parent);
         jobs = self.state.iter().copied().fold(jobs, JobFilter::state);
         jobs = self.created_since.into_iter().fold(jobs, JobFilter::created_since);
         jobs = self.created_before.into_iter().fold(jobs, JobFilter::created_before);

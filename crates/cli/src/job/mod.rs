@@ -6,6 +6,7 @@ mod filter;
 mod lines;
 mod list;
 mod options;
+mod signal;
 mod uses;
 mod view;
 mod why;
@@ -27,7 +28,7 @@ use crate::{
 pub(crate) enum Command {
     /// List the jobs that match, newest first
     List(list::Args),
-    /// Show a job with its payload, its failures and why it waits
+    /// Show a job with its payload, its steps, its failures and why it waits
     Show {
         /// The job's id
         #[arg(value_parser = parse::job_id)]
@@ -41,10 +42,18 @@ pub(crate) enum Command {
     },
     /// Add one job, or JSON Lines of them: all or none
     Enqueue(enqueue::Args),
+    /// Send a job a signal, which its handler waits for or may ask for later
+    Signal(signal::Args),
     /// Cancel jobs that have not finished, and stop their handlers
     Cancel(change::Args),
     /// Make dead or cancelled jobs ready again, with all their attempts
-    Retry(change::Args),
+    Retry {
+        #[command(flatten)]
+        jobs: change::Args,
+        /// Forget this step of one job, and all that it stored after it
+        #[arg(long, value_name = "NAME", help_heading = None)]
+        from_step: Option<String>,
+    },
     /// End the delay, backoff or snooze of scheduled jobs
     RunNow(change::Args),
     /// Delete jobs with their history, and stop their handlers
@@ -57,7 +66,7 @@ impl Command {
             Self::List(args) => args.run(app).await,
             Self::Show { id } => {
                 let (job, why) = explained(app, id).await?;
-                view::show(app, &job, &why)
+                view::show(app, &job, &app.client.job(id).workflow().await?, &why)
             }
             Self::Why { id } => {
                 let (job, why) = explained(app, id).await?;
@@ -72,7 +81,9 @@ impl Command {
             }
             Self::Enqueue(args) => args.run(app).await,
             Self::Cancel(args) => args.run(app, Action::Cancel).await,
-            Self::Retry(args) => args.run(app, Action::Retry).await,
+            Self::Retry { jobs, from_step: None } => jobs.run(app, Action::Retry).await,
+            Self::Retry { jobs, from_step: Some(step) } => jobs.retry_from(app, &step).await,
+            Self::Signal(args) => args.run(app).await,
             Self::RunNow(args) => args.run(app, Action::RunNow).await,
             Self::Delete(args) => args.run(app, Action::Delete).await,
         }

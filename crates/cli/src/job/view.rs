@@ -1,4 +1,8 @@
-use evenkeel_core::{Failure, JobInfo};
+use std::time::SystemTime;
+
+use evenkeel_core::{Failure, JobInfo, JobState, StepInfo, WorkflowInfo};
+use evenkeel_duration::rounded;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -9,6 +13,7 @@ use crate::{
     output::{Details, json, text},
 };
 
+const MOST_STEPS: usize = 30;
 const MOST_FAILURES: usize = 10;
 const MOST_LINES_OF_AN_ERROR: usize = 20;
 
@@ -36,6 +41,7 @@ impl<'a> Shown<'a> {
             "group": job.group(),
             "sequence": job.sequence(),
             "uses": job.uses(),
+            "parent": job.parent(),
             "priority": job.priority(),
             "attempt": job.attempt(),
             "max_attempts": job.max_attempts(),
@@ -43,7 +49,7 @@ impl<'a> Shown<'a> {
             "stopping": job.is_stopping(),
             "output_error": job.output_error(),
             "created_at": json::time(job.created_at()),
-            "run_at": json::time(job.run_at()),
+            "run_at": json::time(due_at(job)),
             "started_at": json::time(job.started_at()),
             "finished_at": json::time(job.finished_at()),
             "failures": job.failures().iter().map(failure).collect::<Value>(),
@@ -53,9 +59,14 @@ impl<'a> Shown<'a> {
     }
 }
 
-pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
+pub(super) fn show(app: &App, job: &JobInfo, workflow: &WorkflowInfo, why: &Why) -> Result {
     let mut shown = Shown::new(job)?;
     shown.fields["reasons"] = json!(why.reasons);
+    shown.fields["steps"] = workflow.steps().iter().map(step_to_json).collect();
+    let children = JobState::ALL.iter().map(|&state| (state.as_str(), workflow.children(state)));
+    shown.fields["children"] = children.clone().map(|(state, jobs)| (state, json::figure(jobs))).collect();
+    let children =
+        children.filter(|(_, jobs)| jobs.get() > 0).map(|(state, jobs)| format!("{jobs} {state}")).join(", ");
     let one_line = |json: &RawValue| text::harmless_json(json.get());
     let mut details = Details::default();
     details
@@ -66,17 +77,20 @@ pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
         .add_some("Group", job.group())
         .add_some("Sequence", job.sequence())
         .add_all("Uses", job.uses())
+        .add_some("Parent", job.parent())
+        .add_some("Children", Some(children).filter(|children| !children.is_empty()))
         .add("Priority", job.priority())
         .add("Attempts", attempts(job))
         .add_some("Worker", job.worker())
         .add("Created", text::time(job.created_at()))
-        .add("Due", text::time(job.run_at()))
+        .add_some("Due", due_at(job).map(text::time))
         .add_some("Started", job.started_at().map(text::time))
         .add_some("Finished", job.finished_at().map(text::time))
         .add("Payload", one_line(shown.payload))
         .add_some("Progress", shown.progress.map(one_line))
         .add_some("Output", shown.output.map(one_line))
         .add_some("Output", job.output_error().map(|reason| format!("not stored: {reason}")));
+    add_steps(&mut details, job, workflow.steps());
     add_failures(&mut details, job.failures());
     why.add_to(&mut details);
     app.output.show(&shown, details)
@@ -84,6 +98,35 @@ pub(super) fn show(app: &App, job: &JobInfo, why: &Why) -> Result {
 
 pub(super) fn attempts(job: &JobInfo) -> String {
     job.max_attempts().map_or_else(|| job.attempt().to_string(), |most| format!("{}/{most}", job.attempt()))
+}
+
+fn due_at(job: &JobInfo) -> Option<SystemTime> {
+    (job.state() != JobState::Suspended).then(|| job.run_at())
+}
+
+fn step_to_json(step: &StepInfo) -> Value {
+    json!({
+        "name": step.name(),
+        "kind": step.kind().as_str(),
+        "began_at": json::time(step.began_at()),
+        "ended_at": json::time(step.ended_at()),
+        "until": json::time(step.until()),
+        "jobs": step.jobs(),
+        "timed_out": step.has_timed_out(),
+        "preview": step.preview(),
+    })
+}
+
+/// Each with when it began, counted from the job's enqueue, and how long it took.
+fn add_steps(details: &mut Details, job: &JobInfo, steps: &[StepInfo]) {
+    let (earlier, latest) = steps.split_at(steps.len().saturating_sub(MOST_STEPS));
+    let between = |from, to: SystemTime| rounded(to.duration_since(from).unwrap_or_default());
+    let lines = latest.iter().map(|step| {
+        let took = step.ended_at().map_or_else(|| "open".to_owned(), |end| between(step.began_at(), end));
+        format!("+{:<8} {took:<8} {step}", between(job.created_at(), step.began_at()))
+    });
+    let left_out = (!earlier.is_empty()).then(|| format!("{} earlier, which --json shows", earlier.len()));
+    details.add_all("Steps", left_out.into_iter().chain(lines));
 }
 
 fn add_failures(details: &mut Details, failures: &[Failure]) {

@@ -51,6 +51,16 @@ impl Cause {
             Reason::Finished { state: JobState::Succeeded, .. } => ("finished", None),
             Reason::Finished { .. } => ("finished", on_job("job retry", job.id())),
             Reason::Running { .. } => ("running", None),
+            Reason::Sleeping { .. } => ("sleeping", None),
+            Reason::AwaitingSignal { name, .. } => {
+                ("awaiting_signal", Some(app.command("job signal", &[&job.id().to_string(), name], "VALUE")))
+            }
+            Reason::AwaitingChildren { .. } => {
+                ("awaiting_children", Some(app.command("job list", &[], &format!("--parent {}", job.id()))))
+            }
+            Reason::AwaitingPrerequisites { jobs, .. } => {
+                ("awaiting_prerequisites", jobs.first().and_then(|first| on_job("job why", *first)))
+            }
             Reason::PastDeadline { .. } => ("past_deadline", None),
             Reason::NotDue { .. } => ("not_due", on_job("job run-now", job.id())),
             Reason::Suspect { .. } => ("suspect", None),

@@ -62,6 +62,8 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
     let (named, more) = queue.unserved_kinds().split_at(queue.unserved_kinds().len().min(MOST_KINDS_NAMED));
     let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
     let unserved = format!("no worker for {}{more}", named.join(", "));
+    let suspended = queue.jobs(JobState::Suspended);
+    let suspended_words = format!("{suspended} suspended");
     let is_held = ready > 0 && queue.demand().get() == 0 && at_limit.get() == 0 && !queue.is_paused();
     text::remarks([
         (queue.is_paused(), "paused"),
@@ -71,6 +73,7 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
         (at_limit.get() > 0, at_limit_words.as_str()),
         (queue.workers() > 0 && !queue.unserved_kinds().is_empty(), unserved.as_str()),
         (is_held, "all held back: see `group list --waiting`"),
+        (suspended.get() > 0, suspended_words.as_str()),
     ])
 }
 

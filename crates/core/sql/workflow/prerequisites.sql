@@ -1,4 +1,4 @@
--- What is wrong with the ids of a job's prerequisites, or null. The limit is that of workflow/limits.rs.
+-- What is wrong with the ids of a job's prerequisites, or null. The limit is that of workflow/mod.rs.
 create or replace function evenkeel._prerequisites_fault(after bigint[], after_finished bigint[]) returns text
 language sql immutable as $$
     select case

@@ -1,5 +1,6 @@
 -- Stores steps and begins waits, for any number of running jobs in one commit. `seconds` is how long a step took, or how long a wait may.
--- An entry without a name stores nothing, and only asks whether its job has steps. Repeating an entry changes nothing. The answers:
+-- Children come here only if there are none. An entry without a name stores nothing, and only asks whether its job has steps.
+-- Repeating an entry changes nothing. The answers:
 --   stored    it is on disk once this commits
 --   found     the same, and there is something to read: the signal has come, or the job has steps
 --   busy      someone holds the job's row, and nothing was stored
@@ -20,7 +21,7 @@ begin
     ), stored as (
         insert into evenkeel._step (job_id, name, kind, claim, began_at, ended_at, until, value)
         select e.job_id, e.name, e.kind, e.claim, case when e.kind = 'step' then e.now - e.span else e.now end,
-            case when e.kind = 'step' then e.now end, case when e.kind <> 'step' then e.now + e.span end, e.value::json
+            case when e.kind in ('step', 'children') then e.now end, case when e.kind <> 'step' then e.now + e.span end, e.value::json
         from entries e where e.is_held
         on conflict do nothing
     )

@@ -116,6 +116,12 @@ impl Transaction for Borrowed {
     }
 }
 
+impl Transaction for &mut Borrowed {
+    async fn query_text(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<String>, BoxError> {
+        Borrowed::query_text(self, sql, params).await
+    }
+}
+
 /// Runs each statement in a READ COMMITTED transaction of its own, on one connection.
 pub(crate) struct ReadCommitted<'a>(pub(crate) &'a Borrowed);
 

@@ -28,7 +28,18 @@ pub use upkeep::{Tend, Tended};
 
 #[cfg(feature = "opentelemetry")]
 pub use crate::trace::{continue_trace, fail_span};
-pub use crate::{claimed::Claimed, enqueue::Tally, limits::Terms, manage::Progress, options::Options, outcome::Ending};
+pub use crate::{
+    claimed::Claimed,
+    enqueue::Tally,
+    limits::Terms,
+    manage::{Progress, stale_claim},
+    options::Options,
+    outcome::{Ending, suspension},
+    workflow::{
+        MOST_STORED_BYTES, NewStep, StoredStep, Written, add_children, complete_step, decode_stored, encode_step,
+        read_steps, store_steps, validate_step_name,
+    },
+};
 
 /// Checks a kind's names and settings.
 pub fn validate_kind(kind: &crate::Kind) -> Result<(), crate::Error> {

@@ -25,7 +25,7 @@ pub struct Tend<'a> {
 pub struct Tended {
     /// Jobs taken back from lost leases.
     pub rescued: u32,
-    /// Jobs that fell due.
+    /// Jobs that fell due, or that an errand has woken or changed.
     pub promoted: u32,
     /// Queues that hold a ready job of a kind that the caller serves.
     pub ready_queues: Vec<QueueId>,

@@ -94,7 +94,7 @@ impl Batch {
     /// The jobs' queues, if all jobs are ready at once and code names their queues.
     pub(super) fn ready_queues(&self) -> Option<Vec<&'static str>> {
         let queues = self.rows.iter().map(|row| match *row {
-            Row { queue: Cow::Borrowed(queue), run_at: None, delay: None, is_debounced: false, .. } => Some(queue),
+            Row { queue: Cow::Borrowed(queue), run_at: None, delay: None, is_held_back: false, .. } => Some(queue),
             _ => None,
         });
         queues.dedup().sorted().dedup().collect()

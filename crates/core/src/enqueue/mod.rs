@@ -100,6 +100,17 @@ impl<'a> Enqueue<'a> {
         self.with(|job| job.run_at(time))
     }
 
+    /// Starts the job only when all of these jobs have succeeded. Until then it is suspended, and if one of them dies or is
+    /// cancelled or deleted, it is dead. A job may wait for 10,000 others, and an id that no job has is refused.
+    pub fn after(self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
+        self.with(|job| job.after(ids))
+    }
+
+    /// As [`after`](Self::after), however those jobs end.
+    pub fn after_finished(self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
+        self.with(|job| job.after_finished(ids))
+    }
+
     /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
     /// A job has one deadline: the last that is given.
     pub fn deadline(self, time: impl Into<SystemTime>) -> Self {

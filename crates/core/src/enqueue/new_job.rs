@@ -4,7 +4,10 @@ use std::{
 };
 
 use super::{payload, row::Row};
-use crate::{Error, GroupKey, Job, Kind, Unique, Use, options::Options, uses, validate};
+use crate::{
+    Error, GroupKey, Job, JobId, Kind, Unique, Use, claimed::Claimed, observe, options::Options, uses, validate,
+    workflow::MOST_PREREQUISITES,
+};
 
 /// A job with options of its own, for [`Client::enqueue_many`](crate::Client::enqueue_many).
 ///
@@ -42,6 +45,17 @@ pub struct NewJob {
     deadline: Option<Time>,
     max_attempts: Option<u32>,
     timeout: Option<Duration>,
+    /// Boxed, because few jobs have any.
+    relatives: Option<Box<Relatives>>,
+}
+
+/// The jobs that a job waits for, and the one that waits for it.
+#[derive(Debug, Clone, Default)]
+struct Relatives {
+    after: Vec<JobId>,
+    after_finished: Vec<JobId>,
+    parent: Option<JobId>,
+    parent_deadline: Option<SystemTime>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -100,6 +114,7 @@ impl NewJob {
             deadline: None,
             max_attempts: None,
             timeout: None,
+            relatives: None,
         }
     }
 
@@ -145,6 +160,25 @@ impl NewJob {
         self
     }
 
+    /// Starts the job only when all of these jobs have succeeded. Until then it is suspended, and if one of them dies or is
+    /// cancelled or deleted, it is dead. A job may wait for 10,000 others, and an id that no job has is refused.
+    pub fn after(mut self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
+        self.relatives
+            .get_or_insert_default()
+            .after
+            .extend(ids.into_iter().take(MOST_PREREQUISITES + 1).map(Into::into));
+        self
+    }
+
+    /// As [`after`](Self::after), however those jobs end.
+    pub fn after_finished(mut self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
+        self.relatives
+            .get_or_insert_default()
+            .after_finished
+            .extend(ids.into_iter().take(MOST_PREREQUISITES + 1).map(Into::into));
+        self
+    }
+
     /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
     /// A job has one deadline: the last that is given.
     pub fn deadline(mut self, time: impl Into<SystemTime>) -> Self {
@@ -185,6 +219,26 @@ impl NewJob {
         self.kind.clone()
     }
 
+    /// Gives the job what a child inherits.
+    pub(crate) fn child_of(mut self, parent: &Claimed) -> Self {
+        if !self.keys_are_final {
+            self.group = self.group.or_else(|| parent.group.clone());
+        }
+        let deadline = parent.options.as_ref().and_then(|options| options.deadline.as_deref());
+        let relatives = self.relatives.get_or_insert_default();
+        relatives.parent = Some(parent.id);
+        relatives.parent_deadline = deadline.and_then(|time| observe::time::parse(time).ok());
+        self
+    }
+
+    pub(crate) fn has_prerequisites(&self) -> bool {
+        self.relatives.as_ref().is_some_and(|relatives| relatives.after.len() + relatives.after_finished.len() > 0)
+    }
+
+    pub(crate) fn may_wait_for_others(&self) -> bool {
+        self.has_prerequisites() || self.sequence.is_some() || self.unique_key.is_some()
+    }
+
     pub(crate) fn has_fixed_deadline(&self) -> bool {
         matches!(self.deadline, Some(Time::At(_)))
     }
@@ -196,6 +250,7 @@ impl NewJob {
         }
         self.group.as_deref().map(validate::group_key).transpose()?;
         let options = self.options(inherited)?;
+        let is_held_back = options.debounce_ms.is_some() || self.has_prerequisites();
         let (run_at, delay) = match self.start {
             None => (None, None),
             Some(Time::After(delay)) => (None, Some(validate::seconds(delay).to_string())),
@@ -211,7 +266,7 @@ impl NewJob {
             delay,
             options: options.to_json(),
             unique_key: self.unique_key,
-            is_debounced: options.debounce_ms.is_some(),
+            is_held_back,
             id: None,
         })
     }
@@ -232,6 +287,19 @@ impl NewJob {
             None => {}
             Some(Time::After(wait)) => options.deadline_ms = Some(validate::milliseconds("the deadline", wait)?),
             Some(Time::At(time)) => options.deadline = Some(validate::time("the deadline", time)?),
+        }
+        if let Some(Relatives { after, after_finished, parent, parent_deadline }) = self.relatives.as_deref().cloned() {
+            if after.len() + after_finished.len() > MOST_PREREQUISITES {
+                return Err(Error::invalid(format!(
+                    "the job has more prerequisites than the limit of {MOST_PREREQUISITES}"
+                )));
+            }
+            (options.after, options.after_finished, options.parent) = (after, after_finished, parent);
+            if let Some(time) =
+                parent_deadline.filter(|&time| !matches!(self.deadline, Some(Time::At(own)) if own < time))
+            {
+                options.deadline = Some(validate::time("the deadline", time)?);
+            }
         }
         if let Some(key) = &self.unique_key {
             options.set_unique_key(key.clone(), self.unique, self.declared)?;

@@ -12,7 +12,8 @@ pub(crate) struct Row {
     pub(crate) options: Option<String>,
     /// Also among the options.
     pub(crate) unique_key: Option<String>,
-    pub(crate) is_debounced: bool,
+    /// By a debounce or by prerequisites.
+    pub(crate) is_held_back: bool,
     /// Set where the id was drawn ahead of the insert.
     pub(crate) id: Option<String>,
 }

@@ -62,6 +62,7 @@ pub(super) struct Conditions {
     finished_before: Option<String>,
     payload_contains: Option<Box<RawValue>>,
     error_contains: Option<String>,
+    parent_id: Option<JobId>,
 }
 
 impl JobFilter {
@@ -114,6 +115,13 @@ impl JobFilter {
             refuse_if(key.is_empty(), || "the sequence key is empty".into())?;
             validate::key("sequence", &key)?;
             add(&mut conditions.sequence_keys, key)
+        })
+    }
+
+    /// The children of this job.
+    pub fn parent(self, id: impl Into<JobId>) -> Self {
+        self.with(|conditions| {
+            refuse_if(conditions.parent_id.replace(id.into()).is_some(), || "it has two parents".into())
         })
     }
 
@@ -218,6 +226,7 @@ impl Conditions {
                 [id] => format!("with the id {id}"),
                 _ => format!("with one of {} ids", ids.len()),
             }),
+            self.parent_id.map(|id| format!("children of job {id}")),
             timed("enqueued since", &self.created_since),
             timed("enqueued before", &self.created_before),
             timed("finished since", &self.finished_since),

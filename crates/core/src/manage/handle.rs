@@ -1,7 +1,7 @@
 use futures::{FutureExt, future::BoxFuture};
 
 use super::Action;
-use crate::{Client, Error, JobId, JobInfo, JobState, Transaction, transaction::query_json};
+use crate::{Client, Error, JobId, JobInfo, JobState, Transaction, transaction::query_json, validate};
 
 impl Client {
     /// The job with this id, whether or not there is one.
@@ -64,7 +64,8 @@ impl JobHandle {
         Ok(jobs.pop())
     }
 
-    /// Makes sure that the job does not start again, and stops its handler on whichever worker it runs.
+    /// Makes sure that the job does not start again, and stops its handler on whichever worker it runs. Its
+    /// unfinished descendants are cancelled with it.
     pub fn cancel(&self) -> Change<Cancellation> {
         self.change(Action::Cancel, |state, changed| match state {
             None => Cancellation::NotFound,
@@ -76,6 +77,8 @@ impl JobHandle {
 
     /// Makes a dead or cancelled job ready again, with all its attempts. Gives `false`, and changes
     /// nothing, for any other job.
+    ///
+    /// Its steps stay, and its dead and cancelled children are retried with it.
     pub fn retry(&self) -> Change<bool> {
         self.change(Action::Retry, |_, changed| changed)
     }
@@ -86,7 +89,7 @@ impl JobHandle {
         self.change(Action::RunNow, |_, changed| changed)
     }
 
-    /// Deletes the job, in whatever state, and stops its handler on whichever worker it runs.
+    /// Deletes the job and its descendants, in whatever state, and stops its handler on whichever worker it runs.
     pub fn delete(&self) -> Change<Deletion> {
         self.change(Action::Delete, |state, _| match state {
             None => Deletion::NotFound,
@@ -96,7 +99,7 @@ impl JobHandle {
     }
 
     fn change<T>(&self, action: Action, conclude: fn(Option<JobState>, bool) -> T) -> Change<T> {
-        Change { job: self.clone(), action, conclude }
+        Change { job: self.clone(), action, first_step: None, conclude }
     }
 }
 
@@ -119,8 +122,18 @@ impl JobHandle {
 pub struct Change<T> {
     job: JobHandle,
     action: Action,
+    /// The first step that a retry forgets.
+    first_step: Option<String>,
     /// From the state that the job was in, and whether it was changed.
     conclude: fn(Option<JobState>, bool) -> T,
+}
+
+impl Change<bool> {
+    /// Has a [retry](JobHandle::retry) forget this step or wait, and all that the job stored after it, so that they are done again.
+    /// Their signals and their children are deleted. A name that the job has not stored is refused.
+    pub fn from_step(self, name: impl Into<String>) -> Self {
+        Self { first_step: Some(name.into()), ..self }
+    }
 }
 
 impl<T> Change<T> {
@@ -131,9 +144,17 @@ impl<T> Change<T> {
     }
 
     async fn make(&self, mut transaction: impl Transaction) -> Result<T, Error> {
-        let sql = "select json_build_array(c.state, c.changed)::text from evenkeel._change_one($1, $2::bigint) c";
+        let (call, argument) = match (&self.first_step, self.action) {
+            (None, action) => ("_change_one($1, $2::bigint)", action.name()),
+            (Some(name), Action::Retry) => {
+                validate::name("step", name)?;
+                ("_retry_from_step($2::bigint, $1)", name.as_str())
+            }
+            (Some(_), _) => return Err(Error::invalid("`from_step` goes with `retry`")),
+        };
+        let sql = &format!("select json_build_array(c.state, c.changed)::text from evenkeel.{call} c");
         let id = self.job.id.to_string();
-        let params = [self.action.name().into(), id.as_str().into()];
+        let params = [argument.into(), id.as_str().into()];
         let answer = query_json(&mut transaction, &self.job.client.sql(sql), &params).await;
         let (state, changed) = answer.map_err(|error| error.while_trying(format_args!("change job {id}")))?;
         Ok((self.conclude)(state, changed))

@@ -28,6 +28,7 @@ pub struct JobInfo {
     group: Option<String>,
     sequence: Option<String>,
     uses: Vec<Use>,
+    parent: Option<JobId>,
     state: JobState,
     priority: i16,
     attempt: u32,
@@ -75,6 +76,11 @@ impl JobInfo {
     /// when it is first claimed.
     pub fn uses(&self) -> &[Use] {
         &self.uses
+    }
+
+    /// The job whose handler enqueued it as a child.
+    pub fn parent(&self) -> Option<JobId> {
+        self.parent
     }
 
     /// Its state.
@@ -139,7 +145,8 @@ impl JobInfo {
         self.created_at.into()
     }
 
-    /// The earliest time for its next attempt, or for its latest if it no longer waits.
+    /// The earliest time for its next attempt, or for its latest if it no longer waits. A suspended job has none, and this is
+    /// when it was enqueued.
     pub fn run_at(&self) -> SystemTime {
         self.run_at.into()
     }
@@ -172,6 +179,9 @@ impl fmt::Debug for JobInfo {
         }
         if !self.uses.is_empty() {
             job.field("uses", &self.uses);
+        }
+        if let Some(parent) = self.parent {
+            job.field("parent", &parent.0);
         }
         job.field("priority", &self.priority).field("attempt", &self.attempt);
         if let Some(max_attempts) = self.max_attempts {

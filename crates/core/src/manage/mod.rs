@@ -25,8 +25,7 @@ pub use handle::{Cancellation, Change, Deletion, JobHandle};
 pub use info::{Failure, JobInfo};
 pub use list::ListJobs;
 pub use preview::{Preview, Previewed};
-pub use progress::Progress;
-pub(crate) use progress::stale_claim;
+pub use progress::{Progress, stale_claim};
 pub use state::JobState;
 pub use wait::Waited;
 pub(crate) use waiters::Waiters;
@@ -55,7 +54,9 @@ impl Action {
     fn states(self) -> &'static [JobState] {
         match self {
             // A dead one only if it holds up its sequence.
-            Self::Cancel => &[JobState::Scheduled, JobState::Ready, JobState::Running, JobState::Dead],
+            Self::Cancel => {
+                &[JobState::Scheduled, JobState::Suspended, JobState::Ready, JobState::Running, JobState::Dead]
+            }
             Self::Retry => &[JobState::Dead, JobState::Cancelled],
             Self::RunNow => &[JobState::Scheduled],
             Self::Delete => JobState::ALL,

@@ -38,7 +38,8 @@ impl Claimed {
     }
 }
 
-pub(crate) fn stale_claim(id: JobId) -> Error {
+/// The error for a write whose claim no longer holds.
+pub fn stale_claim(id: JobId) -> Error {
     let message =
         format!("job {id} is no longer yours: it is already finished, or its lease ran out and it was rescued");
     Error::new(ErrorKind::StaleClaim, message)

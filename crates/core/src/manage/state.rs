@@ -28,14 +28,16 @@ pub enum JobState {
     Dead,
     /// It was cancelled.
     Cancelled,
+    /// It waits for a sleep, a signal or other jobs, and holds nothing meanwhile.
+    Suspended,
 }
 
 impl JobState {
     /// Every state, in the order of a job's life.
     pub const ALL: &[Self] =
-        &[Self::Scheduled, Self::Ready, Self::Running, Self::Succeeded, Self::Dead, Self::Cancelled];
+        &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running, Self::Succeeded, Self::Dead, Self::Cancelled];
 
-    pub(super) const UNFINISHED: &[Self] = &[Self::Scheduled, Self::Ready, Self::Running];
+    pub(super) const UNFINISHED: &[Self] = &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running];
 
     /// Whether the job has succeeded, died or been cancelled.
     pub fn is_finished(self) -> bool {
@@ -46,6 +48,7 @@ impl JobState {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Scheduled => "scheduled",
+            Self::Suspended => "suspended",
             Self::Ready => "ready",
             Self::Running => "running",
             Self::Succeeded => "succeeded",

@@ -59,6 +59,7 @@ pub struct GroupInfo {
     group_key: String,
     tier: Option<String>,
     scheduled: u64,
+    suspended: u64,
     ready: u64,
     running: u64,
     oldest_wait_seconds: f64,
@@ -91,6 +92,11 @@ impl GroupInfo {
     /// Its scheduled jobs, up to 1,000.
     pub fn scheduled(&self) -> Figure {
         self.lower_bounds.figure("scheduled", self.scheduled)
+    }
+
+    /// Its suspended jobs. These and the scheduled ones are counted up to 1,000 together.
+    pub fn suspended(&self) -> Figure {
+        self.lower_bounds.figure("suspended", self.suspended)
     }
 
     /// Its ready jobs, up to 1,000. That includes those that a limit or their sequence holds back.

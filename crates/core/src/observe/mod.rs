@@ -11,7 +11,7 @@ mod rollup;
 mod sentence;
 mod setting;
 mod tier;
-mod time;
+pub(crate) mod time;
 mod worker;
 
 use serde::de::DeserializeOwned;

@@ -47,6 +47,8 @@ impl QueueHandle {
 pub struct QueueInfo {
     name: String,
     scheduled: u64,
+    #[serde(default)]
+    suspended: u64,
     ready: u64,
     running: u64,
     succeeded: u64,
@@ -83,6 +85,7 @@ impl QueueInfo {
     pub fn jobs(&self, state: JobState) -> Figure {
         let jobs = match state {
             JobState::Scheduled => self.scheduled,
+            JobState::Suspended => self.suspended,
             JobState::Ready => self.ready,
             JobState::Running => self.running,
             JobState::Succeeded => self.succeeded,

@@ -39,6 +39,46 @@ pub enum Reason {
         /// It was cancelled, and its handler has not yet stopped.
         is_stopping: bool,
     },
+    /// It is suspended on a sleep. Of several waits, the first that is over wakes it.
+    #[non_exhaustive]
+    Sleeping {
+        /// The sleep's name.
+        name: String,
+        /// When it ends.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
+    /// It is suspended until it gets a signal.
+    #[non_exhaustive]
+    AwaitingSignal {
+        /// The signal's name.
+        name: String,
+        /// When the wait times out.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
+    /// It is suspended until the children of a step have finished.
+    #[non_exhaustive]
+    AwaitingChildren {
+        /// The step's name.
+        name: String,
+        /// Its children.
+        total: u32,
+        /// Those that have not finished.
+        unfinished: u32,
+        /// Up to 20 of those.
+        jobs: Vec<JobId>,
+    },
+    /// It is suspended until the jobs that it runs after have finished.
+    #[non_exhaustive]
+    AwaitingPrerequisites {
+        /// Those jobs.
+        total: u32,
+        /// Those that have not finished.
+        unfinished: u32,
+        /// Up to 20 of those.
+        jobs: Vec<JobId>,
+    },
     /// Its deadline has passed, so it will never start.
     #[non_exhaustive]
     PastDeadline {

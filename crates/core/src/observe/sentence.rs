@@ -26,6 +26,18 @@ impl fmt::Display for Reason {
                     (false, false) => ".",
                 })
             }
+            Self::Sleeping { name, until } => write!(f, "It sleeps in {name:?} until {}.", time(until)),
+            Self::AwaitingSignal { name, until } => {
+                write!(f, "It waits for the signal {name:?} until {}.", time(until))
+            }
+            Self::AwaitingChildren { name, total, unfinished, jobs } => {
+                let jobs = listed(*unfinished, jobs).map(|jobs| format!(": {jobs}")).unwrap_or_default();
+                write!(f, "It waits for {unfinished} of its {total} children in {name:?}{jobs}.")
+            }
+            Self::AwaitingPrerequisites { total, unfinished, jobs } => {
+                let jobs = listed(*unfinished, jobs).map(|jobs| format!(": {jobs}")).unwrap_or_default();
+                write!(f, "It waits for {unfinished} of the {total} jobs that it runs after{jobs}.")
+            }
             Self::PastDeadline { deadline } => {
                 write!(f, "Its deadline passed at {}, so it will not start.", time(deadline))
             }
@@ -119,14 +131,19 @@ fn origin(source: LimitSource, tier: Option<&str>) -> String {
 }
 
 fn with_running(running: u32, holders: &[JobId]) -> String {
-    let mut names: Vec<_> = holders.iter().take(MOST_JOBS_NAMED).map(JobId::to_string).collect();
-    let unnamed = (running as usize).saturating_sub(names.len());
+    listed(running, holders).map(|jobs| format!(", with {jobs} running")).unwrap_or_default()
+}
+
+/// Names some of `all` jobs, if there are any.
+fn listed(all: u32, some: &[JobId]) -> Option<String> {
+    let mut names: Vec<_> = some.iter().take(MOST_JOBS_NAMED).map(JobId::to_string).collect();
+    let unnamed = (all as usize).saturating_sub(names.len());
     if unnamed > 0 {
         names.push(format!("{unnamed} more"));
     }
     match names.as_slice() {
-        [] => String::new(),
-        [only] => format!(", with job {only} running"),
-        [first @ .., last] => format!(", with jobs {} and {last} running", first.iter().format(", ")),
+        [] => None,
+        [only] => Some(format!("job {only}")),
+        [first @ .., last] => Some(format!("jobs {} and {last}", first.iter().format(", "))),
     }
 }

@@ -5,16 +5,16 @@ use std::time::{Duration, SystemTime};
 use jiff::{SignedDuration, civil, fmt::temporal::Pieces};
 use serde::{Deserialize, Deserializer, de};
 
-pub(super) fn required<'de, D: Deserializer<'de>>(column: D) -> Result<SystemTime, D::Error> {
+pub(crate) fn required<'de, D: Deserializer<'de>>(column: D) -> Result<SystemTime, D::Error> {
     parse(&String::deserialize(column)?).map_err(de::Error::custom)
 }
 
-pub(super) fn optional<'de, D: Deserializer<'de>>(column: D) -> Result<Option<SystemTime>, D::Error> {
+pub(crate) fn optional<'de, D: Deserializer<'de>>(column: D) -> Result<Option<SystemTime>, D::Error> {
     Option::<String>::deserialize(column)?.as_deref().map(parse).transpose().map_err(de::Error::custom)
 }
 
 /// A `jiff::Timestamp` ends a day before the last time for which a job can be scheduled.
-fn parse(text: &str) -> Result<SystemTime, jiff::Error> {
+pub(crate) fn parse(text: &str) -> Result<SystemTime, jiff::Error> {
     let pieces = Pieces::parse(text)?;
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     let offset = SignedDuration::from_secs(pieces.to_numeric_offset().map_or(0, |offset| offset.seconds().into()));

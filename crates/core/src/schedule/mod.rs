@@ -102,6 +102,11 @@ impl Schedule {
     pub(crate) fn into_definition(self) -> Result<Value, Error> {
         validate::name("schedule", &self.name)?;
         let in_context = |fault: Error| fault.while_trying(format_args!("set the schedule {:?}", self.name));
+        if self.job.has_prerequisites() {
+            return Err(in_context(Error::invalid(
+                "its job runs `after` other jobs, which later ticks would not find",
+            )));
+        }
         let has_fixed_deadline = self.job.has_fixed_deadline();
         // Ticks outlive the trace of whoever sets the schedule, so they inherit nothing.
         let job = self.job.into_row(&Options::default()).map_err(in_context)?;

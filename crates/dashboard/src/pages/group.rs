@@ -55,6 +55,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             ("Oldest wait", Cell::wait(group.oldest_wait())),
             ("Demand", Cell::figure(group.demand())),
             ("Scheduled", Cell::figure(group.scheduled()).link(jobs_link("scheduled"))),
+            ("Suspended", Cell::figure(group.suspended()).link(jobs_link("suspended"))),
             ("Dead", Cell::count(dead.get(), dead.is_exact()).link(jobs_link("dead"))),
         ]),
         why,

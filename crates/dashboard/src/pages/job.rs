@@ -6,7 +6,7 @@ use super::{Content, Visit, jobs};
 use crate::{
     fault::Fault,
     params::link,
-    parts::{Buttons, Cell, Facts},
+    parts::{Buttons, Cell, Facts, SignalForm, Workflow},
     text,
 };
 
@@ -20,6 +20,8 @@ struct JobPage {
     buttons: Buttons,
     why: Option<Why>,
     facts: Facts,
+    signal: Option<SignalForm>,
+    workflow: Workflow,
     payload: String,
     progress: Option<String>,
     output: Option<String>,
@@ -48,6 +50,7 @@ impl Why {
                 Reason::GroupAtLimit { holders, .. }
                 | Reason::QueueAtLimit { holders, .. }
                 | Reason::ResourceAtLimit { holders, .. } => &holders[..],
+                Reason::AwaitingChildren { jobs, .. } | Reason::AwaitingPrerequisites { jobs, .. } => &jobs[..],
                 _ => &[],
             };
             (reason.to_string(), named.iter().copied().map(Cell::job).collect())
@@ -66,6 +69,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let missing = || Fault::not_found(format!("there is no job {id}. It may have been deleted or purged"));
     let job = client.job(id).get().await?.ok_or_else(missing)?;
     let why = Why::read(client, id).await?;
+    let workflow = client.job(id).workflow().await?;
 
     let holds_sequence = job.state() == JobState::Dead
         && job.sequence().is_some()
@@ -83,6 +87,8 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         buttons: Buttons::new(visit, &buttons),
         why,
         facts: facts(&job),
+        signal: SignalForm::new(visit, &job, &workflow),
+        workflow: Workflow::new(&job, &workflow),
         payload: json(job.payload::<&RawValue>()?),
         progress: job.progress::<&RawValue>()?.map(json),
         output: match job.output_error() {
@@ -104,13 +110,14 @@ fn facts(job: &JobInfo) -> Facts {
         ("Kind", Some(Cell::text(job.kind()).link(link("jobs", &[("kind", job.kind())])))),
         ("Group", Some(Cell::group(job.queue(), job.group()))),
         ("Queue", Some(Cell::queue(job.queue()))),
+        ("Parent", job.parent().map(Cell::job)),
         ("Attempts", Some(jobs::attempts(job))),
         ("Priority", Some(Cell::text(job.priority().to_string()))),
         ("Sequence", job.sequence().map(Cell::text)),
         ("Uses", (!uses.is_empty()).then(|| Cell::text(uses.join(", ")))),
         ("Worker", job.worker().map(Cell::text)),
         ("Created", Some(time(job.created_at()))),
-        ("Due", Some(time(job.run_at()))),
+        ("Due", (job.state() != JobState::Suspended).then(|| time(job.run_at()))),
         ("Started", job.started_at().map(time)),
         ("Finished", job.finished_at().map(time)),
     ];

@@ -16,13 +16,14 @@ use crate::{
 
 const COLUMNS: &[&str] = &["Job", "State", "Kind", "Group", "Queue", "Attempts", "Created"];
 /// The name, label and placeholder of each.
-const FIELDS: [(&str, &str, &str); 6] = [
+const FIELDS: [(&str, &str, &str); 7] = [
     ("group", "Group", ""),
     ("queue", "Queue", ""),
     ("kind", "Kind", ""),
     ("error", "Error contains", ""),
     ("payload", "Payload contains", r#"{"report": 7}"#),
     ("id", "Id", ""),
+    ("parent", "Parent", ""),
 ];
 const JOBS_ON_A_PAGE: usize = 50;
 const LIST_TIME: Duration = Duration::from_millis(300);
@@ -31,7 +32,7 @@ const COUNT_TIME: Duration = Duration::from_millis(150);
 #[derive(Template)]
 #[template(path = "jobs.html")]
 struct JobsPage {
-    fields: [Field; 6],
+    fields: [Field; 7],
     state: String,
     states: Vec<Choice>,
     /// Or what is wrong with the filter.
@@ -98,6 +99,9 @@ pub(crate) fn job_filter(client: &Client, params: &Params) -> Result<JobFilter, 
     }
     if params.get("id").is_some() {
         jobs = jobs.ids([params.job_id("id")?]);
+    }
+    if params.get("parent").is_some() {
+        jobs = jobs.parent(params.job_id("parent")?);
     }
     if let Some(part) = params.get("payload") {
         let not_json =

@@ -73,6 +73,7 @@ pub(super) fn facts(queue: &QueueInfo) -> Facts {
         ("Oldest wait", Cell::wait(queue.oldest_wait())),
         ("Groups at limit", Cell::figure(queue.groups_at_limit()).link(link("groups", &[("queue", queue.name())]))),
         ("Scheduled", count(JobState::Scheduled)),
+        ("Suspended", count(JobState::Suspended)),
         ("Dead", count(JobState::Dead)),
     ])
 }

@@ -31,7 +31,7 @@ impl Runner {
     pub(super) fn back_off(&self, ending: &mut Ending) {
         if let (Ending::Failed { delay: delay @ None, .. }, Some(backoff)) =
             (ending, &self.installation.process.hooks.backoff)
-            && self.attempt.job.attempt < self.attempt.max_attempts()
+            && self.attempt.number() < self.attempt.max_attempts()
         {
             match catch_unwind(AssertUnwindSafe(|| backoff(&self.context()))) {
                 Ok(chosen) => *delay = chosen,
@@ -48,7 +48,8 @@ impl Runner {
             _ if self.attempt.call.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
             Ending::Interrupted | Ending::PutBack { .. } => Verdict::Interrupted,
             _ if self.attempt.kind.is_at_most_once() => Verdict::Dead,
-            Ending::Failed { .. } if self.attempt.job.attempt < self.attempt.job.max_attempts => Verdict::Failed,
+            Ending::Suspended { .. } => Verdict::Suspended,
+            Ending::Failed { .. } if self.attempt.number() < self.attempt.job.max_attempts => Verdict::Failed,
             Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
             Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } | Ending::SnoozedResource { .. } => Verdict::Snoozed,
         }
@@ -60,6 +61,7 @@ impl Runner {
         match verdict {
             Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
             Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
+            Verdict::Suspended => tracing::debug!(?ran, "the job is suspended"),
             Verdict::Failed | Verdict::Dead => {
                 match (verdict, self.installation.process.failure_log.admit(error.unwrap_or_default())) {
                     (_, None) => {}

@@ -17,6 +17,7 @@ pub(crate) use store::{AnyTransaction, Store};
 use crate::{
     call::Call,
     handler::{Decoded, SharedValues},
+    workflow::Workflow,
 };
 
 /// All that is behind a [`Context`](crate::Context).
@@ -27,11 +28,17 @@ pub(crate) struct Attempt {
     pub(crate) call: Arc<Call>,
     pub(crate) shared: Arc<SharedValues>,
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) workflow: Workflow,
 }
 
 impl Attempt {
+    /// Failures count since the last step that was stored.
+    pub(crate) fn number(&self) -> u32 {
+        if self.workflow.has_stored() { 1 } else { self.job.attempt }
+    }
+
     /// The number of the attempt after which the job is dead.
     pub(crate) fn max_attempts(&self) -> u32 {
-        if self.kind.is_at_most_once() { self.job.attempt } else { self.job.max_attempts }
+        if self.kind.is_at_most_once() { self.number() } else { self.job.max_attempts }
     }
 }

@@ -21,6 +21,7 @@ use crate::{
     installation::Installation,
     lease::{Tenure, Timing},
     telemetry::Verdict,
+    workflow::Workflow,
 };
 
 /// The worker's side of an attempt.
@@ -50,6 +51,7 @@ impl Runner {
             call,
             shared: Arc::clone(&installation.process.shared),
             store: Arc::<Installation>::clone(installation),
+            workflow: Workflow::default(),
         });
         Some(Self { attempt, installation: Arc::clone(installation), queue, served })
     }
@@ -79,7 +81,7 @@ impl Runner {
         self.installation.rollups.count_start(self.queue, job.waited);
 
         process.metrics.slots_in_use.increment(1.0);
-        let start_handler = || Next::first(self.context(), process, &self.served).run();
+        let start_handler = || self.attempt.workflow.drive(|| Next::first(self.context(), process, &self.served).run());
         let grace = Timing(process.settings.lease).grace();
         let handled = call.run(start_handler, self.timeout(), grace).instrument(span.clone()).await;
         process.metrics.slots_in_use.increment(-1.0);

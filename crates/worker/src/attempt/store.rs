@@ -8,10 +8,10 @@ use evenkeel_core::{
 use futures::{FutureExt, future::BoxFuture};
 
 use super::Attempt;
-use crate::installation::Installation;
+use crate::{installation::Installation, workflow::StepStore};
 
 #[async_trait]
-pub(crate) trait Store: Send + Sync {
+pub(crate) trait Store: StepStore {
     fn client(&self) -> &Client;
 
     async fn set_progress(&self, attempt: &Attempt, progress: Progress) -> Result<(), Error>;

@@ -68,6 +68,7 @@ where
     message = "this function is not a handler",
     label = "not a handler",
     note = "a handler is async, takes its job and then up to 8 of `Context` and `Shared<T>`, and returns `()`, `Outcome` or a `Result`",
+    note = "its future must be `Send`: hold no `Rc`, `RefCell` or `MutexGuard` across an `.await`",
     note = "put `#[handler]` on the function to see which part is wrong"
 )]
 pub trait HandlerFunction<Marker> {

@@ -19,6 +19,7 @@ use super::{Handler, function::HandlerFunction, registration::Registration};
     message = "`{Self}` is not a handler",
     label = "not a handler",
     note = "a handler implements `Handler`, or is an async function that takes its job and then up to 8 of `Context` and `Shared<T>`, and returns `()`, `Outcome` or a `Result`",
+    note = "its future must be `Send`: hold no `Rc`, `RefCell` or `MutexGuard` across an `.await`",
     note = "put `#[handler]` on a function to see which part is wrong"
 )]
 pub trait IntoHandler<Marker> {

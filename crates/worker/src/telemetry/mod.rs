@@ -27,10 +27,11 @@ pub(crate) enum Verdict {
     Snoozed,
     Cancelled,
     Interrupted,
+    Suspended,
 }
 
 /// In the order of [`Verdict`].
-const OUTCOMES: [&str; 6] = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted"];
+const OUTCOMES: [&str; 7] = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted", "suspended"];
 
 pub(crate) struct WorkerMetrics {
     /// The application's recorder has one series for all workers of the process, so each adds its part.
@@ -122,7 +123,7 @@ impl QueueMetrics {
 pub(crate) struct KindMetrics {
     waited: Metric<Histogram>,
     ran: Metric<Histogram>,
-    finished: [Metric<Counter>; 6],
+    finished: [Metric<Counter>; OUTCOMES.len()],
 }
 
 impl KindMetrics {

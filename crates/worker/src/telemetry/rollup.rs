@@ -48,7 +48,7 @@ impl Rollups {
         let count = match verdict {
             Verdict::Succeeded => &self.unreported[queue].succeeded,
             Verdict::Failed | Verdict::Dead => &self.unreported[queue].failed,
-            Verdict::Snoozed | Verdict::Cancelled | Verdict::Interrupted => return,
+            Verdict::Snoozed | Verdict::Suspended | Verdict::Cancelled | Verdict::Interrupted => return,
         };
         count.fetch_add(1, Relaxed);
     }

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use evenkeel_core::{
-    Client, DeadJob, Error, GroupKey, Job, JobId, Kind, Outcome, Use,
+    Client, DeadJob, Error, GroupKey, Job, JobId, Kind, Outcome, StepKind, Use,
     deadpool_postgres::{
         Manager, Pool,
         tokio_postgres::{Config, NoTls},
@@ -15,12 +15,15 @@ use evenkeel_core::{
     engine::{self, Claimed, Progress},
 };
 
-use super::or_panic;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{or_panic, steps::Steps};
 use crate::{
     Context, IntoHandler, StopReason,
     attempt::{AnyTransaction, Attempt, Store},
     call::Call,
     handler::{Decoded, SharedValues},
+    workflow::Workflow,
 };
 
 /// One attempt at a job, without a worker or a database.
@@ -74,7 +77,14 @@ impl TestContext {
             created_at_us: 0,
             payload: or_panic("write the job as JSON", serde_json::to_string(job)),
         };
-        TestContextBuilder { kind: J::KIND, job, uses, shared: SharedValues::default(), client: None }
+        TestContextBuilder {
+            kind: J::KIND,
+            job,
+            uses,
+            shared: SharedValues::default(),
+            client: None,
+            steps: Steps::default(),
+        }
     }
 
     /// The context, for calling a handler as the function that it is.
@@ -84,10 +94,13 @@ impl TestContext {
 
     /// Calls `handler` with the job and the shared values, and returns what its result means for the job.
     ///
-    /// It runs until it returns: there is no timeout, and a panic is the test's own.
+    /// It runs until it returns: there is no timeout, and a panic is the test's own. Sleeps end at once, and so does the wait for
+    /// a signal that the builder was not given. Each call finds the steps that earlier ones stored.
     pub async fn run<Marker>(&self, handler: impl IntoHandler<Marker>) -> Outcome {
         let handler = handler.into_registration().handler;
-        self.context.0.job.checked(handler.handle(self.context()).await)
+        let attempt = &self.context.0;
+        attempt.workflow.reset();
+        attempt.job.checked(attempt.workflow.drive(|| handler.handle(self.context())).await)
     }
 
     /// Tells the handler to stop, through [`Context::cancelled`] and [`Context::stop_reason`].
@@ -98,6 +111,15 @@ impl TestContext {
     /// The cost that the handler last gave to [`Context::settle`] for this resource.
     pub fn settled(&self, resource: &str) -> Option<i64> {
         self.memory.settled.lock().unwrap_or_else(PoisonError::into_inner).get(resource).copied()
+    }
+
+    /// The value that is stored for this step.
+    ///
+    /// # Panics
+    /// If it does not fit `T`.
+    #[track_caller]
+    pub fn step<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        Some(or_panic("read the step", serde_json::from_str(&self.memory.steps.value(name)?)))
     }
 
     /// The success that the handler gave to [`Context::complete`], which here runs no statement in its transaction.
@@ -114,6 +136,7 @@ pub struct TestContextBuilder {
     uses: Vec<Use>,
     shared: SharedValues,
     client: Option<Client>,
+    steps: Steps,
 }
 
 impl TestContextBuilder {
@@ -153,6 +176,42 @@ impl TestContextBuilder {
         self
     }
 
+    /// Has an earlier attempt stored this step, so that its work is not done.
+    #[track_caller]
+    pub fn step<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Self {
+        self.stored(name, StepKind::Step, value)
+    }
+
+    /// Has the job got this signal.
+    #[track_caller]
+    pub fn signal<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Self {
+        self.stored(name, StepKind::Signal, value)
+    }
+
+    /// Has the children of this step ended: each with an output, or dead with an error. Their ids count from 1001.
+    #[track_caller]
+    pub fn children<T: Serialize>(
+        self,
+        name: &str,
+        results: impl IntoIterator<Item = Result<T, &'static str>>,
+    ) -> Self {
+        let ended = |(id, result): (i64, Result<T, &'static str>)| match result {
+            Ok(output) => (id, "succeeded", Some(output), None),
+            Err(error) => (id, "dead", None, Some(error)),
+        };
+        self.stored(name, StepKind::Children, &(1001..).zip(results).map(ended).collect::<Vec<_>>())
+    }
+
+    #[track_caller]
+    fn stored<T: Serialize + ?Sized>(self, name: &str, kind: StepKind, value: &T) -> Self {
+        self.steps.store(
+            name.to_owned(),
+            kind,
+            Some(or_panic("write the value as JSON", serde_json::to_string(value))),
+        );
+        self
+    }
+
     /// Shares `value`, as [`WorkerBuilder::share`](crate::WorkerBuilder::share) does.
     pub fn share<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.shared.insert(value);
@@ -173,7 +232,8 @@ impl TestContextBuilder {
     pub fn build(mut self) -> TestContext {
         or_panic("make a test context", engine::validate_kind(&self.kind).and(self.job.set_uses(self.uses)));
         let client = self.client.unwrap_or_else(closed_client);
-        let memory = Arc::new(Memory { client, completion: Mutex::default(), settled: Mutex::default() });
+        let memory =
+            Arc::new(Memory { client, completion: Mutex::default(), settled: Mutex::default(), steps: self.steps });
         let attempt = Attempt {
             kind: self.kind,
             job: self.job,
@@ -181,6 +241,7 @@ impl TestContextBuilder {
             call: Arc::new(Call::new(None)),
             shared: Arc::new(self.shared),
             store: Arc::<Memory>::clone(&memory),
+            workflow: Workflow::default(),
         };
         TestContext { context: Context(Arc::new(attempt)), memory }
     }
@@ -194,7 +255,8 @@ impl fmt::Debug for TestContextBuilder {
 
 /// Takes a handler's writes in place of a database.
 #[derive(Debug)]
-struct Memory {
+pub(super) struct Memory {
+    pub(super) steps: Steps,
     client: Client,
     completion: Mutex<Option<Outcome>>,
     settled: Mutex<HashMap<String, i64>>,

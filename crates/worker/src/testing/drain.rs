@@ -5,10 +5,12 @@ use std::{
 };
 
 use evenkeel_core::{
-    Error, JobId, Kind,
+    Error, JobId, Kind, Signalled,
     engine::{Claim, ClaimStatus, Ending, Exchange, Exchanged, QueueId, Report, Session, Tend},
 };
 use futures::{FutureExt, future::BoxFuture};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Drained, enqueued::look_up, or_panic};
 use crate::{
@@ -24,7 +26,8 @@ const BUSY_PAUSE: Duration = Duration::from_millis(10);
 ///
 /// Jobs are claimed and finished as by a started worker, with its limits, middleware and timeouts. Whenever nothing
 /// is ready, the next scheduled job is made due, snoozes end and rates are refilled. So delayed jobs, retries and
-/// follow-ups all run without a wait.
+/// follow-ups all run without a wait. So does a whole workflow: its children run, its sleeps end, and its waits for signals
+/// time out, unless the drain is [given](Drain::signal) them.
 ///
 /// ```no_run
 /// # use evenkeel_worker::{Worker, testing::drain};
@@ -37,7 +40,11 @@ const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// # Panics
 /// If the worker could not start, the database fails, or a queue stays busy for half of the worker's lease.
 pub fn drain(worker: WorkerBuilder) -> Drain {
-    Drain { worker, limits: Limits { scheduled: true, runs_per_job: 25, runs: 1000 } }
+    Drain {
+        worker,
+        signals: HashMap::new(),
+        limits: Limits { scheduled: true, signal_timeouts: true, runs_per_job: 25, runs: 1000 },
+    }
 }
 
 /// A [`drain`] that runs once it is awaited.
@@ -45,12 +52,16 @@ pub fn drain(worker: WorkerBuilder) -> Drain {
 #[must_use = "jobs run only when this is awaited"]
 pub struct Drain {
     worker: WorkerBuilder,
+    signals: Signals,
     limits: Limits,
 }
+
+type Signals = HashMap<String, Box<RawValue>>;
 
 #[derive(Debug, Clone, Copy)]
 struct Limits {
     scheduled: bool,
+    signal_timeouts: bool,
     runs_per_job: usize,
     runs: usize,
 }
@@ -62,7 +73,24 @@ impl Drain {
         self
     }
 
-    /// Leaves a job scheduled, for at least an hour, once it has run this often. The default is 25.
+    /// Sends this signal to each job that comes to wait for it.
+    ///
+    /// # Panics
+    /// If `value` cannot be written as JSON.
+    #[track_caller]
+    pub fn signal<T: Serialize + ?Sized>(mut self, name: impl Into<String>, value: &T) -> Self {
+        self.signals.insert(name.into(), or_panic("write the signal as JSON", to_raw_value(value)));
+        self
+    }
+
+    /// Whether waits for other signals time out, as they do by default. Otherwise their jobs stay suspended, so that the test can
+    /// look, send a signal itself, and drain again.
+    pub fn signal_timeouts(mut self, signal_timeouts: bool) -> Self {
+        self.limits.signal_timeouts = signal_timeouts;
+        self
+    }
+
+    /// Leaves a job scheduled, for at least an hour, once it has run this often without being suspended. The default is 25.
     pub fn max_runs_per_job(mut self, runs: usize) -> Self {
         self.limits.runs_per_job = runs;
         self
@@ -83,6 +111,7 @@ impl Drain {
             installation,
             queue_ids: joined.queue_ids,
             limits: self.limits,
+            signals: self.signals,
             last_call: 0,
             runs: 0,
             runs_of: HashMap::new(),
@@ -112,6 +141,7 @@ struct InlineWorker {
     kinds: Vec<Kind>,
     queue_ids: Arc<[QueueId]>,
     limits: Limits,
+    signals: Signals,
     last_call: i64,
     runs: usize,
     runs_of: HashMap<JobId, usize>,
@@ -161,11 +191,11 @@ impl InlineWorker {
 
     fn count(&mut self, report: &mut Report) {
         self.runs += 1;
-        let runs = self.runs_of.entry(report.id).or_default();
-        *runs += 1;
-        if *runs == 1 {
+        let runs = self.runs_of.entry(report.id).or_insert_with(|| {
             self.started.push(report.id);
-        }
+            0
+        });
+        *runs = if matches!(report.ending, Ending::Suspended { .. }) { 0 } else { *runs + 1 };
         if *runs >= self.limits.runs_per_job {
             self.set_aside.push(report.id);
             match &mut report.ending {
@@ -182,11 +212,30 @@ impl InlineWorker {
 
     /// Returns whether that may have let a job start.
     async fn pass_time(&mut self) -> Result<bool, Error> {
-        let has_woken = self.limits.scheduled && self.session.fast_forward(&self.kinds, &self.set_aside).await?;
+        // All that needs no time comes first, so that no wait times out before its signal or beside unfinished business.
+        if self.send_signals().await? || self.tend().await? {
+            return Ok(true);
+        }
+        let Limits { scheduled, signal_timeouts, .. } = self.limits;
+        let has_woken = scheduled && self.session.fast_forward(&self.kinds, &self.set_aside, signal_timeouts).await?;
+        Ok(self.tend().await? || has_woken)
+    }
+
+    async fn send_signals(&mut self) -> Result<bool, Error> {
+        let names: Vec<_> = self.signals.keys().map(String::as_str).collect();
+        let mut has_sent = false;
+        for (id, name) in self.session.awaiting_signals(&self.kinds, &names).await? {
+            let signal = self.installation.client.job(id).signal(&name, &self.signals.get(&name));
+            has_sent |= signal.await? == Signalled::Delivered;
+        }
+        Ok(has_sent)
+    }
+
+    async fn tend(&mut self) -> Result<bool, Error> {
         let queues: Vec<_> = self.installation.process.queues.iter().map(|queue| queue.name).collect();
         let tend = Tend { worker: self.tenure()?.worker, queues: &queues, queue_ids: &self.queue_ids, rescue: true };
         let tended = self.session.tend(tend).await?;
-        Ok(has_woken || tended.promoted + tended.rescued > 0)
+        Ok(tended.promoted + tended.rescued > 0)
     }
 
     async fn finish(mut self) -> Result<Drained, Error> {

@@ -29,7 +29,7 @@ impl Drained {
         self.count(JobState::Dead)
     }
 
-    /// How many jobs of the worker's kinds are still scheduled or ready, whether or not they ran.
+    /// How many jobs of the worker's kinds are still scheduled, suspended or ready, whether or not they ran.
     pub fn waiting(&self) -> usize {
         self.waiting
     }

@@ -6,7 +6,7 @@ use super::or_panic;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The jobs of the kind `J` that are scheduled or ready, oldest first. Those of an open transaction are not seen.
+/// The jobs of the kind `J` that are scheduled, suspended or ready, oldest first. Those of an open transaction are not seen.
 ///
 /// ```no_run
 /// # use evenkeel_core::{Client, Job};

@@ -5,7 +5,7 @@
 //! | Call a handler without a database | [`TestContext`] |
 //! | Give a test a migrated schema of its own | [`TestSchema`] |
 //! | See what was enqueued | [`enqueued`], [`enqueued_info`] |
-//! | Run all waiting jobs | [`drain`] |
+//! | Run all waiting jobs, and whole workflows | [`drain`] |
 //!
 //! A failure to set up or to reach the database is a panic that names the cause, so tests have nothing to unwrap.
 
@@ -14,6 +14,7 @@ mod drain;
 mod drained;
 mod enqueued;
 mod schema;
+mod steps;
 
 pub use context::{TestContext, TestContextBuilder};
 pub use drain::{Drain, drain};
