@@ -22,6 +22,8 @@ pub(crate) struct History {
     pub(crate) began_at: Duration,
     pub(crate) processes: Vec<Process>,
     pub(crate) runs: Vec<Run>,
+    /// The job and the claim of each time that the work of a tree's first step began.
+    pub(crate) step_works: Vec<(i64, i64)>,
     pub(crate) faults: Vec<Inflicted>,
     /// In order of time.
     pub(crate) starts: Vec<Start>,
@@ -230,6 +232,7 @@ impl History {
             last_sign_of_life = last_sign_of_life.max(at);
             match record {
                 Record::Beat => self.processes[process].beats.push(at),
+                Record::StepWorks { job, claim } => self.step_works.push((job, claim)),
                 Record::Started { job, claim, attempt, queue, group, blocks } => {
                     open.insert((job, claim), self.runs.len());
                     let ending = Ending::Vanished;

@@ -12,6 +12,7 @@ mod protocol;
 mod report;
 mod round;
 mod schedule;
+mod trees;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -35,6 +36,11 @@ async fn every_promise_holds_through_the_faults_of_seed_3() {
 }
 
 #[tokio::test]
+async fn trees_hold_through_the_faults_of_seed_1() {
+    trees::judge_trees(1).await;
+}
+
+#[tokio::test]
 #[ignore = "`scripts/chaos` runs this, for as long as asked"]
 async fn every_promise_holds_seed_after_seed() {
     let first_seed = setting("CHAOS_SEED").unwrap_or(1);
@@ -43,6 +49,7 @@ async fn every_promise_holds_seed_after_seed() {
     let mut total = Counts::default();
     for rounds in 1.. {
         total.add(&judge_round(first_seed.wrapping_add(rounds - 1)).await);
+        trees::judge_trees(first_seed.wrapping_add(rounds - 1)).await;
         if began_at.elapsed() >= duration {
             return print!("no violation in {rounds} rounds and {} s\n{total}", began_at.elapsed().as_secs());
         }

@@ -12,9 +12,9 @@ use std::{
 use evenkeel::{Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker};
 use evenkeel_tests::monotonic;
 use protocol::{
-    BEAT, Booked, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, LEASE,
-    METERED, Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS,
-    tick_job,
+    BEAT, BRANCHES, Booked, Branch, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE,
+    GROUP_SNOOZE, Harvest, LEASE, METERED, Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share,
+    TICK_INTERVAL, TIERS, tick_job,
 };
 use tokio::time::sleep;
 
@@ -46,6 +46,9 @@ async fn main() -> anyhow::Result<()> {
         .schedule(schedule.missed_ticks(MissedTicks::All));
     if settings.shape.serves_rare {
         worker = worker.handler(rare);
+    }
+    if settings.shape.serves_trees {
+        worker = worker.handler(branch).handler(|_: Harvest| async {}).backoff(|_| Some(RETRY_DELAY));
     }
     // A shutdown during a crash of the database ends so. A backtrace would make it look like a failure.
     if let Err(error) = worker.run().await {
@@ -107,6 +110,37 @@ async fn book(job: &Booked, ctx: &Context) -> anyhow::Result<()> {
     wait(job.script.takes / 2).await;
     anyhow::ensure!(ctx.attempt() > job.rollbacks, "told to roll back");
     Ok(transaction.commit().await?)
+}
+
+/// Returns the number of jobs in its part of the tree. It makes one wait at a time, so each suspension has a name of its own.
+async fn branch(job: Branch, ctx: Context, Shared(journal): Shared<Journal>) -> anyhow::Result<Outcome> {
+    let plan = async || {
+        journal.write(&Record::StepWorks { job: ctx.id().into(), claim: ctx.claim_token() });
+        wait(BEAT).await;
+        anyhow::Ok(())
+    };
+    ctx.step("plan", plan).await?;
+    let book = async || {
+        let mut connection = ctx.client().pool().get().await?;
+        let transaction = connection.transaction().await?;
+        transaction.batch_execute(&format!("insert into public.bookings values ({})", ctx.id())).await?;
+        ctx.complete_step(&()).on(&transaction).await?;
+        wait(BEAT).await;
+        anyhow::Ok(transaction.commit().await?)
+    };
+    ctx.step("book", book).await?;
+
+    let (mut jobs, for_ever) = (1, Duration::MAX);
+    if let Some(depth) = job.depth.checked_sub(1) {
+        jobs += ctx.children::<usize>("below", [Branch { depth, ..job }; BRANCHES]).await?.iter().sum::<usize>();
+    } else {
+        ctx.sleep("rest", if job.is_doomed { for_ever } else { RETRY_DELAY }).await?;
+    }
+    if ctx.parent().is_none() {
+        ctx.signal::<()>("go", for_ever).await?;
+    }
+    let expected: usize = (0..=job.depth).map(|level| BRANCHES.pow(level)).sum();
+    Ok(if jobs == expected { Outcome::output(&jobs) } else { Outcome::give_up(format!("{jobs} jobs, not {expected}")) })
 }
 
 async fn wait(time: Duration) {

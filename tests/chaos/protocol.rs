@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use evenkeel::{Job, NewJob, Rate};
+use evenkeel::{Job, JobId, NewJob, Rate};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const LEASE: Duration = Duration::from_secs(2);
@@ -37,6 +37,7 @@ pub(crate) struct NodeSettings {
 pub(crate) struct Shape {
     pub(crate) slots: usize,
     pub(crate) serves_rare: bool,
+    pub(crate) serves_trees: bool,
     pub(crate) share: Option<Share>,
 }
 
@@ -86,6 +87,22 @@ pub(crate) struct Booked {
     pub(crate) rollbacks: u32,
 }
 
+/// The children of each [`Branch`] above the leaves.
+pub(crate) const BRANCHES: usize = 3;
+
+/// A job of a tree. The leaves of one that is to be cancelled wait for ever, so any that escapes is seen.
+#[derive(Clone, Copy, Serialize, Deserialize, Job)]
+#[job(kind = "branch", queue = "trees", max_attempts = 1000)]
+pub(crate) struct Branch {
+    pub(crate) depth: u32,
+    pub(crate) is_doomed: bool,
+}
+
+/// Runs after the root that it names.
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "harvest", queue = "trees", max_attempts = 1000)]
+pub(crate) struct Harvest(pub(crate) JobId);
+
 /// A schedule's job is in the group of the schedule's name.
 pub(crate) fn tick_job(schedule: &str) -> NewJob {
     let script = Script { takes: BEAT, blocks: false, plot: Plot::Succeed };
@@ -117,6 +134,7 @@ pub(crate) enum Record {
     Beat,
     Started { job: i64, claim: i64, attempt: u32, queue: String, group: Option<String>, blocks: bool },
     Ended { job: i64, claim: i64, ending: Ending },
+    StepWorks { job: i64, claim: i64 },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -27,11 +27,11 @@ use crate::chaos::{
 
 /// Together they have more slots than the limits let them use, but the small ones are often full.
 const WORKERS: [Shape; 5] = [
-    Shape { slots: 4, serves_rare: true, share: None },
-    Shape { slots: 20, serves_rare: false, share: Some(Share { slots: 2, group_slots: 1 }) },
-    Shape { slots: 28, serves_rare: true, share: None },
-    Shape { slots: 36, serves_rare: false, share: Some(Share { slots: 3, group_slots: 1 }) },
-    Shape { slots: 44, serves_rare: true, share: Some(Share { slots: 3, group_slots: 2 }) },
+    Shape { slots: 4, serves_rare: true, serves_trees: false, share: None },
+    Shape { slots: 20, serves_rare: false, serves_trees: false, share: Some(Share { slots: 2, group_slots: 1 }) },
+    Shape { slots: 28, serves_rare: true, serves_trees: false, share: None },
+    Shape { slots: 36, serves_rare: false, serves_trees: false, share: Some(Share { slots: 3, group_slots: 1 }) },
+    Shape { slots: 44, serves_rare: true, serves_trees: false, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
 const TRANSIENT_TABLES: [&str; 11] = [
@@ -47,7 +47,7 @@ const TRANSIENT_TABLES: [&str; 11] = [
     "_holding",
     "_recheck",
 ];
-const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'ready', 'running')";
+pub(super) const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'suspended', 'ready', 'running')";
 
 pub(crate) async fn run(seed: u64) -> History {
     let mut rng = Rng::with_seed(seed);
@@ -109,7 +109,7 @@ pub(crate) async fn run(seed: u64) -> History {
     history
 }
 
-async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History>) {
+pub(super) async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History>) {
     for &Step { after, fault, lasts } in steps {
         sleep(after).await;
         let (from, postgres) = (monotonic(), Arc::clone(postgres));
@@ -161,7 +161,7 @@ async fn recover(application: &Application<'_>) -> Result<(), String> {
 }
 
 /// However slow the machine, only a count that stops falling is a failure.
-async fn falls_to_zero(client: &Client, what: &str, count: &str) -> Result<(), String> {
+pub(super) async fn falls_to_zero(client: &Client, what: &str, count: &str) -> Result<(), String> {
     let (mut lowest, mut since) = (i64::MAX, monotonic());
     while lowest > 0 {
         sleep(Duration::from_millis(100)).await;

@@ -11,3 +11,4 @@ mod resources;
 mod rollups;
 mod story;
 mod surface;
+mod workflows;

@@ -7,20 +7,48 @@
 //! contestant produce URL LOG            the same, one a call, with 64 calls at a time
 //! contestant work URL LOG SLOTS LIMIT   runs a worker until SIGTERM; LIMIT 0 is unlimited
 //! ```
+//!
+//! With `SHAPE=steps` each job runs 10 stored steps before it logs, and with `SHAPE=fan` it adds up the outputs of 100 children.
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
-use evenkeel::{Client, Limit, Queue, Shared, Worker, handler};
+use anyhow::{Context as _, Result, bail, ensure};
+use evenkeel::{Client, Context, Job, Limit, Queue, Shared, Worker, handler};
 use evenkeel_bench::{Log, QUEUE, Work};
 use futures::{TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
 
 const JOBS_IN_A_CALL: usize = 10_000;
 const PRODUCERS: usize = 64;
+const STEPS: u32 = 10;
+const CHILDREN: u32 = 100;
 
 #[handler]
 async fn work(job: Work, Shared(log): Shared<Log>) {
     job.perform(&log).await;
+}
+
+async fn steps(job: Work, ctx: Context, Shared(log): Shared<Log>) -> Result<()> {
+    for number in 0..STEPS {
+        ctx.step(format!("step-{number}"), async || anyhow::Ok(number)).await?;
+    }
+    job.perform(&log).await;
+    Ok(())
+}
+
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "child", queue = "bench")]
+struct Child(u32);
+
+async fn child(Child(number): Child) -> Result<u32> {
+    Ok(number)
+}
+
+async fn fan(job: Work, ctx: Context, Shared(log): Shared<Log>) -> Result<()> {
+    let numbers: Vec<u32> = ctx.children("children", (0..CHILDREN).map(Child)).await?;
+    ensure!(numbers.iter().sum::<u32>() == (0..CHILDREN).sum::<u32>(), "the children's outputs do not add up");
+    job.perform(&log).await;
+    Ok(())
 }
 
 #[tokio::main]
@@ -74,6 +102,12 @@ async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()>
     if let Ok(ms) = std::env::var("LEASE_MS") {
         worker = worker.lease(Duration::from_millis(ms.parse()?));
     }
+    worker = match std::env::var("SHAPE").as_deref() {
+        Ok("steps") => worker.handler(steps),
+        Ok("fan") => worker.handler(fan).handler(child),
+        Ok(other) => bail!("unknown SHAPE: {other}"),
+        Err(_) => worker,
+    };
     Ok(worker.run().await?)
 }
 

@@ -12,3 +12,4 @@ mod serve;
 mod settings;
 mod story;
 mod surface;
+mod workflows;
