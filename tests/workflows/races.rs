@@ -149,6 +149,23 @@ async fn a_prerequisite_whose_end_is_being_recorded_as_it_is_first_watched_lets_
 }
 
 #[tokio::test]
+async fn a_prerequisite_that_ends_under_a_snapshot_without_its_dependent_lets_it_run() {
+    let scene = Scene::new().await;
+    let part = scene.client.enqueue(&Part(0)).await.unwrap();
+    scene.client.enqueue(&Part(1)).after([part]).await.unwrap();
+    scene.take_parts(1).await;
+    let mut connection = scene.connection().await;
+    let transaction = connection.build_transaction().isolation_level(IsolationLevel::RepeatableRead).start().await.unwrap();
+    transaction.batch_execute("select 1").await.unwrap();
+    scene.client.enqueue(&Part(2)).after([part]).await.unwrap();
+    scene.errands_are_done().await;
+    transaction.batch_execute(&scene.ending(part, Some(1))).await.unwrap();
+    transaction.commit().await.unwrap();
+    scene.errands_are_done().await;
+    assert_eq!(scene.count(JobState::Ready).await, 2);
+}
+
+#[tokio::test]
 async fn a_grandchild_that_is_enqueued_while_its_tree_is_cancelled_does_not_escape() {
     let scene = Scene::new().await;
     // An enqueue of this key waits for the transaction below, with the grandchildren's step already written.

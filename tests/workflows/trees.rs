@@ -32,10 +32,9 @@ async fn grown() -> (Scene, evenkeel::JobId) {
 async fn a_tree_is_cancelled_and_retried_as_a_whole() {
     let (scene, root) = grown().await;
     scene.client.job(root).cancel().await.unwrap();
-    scene.errands_are_done().await;
     assert_eq!(scene.count(JobState::Cancelled).await, 7);
     scene.client.job(root).retry().await.unwrap();
-    scene.errands_are_done().await;
+    assert_eq!(scene.count(JobState::Ready).await, 7);
     let _worker = scene.start(tree).await;
     scene.count_becomes(7, JobState::Suspended).await;
     scene.execute("select evenkeel.signal(job_id, 'go') from evenkeel.steps where name = 'go'").await;
@@ -50,7 +49,7 @@ async fn a_trees_cancel_rolls_back_with_its_transaction() {
     let transaction = connection.transaction().await.unwrap();
     scene.client.job(root).cancel().on(&transaction).await.unwrap();
     let cancelled = scene.sql("select from evenkeel.jobs where state = 'cancelled'");
-    assert!(transaction.query(&cancelled, &[]).await.unwrap().len() >= 3, "its children are cancelled with it");
+    assert_eq!(transaction.query(&cancelled, &[]).await.unwrap().len(), 7);
     transaction.rollback().await.unwrap();
     scene.errands_are_done().await;
     assert_eq!(scene.count(JobState::Suspended).await, 7);

@@ -53,7 +53,7 @@ begin
         ) then
             return format('a child is in the sequence %s, behind job %s, which waits for it: give the child another sequence or none',
                 job.options -> 'sequence_key', ancestor);
-        elsif exists (select from evenkeel._edge e where e.target_id = ancestor and e.job_id + 0 = any(children)) then
+        elsif exists (select from evenkeel._edge e where e.target_id = ancestor and not e.is_child and e.job_id + 0 = any(children)) then
             return format('a child is to run after job %s, which waits for it', ancestor);
         end if;
         ancestor := job.options -> 'parent';

@@ -28,7 +28,7 @@ begin
         select e.ctid from evenkeel._errand e where e.job_id = any(job_ids) and e.action = any(actions) for update skip locked));
 end $$;
 
--- Runs a batch of the errands that are due. Groups take turns. Returns how many jobs it has woken or ended, and the seconds until there may be more.
+-- Runs a batch of the errands that are due. Groups take turns. Returns how many jobs it has changed, and the seconds until there may be more.
 create or replace function evenkeel._run_due_errands(out changed int, out next_seconds float8)
 language plpgsql as $$
 declare
@@ -51,27 +51,28 @@ begin
 end $$;
 call evenkeel._pin_plans('evenkeel._run_due_errands');
 
--- Runs the errands that this transaction has added since a time, and theirs, for about a second. So an operator's change of a tree
--- is whole when it commits, unless the tree is huge.
+-- Runs the errands that this transaction has added since a time, and theirs: up to 10,000, in up to 100 rounds. So an operator's
+-- change of a tree is whole when it commits, unless the tree is huge.
 create or replace function evenkeel._run_own_errands(since timestamptz) returns void
 language plpgsql as $$
 declare
-    until timestamptz := clock_timestamp() + interval '1 second';
+    room int := 10000;
     now timestamptz;
     places tid[];
 begin
-    loop
+    for round in 1 .. 100 loop
         now := clock_timestamp();
-        exit when now > until or current_setting('transaction_isolation') <> 'read committed';
+        exit when room <= 0 or current_setting('transaction_isolation') <> 'read committed';
         places := array(
             select e.ctid from evenkeel._errand e
             where e.due_at between since and now and e.added_by = pg_current_xact_id_if_assigned() order by e.due_at limit 1000);
         exit when places = '{}';
         perform evenkeel._run_errands(places);
+        room := room - cardinality(places);
     end loop;
 end $$;
 
--- Runs these errands, which the caller has locked, and puts off those whose jobs are busy. Returns how many jobs it has woken or ended.
+-- Runs these errands, which the caller has locked, and puts off those whose jobs are busy. Returns how many jobs it has changed.
 create or replace function evenkeel._run_errands(places tid[]) returns int
 language plpgsql as $$
 declare

@@ -91,4 +91,3 @@ language plpgsql stable as $$
 begin
     return exists (select from evenkeel._step s where s.job_id = job_id and s.claim = coalesce(claim, s.claim));
 end $$;
-call evenkeel._pin_plans('evenkeel._has_stepped');

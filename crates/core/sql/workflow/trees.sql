@@ -4,13 +4,24 @@
 create or replace function evenkeel._end_workflows(job_ids bigint[]) returns void
 language plpgsql as $$
 declare
+    targets bigint[];
+    awaited bigint[];
     unsuccessful bigint[];
     cancelled bigint[];
 begin
-    perform evenkeel._close_edges_of_finished(job_ids);
-    select array_agg(j.id), array_agg(j.id) filter (where j.state = 'cancelled') into unsuccessful, cancelled
-    from (select f.id, f.state from evenkeel._finished f where f.id = any(job_ids) offset 0) j where j.state <> 'succeeded';
-    -- Only such a job can have ended while it was suspended.
+    select array_agg(j.id), array_agg(j.id) filter (where j.options ? 'awaited'),
+        array_agg(j.id) filter (where j.state <> 'succeeded'), array_agg(j.id) filter (where j.state = 'cancelled')
+    into targets, awaited, unsuccessful, cancelled
+    from (select f.id, f.state, f.options from evenkeel._finished f where f.id = any(job_ids) offset 0) j
+    where j.state <> 'succeeded' or j.options ?| '{parent,awaited}';
+    if targets is null then
+        return;
+    end if;
+
+    perform evenkeel._close_edges_of_finished(targets);
+    -- An older snapshot may lack an edge whose errand has already found the job unfinished.
+    perform evenkeel._add_errands('watch', awaited) where current_setting('transaction_isolation') <> 'read committed';
+    -- Only a job that has not succeeded can have ended while it was suspended.
     perform evenkeel._drop_errands(unsuccessful, '{wake}') where unsuccessful is not null;
     if cancelled is not null then
         -- An unfinished child cancels its own children as it ends, when it can add no more. A finished one cannot, and so is passed through.
@@ -24,7 +35,6 @@ begin
             select tree.id from tree where tree.has_finished is null));
     end if;
 end $$;
-call evenkeel._pin_plans('evenkeel._end_workflows');
 
 create or replace function evenkeel._children_of(job_id bigint) returns table (id bigint, state evenkeel._edge_state)
 language sql stable as $$
