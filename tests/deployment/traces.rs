@@ -86,6 +86,21 @@ async fn every_attempt_continues_the_trace_however_its_job_was_enqueued() {
 }
 
 #[tokio::test]
+async fn a_trace_follows_a_job_into_its_children() {
+    in_traced_process(async |fixture, spans| {
+        let parent =
+            |_: Work, ctx: evenkeel::Context| async move { ctx.children::<String>("all", [Greet(SignedUp)]).await };
+        let worker = evenkeel::Worker::builder(fixture.client.clone()).handler(parent).handler(greet);
+        let _worker = worker.start().await.unwrap();
+        let id = fixture.client.enqueue(&plain()).await.unwrap();
+        let first_run = spans.of_attempt(id, 1).await;
+        assert_eq!(first_run.status, Status::Unset);
+        assert_is_child(&spans.of_attempt((i64::from(id) + 1).into(), 1).await, &first_run.span_context);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn jobs_outside_a_trace_stay_plain_and_schedules_keep_no_context() {
     in_traced_process(async |fixture, spans| {
         let id = fixture.client.enqueue(&plain()).await.unwrap();

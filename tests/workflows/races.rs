@@ -155,7 +155,8 @@ async fn a_prerequisite_that_ends_under_a_snapshot_without_its_dependent_lets_it
     scene.client.enqueue(&Part(1)).after([part]).await.unwrap();
     scene.take_parts(1).await;
     let mut connection = scene.connection().await;
-    let transaction = connection.build_transaction().isolation_level(IsolationLevel::RepeatableRead).start().await.unwrap();
+    let transaction =
+        connection.build_transaction().isolation_level(IsolationLevel::RepeatableRead).start().await.unwrap();
     transaction.batch_execute("select 1").await.unwrap();
     scene.client.enqueue(&Part(2)).after([part]).await.unwrap();
     scene.errands_are_done().await;
