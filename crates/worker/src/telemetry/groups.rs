@@ -91,9 +91,14 @@ impl GroupGauges {
 fn record_group(recorders: &Recorders, queue: &str, group: &GroupInfo) {
     let set = |name, help, labels: &[(&'static str, &str)], value| recorders.gauge(name, help, labels).set(value);
     let labels @ [queue, key] = [("queue", queue), ("group", group.key())];
-    let states = [("scheduled", group.scheduled().get()), ("ready", group.ready().get()), ("running", group.running())];
+    let states = [
+        ("scheduled", group.scheduled().get()),
+        ("suspended", group.suspended().get()),
+        ("ready", group.ready().get()),
+        ("running", group.running()),
+    ];
     for (state, jobs) in states {
-        let help = "Jobs of a group. Ready and scheduled ones are capped at 1000.";
+        let help = "Jobs of a group. All but running ones are capped at 1000.";
         set("evenkeel_group_jobs", help, &[queue, key, ("state", state)], jobs as f64);
     }
     set(
