@@ -106,7 +106,9 @@ impl Job {
                 self.attempt -= 1;
                 State::Ready
             }
-            Ending::OutputOmitted { .. } | Ending::PutBack { .. } => unreachable!("no operation reports this"),
+            Ending::OutputOmitted { .. } | Ending::PutBack { .. } | Ending::Suspended { .. } => {
+                unreachable!("no operation reports this")
+            }
         };
     }
 }

@@ -216,7 +216,9 @@ impl Subject {
             Ending::SnoozedResource { resource, delay } => Outcome::snooze_resource(resource, delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
-            Ending::OutputOmitted { .. } | Ending::PutBack { .. } => unreachable!("no operation reports this"),
+            Ending::OutputOmitted { .. } | Ending::PutBack { .. } | Ending::Suspended { .. } => {
+                unreachable!("no operation reports this")
+            }
         };
         let finished = self.fetched[&(report.job, report.claim)].finish(outcome).await;
         Answer::Worked(finished.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::StaleClaim, "{error}")).is_ok())
