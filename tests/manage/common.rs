@@ -46,7 +46,7 @@ pub(crate) async fn add_dead(fixture: &Fixture, group: &str) -> JobId {
     job.id()
 }
 
-/// One job in each state, in the order of [`JobState::ALL`].
+/// One job in each state but `Suspended`, in the order of [`JobState::ALL`].
 pub(crate) async fn add_one_of_each(fixture: &Fixture, group: &str) -> [JobId; 6] {
     let succeeded = add_fetched(fixture, group).await;
     succeeded.complete().await.unwrap();

@@ -21,7 +21,12 @@ async fn add_mixture(fixture: &Fixture, random: &mut fastrand::Rng) -> Vec<JobIn
         };
         if random.u8(..5) == 0 { job.delay(HOUR) } else { job }
     });
-    let ids = fixture.client.enqueue_many(jobs.collect::<Vec<_>>()).await.unwrap();
+    let mut ids = fixture.client.enqueue_many(jobs.collect::<Vec<_>>()).await.unwrap();
+    let awaited = fixture.client.enqueue(&Work(None, Act::Nothing)).delay(HOUR).await.unwrap();
+    let suspended =
+        GROUPS.map(|group| NewJob::new(&Work(group.map(str::to_owned), Act::Nothing)).after_finished([awaited]));
+    ids.push(awaited);
+    ids.extend(fixture.client.enqueue_many(suspended).await.unwrap());
     for job in take(fixture, 45).await {
         match random.u8(..3) {
             0 => job.complete().await.unwrap(),

@@ -37,7 +37,9 @@ async fn a_job_is_shown_with_dates_and_json_and_without_what_it_lacks() {
 #[tokio::test]
 async fn each_change_applies_to_its_states_and_leaves_the_others() {
     let fixture = Fixture::new().await;
-    let ids = add_one_of_each(&fixture, "acme").await;
+    let mut ids = add_one_of_each(&fixture, "acme").await.to_vec();
+    let running = ids[2];
+    ids.insert(1, fixture.client.enqueue(&Work::of("acme", Act::Nothing)).after([running]).await.unwrap());
     for (&id, &was) in ids.iter().zip(JobState::ALL) {
         let job = fixture.client.job(id);
         assert_eq!(state(&fixture, id).await, Some(was));
@@ -54,7 +56,7 @@ async fn each_change_applies_to_its_states_and_leaves_the_others() {
     let gone = fixture.client.job(ids[0]);
     assert_eq!(gone.delete().await.unwrap(), Deletion::NotFound);
     assert!(!gone.run_now().await.unwrap() && !gone.retry().await.unwrap());
-    assert_eq!(listed(&fixture.client.jobs()).await, [ids[2]]);
+    assert_eq!(listed(&fixture.client.jobs()).await, [running]);
     assert_eq!(orphans(&fixture).await, 0);
 }
 

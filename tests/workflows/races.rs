@@ -187,6 +187,8 @@ async fn a_grandchild_that_is_enqueued_while_its_tree_is_cancelled_does_not_esca
     eventually("the grandchildren's enqueue", async || scene.value(&is_awaited).await).await;
 
     scene.client.job(root).cancel().await.unwrap();
+    // As its worker will at any moment, this reports that the child has stopped.
+    scene.execute("select evenkeel._record_reports(array[id], array[claim], '{interrupted}', null, null) from evenkeel._running").await;
     transaction.rollback().await.unwrap();
     scene.count_becomes(4, JobState::Cancelled).await;
     assert_eq!(scene.rows("jobs").await, 4);

@@ -199,7 +199,7 @@ async fn a_job_whose_worker_died_before_its_suspension_goes_on_in_a_later_deploy
     let old = move |number, ctx: Context| async move {
         ctx.step("kept", async || anyhow::Ok(1)).await?;
         let unended = ctx.step("removed", async || gate.pass().await);
-        Ok(tokio::join!(approval(number, ctx.clone()), unended).0?)
+        tokio::join!(approval(number, ctx.clone()), unended).0
     };
     let worker = scene.worker(old).shutdown_deadline(Duration::ZERO).start().await.unwrap();
     let id = scene.enqueue(0).await;

@@ -28,7 +28,7 @@ async fn jobs_are_listed_by_filter_and_in_pages() {
     ] {
         assert_eq!(cli.json(&format!("job list --count {filter}")).await["matched"], jobs, "{filter}");
     }
-    cli.run("job list --state failed").await.tells(2, "use one of scheduled, ready");
+    cli.run("job list --state failed").await.tells(2, "use one of scheduled, suspended, ready");
     cli.run("job list --payload {").await.tells(2, "--payload is not JSON");
 }
 
@@ -73,7 +73,7 @@ async fn without_a_terminal_many_jobs_are_destroyed_only_with_yes() {
     cli.run("group erase acme").await.tells(6, "4 jobs");
     cli.run("job delete --yes").await.tells(2, "give ids, a filter, or --all");
     cli.run("job delete -g '' --yes").await.tells(2, "cannot be empty");
-    cli.run("job cancel -s succeeded --yes").await.tells(2, "jobs that are scheduled or ready or running");
+    cli.run("job cancel -s succeeded --yes").await.tells(2, "jobs that are scheduled or suspended or ready or running");
     cli.run("job delete -g acme --yes --dry-run")
         .await
         .says("This would delete 4 jobs (of the group \"acme\", in any queue).");

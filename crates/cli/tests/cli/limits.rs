@@ -21,7 +21,7 @@ async fn a_queue_is_limited_paused_resumed_and_cleared() {
     assert_eq!([&queue["rate"]["value"], &queue["concurrency"]["value"]], [&json!(null), &json!(9)]);
     cli.run("queue clear main").await.says("Paused yes").says("Group concurrency unlimited Group rate unlimited");
     cli.run("queue resume main").await.says("Paused no");
-    cli.run("queue show main").await.says("0 scheduled, 2 ready").says("Unserved kinds work");
+    cli.run("queue show main").await.says("0 scheduled, 0 suspended, 2 ready").says("Unserved kinds work");
 }
 
 #[tokio::test]

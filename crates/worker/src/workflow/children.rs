@@ -38,7 +38,8 @@ impl Context {
     ) -> BoxFuture<'_, Result<Vec<T>, Error>> {
         let ended = self.await_children(name.into(), collect(jobs));
         Box::pin(async move {
-            let results = self.results(&*ended.await?)?;
+            let step = ended.await?;
+            let results = self.results(&step)?;
             let failed = results.iter().filter(|result| result.is_err()).count();
             results.into_iter().collect::<Result<_, _>>().map_err(|first| {
                 let others =
@@ -55,7 +56,7 @@ impl Context {
         jobs: impl IntoIterator<Item: Into<NewJob>>,
     ) -> BoxFuture<'_, Result<Vec<Result<T, ChildError>>, Error>> {
         let ended = self.await_children(name.into(), collect(jobs));
-        Box::pin(async move { self.results(&*ended.await?) })
+        Box::pin(async move { ended.await.and_then(|step| self.results(&step)) })
     }
 
     /// The job whose handler enqueued this one as a [child](Self::children).
