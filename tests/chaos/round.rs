@@ -75,11 +75,7 @@ pub(crate) async fn run(seed: u64) -> History {
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
 
     let is_stormy = Cell::new(true);
-    let faults = async {
-        let workers = hosts.iter_mut().zip(&schedule.workers).map(|(host, steps)| host.suffer(steps));
-        tokio::join!(join_all(workers), crash(&postgres, &schedule.database, &history));
-        is_stormy.set(false);
-    };
+    let faults = storm(&schedule, &mut hosts, &postgres, &history, &is_stormy);
     tokio::join!(
         faults,
         application.keep_enqueueing(rng.fork(), || is_stormy.get()),
@@ -109,7 +105,20 @@ pub(crate) async fn run(seed: u64) -> History {
     history
 }
 
-pub(super) async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History>) {
+/// Inflicts all of the schedule's faults, and then clears `is_stormy`.
+pub(super) async fn storm(
+    schedule: &Schedule,
+    hosts: &mut [Host<'_>],
+    postgres: &Arc<Postgres>,
+    history: &Mutex<History>,
+    is_stormy: &Cell<bool>,
+) {
+    let workers = hosts.iter_mut().zip(&schedule.workers).map(|(host, steps)| host.suffer(steps));
+    tokio::join!(join_all(workers), crash(postgres, &schedule.database, history));
+    is_stormy.set(false);
+}
+
+async fn crash(postgres: &Arc<Postgres>, steps: &[Step], history: &Mutex<History>) {
     for &Step { after, fault, lasts } in steps {
         sleep(after).await;
         let (from, postgres) = (monotonic(), Arc::clone(postgres));

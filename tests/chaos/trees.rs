@@ -19,7 +19,7 @@ use crate::chaos::{
     history::History,
     host::Host,
     protocol::{BRANCHES, Branch, Harvest, Shape},
-    round::{UNFINISHED, crash, falls_to_zero},
+    round::{UNFINISHED, falls_to_zero, storm},
     schedule::Schedule,
 };
 
@@ -81,11 +81,7 @@ pub(crate) async fn judge_trees(seed: u64) {
     let (journals, history) = (TempDir::new().unwrap(), Mutex::new(History::default()));
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
     let is_stormy = Cell::new(true);
-    let faults = async {
-        let workers = hosts.iter_mut().zip(&schedule.workers).map(|(host, steps)| host.suffer(steps));
-        tokio::join!(join_all(workers), crash(&postgres, &schedule.database, &history));
-        is_stormy.set(false);
-    };
+    let faults = storm(&schedule, &mut hosts, &postgres, &history, &is_stormy);
     tokio::join!(faults, keep_planting(&client, rng, || is_stormy.get()));
 
     // Some calls have failed, and a repeated one changes nothing.
