@@ -71,7 +71,7 @@ begin
             select sum(evenkeel._json_bytes(e.output)) from evenkeel._edge e where e.job_id = job_id and e.step = s.name) end, 0) as bytes
         from steps s
     ), ended as (
-        update evenkeel._step s set ended_at = now
+        update evenkeel._step s set ended_at = clock_timestamp()
         where s.ctid = any(array(select over.place from steps over where over.is_over and over.ended_at is null))
     )
     select array_to_json(array(
