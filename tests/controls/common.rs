@@ -34,7 +34,7 @@ pub(crate) async fn spawn(fixture: &Fixture, processes: usize, spec: NodeSpec) -
 pub(crate) async fn let_a_worker_try(fixture: &Fixture) {
     let claims = async || fixture.value::<i64>("select last_value + is_called::int from evenkeel._claim_token").await;
     let before = claims().await;
-    fixture.execute("select evenkeel._announce('main', null)").await;
+    fixture.execute("select evenkeel._announce('main')").await;
     eventually("a claim", async || claims().await > before).await;
     fixture.execute("select pg_advisory_xact_lock(evenkeel.lock_class(), evenkeel._queue_id('main'))").await;
 }

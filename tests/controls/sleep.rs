@@ -85,7 +85,7 @@ async fn a_throttled_crowd_sleeps_while_workers_serve_others_and_all_of_it_runs_
     eventually("one job of each group", async || of_crowd().count() >= CROWD).await;
 
     all_succeed(&fixture, &add(&fixture, "acme", 50).await).await;
-    let announce = "select evenkeel._announce('main', null)";
+    let announce = "select evenkeel._announce('main')";
     eventually("the crowd is asleep", async || {
         fixture.execute(announce).await;
         awake(&fixture).await == 0

@@ -86,7 +86,7 @@ async fn workers_hear_again_of_a_ready_job_that_absorbed_a_duplicate() {
     fixture.execute("select evenkeel.enqueue('note', '0', 'default', 'acme', unique_key => 'key')").await;
     match within_patience("a notification", heard).await.unwrap() {
         Some(Ok(tokio_postgres::AsyncMessage::Notification(hint))) => {
-            assert_eq!(hint.payload(), "ready\tdefault\tacme")
+            assert_eq!(hint.payload(), "ready\tdefault")
         }
         other => panic!("heard {other:?}"),
     }

@@ -43,8 +43,11 @@ begin
         ) as is_leased,
         (select true from evenkeel._note n where n.queue = stored.name limit 1) as has_notes,
         (select true from evenkeel._unread_mail(stored) limit 1) as has_mail,
+        -- Groups that are awake sort last.
         (select coalesce(a.wake_at, 'infinity') from evenkeel._account a
             where a.book = stored.book and a.vtime is not null and a.has_jobs order by a.wake_at limit 1) as wake_at,
+        (select a.wake_at is null from evenkeel._account a
+            where a.book = stored.book and a.vtime is not null and a.has_jobs order by a.wake_at desc limit 1) as has_order,
         (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at
     into seen from evenkeel._queue stored where stored.id = queue_id;
     if seen.is_leased is not true then
@@ -64,10 +67,11 @@ begin
     end if;
     claimer := row(claim, queue_id, q.era, q.book, kinds, attempts_allowed, kinds_hash, round.pool, round.is_partial or worker_id is null,
         worker_id, call_number, lease, group_slots, q.concurrency is not null, q.era_lasts_until > clock_timestamp() - interval '10 seconds',
-        seen.wake_at is not null, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}');
+        seen.wake_at is not null, seen.has_order is true, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}');
 
     if seen.has_notes then
-        select n.is_stuck, n.is_stuck or n.has_more, true into claimer.is_contended, claimer.has_more, claimer.has_mail from evenkeel._read_notes(q.name) n;
+        select n.is_stuck, n.is_stuck or n.has_more, true, claimer.any_left_ring
+        into claimer.is_contended, claimer.has_more, claimer.has_mail, claimer.has_order from evenkeel._read_notes(q.name) n;
         q := (select stored from evenkeel._queue stored where stored.id = queue_id);
         claimer.capped := q.concurrency is not null;
     end if;
@@ -90,6 +94,7 @@ begin
     end if;
     if seen.wake_at <= clock_timestamp() then
         perform evenkeel._wake_due_groups(q.book);
+        claimer.has_order := true;
     end if;
 
     is_gated := q.paused or claimer.capped or (q.rate).claims is not null;
@@ -124,6 +129,8 @@ begin
         due_at := clock_timestamp();
     elsif claimer.has_order or claimer.resource_ids <> '{}' or seen.recheck_at is not null then
         due_at := least(due_at, evenkeel._next_wake(queue_id, q.book));
+    elsif seen.wake_at < 'infinity' then
+        due_at := least(due_at, seen.wake_at);
     end if;
     status := case
         when ids is not null then 'jobs'

@@ -194,7 +194,7 @@ begin
     where not exists (
         select from evenkeel._recheck r
         where r.queue_id = $1 and r.due_at between $4 - interval '1 ms' and $4 and r.due_at > clock_timestamp() and r.resource_id = $2 and r.keys @> $3);
-    perform evenkeel._announce(q.name, null) from evenkeel._queue q where found and notify and q.id = $1;
+    perform evenkeel._announce(q.name) from evenkeel._queue q where found and notify and q.id = $1;
 end $$;
 
 -- Has the first in a key's line look at it now, unless that is of the queue `told`. This needs no lock.
@@ -225,7 +225,7 @@ begin
         insert into evenkeel._recheck (queue_id, resource_id, keys, due_at)
         select w.queue_id, w.resource_id, array_agg(w.key), clock_timestamp() from gone w group by w.queue_id, w.resource_id returning queue_id
     )
-    select count(evenkeel._announce(told.queue, null)) into queues
+    select count(evenkeel._announce(told.queue)) into queues
     from (table sent union all select (select q.name from evenkeel._queue q where q.id = r.queue_id) from rechecks r) told;
 end $$;
 

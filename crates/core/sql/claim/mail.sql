@@ -34,7 +34,7 @@ begin
         claimer.has_order := true;
     end if;
     if arrivals <> '{}' then
-        claimer.has_order := evenkeel._open_accounts(q, arrivals, claimer.kinds, claimer.pool) or claimer.has_order;
+        claimer.has_order := evenkeel._open_accounts(q, arrivals, claimer.kinds[:100], claimer.pool) or claimer.has_order;
     end if;
     claimer.has_mail := false;
     is_behind := entries >= 5000;

@@ -65,7 +65,7 @@ begin
     update evenkeel._round other set wants_until = least(other.wants_until, clock_timestamp() + interval '250 ms')
     where other.book = claimer.book and other.wants_until > clock_timestamp() and other.seconds_used < (
         select own.seconds_used from evenkeel._round own where own.book = claimer.book and own.kinds_hash = claimer.kinds_hash);
-    perform evenkeel._announce(queue, null) where found;
+    perform evenkeel._announce(queue) where found;
     return found;
 end $$;
 

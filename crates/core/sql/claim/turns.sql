@@ -106,7 +106,7 @@ begin
     round.rivals_since := case when has_rivals and (want = 0 or is_denied or claimer.has_more) then coalesce(round.rivals_since, claimer.now) end;
     -- Virtual time matters only to accounts that have one.
     if round.next_key <> at_first.next_key or (round.rivals_since is null) <> (at_first.rivals_since is null)
-        or (round.vtime <> at_first.vtime and (claimer.has_order or round.next_key <> ''))
+        or (round.vtime <> at_first.vtime and (claimer.has_order or claimer.any_left_ring or round.next_key <> ''))
     then
         update evenkeel._round r set vtime = round.vtime, next_key = round.next_key, rivals_since = round.rivals_since,
             horizon = case when round.next_key <> '' then coalesce(round.horizon, pg_sequence_last_value('evenkeel._job_id')) end

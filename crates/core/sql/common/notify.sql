@@ -16,10 +16,10 @@ language sql as $$
     select set_config('evenkeel' || '.notify', 'off', true)
 $$;
 
--- Tells workers that a job of this group may be able to start. A null key stands for any group.
-create or replace function evenkeel._announce(queue text, group_key text) returns void
+-- Tells workers that a job of this queue may be able to start.
+create or replace function evenkeel._announce(queue text) returns void
 language sql as $$
-    select evenkeel._notify(E'ready\t' || queue || coalesce(E'\t' || group_key, ''))
+    select evenkeel._notify(E'ready\t' || queue)
 $$;
 
 -- Tells workers of a job that falls due soon, and in how many milliseconds.

@@ -7,7 +7,7 @@ begin
     else
         insert into evenkeel._note (queue, news) values (_pass_on_limits.queue, 'changed_declaration');
     end if;
-    perform evenkeel._announce(queue, null);
+    perform evenkeel._announce(queue);
 end $$;
 
 -- Waits for the claim that was in flight when the queue's declared limits changed, if there was one.

@@ -76,9 +76,9 @@ begin
 
     if found and notify then
         if queues[1] = all(queues) then
-            perform evenkeel._announce(queues[1], case when cardinality(ids) = 1 then group_keys[1] end);
+            perform evenkeel._announce(queues[1]);
         else
-            perform evenkeel._announce(q.name, null) from (select distinct unnest(queues)) q(name);
+            perform evenkeel._announce(q.name) from (select distinct unnest(queues)) q(name);
         end if;
     end if;
 

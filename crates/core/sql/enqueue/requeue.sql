@@ -12,7 +12,7 @@ begin
     if changes_sequence and old_sequence is not null then
         delete from evenkeel._sequence s where s.ctid = (select member.place from evenkeel._sequence_member(old_sequence, job.id) member);
         insert into evenkeel._note (queue, news, sequence) values (was.queue, 'left_sequence', old_sequence);
-        perform evenkeel._announce(was.queue, null) where notify;
+        perform evenkeel._announce(was.queue) where notify;
     end if;
     if job.options ? 'sequence_key' and (changes_sequence or job.run_at <= now) then
         behind := (evenkeel._join_sequences(array[job.id], array[job.queue], array[job.group_key], array[job.options]))[1];
@@ -20,7 +20,7 @@ begin
 
     if job.run_at <= now then
         insert into evenkeel._ready select evenkeel._ready_lane(job.queue, job.kind, job.group_key, behind, job.options), job.*;
-        perform evenkeel._announce(job.queue, null) where notify;
+        perform evenkeel._announce(job.queue) where notify;
     else
         insert into evenkeel._scheduled select job.*;
         -- Upkeep already watches a job that was scheduled in this queue.

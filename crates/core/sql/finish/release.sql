@@ -90,7 +90,7 @@ begin
         from judged j where j.final_state is null and j.next_run_at > now
     ), announced as materialized (
         select count(*) as jobs,
-            case when bool_or(j.next_run_at <= now or j.ending = 'lost') then evenkeel._announce(j.queue, null) end,
+            case when bool_or(j.next_run_at <= now or j.ending = 'lost') then evenkeel._announce(j.queue) end,
             evenkeel._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
         from judged j group by j.queue
     )

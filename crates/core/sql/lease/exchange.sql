@@ -37,7 +37,7 @@ begin
                 'postponed', coalesce(reported.postponed, '{}'), 'faults', array_remove(coalesce(reported.faults, '{}'), null));
         end if;
         if cardinality(announced_queues) > 0 then
-            perform evenkeel._announce(q.name, null) from unnest(announced_queues) q(name);
+            perform evenkeel._announce(q.name) from unnest(announced_queues) q(name);
         end if;
         commit and chain;
     end if;
@@ -48,7 +48,7 @@ begin
             queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots);
         -- Room that the reports have freed, and that this worker may not use, is for another.
         if taken.is_denied and coalesce(cardinality(taken.ids), 0) < recorded then
-            perform evenkeel._announce(q.name, null) from evenkeel._queue q where q.id = queue_id;
+            perform evenkeel._announce(q.name) from evenkeel._queue q where q.id = queue_id;
         end if;
         commit and chain;
 

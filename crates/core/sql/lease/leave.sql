@@ -11,7 +11,7 @@ begin
     select h.done into done from evenkeel._hand_back(worker_id, null, 'interrupted') h;
     if done then
         -- Slots that it freed last are now for others to fill.
-        perform evenkeel._announce(q.name, null)
+        perform evenkeel._announce(q.name)
         from evenkeel._worker w join evenkeel._queue q on q.id = any(w.queue_ids)
         where w.id = worker_id;
         delete from evenkeel._worker w where w.id = worker_id;

@@ -38,6 +38,6 @@ begin
     from unnest(told || ''::text) q(name), (
         select array_agg(g.key) as keys from unnest(changed) with ordinality g(key, place) group by g.place / 1000
     ) part;
-    perform evenkeel._announce(q.name, case when cardinality(changed) = 1 then changed[1] end)
+    perform evenkeel._announce(q.name)
     from unnest(told) q(name) where changed is not null;
 end $$;

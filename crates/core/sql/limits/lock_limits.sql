@@ -7,7 +7,7 @@ declare
 begin
     queue_id := evenkeel._queue_id(queue);
     perform pg_advisory_xact_lock(evenkeel.lock_class(), queue_id);
-    perform evenkeel._commit_durably(), evenkeel._announce(queue, null);
+    perform evenkeel._commit_durably(), evenkeel._announce(queue);
     return queue_id;
 exception when lock_not_available then
     raise lock_not_available using message = format(

@@ -51,6 +51,6 @@ begin
     perform pg_advisory_xact_lock('evenkeel._snooze'::regclass::oid::int, 0);
     delete from evenkeel._snooze s
     where s.queue_id = any(array(select q.id from evenkeel._queue q where not q.is_resource order by q.id) || 0) and s.group_key = group_key;
-    perform evenkeel._announce(q.name, group_key) from evenkeel._queue q where not q.is_resource order by q.id;
+    perform evenkeel._announce(q.name) from evenkeel._queue q where not q.is_resource order by q.id;
 end $$;
 call evenkeel._pin_plans('evenkeel._lift_stop');

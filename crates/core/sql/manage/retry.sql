@@ -34,6 +34,6 @@ begin
     from revived j where j.awaits_prerequisites is not true;
     perform evenkeel._retry_trees(retried.ids);
 
-    perform evenkeel._announce(q.name, null) from (select distinct unnest(retried.queues)) q(name);
+    perform evenkeel._announce(q.name) from (select distinct unnest(retried.queues)) q(name);
     return retried.ids;
 end $$;

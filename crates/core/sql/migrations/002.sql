@@ -164,7 +164,7 @@ drop function if exists evenkeel._declare_queue, evenkeel._declare_schedules, ev
 -- claim/claim.sql has the map. Anyone may insert mail, and the other tables change only under the queue's lock.
 
 drop function if exists
-    evenkeel._awake, evenkeel._claim, evenkeel._finish, evenkeel._forget_dry_lanes, evenkeel._gate, evenkeel._heads, evenkeel._is_dry,
+    evenkeel._announce, evenkeel._awake, evenkeel._claim, evenkeel._finish, evenkeel._forget_dry_lanes, evenkeel._gate, evenkeel._heads, evenkeel._is_dry,
     evenkeel._next_groups, evenkeel._next_wake, evenkeel._park, evenkeel._parked_stream, evenkeel._parked_streams, evenkeel._pass_gate,
     evenkeel._pick, evenkeel._predates, evenkeel._queue_bucket, evenkeel._queue_streams, evenkeel._ready_lane, evenkeel._rooms,
     evenkeel._rouse, evenkeel._running_in, evenkeel._serve, evenkeel._sort_debts, evenkeel._start, evenkeel._streams_in_use,
@@ -317,8 +317,10 @@ create type evenkeel._departure as (
 create type evenkeel._claimer as (
     claim bigint, queue_id int, era int, book bigint, kinds text[], attempts_allowed int[], kinds_hash bigint, pool int, is_partial boolean,
     worker_id bigint, call_number bigint, lease interval, group_slots int, capped boolean, needs_floors boolean,
+    -- Whether any group was outside the ring at first, and whether any of those may be awake now.
+    any_left_ring boolean, has_order boolean,
     -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
-    has_order boolean, has_mail boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
+    has_mail boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
     -- The resources that it has locked, the flows that use one that it could not, and the flows that have just joined a line.
     resource_ids int[], skipped bytea[], asleep bytea[]
 );

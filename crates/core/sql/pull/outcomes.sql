@@ -77,7 +77,7 @@ create or replace function evenkeel._finish_fetched(
 language plpgsql as $$
 #variable_conflict use_variable
 begin
-    perform evenkeel._announce(r.queue, r.group_key) from evenkeel._running r
+    perform evenkeel._announce(r.queue) from evenkeel._running r
     where r.id = any(array[job_id]) and r.claim = claim and r.worker_id is null;
     if found then
         if ending in ('snoozed_group', 'snoozed_resource') then

@@ -30,7 +30,7 @@ begin
         if held.change < 0 then
             -- A flow may be joining the line unseen, so the job's own queue looks too.
             insert into evenkeel._recheck (queue_id, resource_id, keys, due_at) values (held.queue_id, held.resource_id, array[held.key], clock_timestamp());
-            perform evenkeel._announce(held.queue, null), evenkeel._alert_line(held.resource_id, held.key, held.queue_id);
+            perform evenkeel._announce(held.queue), evenkeel._alert_line(held.resource_id, held.key, held.queue_id);
         end if;
     end loop;
     return found;

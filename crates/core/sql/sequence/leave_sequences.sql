@@ -18,7 +18,7 @@ begin
         select l.queue, 'left_sequence', l.sequence from leaving l group by l.queue, l.sequence
     )
     -- Whoever reports a success claims next, or tells the others.
-    select count(evenkeel._announce(l.queue, l.group_key)) into announced
-    from (select distinct l.queue, l.group_key from leaving l where l.state <> 'succeeded') l;
+    select count(evenkeel._announce(l.queue)) into announced
+    from (select distinct l.queue from leaving l where l.state <> 'succeeded') l;
 end $$;
 call evenkeel._pin_plans('evenkeel._leave_sequences');

@@ -57,7 +57,7 @@ begin
 
     -- Claims pass over a job while it is locked, and must come back for it.
     if notify and locked_queues is not null then
-        perform evenkeel._announce(q.name, case when cardinality(ids) = 1 then group_keys[1] end)
+        perform evenkeel._announce(q.name)
         from (select distinct unnest(locked_queues)) q(name);
     end if;
 

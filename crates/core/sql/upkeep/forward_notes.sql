@@ -16,6 +16,6 @@ begin
         returning queue
     )
     select (select count(*) from read), array(select distinct f.queue from forwarded f) into notes, queues;
-    perform evenkeel._announce(q.name, null) from unnest(queues) q(name);
+    perform evenkeel._announce(q.name) from unnest(queues) q(name);
     return notes;
 end $$;

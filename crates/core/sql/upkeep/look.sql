@@ -22,8 +22,10 @@ begin
     -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
     mixed_queue_ids := array(
         select distinct s.queue_id
-        from evenkeel._worker other, unnest(other.streams, other.stream_queue_ids) s(stream, queue_id)
-        where not other.streams <@ worker.streams and s.queue_id = any(worker.queue_ids) and s.stream <> all(worker.streams));
+        from (
+            select s.* from evenkeel._worker other, unnest(other.streams, other.stream_queue_ids) s(stream, queue_id) where other.streams <> worker.streams
+            except select * from unnest(worker.streams, worker.stream_queue_ids)
+        ) s where s.queue_id = any(worker.queue_ids));
 
     select coalesce(array_agg(r.id), '{}'), coalesce(array_agg(r.claim), '{}') into cancelled_ids, cancelled_claims
     from evenkeel._running r where r.cancelling and r.worker_id = worker_id;

@@ -42,7 +42,7 @@ begin
         select distinct j.queue, 'joined_sequence'::evenkeel._news, evenkeel._sequence_of(j.queue, j.group_key, j.options)
         from due j where j.options ? 'sequence_key'
     ), announced as materialized (
-        select count(*) as jobs, evenkeel._announce(j.queue, null) from due j group by j.queue
+        select count(*) as jobs, evenkeel._announce(j.queue) from due j group by j.queue
     )
     select coalesce(sum(a.jobs), 0) into promoted from announced a;
     return promoted;

@@ -15,7 +15,7 @@ begin
         rescued := rescued + batch.released;
         if batch.done then
             -- Slots that it freed just before it died may be unknown to the others.
-            perform evenkeel._announce(q.name, null) from evenkeel._queue q
+            perform evenkeel._announce(q.name) from evenkeel._queue q
             where q.id = any((select w.queue_ids from evenkeel._worker w where w.id = worker_id)::int[]);
             delete from evenkeel._worker w where w.id = worker_id;
         end if;

@@ -49,7 +49,7 @@ impl Announcer {
         let client = client.clone();
         tokio::spawn(async move {
             tokio::time::sleep_until((now + GAP).into()).await;
-            let announce = client.sql("select evenkeel._announce($1, null)::text");
+            let announce = client.sql("select evenkeel._announce($1)::text");
             if let Err(error) = client.database().query_text(&announce, &[queue.into()]).await {
                 tracing::debug!(queue, %error, "cannot notify workers, which will find the jobs by polling");
             }
