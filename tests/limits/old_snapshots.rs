@@ -50,17 +50,17 @@ async fn the_rows_that_it_keeps_add_no_cost_behind_a_backlog_or_between_arrivals
 #[tokio::test]
 async fn an_era_begins_only_for_a_snapshot_that_is_older_than_many_jobs() {
     let (meter, _) = Meter::with_baseline().await;
+    let upkeep = "select evenkeel._turn_eras(array[evenkeel._queue_id('main')])";
     let age_jobs = "update evenkeel._finished set finished_at = finished_at - interval '1 minute'";
     churn(&meter, 50, true).await;
     meter.fixture.execute(age_jobs).await;
-    meter.read_mail().await;
-    assert_eq!(take(&queue(&meter.fixture), 1).await.len(), 1);
+    meter.fixture.execute(upkeep).await;
     assert_eq!(era(&meter.fixture).await, 0);
 
     let holder = meter.fixture.connection().await;
     holder.batch_execute("begin isolation level repeatable read; select 1").await.unwrap();
     meter.fixture.execute(age_jobs).await;
-    assert_eq!(take(&queue(&meter.fixture), 2).await.len(), 2);
+    meter.fixture.execute(upkeep).await;
     assert_eq!(era(&meter.fixture).await, 1);
 }
 
@@ -94,6 +94,21 @@ async fn an_enqueue_that_stays_open_over_eras_runs_in_its_place() {
     producer.commit().await.unwrap();
     begin_eras(&fixture).await;
     assert_eq!(ids(&take(&queue(&fixture), 2).await), late);
+}
+
+#[tokio::test]
+async fn a_job_runs_that_is_enqueued_by_the_transaction_that_began_the_era() {
+    let fixture = with_equal_jobs().await;
+    assert_empty(queue(&fixture).fetch(1).await.unwrap());
+    let mut connection = fixture.connection().await;
+    let fetcher = connection.transaction().await.unwrap();
+    fetcher.batch_execute("select txid_current()").await.unwrap();
+    // A later transaction that has ended puts this one among the old.
+    fixture.execute("select txid_current()").await;
+    fetcher.batch_execute(&fixture.sql("select evenkeel._begin_era(evenkeel._queue_id('main'))")).await.unwrap();
+    let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).on(&fetcher).await.unwrap();
+    fetcher.commit().await.unwrap();
+    assert_eq!(ids(&take(&queue(&fixture), 1).await), [id]);
 }
 
 #[tokio::test]

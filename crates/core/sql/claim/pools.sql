@@ -43,7 +43,13 @@ declare
 begin
     with closed as (
         delete from evenkeel._account a where a.ctid = any(array(
-            select old.ctid from evenkeel._account old where old.book = q.book and old.pool + 0 = any(q.closed_pools) order by old.group_key limit 4000))
+            (select old.ctid from unnest(q.closed_pools) p(pool), lateral (
+                select old.ctid from evenkeel._account old where old.book = q.book and old.pool = p.pool and old.vtime is null order by old.group_key limit 4000
+            ) old)
+            union all
+            (select old.ctid from evenkeel._account old
+            where old.book = q.book and old.vtime is not null and old.has_jobs and old.pool = any(q.closed_pools) order by old.wake_at)
+            limit 4000))
         returning a.*
     ), flows as (
         delete from evenkeel._flow f where f.ctid = any(array(select f.place from closed a, evenkeel._flows_of(q.book, a.pool, a.group_key) f))

@@ -6,7 +6,7 @@ language plpgsql stable as $$
 #variable_conflict use_variable
 declare
     most_jobs constant int := 10000;
-    most_mail constant int := 20000;
+    most_mail constant int := 2000;
     most_groups int := 1000;
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
@@ -37,8 +37,8 @@ begin
             order by a.wake_at limit most_groups + 1)
         union select l.group_key from evenkeel._mail m, unnest(m.arrivals) l where m.ctid = any(mail)
         union select j.group_key from evenkeel._mail m, unnest(m.receipts) j where m.ctid = any(mail)
-        -- One group's mail must not hide the others.
-        union select unnest(swept.group_keys) from (select * from evenkeel._sweep(streams, '', most_groups) where not has_all_mail) swept
+        -- Mail that is left unread must not hide a group.
+        union select unnest(swept.group_keys) from (select * from evenkeel._sweep(streams, '', most_groups + 1) where not has_all_mail) swept
         union select jsonb_object_keys(outlook.due)
         union select jsonb_object_keys(outlook.lapsed)
         union select unnest(outlook.roused)
@@ -56,7 +56,7 @@ begin
     with_uses := evenkeel._could_start_with_uses(q, streams, by_group, group_keys, true, outlook, taken, least(outlook.room, most_jobs + 1) - jobs, now);
     jobs := jobs + with_uses.jobs;
     is_exact := jobs <= most_jobs
-        and (jobs is not distinct from outlook.room or has_all_mail and outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);
+        and (jobs is not distinct from outlook.room or outlook.is_whole and with_uses.is_whole and cardinality(group_keys) <= most_groups);
     jobs := least(jobs, most_jobs);
 end $$;
 call evenkeel._pin_plans('evenkeel._queue_demand');

@@ -21,7 +21,9 @@ begin
 
     -- There may be no worker to do this queue's upkeep.
     unsettled := not evenkeel._rescue_unattended(queue_id);
-    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]), evenkeel._expire_overdue(), evenkeel._turn_eras(array[queue_id]);
+    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]), evenkeel._expire_overdue();
+    -- Looking for old snapshots costs half as much as a fetch.
+    perform evenkeel._turn_eras(array[queue_id]) where random() < 0.05;
     unsettled := ((evenkeel._run_due_errands()).next_seconds <= 0) is true or unsettled;
     -- What is left, for the next batch or locked by another's upkeep, may free a job.
     unsettled := unsettled

@@ -63,7 +63,9 @@ begin
         where a.book = q.book;
     end if;
     -- Mail is unread if this snapshot has it, or its transaction had not ended by then.
-    select array(select x from (select unnest(unread.xids) union select pg_snapshot_xip(pg_current_snapshot())) open(x) where x < unread.first order by 1) || unread.first
+    select array(
+        select open.xid from (select unnest(unread.xids) union select pg_snapshot_xip(pg_current_snapshot()) union select pg_current_xact_id()) open(xid)
+        where open.xid < unread.first order by 1) || unread.first
     into xids from (
         select array_agg(m.xid) as xids, least(pg_snapshot_xmax(pg_current_snapshot()), (array_agg(m.xid order by m.xid))[100]) as first
         from evenkeel._unread_mail(q) m
