@@ -46,6 +46,7 @@
 //! | Give one event to several kinds of job | [`derive(Message)`](macro@Message), [`Client::publish`] |
 //! | Write a handler | [`#[handler]`](macro@handler), [`Context`], [`Shared`], [`Outcome`], [`Handler`] |
 //! | Store steps; wait for a time, a signal or other jobs | [`Context::step`], [`Context::sleep`], [`Context::signal`], [`Context::children`], [`Enqueue::after`](call::Enqueue::after) |
+//! | Take many jobs in one call | [`Batched`], [`Context::batch`] |
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
 //! | Set tiers, rates and weights; pause | [`Tier`], [`Client::assign_tier`], [`Rate`], [`GroupHandle::pause`] |
@@ -86,7 +87,7 @@ pub use evenkeel_worker::__private;
 pub use evenkeel_worker::testing;
 #[cfg(feature = "worker")]
 pub use evenkeel_worker::{
-    ChildError, Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Resource, Shared,
+    Batched, ChildError, Context, GroupMetrics, HISTOGRAM_BUCKETS, Handler, IntoHandler, Next, Queue, Resource, Shared,
     StepError, StopReason, Tier, Worker, WorkerBuilder, async_trait,
 };
 
@@ -148,6 +149,10 @@ mod manual {
 
     #[doc = include_str!("../docs/architecture.md")]
     mod architecture {}
+
+    #[cfg(feature = "testing")]
+    #[doc = include_str!("../docs/batches.md")]
+    mod batches {}
 
     #[doc = include_str!("../docs/cli.md")]
     mod cli {}

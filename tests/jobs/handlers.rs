@@ -35,6 +35,15 @@ async fn greet(job: Greet, Shared(greeting): Shared<Greeting>) -> anyhow::Result
     Ok(format!("{}, {}", greeting.0, job.0))
 }
 
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "rank", queue = "sums")]
+struct Rank(u64);
+
+#[handler(batch = 2, gather = "1h")]
+async fn rank(jobs: Vec<Rank>, ctx: Context) -> Vec<anyhow::Result<(u64, usize)>> {
+    jobs.iter().map(|job| Ok((job.0, ctx.batch().len()))).collect()
+}
+
 async fn output(fixture: &Fixture, id: JobId) -> Value {
     fixture.job_becomes(id, Succeeded).await.output().unwrap().unwrap()
 }
@@ -42,6 +51,15 @@ async fn output(fixture: &Fixture, id: JobId) -> Value {
 async fn assert_untouched(fixture: &Fixture, id: JobId) {
     let job = fixture.job(id).await;
     assert_eq!((job.state(), job.attempt()), (Ready, 0));
+}
+
+#[tokio::test]
+async fn the_attribute_registers_a_batch_handler_with_its_size_and_its_time_to_gather() {
+    let fixture = Fixture::new().await;
+    let ids = fixture.client.enqueue_many([Rank(5), Rank(6), Rank(7)]).await.unwrap();
+    let _worker = worker(&fixture).share(Greeting("Hello")).start().await.unwrap();
+    assert_eq!([output(&fixture, ids[0]).await, output(&fixture, ids[1]).await], [json!([5, 2]), json!([6, 2])]);
+    assert_untouched(&fixture, ids[2]).await;
 }
 
 #[tokio::test]

@@ -6,9 +6,9 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
 };
 
-use evenkeel::{GroupMetrics, JobState, Resource};
+use evenkeel::{Batched, GroupMetrics, JobState, Resource};
 use evenkeel_dashboard::Dashboard;
-use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, surface::compare};
+use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work, eventually, surface::compare};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -70,6 +70,7 @@ async fn get(addr: SocketAddr, path: &str) -> (String, String) {
 async fn the_metrics_and_the_workers_routes_are_as_recorded() {
     let fixture = Fixture::new().await;
     let worker = fixture.node().builder().group_metrics(GroupMetrics::new(QUEUE).group("acme"));
+    let worker = worker.handler(Batched::new(2, async |_: Vec<Other>| {}));
     let worker = worker.resource(Resource::new("host")).metrics_addr(LOOPBACK.into()).start().await.unwrap();
     let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
     fixture.job_becomes(id, JobState::Succeeded).await;

@@ -1,21 +1,14 @@
 //! A worker whose one handler each test writes, and children that the test itself fetches and ends.
 
-use std::{
-    ops::Deref,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::{ops::Deref, time::Duration};
 
 use evenkeel::{Context, Job, JobId, JobState, Worker, WorkerBuilder};
+pub(super) use evenkeel_tests::{Counter, Gate, assert_says};
 use evenkeel_tests::{
     Fixture, eventually,
     scene::{HOUR, take},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio::sync::Semaphore;
 
 /// The number tells a handler which of its jobs this is.
 #[derive(Serialize, Deserialize, Job)]
@@ -157,55 +150,4 @@ impl Scene {
 
 pub(super) fn flow(number: u32) -> Flow {
     Flow(Some("acme".to_owned()), number)
-}
-
-#[track_caller]
-pub(super) fn assert_says(text: impl ToString, phrase: &str) {
-    let text = text.to_string();
-    assert!(text.contains(phrase), "no {phrase:?} in {text:?}");
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Counter(Arc<AtomicUsize>);
-
-impl Counter {
-    /// One that handlers can copy.
-    pub(super) fn leaked() -> &'static Self {
-        Box::leak(Box::default())
-    }
-
-    /// Returns the count with this one.
-    pub(super) fn add(&self) -> usize {
-        self.0.fetch_add(1, Ordering::Relaxed) + 1
-    }
-
-    pub(super) fn get(&self) -> usize {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-/// Holds up whoever passes it until the test opens it.
-pub(super) struct Gate {
-    closed: Semaphore,
-    arrivals: Counter,
-}
-
-impl Gate {
-    pub(super) fn leaked() -> &'static Self {
-        Box::leak(Box::new(Self { closed: Semaphore::new(0), arrivals: Counter::default() }))
-    }
-
-    pub(super) async fn pass(&self) -> anyhow::Result<()> {
-        self.arrivals.add();
-        let _ = self.closed.acquire().await;
-        Ok(())
-    }
-
-    pub(super) async fn is_reached(&self, times: usize) {
-        eventually("a handler at the gate", async || self.arrivals.get() >= times).await;
-    }
-
-    pub(super) fn open(&self) {
-        self.closed.close();
-    }
 }

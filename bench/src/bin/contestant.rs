@@ -9,11 +9,12 @@
 //! ```
 //!
 //! With `SHAPE=steps` each job runs 10 stored steps before it logs, and with `SHAPE=fan` it adds up the outputs of 100 children.
+//! With `SHAPE=batch` the handler takes up to 100 jobs.
 
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use evenkeel::{Client, Context, Job, Limit, Queue, Shared, Worker, handler};
+use evenkeel::{Batched, Client, Context, Job, Limit, Queue, Shared, Worker, handler};
 use evenkeel_bench::{Log, QUEUE, Work};
 use futures::{TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ const JOBS_IN_A_CALL: usize = 10_000;
 const PRODUCERS: usize = 64;
 const STEPS: u32 = 10;
 const CHILDREN: u32 = 100;
+const BATCH: usize = 100;
 
 #[handler]
 async fn work(job: Work, Shared(log): Shared<Log>) {
@@ -49,6 +51,12 @@ async fn fan(job: Work, ctx: Context, Shared(log): Shared<Log>) -> Result<()> {
     ensure!(numbers.iter().sum::<u32>() == (0..CHILDREN).sum::<u32>(), "the children's outputs do not add up");
     job.perform(&log).await;
     Ok(())
+}
+
+async fn batch(jobs: Vec<Work>, Shared(log): Shared<Log>) {
+    for job in jobs {
+        job.perform(&log).await;
+    }
 }
 
 #[tokio::main]
@@ -105,6 +113,7 @@ async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()>
     worker = match std::env::var("SHAPE").as_deref() {
         Ok("steps") => worker.handler(steps),
         Ok("fan") => worker.handler(fan).handler(child),
+        Ok("batch") => worker.handler(Batched::new(BATCH, batch)),
         Ok(other) => bail!("unknown SHAPE: {other}"),
         Err(_) => worker,
     };

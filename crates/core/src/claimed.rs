@@ -1,6 +1,6 @@
 //! Jobs as a claim hands them out.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -32,6 +32,8 @@ pub struct Claimed {
     pub created_at_us: i64,
     /// JSON.
     pub payload: String,
+    /// The other jobs of the batch that this one leads.
+    pub riders: Vec<Claimed>,
 }
 
 impl Claimed {
@@ -87,13 +89,15 @@ struct Row<'a> {
     waited_seconds: f64,
     created_at_us: i64,
     payload: &'a RawValue,
+    #[serde(default)]
+    leader: Option<JobId>,
 }
 
 /// Reads what `_claimed` returns, and sorts it by priority and then by id.
 pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
     let mut rows: Vec<Row<'_>> = serde_json::from_str(json).map_err(Error::unreadable_reply)?;
     rows.sort_by_key(|row| (Reverse(row.priority), row.id));
-    let jobs = rows.into_iter().map(|row| Claimed {
+    let job_of = |row: Row<'_>| Claimed {
         id: row.id,
         claim,
         kind: row.kind,
@@ -105,6 +109,13 @@ pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
         waited: Duration::try_from_secs_f64(row.waited_seconds).unwrap_or_default(),
         created_at_us: row.created_at_us,
         payload: row.payload.get().to_owned(),
-    });
+        riders: Vec::new(),
+    };
+    let mut riders = HashMap::<_, Vec<_>>::new();
+    for row in rows.extract_if(.., |row| row.leader.is_some()) {
+        riders.entry(row.leader).or_default().push(job_of(row));
+    }
+    let jobs =
+        rows.into_iter().map(|row| Claimed { riders: riders.remove(&Some(row.id)).unwrap_or_default(), ..job_of(row) });
     Ok(jobs.collect())
 }

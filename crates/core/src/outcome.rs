@@ -104,6 +104,11 @@ pub enum Ending {
     },
     /// The worker stopped the handler, or never started it. The attempt is not used.
     Interrupted,
+    /// The call for the job's batch panicked or timed out. The job runs again by itself, and the attempt is not used.
+    BatchFailed {
+        /// Why.
+        error: String,
+    },
     /// The job lacks keys that its type gives it, and waits again with them. It never started, and the attempt is not used.
     PutBack {
         /// What it gets, as JSON that `_put_back` reads.
@@ -169,7 +174,7 @@ impl Outcome {
     pub fn kind(&self) -> OutcomeKind {
         match self.0 {
             Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => OutcomeKind::Succeeded,
-            Ending::Failed { .. } => OutcomeKind::Failed,
+            Ending::Failed { .. } | Ending::BatchFailed { .. } => OutcomeKind::Failed,
             Ending::GaveUp { .. } => OutcomeKind::GaveUp,
             Ending::Snoozed { .. } | Ending::Suspended { .. } | Ending::Interrupted | Ending::PutBack { .. } => {
                 OutcomeKind::Snoozed
@@ -213,6 +218,11 @@ impl Outcome {
 }
 
 impl Ending {
+    /// With as much of `error` as can be stored.
+    pub fn batch_failed(error: &str) -> Self {
+        Self::BatchFailed { error: validate::error_text(error) }
+    }
+
     /// The word for it in `_finish`.
     pub(crate) fn name(&self) -> &'static str {
         match self {
@@ -225,6 +235,7 @@ impl Ending {
             Self::SnoozedResource { .. } => "snoozed_resource",
             Self::Suspended { .. } => "suspended",
             Self::Interrupted => "interrupted",
+            Self::BatchFailed { .. } => "batch_failed",
             Self::PutBack { .. } => "put_back",
         }
     }
@@ -233,7 +244,10 @@ impl Ending {
     pub fn detail(&self) -> Option<&str> {
         match self {
             Self::Succeeded { output } => output.as_deref(),
-            Self::Failed { error, .. } | Self::GaveUp { error } | Self::OutputOmitted { reason: error } => Some(error),
+            Self::Failed { error, .. }
+            | Self::GaveUp { error }
+            | Self::BatchFailed { error }
+            | Self::OutputOmitted { reason: error } => Some(error),
             Self::PutBack { keys } => Some(keys),
             Self::Suspended { waits } => Some(waits),
             Self::SnoozedResource { resource, .. } => Some(resource),

@@ -82,7 +82,7 @@ impl WorkerBuilder {
         self
     }
 
-    /// Serves this handler: an async function, a closure or a [`Handler`](crate::Handler).
+    /// Serves this handler: an async function, a closure, a [`Handler`](crate::Handler), or a function that is [`Batched`](crate::Batched).
     ///
     /// A worker that is given any handler this way serves only those, and not the registered ones.
     ///
@@ -95,6 +95,12 @@ impl WorkerBuilder {
     /// ```
     pub fn handler<Marker>(mut self, handler: impl IntoHandler<Marker>) -> Self {
         self.selection.by_hand.push(handler.into_registration());
+        self
+    }
+
+    #[cfg(feature = "testing")]
+    pub(crate) fn without_gathering(mut self) -> Self {
+        self.selection.never_gathers = true;
         self
     }
 

@@ -10,7 +10,7 @@ use evenkeel_core::{
 use crate::{
     Handler, Queue,
     error::invalid,
-    handler::{self, __private::Registration, Examine, SharedValues},
+    handler::{self, __private::Registration, Batching, Examine, SharedValues},
     queue::Share,
     telemetry::{KindMetrics, QueueMetrics, Recorders},
 };
@@ -22,6 +22,8 @@ pub(crate) struct Selection {
     pub(crate) only_queues: Option<Vec<String>>,
     pub(crate) declared: Vec<Queue>,
     pub(crate) resources: Vec<ResourceDeclaration>,
+    /// A user's test waits for nothing.
+    pub(crate) never_gathers: bool,
 }
 
 pub(crate) struct ServedQueue {
@@ -32,6 +34,7 @@ pub(crate) struct ServedQueue {
     pub(crate) kind_names: Vec<&'static str>,
     max_attempts: Vec<i32>,
     kinds: Vec<Arc<ServedKind>>,
+    batches: Option<String>,
     pub(crate) metrics: QueueMetrics,
 }
 
@@ -39,6 +42,7 @@ pub(crate) struct ServedKind {
     pub(crate) kind: Kind,
     pub(crate) handler: Box<dyn Handler>,
     pub(crate) examine: Examine,
+    pub(crate) batching: Option<Batching>,
     pub(crate) metrics: KindMetrics,
 }
 
@@ -62,6 +66,7 @@ impl ServedQueue {
             want: count(want),
             spare: count(spare),
             group_slots: self.share.group_slots.map(count),
+            batches: self.batches.as_deref(),
         }
     }
 }
@@ -78,10 +83,12 @@ impl Selection {
         check_follow_ups(&handlers)?;
 
         let mut kinds_by_queue: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-        for Registration { handler, examine, .. } in handlers {
+        for Registration { handler, examine, batching, .. } in handlers {
             let kind = handler.kind();
-            let metrics = KindMetrics::new(recorders, &kind);
-            let served = Arc::new(ServedKind { kind, handler, examine, metrics });
+            let metrics = KindMetrics::new(recorders, &kind, batching.is_some());
+            let batching =
+                batching.map(|batching| if self.never_gathers { batching.without_gather() } else { batching });
+            let served = Arc::new(ServedKind { kind, handler, examine, batching, metrics });
             let names = kind.names().map(|name| (name, Arc::clone(&served)));
             kinds_by_queue.entry(kind.queue()).or_default().extend(names);
         }
@@ -100,6 +107,7 @@ impl Selection {
             declaration: declarations.remove(name).map(|queue| queue.declaration),
             kind_names: kinds.keys().copied().collect(),
             max_attempts: kinds.values().map(|served| served.kind.max_attempts().cast_signed()).collect(),
+            batches: batches_of(&kinds),
             kinds: kinds.into_values().collect(),
             metrics: QueueMetrics::new(recorders, name),
         });
@@ -140,12 +148,20 @@ impl Selection {
     }
 }
 
+fn batches_of(kinds: &BTreeMap<&str, Arc<ServedKind>>) -> Option<String> {
+    let batched = kinds.iter().filter_map(|(name, served)| Some(((*name).to_owned(), served.batching?.to_json())));
+    let batches: serde_json::Map<_, _> = batched.collect();
+    (!batches.is_empty()).then(|| serde_json::Value::from(batches).to_string())
+}
+
 fn check_kinds(handlers: &[Registration], shared: &SharedValues) -> Result<(), Error> {
     let mut handler_of = BTreeMap::new();
-    for Registration { handler, name, needs, .. } in handlers {
+    for Registration { handler, name, needs, batching, .. } in handlers {
         let kind = handler.kind();
-        engine::validate_kind(&kind)
-            .map_err(|fault| invalid(format!("the handler `{name}` cannot be served: {fault}")))?;
+        let fault = engine::validate_kind(&kind).err().map(|fault| fault.to_string());
+        if let Some(fault) = fault.or_else(|| batching.as_ref()?.fault(&kind)) {
+            return Err(invalid(format!("the handler `{name}` cannot be served: {fault}")));
+        }
         for kind in kind.names() {
             if let Some(other) = handler_of.insert(kind, name) {
                 return Err(invalid(format!(

@@ -3,19 +3,19 @@ use std::fmt;
 use evenkeel_core::{Error, Outcome, Transaction};
 use serde::Serialize;
 
-use crate::attempt::{AnyTransaction, Attempt};
+use crate::{Context, attempt::AnyTransaction};
 
 /// A job's success, to be recorded in its handler's transaction. [`Context::complete`](crate::Context::complete)
 /// makes one.
 #[must_use = "the job is completed only by `.on(&transaction).await`"]
 pub struct Complete<'a> {
-    attempt: &'a Attempt,
+    ctx: &'a Context,
     success: Outcome,
 }
 
 impl<'a> Complete<'a> {
-    pub(crate) fn new(attempt: &'a Attempt) -> Self {
-        Self { attempt, success: Outcome::success() }
+    pub(crate) fn new(ctx: &'a Context) -> Self {
+        Self { ctx, success: Outcome::success() }
     }
 
     /// Stores `output` with the job, as [`Outcome::output`] does. If it cannot be stored, the completion is refused.
@@ -32,12 +32,15 @@ impl<'a> Complete<'a> {
     /// Commit soon afterwards. The transaction's connection is ended if it is then idle for as long as the worker's
     /// lease, if the transaction outlasts the handler by half of that, or if the worker loses its lease.
     pub async fn on(self, mut transaction: impl Transaction) -> Result<(), Error> {
-        self.attempt.store.complete(self.attempt, self.success, AnyTransaction::new(&mut transaction)).await
+        for Context(attempt, _) in self.ctx.batch() {
+            attempt.store.complete(attempt, self.success.clone(), AnyTransaction::new(&mut transaction)).await?;
+        }
+        Ok(())
     }
 }
 
 impl fmt::Debug for Complete<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Complete").field("id", &self.attempt.job.id).finish_non_exhaustive()
+        f.debug_struct("Complete").field("id", &self.ctx.id()).finish_non_exhaustive()
     }
 }

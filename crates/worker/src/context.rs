@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc, time::SystemTime};
 use evenkeel_core::{Client, Cost, DeadJob, Error, JobId, Use, engine::Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::{Complete, Shared, StopReason, attempt::Attempt};
+use crate::{Complete, Shared, StopReason, attempt::Attempt, batch::Batch};
 
 /// What a handler can know of its attempt, and ask of its worker. Clones are cheap.
 ///
@@ -22,9 +22,13 @@ use crate::{Complete, Shared, StopReason, attempt::Attempt};
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Context(pub(crate) Arc<Attempt>);
+pub struct Context(pub(crate) Arc<Attempt>, pub(crate) Option<Arc<Batch>>);
 
 impl Context {
+    pub(crate) fn of_job(attempt: Arc<Attempt>) -> Self {
+        Self(attempt, None)
+    }
+
     /// The job's id, which is the same at every attempt.
     pub fn id(&self) -> JobId {
         self.0.job.id
@@ -33,9 +37,9 @@ impl Context {
     /// A key that is the same at every attempt, and that no other job ever gets, as an id can after a failover.
     ///
     /// Send it to another system, so that it can tell a repeated request from a new one. It has at most 36 characters,
-    /// which are digits and one hyphen.
+    /// which are digits and one hyphen. That of a [batch](Self::batch) is the same only for the same jobs.
     pub fn idempotency_key(&self) -> String {
-        self.0.job.idempotency_key()
+        self.batch_key().unwrap_or_else(|| self.0.job.idempotency_key())
     }
 
     /// The name of the job's kind as it is stored, which may be an alias.
@@ -100,13 +104,14 @@ impl Context {
     /// Replaces the cost that this attempt took of the rate of `resource` with its true one, which may be higher or lower.
     ///
     /// What is more than the key has left becomes a debt, which its rate pays off before another job starts. The last call
-    /// counts, and the job's place under the key's limit stays as it is.
+    /// counts, and the job's place under the key's limit stays as it is. For a [batch](Self::batch) it is the cost of all its jobs.
     ///
     /// # Errors
     /// [`Invalid`](evenkeel_core::ErrorKind::Invalid) if the job does not use that resource, and
     /// [`StaleClaim`](evenkeel_core::ErrorKind::StaleClaim) once the job is no longer this attempt's.
     pub async fn settle(&self, resource: &str, cost: impl Cost) -> Result<(), Error> {
-        self.0.store.settle(&self.0, resource, cost.cost()).await
+        let others: Vec<_> = self.batch().iter().skip(1).map(Self::id).collect();
+        self.0.store.settle(&self.0, resource, cost.cost(), &others).await
     }
 
     /// The job whose death this job follows, if it was enqueued by [`Kind::with_on_dead`](evenkeel_core::Kind::with_on_dead).
@@ -117,7 +122,8 @@ impl Context {
     /// Completes the job in a transaction of yours, so that your writes and its success commit together or not at all.
     ///
     /// After the commit the job never runs again, whatever becomes of the handler. It is `running`, and keeps its
-    /// slot, until the handler has stopped. After a rollback, what the handler returns counts as usual.
+    /// slot, until the handler has stopped. After a rollback, what the handler returns counts as usual. For a [batch](Self::batch)
+    /// it completes every job.
     ///
     /// ```no_run
     /// # use evenkeel_core::BoxError;
@@ -132,7 +138,7 @@ impl Context {
     /// # }
     /// ```
     pub fn complete(&self) -> Complete<'_> {
-        Complete::new(&self.0)
+        Complete::new(self)
     }
 
     /// The worker's client, with which to enqueue further jobs.

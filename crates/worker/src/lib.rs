@@ -2,6 +2,7 @@
 
 mod alarm;
 mod attempt;
+mod batch;
 mod builder;
 mod call;
 mod catalog;
@@ -38,7 +39,7 @@ pub use complete::Complete;
 pub use context::Context;
 #[doc(hidden)]
 pub use handler::__private;
-pub use handler::{Handler, IntoHandler, Shared};
+pub use handler::{Batched, Handler, IntoHandler, Shared};
 pub use hooks::Next;
 pub use queue::{Queue, Tier};
 pub use resource::Resource;

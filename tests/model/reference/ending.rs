@@ -106,7 +106,10 @@ impl Job {
                 self.attempt -= 1;
                 State::Ready
             }
-            Ending::OutputOmitted { .. } | Ending::PutBack { .. } | Ending::Suspended { .. } => {
+            Ending::OutputOmitted { .. }
+            | Ending::PutBack { .. }
+            | Ending::BatchFailed { .. }
+            | Ending::Suspended { .. } => {
                 unreachable!("no operation reports this")
             }
         };

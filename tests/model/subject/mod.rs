@@ -141,6 +141,7 @@ impl Subject {
         let kinds = ask.map_or(&[][..], |ask| ask.kinds);
         let max_attempts: Vec<_> = kinds.iter().map(|kind| declared_attempts(kind).cast_signed()).collect();
         let claim = ask.map(|ask| engine::Claim {
+            batches: None,
             queue: self.queue_ids[ask.queue],
             kinds,
             max_attempts: &max_attempts,
@@ -216,7 +217,10 @@ impl Subject {
             Ending::SnoozedResource { resource, delay } => Outcome::snooze_resource(resource, delay),
             // Only a worker can say that, and this has the same effect.
             Ending::Interrupted => Outcome::snooze(Duration::ZERO),
-            Ending::OutputOmitted { .. } | Ending::PutBack { .. } | Ending::Suspended { .. } => {
+            Ending::OutputOmitted { .. }
+            | Ending::PutBack { .. }
+            | Ending::BatchFailed { .. }
+            | Ending::Suspended { .. } => {
                 unreachable!("no operation reports this")
             }
         };

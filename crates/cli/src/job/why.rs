@@ -70,6 +70,7 @@ impl Cause {
             Reason::KindUnserved { .. } => ("kind_unserved", workers()),
             Reason::Behind { job, state: JobState::Dead, .. } => ("behind", on_job("job retry", *job)),
             Reason::Behind { job, .. } => ("behind", on_job("job why", *job)),
+            Reason::Gathering { .. } => ("gathering", None),
             Reason::GroupSnoozed { .. } => ("group_snoozed", on_group("group resume", "")),
             Reason::GroupAtLimit { running, .. } => ("group_at_limit", on_group("group set", &one_more(*running))),
             Reason::QueueAtLimit { running, .. } => ("queue_at_limit", on_queue("queue set", &one_more(*running))),

@@ -5,6 +5,7 @@
 --   3. Whoever asks in order to start a job holds the lock of that queue or resource until it commits, and asks in a later
 --      statement, at READ COMMITTED. So it sees every earlier start, and every change of a limit, which takes the same lock.
 --   4. The count begins at `first_era`. A job starts in its queue's era, and `first_era` is never raised past that of a running job.
+--   5. A batch is one handler, and its leader's rows count for it. The worker reports none of its jobs until that has stopped.
 -- `explain` and `demand` ask too, without a lock. A resource is a row of _queue, and its keys are that row's groups.
 
 create or replace function evenkeel._room(concurrency int, running int, rate evenkeel._rate, spent float8, held_until timestamptz)
@@ -122,7 +123,7 @@ begin
         from (select from evenkeel._running r where r.queue_id = q.id and r.capped and r.era >= q.first_era order by r.expires_at) r;
     elsif q.concurrency is not null then
         -- This reads the running jobs of every queue, and lasts until those that began before the cap have ended.
-        select count(*), bool_and(r.capped) is not false into running, all_capped from evenkeel._running r where r.queue_id = q.id;
+        select count(*), bool_and(r.capped) is not false into running, all_capped from evenkeel._running r where r.queue_id = q.id and r.era is not null;
     end if;
     if (q.rate).claims is not null then
         select evenkeel._spent(q.rate, b.spent, b.spent_at, now), nullif(greatest(evenkeel._next_claim_at(q.rate, b.spent, b.spent_at), now), now)

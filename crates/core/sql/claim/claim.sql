@@ -7,6 +7,7 @@
 --   accounts.sql   _settle       what a group owes in time, and the sleep of one that is held back
 --   start.sql      _start        picks each group's jobs, and moves those that screen.sql and resources.sql let through
 --   lines.sql      _open_lines   the flows that wait for a resource's key
+--   batches.sql                  the jobs that share a call, and so a place, with one that has started
 --   pools.sql                    claimers that serve different kinds
 --   buckets.sql, suspects.sql, notes.sql, locks.sql, claim_token.sql
 --
@@ -15,7 +16,7 @@
 -- The caller ensures READ COMMITTED.
 create or replace function evenkeel._claim(
     queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, spare int,
-    worker_id bigint, call_number bigint, lease interval, group_slots int,
+    worker_id bigint, call_number bigint, lease interval, group_slots int, batches jsonb default null,
     out status text, out claim bigint, out ids bigint[], out due_at timestamptz, out is_denied boolean
 )
 language plpgsql as $$
@@ -28,6 +29,7 @@ declare
     whole record;
     taken record;
     is_gated boolean;
+    rate_room int;
     is_behind boolean := false;
 begin
     -- Whoever takes back a worker's jobs takes its lock first, and so misses no claim in flight.
@@ -67,7 +69,7 @@ begin
     end if;
     claimer := row(claim, queue_id, q.era, q.book, kinds, attempts_allowed, kinds_hash, round.pool, round.is_partial or worker_id is null,
         worker_id, call_number, lease, group_slots, q.concurrency is not null, q.era_lasts_until > clock_timestamp() - interval '10 seconds',
-        seen.wake_at is not null, seen.has_order is true, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}');
+        seen.wake_at is not null, seen.has_order is true, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}', batches, 0, false);
 
     if seen.has_notes then
         select n.is_stuck, n.is_stuck or n.has_more, true, claimer.any_left_ring
@@ -108,9 +110,10 @@ begin
             due_at := clock_timestamp() + interval '50 ms';
         end if;
         want := least(want, whole.room);
+        rate_room := whole.rate_room;
     end if;
     if want > 0 then
-        taken := evenkeel._take_turns(claimer, q, round, want, spare);
+        taken := evenkeel._take_turns(claimer, q, round, want, spare, rate_room);
         claimer := taken.claimer;
         ids := taken.ids;
         is_denied := taken.is_denied;
@@ -119,7 +122,7 @@ begin
         perform evenkeel._raise_claim_tokens();
     end if;
     if is_gated and not q.paused then
-        due_at := least(due_at, evenkeel._charge_queue(q, coalesce(cardinality(ids), 0), whole.rate_room));
+        due_at := least(due_at, evenkeel._charge_queue(q, coalesce(cardinality(ids), 0), rate_room));
         if round.has_siblings and worker_id is not null then
             perform evenkeel._ask_for_room(claimer, ids, whole.room);
         end if;
@@ -127,7 +130,7 @@ begin
 
     if claimer.has_more or claimer.has_mail then
         due_at := clock_timestamp();
-    elsif claimer.has_order or claimer.resource_ids <> '{}' or seen.recheck_at is not null then
+    elsif claimer.has_order or claimer.has_alarms or claimer.resource_ids <> '{}' or seen.recheck_at is not null then
         due_at := least(due_at, evenkeel._next_wake(queue_id, q.book));
     elsif seen.wake_at < 'infinity' then
         due_at := least(due_at, seen.wake_at);

@@ -229,7 +229,7 @@ begin
     from (table sent union all select (select q.name from evenkeel._queue q where q.id = r.queue_id) from rechecks r) told;
 end $$;
 
--- Acts on a batch of the queue's due rechecks: charges flows for the time that their jobs held a key, and opens the lines.
+-- Acts on a batch of the queue's due rechecks: charges flows for the time that their jobs held a key, opens the lines, and ends gatherings.
 create or replace function evenkeel._recheck_lines(inout claimer evenkeel._claimer)
 language plpgsql as $$
 declare
@@ -242,6 +242,11 @@ begin
         from (select r.ctid, r.resource_id from evenkeel._recheck r where r.queue_id = claimer.queue_id and r.due_at <= now order by r.due_at limit 200) r
         group by r.resource_id order by r.resource_id
     loop
+        if due.resource_id is null then
+            perform evenkeel._end_gatherings(due.places);
+            claimer.has_mail := true;
+            continue;
+        end if;
         claimer := evenkeel._lock_resource(claimer, due.resource_id);
         continue when due.resource_id <> all(claimer.resource_ids);
         with read as (

@@ -81,7 +81,7 @@ language sql as $$
     update evenkeel._round own set
         wants_until = case when coalesce(cardinality(ids), 0) >= room and evenkeel._has_turns(claimer.book, claimer.pool, claimer.kinds)
             then timestamptz 'infinity' end,
-        seconds_used = (select coalesce(sum(greatest(r.expected, evenkeel._tick())), 0) from evenkeel._running r where r.id = any(ids))
+        seconds_used = (select coalesce(sum(greatest(r.expected, evenkeel._tick())), 0) from evenkeel._running r where r.id = any(ids) and r.era is not null)
             + greatest(own.seconds_used, case when (own.wants_until > clock_timestamp()) is not true then (
             select coalesce(min(r.seconds_used) filter (where r.wants_until > clock_timestamp()), max(r.seconds_used))
             from evenkeel._round r where r.book = claimer.book) end)

@@ -14,10 +14,10 @@ language sql stable as $$
 $$;
 
 -- Starts up to its quota of each group's jobs, by priority and then by id. Returns each started job's id and group, whether any
--- job or flow was set aside, and the first group that the claim had no bytes left for.
+-- job or flow was set aside, the first group that the claim had no bytes left for, and the batches that the jobs may lead.
 create or replace function evenkeel._start(
     inout claimer evenkeel._claimer, next record, quotas int[], weights int[],
-    out ids bigint[], out groups text[], out has_set_aside boolean, out cut_key text
+    out ids bigint[], out groups text[], out has_set_aside boolean, out cut_key text, out batches evenkeel._batch[]
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -45,7 +45,15 @@ begin
         claimer := kept.claimer;
         select kept.picks, kept.has_set_aside, kept.cut_key into picks, has_set_aside, cut_key;
     end if;
-    if has_uses then
+    if claimer.batches is not null then
+        kept := evenkeel._form_batches(claimer, picks, cut_key, has_set_aside);
+        claimer := kept.claimer;
+        picks := kept.picks;
+        cut_key := kept.cut_key;
+        has_set_aside := kept.has_set_aside;
+        batches := kept.batches;
+    end if;
+    if has_uses and picks <> '{}' then
         kept := evenkeel._admit_uses(claimer, picks, next.keys, weights);
         claimer := kept.claimer;
         has_set_aside := has_set_aside or kept.picks <> picks;

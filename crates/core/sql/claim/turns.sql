@@ -6,7 +6,8 @@
 -- tick has no time of its own: it is in the ring, which claims go round in the order of the keys, a round for each tick. Any other
 -- is in the order of its time, or sleeps.
 create or replace function evenkeel._take_turns(
-    inout claimer evenkeel._claimer, q evenkeel._queue, round evenkeel._round, want int, spare int, out ids bigint[], out is_denied boolean
+    inout claimer evenkeel._claimer, q evenkeel._queue, round evenkeel._round, want int, spare int, rate_room int,
+    out ids bigint[], out is_denied boolean
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -17,6 +18,7 @@ declare
     shared record;
     started record;
     settled record;
+    ridden record;
     jobs int;
     -- Groups in the order that get nothing more from this claim.
     passed text[];
@@ -73,15 +75,21 @@ begin
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry > 0;
                 shared.is_sated := settled.dry = cardinality(next.keys) and next.bound = 'infinity' or shared.is_sated and jobs = shared.jobs;
-                if started.cut_key is not null then
-                    if started.cut_key = any(next.ring_keys) then
-                        round.next_key := started.cut_key;
-                        round.vtime := round.vtime + coalesce(cardinality(array_positions(started.groups, started.cut_key)), 0);
-                    end if;
-                    claimer.has_more := true;
-                    exit;
-                end if;
                 shared.seen := case when started.has_set_aside is not true then shared.seen end;
+            end if;
+            if started.batches is not null and jobs > 0 then
+                ridden := evenkeel._start_riders(claimer, q, round.vtime, started.batches, admitted.rates is not null, rate_room - cardinality(ids));
+                claimer := ridden.claimer;
+                ids := ids || ridden.ids;
+                want := least(want, rate_room - cardinality(ids));
+            end if;
+            if started.cut_key is not null then
+                if started.cut_key = any(next.ring_keys) then
+                    round.next_key := started.cut_key;
+                    round.vtime := round.vtime + coalesce(cardinality(array_positions(started.groups, started.cut_key)), 0);
+                end if;
+                claimer.has_more := true;
+                exit;
             end if;
         end if;
         round := shared.round;

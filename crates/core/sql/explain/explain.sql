@@ -29,7 +29,7 @@ begin
                 where evenkeel._stream(job.queue, job.kind) = any(w.streams) and evenkeel._holds_lease(w, now)
             )
             select 'awaiting_slot', jsonb_build_object('workers', count(*), 'slots', sum(w.slots), 'running', (
-                select count(*) from evenkeel._running r where r.worker_id = any(array(select w.id from serving w))))
+                select count(*) from evenkeel._running r where r.era is not null and r.worker_id = any(array(select w.id from serving w))))
             from serving w;
         end if;
     end if;

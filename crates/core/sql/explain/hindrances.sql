@@ -8,7 +8,7 @@ declare
     tier text := (select m.tier from evenkeel._tier_member m where m.group_key = group_key);
     deadline timestamptz := options ->> 'deadline';
     head bigint := (select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(q.name, group_key, options)) h);
-    queue_running int := (select count(*) from evenkeel._running r where q.concurrency is not null and r.queue_id = q.id);
+    queue_running int := (select count(*) from evenkeel._running r where q.concurrency is not null and r.queue_id = q.id and r.era is not null);
     queue_throttled_until timestamptz := (evenkeel._admit_queue(q, now)).throttled_until;
     standing record;
     own record;
@@ -32,16 +32,18 @@ begin
     union all select 'kind_unserved', jsonb_build_object('kind', kind) where not served.kind
     union all select 'behind', jsonb_build_object('job', head, 'state', j.state, 'sequence', options ->> 'sequence_key')
         from evenkeel._job_row(head) j where head <> job_id
+    union all select 'gathering', jsonb_build_object('until', min(r.due_at)) from evenkeel._recheck r
+        where (r.gathering).lane = (select j.lane from evenkeel._ready_row(job_id) j) having min(r.due_at) > now
     union all select 'group_snoozed', jsonb_build_object('until', standing.snoozed_until) where standing.snoozed_until is not null
     union all select 'group_at_limit', jsonb_build_object(
             'limit', standing.concurrency, 'source', own.concurrency_source, 'tier', tier, 'running', standing.running,
             'holders', array(
-                select r.id from evenkeel._running r where r.group_key = group_key and r.queue_id = q.id
+                select r.id from evenkeel._running r where r.group_key = group_key and r.queue_id = q.id and r.era is not null
                 order by r.started_at, r.id limit 20))
         where standing.running >= standing.concurrency
     union all select 'queue_at_limit', jsonb_build_object(
             'limit', q.concurrency, 'source', whole.concurrency_source, 'running', queue_running,
-            'holders', array(select r.id from evenkeel._running r where r.queue_id = q.id order by r.started_at, r.id limit 20))
+            'holders', array(select r.id from evenkeel._running r where r.queue_id = q.id and r.era is not null order by r.started_at, r.id limit 20))
         where queue_running >= q.concurrency
     union all select 'group_throttled', jsonb_build_object(
             'until', standing.throttled_until, 'rate', standing.rate, 'source', own.rate_source, 'tier', tier)

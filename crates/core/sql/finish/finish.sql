@@ -16,7 +16,7 @@ begin
         delete from evenkeel._running r
         where r.id = any(ids) and r.claim = claims[width_bucket(r.id, ids)] and endings[width_bucket(r.id, ids)] = 'succeeded'
         returning r.started_at, details[width_bucket(r.id, ids)] as output,
-            r.queue_id, r.kinds_hash, r.expected, coalesce(seconds[width_bucket(r.id, ids)], date_part('epoch', now - r.started_at)) as ran,
+            r.queue_id, r.kinds_hash, r.expected, r.era is null as is_rider, coalesce(seconds[width_bucket(r.id, ids)], date_part('epoch', now - r.started_at)) as ran,
             r.id, r.created_at, r.run_at, r.options, r.attempt, r.rescues, r.priority,
             r.queue, r.kind, r.group_key, r.payload
     ), finished as (
@@ -29,7 +29,7 @@ begin
     )
     select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::evenkeel._departure)
-            filter (where j.options ? 'uses' or evenkeel._needs_receipt(j.started_at, j.expected, j.ran))
+            filter (where j.options ? 'uses' or (not j.is_rider and evenkeel._needs_receipt(j.started_at, j.expected, j.ran)))
     into recorded, with_options, departures from ended j;
 
     if 'succeeded' <> any(endings) then

@@ -2,6 +2,7 @@
 --   failed, gave_up         use the attempt and record the error
 --   lost                    the lease ran out. That is recorded, and uses the attempt of a suspect, or a job's only one
 --   snoozed, interrupted    give the attempt back
+--   batch_failed            the same, after a panic or a timeout of its batch. That is recorded. After this or `lost`, it runs alone
 --   forgotten               the same, after the database has lost the attempt's result
 --   snoozed_group           the same, but the job is ready at once: _record_snoozes has made its group wait
 --   snoozed_resource        the same for its keys of a resource, whose name comes in place of an error
@@ -24,7 +25,9 @@ begin
         -- A plain `=` would let a plan that was made for an empty table scan all of it.
         where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
         returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
-            case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb) else r.options end as next_options,
+            case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
+                when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
+                else r.options end as next_options,
             -- Failures count since the last step that was stored.
             case when r.attempt > 1 and evenkeel._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
             case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
@@ -65,7 +68,7 @@ begin
                 else j.error
             end as error
         ) told, lateral (select octet_length(told.error) > 256 as is_long) e
-        where j.is_failure or (j.ending = 'lost' and not j.is_completed)
+        where j.is_failure or (j.ending in ('lost', 'batch_failed') and not j.is_completed)
     ), finished as (
         insert into evenkeel._finished (
             started_at, finished_at, state, output,
@@ -79,7 +82,7 @@ begin
         insert into evenkeel._ready (
             lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options),
-            j.id, j.created_at, now, j.options, j.attempts_used, j.rescued, j.priority,
+            j.id, j.created_at, now, j.next_options, j.attempts_used, j.rescued, j.priority,
             j.queue, j.kind, j.group_key, j.payload
         from judged j where j.final_state is null and j.next_run_at <= now
     ), scheduled as (

@@ -5,7 +5,7 @@
 create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
     ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], seconds float8[],
-    announced_queues text[], queue_id int, served_kinds text[], served_attempts int[], want int, spare int, group_slots int,
+    announced_queues text[], queue_id int, served_kinds text[], served_attempts int[], want int, spare int, group_slots int, batches text,
     out recorded int, out unrecorded text, out status text, out claim bigint, out due_seconds float8, out jobs text
 )
 language plpgsql as $$
@@ -45,7 +45,8 @@ begin
     if want > 0 then
         unused := set_config('synchronous_commit', 'off', true);
         taken := evenkeel._claim(
-            queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots);
+            queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots,
+            batches::jsonb);
         -- Room that the reports have freed, and that this worker may not use, is for another.
         if taken.is_denied and coalesce(cardinality(taken.ids), 0) < recorded then
             perform evenkeel._announce(q.name) from evenkeel._queue q where q.id = queue_id;

@@ -196,7 +196,8 @@ alter table evenkeel._queue drop has_controls,
     add mail_server_started_at timestamptz;
 
 -- The round that claimed the job, and the seconds that its group was charged for it. Null means a tick.
-alter table evenkeel._running add era int not null default 0, add kinds_hash bigint, add expected real;
+-- `batch` is the id of its batch's leader, and a rider has no era. See claim/batches.sql.
+alter table evenkeel._running add era int default 0, add kinds_hash bigint, add expected real, add batch bigint;
 drop index evenkeel._running_by_group, evenkeel._running_by_queue;
 create index _running_by_group on evenkeel._running (group_key, queue_id, era);
 create index _running_by_queue on evenkeel._running (queue_id, expires_at, era) where expires_at is not null or capped;
@@ -321,9 +322,12 @@ create type evenkeel._claimer as (
     any_left_ring boolean, has_order boolean,
     -- What it has found so far. It is contended once it has met a lock, and has more if another claim could go on at once.
     has_mail boolean, is_contended boolean, has_more boolean, now timestamptz, bytes_left bigint,
-    -- The resources that it has locked, the flows that use one that it could not, and the flows that have just joined a line.
-    resource_ids int[], skipped bytea[], asleep bytea[]
+    -- The resources that it has locked, the flows that use one that it could not, and the flows that have just gone to sleep.
+    resource_ids int[], skipped bytea[], asleep bytea[],
+    -- Its kinds that run in batches, the bytes of those that it has formed, and whether it has left one to gather.
+    batches jsonb, batched_bytes bigint, has_alarms boolean
 );
+create type evenkeel._batch as (leader bigint, riders tid[]);
 
 
 -- Resources ===========================================================================================================
@@ -371,16 +375,19 @@ create index _waiter_granted on evenkeel._waiter (resource_id, key, granted_unti
 create index _waiter_passed_over on evenkeel._waiter (resource_id, key) where grants >= 3;
 
 -- From `due_at` on, these keys may have room for their lines. Jobs that end also say which flow has held each, and for how long.
+-- A row without a resource is the alarm of a flow that is gathering a batch.
 create table evenkeel._recheck (
     queue_id int not null,
-    resource_id int not null,
+    resource_id int,
     keys text[] collate "C" not null,
     due_at timestamptz not null,
     lanes bytea[],
-    seconds float8[]
+    seconds float8[],
+    gathering evenkeel._arrival
 );
 alter table evenkeel._recheck alter keys set storage external, alter lanes set storage external, alter seconds set storage external;
 create index _recheck_by_time on evenkeel._recheck (queue_id, due_at);
+create index _recheck_of_gathering on evenkeel._recheck (((gathering).lane)) where (gathering).lane is not null;
 
 -- As version 1 does for its tables whose rows die soon, and for those without a key.
 do $$

@@ -22,7 +22,7 @@ begin
     from (
         select r.group_key, count(*) as jobs,
             count(*) filter (where evenkeel._is_lapsed(r, live_workers, now)) as lapsed
-        from evenkeel._running r where r.queue_id = q.id group by r.group_key
+        from evenkeel._running r where r.queue_id = q.id and r.era is not null group by r.group_key
     ) g;
     room := least(q.concurrency - leased, (evenkeel._admit_queue(q, now)).rate_room);
     if q.paused or room < 0 then

@@ -9,6 +9,6 @@ begin
         select '[[' || string_agg(concat_ws(',',
             r.id, to_json(r.kind), to_json(r.group_key), r.priority, r.attempt, r.attempts_allowed, coalesce(r.options::text, 'null'),
             date_part('epoch', r.started_at - r.run_at), evenkeel._epoch_micros(r.created_at),
-            coalesce(evenkeel._payload_of(r.id, r.created_at, r.payload), 'null')), '], [') || ']]'
+            coalesce(evenkeel._payload_of(r.id, r.created_at, r.payload), 'null'), nullif(r.batch, r.id)), '], [') || ']]'
         from evenkeel._running r where r.id = any(ids) and r.claim = claim);
 end $$;

@@ -9,4 +9,4 @@ select w.id, w.name, w.started_at, w.expires_at as lease_expires_at, evenkeel._h
         ) served
     ) as kinds
 from evenkeel._worker w
-left join (select r.worker_id, count(*) as jobs from evenkeel._running r group by r.worker_id) r on r.worker_id = w.id;
+left join (select r.worker_id, count(*) as jobs from evenkeel._running r where r.era is not null group by r.worker_id) r on r.worker_id = w.id;

@@ -8,7 +8,7 @@ use tokio_postgres::types::{ToSql, Type};
 use super::{Claimed, Ending, QueueId, Session, WorkerId};
 use crate::{Error, JobId, claimed};
 
-const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
     null, null, null, null, null, null)";
 
 /// How one attempt ended.
@@ -61,6 +61,8 @@ pub struct Claim<'a> {
     pub spare: i32,
     /// The most jobs of one group that the caller may have.
     pub group_slots: Option<i32>,
+    /// The kinds that it runs in batches, as JSON that `claim/batches.sql` describes. A batch counts as one job in the numbers above.
+    pub batches: Option<&'a str>,
 }
 
 /// What became of a claim.
@@ -126,6 +128,7 @@ impl Session {
             (&claim.map_or(0, |claim| claim.want), Type::INT4),
             (&claim.map_or(0, |claim| claim.spare), Type::INT4),
             (&claim.and_then(|claim| claim.group_slots), Type::INT4),
+            (&claim.and_then(|claim| claim.batches), Type::TEXT),
         ];
         let reply = self.call(EXCHANGE, &params).await?;
         Ok(Exchanged {

@@ -109,7 +109,7 @@ impl FetchedJob {
 
     /// Replaces the cost that this attempt took of the rate of `resource` with its true one, which may be higher or lower.
     pub async fn settle(&self, resource: &str, cost: impl Cost) -> Result<(), Error> {
-        self.job.settle(&self.queue.client, resource, cost.cost()).await
+        self.job.settle(&self.queue.client, resource, cost.cost(), &[]).await
     }
 
     /// Records that the job succeeded.

@@ -1,13 +1,17 @@
 //! What a running job can say of the resources that it holds.
 
-use crate::{Client, Error, Outcome, Use, claimed::Claimed, outcome::Ending, uses};
+use itertools::Itertools;
+
+use crate::{Client, Error, JobId, Outcome, Use, claimed::Claimed, outcome::Ending, uses};
 
 impl Claimed {
-    /// Corrects what the job took of a resource's rate, if this claim still holds.
-    pub async fn settle(&self, client: &Client, resource: &str, cost: i64) -> Result<(), Error> {
+    /// Corrects what the job took of a resource's rate, if this claim still holds. The cost is also that of `others` in its batch.
+    pub async fn settle(&self, client: &Client, resource: &str, cost: i64, others: &[JobId]) -> Result<(), Error> {
         self.check_settlement(resource, cost)?;
-        let sql = "select evenkeel.settle($1::bigint, $2::bigint, $3, $4::bigint)::text";
-        self.write_if_held(client, sql, &[resource, &cost.to_string()]).await
+        let sql = "select bool_and(evenkeel.settle(j.id, $2::bigint, $3, j.cost))::text
+            from (select $1::bigint, $4::bigint union all select unnest($5::bigint[]), 0) j(id, cost)";
+        let others = format!("{{{}}}", others.iter().format(","));
+        self.write_if_held(client, sql, &[resource, &cost.to_string(), &others]).await
     }
 
     /// Says what [`settle`](Self::settle) would refuse without asking the database.

@@ -125,6 +125,13 @@ pub enum Reason {
         /// The sequence's key.
         sequence: String,
     },
+    /// Its handler takes batches, and waits for more jobs to fill this one.
+    #[non_exhaustive]
+    Gathering {
+        /// When the batch starts, full or not.
+        #[serde(deserialize_with = "time::required")]
+        until: SystemTime,
+    },
     /// Its group is snoozed.
     #[non_exhaustive]
     GroupSnoozed {

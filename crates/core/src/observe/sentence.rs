@@ -55,6 +55,7 @@ impl fmt::Display for Reason {
                 let rest = if *state == JobState::Dead { operator } else { "" };
                 write!(f, "In its sequence {sequence:?} it is behind job {job}, which is {state}{rest}.")
             }
+            Self::Gathering { until } => write!(f, "Its batch waits for more jobs until {}.", time(until)),
             Self::GroupSnoozed { until } => write!(f, "Its group is snoozed until {}.", time(until)),
             Self::GroupAtLimit { limit, source, tier, running, holders } => {
                 let (source, holders) = (origin(*source, tier.as_deref()), with_running(*running, holders));

@@ -5,8 +5,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Ident, PatType, ReturnType};
 
-use super::validate::Handler;
-use crate::registration::{private, private_item, submit};
+use super::{parse::Batching, validate::Handler};
+use crate::{
+    job::expand::duration,
+    registration::{private, private_item, submit},
+};
 
 pub(super) fn registration(handler: &Handler) -> TokenStream {
     let function = &handler.function;
@@ -18,12 +21,19 @@ pub(super) fn registration(handler: &Handler) -> TokenStream {
         .map(|index| format_ident!("argument_{index}", span = Span::mixed_site()))
         .collect();
 
-    let job_type = &handler.job.ty;
+    let (job_type, name) = (&handler.job, |name| Ident::new(name, function.span()));
+    let (assemble, first_input, finish, settings) = match handler.batching {
+        None => (name("function"), name("job"), "into_outcome", quote!()),
+        Some(Batching { size, gather }) => {
+            let gather = duration(gather);
+            (name("batch_function"), name("jobs"), "into_outcomes", quote!(#size, #gather))
+        }
+    };
     let types = handler.arguments.iter().map(|argument| &argument.ty);
     let conditions: Vec<_> = handler.arguments.iter().map(condition).collect();
     let into_outcome = match &handler.output {
-        ReturnType::Default => private_item("into_outcome", function),
-        ReturnType::Type(_, output) => private_item("into_outcome", output),
+        ReturnType::Default => private_item(finish, function),
+        ReturnType::Type(_, output) => private_item(finish, output),
     };
 
     let values = quote!(#job(#context)?, #(#conditions #arguments(#context)?),*);
@@ -32,10 +42,10 @@ pub(super) fn registration(handler: &Handler) -> TokenStream {
         move |#context| ::core::result::Result::Ok(#function(#values))
     };
     let register = quote_spanned! {function.span()=>
-        #private::function(::core::any::type_name_of_val(&#function), #inputs, #start, #into_outcome)
+        #private::#assemble(::core::any::type_name_of_val(&#function), #inputs, #start, #into_outcome, #settings)
     };
     let registration = quote! {{
-        let (#inputs, #job) = #private::job::<#job_type>();
+        let (#inputs, #job) = #private::#first_input::<#job_type>();
         #(#conditions let (#inputs, #arguments) = #private::argument::<#types>(#inputs);)*
         #register
     }};

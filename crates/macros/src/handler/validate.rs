@@ -1,17 +1,22 @@
 //! Finds the mistakes that show in a signature's syntax. The compiler judges its types.
 
-use syn::{Error, FnArg, Ident, PatType, Result, ReturnType, Safety, Signature, Type};
+use syn::{Error, FnArg, GenericArgument, Ident, PatType, PathArguments, Result, ReturnType, Safety, Signature, Type};
+
+use super::parse::Batching;
 
 pub(super) struct Handler {
     pub(super) function: Ident,
-    pub(super) job: PatType,
+    /// For a batch, the type in the `Vec`.
+    pub(super) job: Type,
+    pub(super) batching: Option<Batching>,
     pub(super) arguments: Vec<PatType>,
     pub(super) output: ReturnType,
 }
 
 const GENERIC: &str = "a handler cannot be generic: name the types that it takes";
+const TAKES_VEC: &str = "a batch handler takes a `Vec` of its jobs, as in `(jobs: Vec<Export>)`";
 
-pub(super) fn handler(signature: Signature) -> Result<Handler> {
+pub(super) fn handler(signature: Signature, batching: Option<Batching>) -> Result<Handler> {
     if let Some(receiver) = signature.receiver() {
         let message = "a handler cannot be a method: make it a free function that takes its state \
                        as `Shared<T>`, or implement `Handler`";
@@ -39,12 +44,30 @@ pub(super) fn handler(signature: Signature) -> Result<Handler> {
     };
     let arguments: Vec<_> = inputs.collect();
 
-    owned(&job.ty, "a handler takes its job by value: remove the `&`")?;
+    owned(&job.ty, if batching.is_some() { TAKES_VEC } else { "a handler takes its job by value: remove the `&`" })?;
     for argument in &arguments {
         owned(&argument.ty, "a handler cannot take a reference: take `Context` or `Shared<T>` by value")?;
     }
     job_comes_first(&job, &arguments)?;
-    Ok(Handler { function: signature.ident, job, arguments, output: signature.output })
+    let job = match (&batching, element_of_vec(&job.ty)) {
+        (None, None) => *job.ty,
+        (Some(_), Some(element)) => element.clone(),
+        (Some(_), None) => return Err(Error::new_spanned(job.ty, TAKES_VEC)),
+        (None, Some(_)) => {
+            let message =
+                "a handler that takes a `Vec` of jobs needs the size of a batch: write `#[handler(batch = 100)]`";
+            return Err(Error::new_spanned(job.ty, message));
+        }
+    };
+    Ok(Handler { function: signature.ident, job, batching, arguments, output: signature.output })
+}
+
+fn element_of_vec(ty: &Type) -> Option<&Type> {
+    let Type::Path(ty) = ungrouped(ty) else { return None };
+    let name = ty.path.segments.last().filter(|name| name.ident == "Vec")?;
+    let PathArguments::AngleBracketed(arguments) = &name.arguments else { return None };
+    let GenericArgument::Type(element) = arguments.args.first()? else { return None };
+    Some(element)
 }
 
 fn owned(ty: &Type, if_reference: &str) -> Result<()> {

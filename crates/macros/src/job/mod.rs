@@ -1,12 +1,12 @@
 //! `#[derive(Job)]`.
 
 mod duration;
-mod expand;
-mod parse;
+pub(crate) mod expand;
+pub(crate) mod parse;
 mod unique;
 mod uses;
 mod validate;
-mod value;
+pub(crate) mod value;
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -17,9 +17,9 @@ pub(super) struct Attributes<'a> {
 }
 
 /// `name`, `name = value` or `uses(..)`.
-pub(super) struct Setting {
-    pub(super) name: Ident,
-    pub(super) value: Option<Expr>,
+pub(crate) struct Setting {
+    pub(crate) name: Ident,
+    pub(crate) value: Option<Expr>,
     /// The settings in its parentheses.
     pub(super) nested: Vec<Setting>,
 }

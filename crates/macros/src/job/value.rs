@@ -39,7 +39,7 @@ pub(super) fn timeout(setting: &Setting) -> Result<Option<Duration>> {
     duration::timeout(&text.value()).map_err(|message| Error::new(text.span(), message))
 }
 
-pub(super) fn duration(setting: &Setting) -> Result<Duration> {
+pub(crate) fn duration(setting: &Setting) -> Result<Duration> {
     let text = read(setting, "a duration in quotes", "\"10m\"", string)?;
     duration::parse(&text.value()).map_err(|message| Error::new(text.span(), message))
 }
@@ -68,7 +68,7 @@ pub(super) fn flag(Setting { name, value, .. }: &Setting) -> Result<()> {
     }
 }
 
-pub(super) fn read<T>(
+pub(crate) fn read<T>(
     Setting { name, value, .. }: &Setting,
     expected: &str,
     example: &str,
@@ -97,7 +97,7 @@ pub(super) fn path(value: &Expr) -> Option<ExprPath> {
     }
 }
 
-pub(super) fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
+pub(crate) fn integer<T: TryFrom<i64>>(value: &Expr) -> Option<T> {
     let number: i64 = match ungrouped(value) {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok()?,
         Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => integer::<i64>(expr)?.checked_neg()?,

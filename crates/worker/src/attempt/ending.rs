@@ -15,14 +15,14 @@ impl Runner {
     pub(super) fn ending(&self, handled: Handled) -> Ending {
         let error = match handled {
             Ok(Ok(outcome)) => return self.attempt.job.checked(outcome).into(),
-            Ok(Err(StopReason::TimedOut)) => format!("timed out after {:?}", self.timeout().unwrap_or_default()),
+            Ok(Err(StopReason::TimedOut)) => timed_out(self.timeout()),
             // An interrupted job would start again.
             Ok(Err(reason)) if self.attempt.kind.is_at_most_once() && self.attempt.call.has_started() => {
                 format!("the handler was stopped: {reason}")
             }
             // The database knows of a cancel, and ends the job.
             Ok(Err(_)) => return Ending::Interrupted,
-            Err(panic) => format!("the handler panicked: {}", panic_message(&*panic)),
+            Err(panic) => panicked(&*panic),
         };
         Outcome::fail(error).into()
     }
@@ -45,8 +45,8 @@ impl Runner {
     pub(super) fn verdict(&self, ending: &Ending) -> Verdict {
         match ending {
             Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => Verdict::Succeeded,
-            _ if self.attempt.call.stop_reason() == Some(StopReason::Cancelled) => Verdict::Cancelled,
-            Ending::Interrupted | Ending::PutBack { .. } => Verdict::Interrupted,
+            _ if self.attempt.call.is_cancelled(self.attempt.job.id) => Verdict::Cancelled,
+            Ending::Interrupted | Ending::BatchFailed { .. } | Ending::PutBack { .. } => Verdict::Interrupted,
             _ if self.attempt.kind.is_at_most_once() => Verdict::Dead,
             Ending::Suspended { .. } => Verdict::Suspended,
             Ending::Failed { .. } if self.attempt.number() < self.attempt.job.max_attempts => Verdict::Failed,
@@ -76,7 +76,15 @@ impl Runner {
     }
 }
 
-fn panic_message(panic: &(dyn Any + Send)) -> &str {
+pub(super) fn timed_out(timeout: Option<Duration>) -> String {
+    format!("timed out after {:?}", timeout.unwrap_or_default())
+}
+
+pub(super) fn panicked(panic: &(dyn Any + Send)) -> String {
+    format!("the handler panicked: {}", panic_message(panic))
+}
+
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("its payload is not text")
 }

@@ -1,5 +1,6 @@
 //! One attempt at a job: what its handler sees, and what the worker does before and after the handler's call.
 
+mod batch;
 mod completion;
 mod ending;
 mod failure_log;
@@ -9,9 +10,10 @@ mod store;
 use std::sync::Arc;
 
 pub(crate) use completion::Inquiries;
+pub(crate) use ending::panic_message;
 use evenkeel_core::{Kind, engine::Claimed};
 pub(crate) use failure_log::FailureLog;
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Reports, Runner};
 pub(crate) use store::{AnyTransaction, Store};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use evenkeel_core::{
-    BoxError, Client, Error, Outcome, Param, Transaction,
+    BoxError, Client, Error, JobId, Outcome, Param, Transaction,
     engine::{self, Progress},
 };
 use futures::{FutureExt, future::BoxFuture};
@@ -16,7 +16,8 @@ pub(crate) trait Store: StepStore {
 
     async fn set_progress(&self, attempt: &Attempt, progress: Progress) -> Result<(), Error>;
 
-    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error>;
+    /// The cost is also that of `others` in the attempt's batch.
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64, others: &[JobId]) -> Result<(), Error>;
 
     async fn complete(&self, attempt: &Attempt, success: Outcome, transaction: AnyTransaction<'_>)
     -> Result<(), Error>;
@@ -32,8 +33,8 @@ impl Store for Installation {
         attempt.job.set_progress(&self.client, progress).await
     }
 
-    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error> {
-        attempt.job.settle(&self.client, resource, cost).await
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64, others: &[JobId]) -> Result<(), Error> {
+        attempt.job.settle(&self.client, resource, cost, others).await
     }
 
     async fn complete(
@@ -43,7 +44,7 @@ impl Store for Installation {
         transaction: AnyTransaction<'_>,
     ) -> Result<(), Error> {
         // A call that comes too late is still made, so that it fails the transaction.
-        let claim = attempt.call.begin_completion().then_some(attempt.job.claim);
+        let claim = attempt.call.begin_completion(attempt.job.id).then_some(attempt.job.claim);
         engine::complete(&self.client, transaction, attempt.job.id, claim, &success, self.process.settings.lease).await
     }
 }

@@ -1,9 +1,10 @@
-//! One call of a handler: telling it to stop, and knowing when it has. A call knows nothing of its jobs.
+//! One call of a handler: telling it to stop, and knowing when it has. It is for one job, or for a batch.
 
 mod drive;
 mod running;
 
 use std::{
+    collections::BTreeSet,
     fmt,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
@@ -12,6 +13,7 @@ use std::{
 };
 
 pub(crate) use drive::Handled;
+use evenkeel_core::JobId;
 pub(crate) use running::Running;
 use tokio::{sync::Notify, time::timeout_at};
 
@@ -51,6 +53,7 @@ impl std::error::Error for StopReason {}
 pub(crate) struct Call {
     /// Absent for a kind that keeps running without a lease.
     tenure: Option<Arc<Tenure>>,
+    jobs: usize,
     state: Mutex<State>,
     changed: Notify,
     is_taken_up: AtomicBool,
@@ -63,14 +66,16 @@ struct State {
     is_watched: bool,
     has_started: bool,
     blocking_calls: usize,
-    is_completing: bool,
+    cancelled: BTreeSet<JobId>,
+    completing: BTreeSet<JobId>,
     is_closed: bool,
 }
 
 impl Call {
-    pub(crate) fn new(tenure: Option<Arc<Tenure>>) -> Self {
+    pub(crate) fn new(tenure: Option<Arc<Tenure>>, jobs: usize) -> Self {
         Self {
             tenure,
+            jobs,
             state: Mutex::default(),
             changed: Notify::new(),
             is_taken_up: false.into(),
@@ -99,6 +104,20 @@ impl Call {
     pub(crate) fn stop(&self, reason: StopReason) {
         self.state().stop.get_or_insert(reason);
         self.changed.notify_waiters();
+    }
+
+    /// The handler goes on for as long as any of its jobs is wanted.
+    pub(crate) fn cancel(&self, id: JobId) {
+        let mut state = self.state();
+        state.cancelled.insert(id);
+        if state.cancelled.len() == self.jobs {
+            drop(state);
+            self.stop(StopReason::Cancelled);
+        }
+    }
+
+    pub(crate) fn is_cancelled(&self, id: JobId) -> bool {
+        self.state().cancelled.contains(&id)
     }
 
     /// Stops the handler as if its lease had run out, and returns whether that is news to it.
@@ -148,14 +167,16 @@ impl Call {
     }
 
     /// Notes that a transaction may complete the job. Once the call is over none may, and this is `false`.
-    pub(crate) fn begin_completion(&self) -> bool {
+    pub(crate) fn begin_completion(&self, id: JobId) -> bool {
         let mut state = self.state();
-        state.is_completing |= !state.is_closed;
+        if !state.is_closed {
+            state.completing.insert(id);
+        }
         !state.is_closed
     }
 
-    pub(crate) fn is_completing(&self) -> bool {
-        self.state().is_completing
+    pub(crate) fn is_completing(&self, id: JobId) -> bool {
+        self.state().completing.contains(&id)
     }
 
     /// Keeps the slot taken for as long as the result lives. Once the call is over there is no slot to keep.

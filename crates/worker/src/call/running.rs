@@ -29,7 +29,7 @@ impl Running {
         if let Some(reason) = calls.all_stopped {
             call.stop(reason);
         } else if calls.cancelled.contains(&(id, claim)) {
-            call.stop(StopReason::Cancelled);
+            call.cancel(id);
         }
         calls.by_claim.insert((id, claim), Arc::clone(call));
     }
@@ -45,8 +45,8 @@ impl Running {
     /// Takes all of this worker's claims that the database now marks as cancelled.
     pub(crate) fn cancel(&self, cancelled: Vec<(JobId, i64)>) {
         let mut calls = self.lock();
-        for call in cancelled.iter().filter_map(|claim| calls.by_claim.get(claim)) {
-            call.stop(StopReason::Cancelled);
+        for &(id, claim) in &cancelled {
+            calls.by_claim.get(&(id, claim)).inspect(|call| call.cancel(id));
         }
         calls.cancelled = cancelled;
     }

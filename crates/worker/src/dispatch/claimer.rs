@@ -13,7 +13,7 @@ use evenkeel_core::{
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 
 use super::{Handlers, interest::Interest, ledger::Ledger, pace::Pace, round_trip::RoundTrip, slots::Slots};
-use crate::{installation::Installation, outage::Outage};
+use crate::{attempt::Reports, installation::Installation, outage::Outage};
 
 /// Two, so that one call can record its reports while the other holds a queue's lock.
 const SESSIONS: usize = 2;
@@ -50,9 +50,15 @@ pub(super) struct Claimer {
 }
 
 pub(super) struct Ended {
-    pub(super) report: Report,
-    /// The queue whose slot the job holds. A report gives up its slot when it is postponed.
+    pub(super) reports: Reports,
+    /// The queue whose slot the call holds. A report gives up its slot when it is postponed.
     pub(super) slot_of: Option<usize>,
+}
+
+impl Ended {
+    pub(super) fn without_slot(report: Report) -> Self {
+        Self { reports: report.into(), slot_of: None }
+    }
 }
 
 /// The jobs of the latest claim that brought any.
@@ -107,17 +113,18 @@ impl Claimer {
         !process.draining.is_cancelled() && !process.is_starved.load(Ordering::Relaxed)
     }
 
-    pub(super) fn note_end(&mut self, report: Report, slots: &mut Slots) {
-        let Some(spawned) = self.ledger.take_spawned(&report) else { return };
+    pub(super) fn note_end(&mut self, reports: Reports, slots: &mut Slots) {
+        let report = &reports.leader;
+        let Some(spawned) = self.ledger.take_spawned(report) else { return };
         self.interests[spawned.queue].note_end(report.ran);
         if report.claim == self.newest.claim {
             self.newest.running = self.newest.running.saturating_sub(1);
         }
-        self.queue_report(report, spawned.queue, slots);
+        self.queue_reports(reports, spawned.queue, slots);
     }
 
-    pub(super) fn queue_report(&mut self, report: Report, queue: usize, slots: &mut Slots) {
+    pub(super) fn queue_reports(&mut self, reports: Reports, queue: usize, slots: &mut Slots) {
         slots.note_end(queue);
-        self.unreported.push_back(Ended { report, slot_of: Some(queue) });
+        self.unreported.push_back(Ended { reports, slot_of: Some(queue) });
     }
 }

@@ -16,6 +16,8 @@ use crate::lease::Tenure;
 const MOST_JOBS_IN_A_CALL: usize = 512;
 /// A call takes no further report once its outputs and errors are this large.
 const MOST_BYTES_OF_REPORTS: usize = 8 * 1024 * 1024;
+/// What a rider's report counts towards that.
+const BYTES_OF_RIDER: usize = 2048;
 /// With this many slots, two calls that overlap beat one of twice the size.
 const SLOTS_TO_OVERLAP: usize = 128;
 
@@ -27,7 +29,7 @@ impl Claimer {
         loop {
             let now = Instant::now();
             if self.resend_at <= now {
-                self.unreported.extend(self.postponed.drain(..).map(|report| Ended { report, slot_of: None }));
+                self.unreported.extend(self.postponed.drain(..).map(Ended::without_slot));
             }
             let due_at = self.due_at(slots, now).filter(|_| !self.idle_sessions.is_empty());
             if due_at.is_none_or(|at| at > now) {
@@ -100,9 +102,15 @@ impl Claimer {
         let (mut reports, mut bytes) = (Vec::new(), 0);
         while reports.len() < self.most_jobs()
             && bytes < MOST_BYTES_OF_REPORTS
-            && let Some(ended) = self.unreported.pop_front()
+            && let Some(mut ended) = self.unreported.pop_front()
         {
-            bytes += ended.report.ending.detail().map_or(0, str::len);
+            let fitting = ended.reports.iter().take_while(|report| {
+                bytes += report.ending.detail().map_or(0, str::len);
+                bytes < MOST_BYTES_OF_REPORTS
+            });
+            let riders = fitting.count().min(ended.reports.riders.len());
+            self.unreported.extend(ended.reports.riders.drain(riders..).map(Ended::without_slot));
+            bytes += riders * BYTES_OF_RIDER;
             reports.push(ended);
         }
         let ask = self.ask(slots, &reports, now);

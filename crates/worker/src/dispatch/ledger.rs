@@ -6,9 +6,10 @@ use evenkeel_core::{JobId, engine::Report};
 
 use crate::attempt::Attempt;
 
-/// An attempt that is with the application's runtime.
+/// A call that is with the application's runtime. It is entered under its leader.
 pub(super) struct Spawned {
     pub(super) attempt: Arc<Attempt>,
+    pub(super) riders: Vec<JobId>,
     pub(super) queue: usize,
 }
 
@@ -33,8 +34,8 @@ impl Ledger {
         Some(&self.0.get(&claim)?.as_ref()?.attempt)
     }
 
-    pub(super) fn attempts(&self) -> impl Iterator<Item = &Arc<Attempt>> {
-        self.0.values().flatten().map(|spawned| &spawned.attempt)
+    pub(super) fn spawned(&self) -> impl Iterator<Item = &Spawned> {
+        self.0.values().flatten()
     }
 
     pub(super) fn claims(&self) -> Vec<(JobId, i64)> {

@@ -16,10 +16,7 @@ mod starvation;
 
 use std::{any::Any, sync::Arc, time::Instant};
 
-use evenkeel_core::{
-    Error,
-    engine::{QueueId, Report},
-};
+use evenkeel_core::{Error, engine::QueueId};
 use tokio::{
     runtime::Handle,
     sync::{Notify, mpsc},
@@ -27,13 +24,13 @@ use tokio::{
 };
 
 use self::{claimer::Claimer, slots::Slots};
-use crate::{installation::Installation, process::Process};
+use crate::{attempt::Reports, installation::Installation, process::Process};
 
 pub(crate) type Events = mpsc::UnboundedSender<Event>;
 
 /// A queue is known by its place among the served queues.
 pub(crate) enum Event {
-    Ended(Report),
+    Ended(Reports),
     Announced {
         queue: usize,
     },
@@ -125,7 +122,7 @@ impl Dispatcher {
     fn note(&mut self, event: Event) {
         let Self { claimer, slots, .. } = self;
         match event {
-            Event::Ended(report) => claimer.note_end(report, slots),
+            Event::Ended(reports) => claimer.note_end(reports, slots),
             Event::Announced { queue } => claimer.interests[queue].note_announcement(),
             Event::Polled { queue, has_ready_jobs, is_mixed } => {
                 claimer.interests[queue].note_poll(has_ready_jobs, is_mixed);

@@ -31,7 +31,7 @@ impl RoundTrip {
         let exchange = Exchange {
             worker: self.tenure.worker,
             call: self.number,
-            reports: self.reports.iter().map(|ended| &ended.report).collect(),
+            reports: self.reports.iter().flat_map(|ended| ended.reports.iter()).collect(),
             announce: self.announce.clone(),
             claim: (self.ask.as_ref()).map(|Ask { slots, queue_id, .. }| {
                 process.queues[slots.queue].claim(*queue_id, slots.want, slots.spare)

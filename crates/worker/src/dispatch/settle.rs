@@ -1,6 +1,7 @@
 //! Acting on the answer to a call.
 
 use std::{
+    iter::once,
     sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
@@ -18,7 +19,7 @@ use super::{
     slots::Slots,
 };
 use crate::{
-    attempt::Runner,
+    attempt::{Reports, Runner},
     lease::Tenure,
     outage::{backoff, is_lasting},
 };
@@ -79,21 +80,24 @@ impl Claimer {
     fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, slots: &mut Slots) {
         let Exchanged { recorded, unrecorded, .. } = reply;
         unrecorded.faults.iter().for_each(|fault| tracing::error!(fault, "a result could not be recorded as it was"));
-        let refused = reports.len().saturating_sub(recorded + unrecorded.postponed.len());
+        let sent = reports.iter().flat_map(|ended| ended.reports.iter()).count();
+        let refused = sent.saturating_sub(recorded + unrecorded.postponed.len());
         if refused > 0 {
             tracing::warn!(
                 jobs = refused,
                 "results were refused: the jobs were already rescued, or an earlier call recorded them"
             );
         }
-        for Ended { report, slot_of } in reports {
+        for Ended { reports: Reports { leader, riders }, slot_of } in reports {
             if let Some(queue) = slot_of {
                 slots.release(queue);
             }
-            if unrecorded.postponed.contains(&report.id) {
-                self.postpone(report, slot_of.is_none());
-            } else {
-                self.ledger.close(&report);
+            for report in once(leader).chain(riders) {
+                if unrecorded.postponed.contains(&report.id) {
+                    self.postpone(report, slot_of.is_none());
+                } else {
+                    self.ledger.close(&report);
+                }
             }
         }
     }
@@ -142,12 +146,15 @@ impl Claimer {
 
     fn enter(&mut self, queue: usize, job: Claimed, tenure: &Arc<Tenure>, slots: &mut Slots) -> Option<Runner> {
         let (id, claim) = (job.id, job.claim);
+        let riders: Vec<_> = job.riders.iter().map(|rider| rider.id).collect();
+        riders.iter().for_each(|&rider| self.ledger.enter(rider, claim, None));
         let may_start = !tenure.has_lapsed() && self.may_claim();
         let runner = may_start.then(|| Runner::new(&self.installation, queue, job, tenure)).flatten();
-        let spawned = runner.as_ref().map(|runner| Spawned { attempt: Arc::clone(&runner.attempt), queue });
-        self.ledger.enter(id, claim, spawned);
-        if runner.is_none() {
-            self.queue_report(Report::unstarted(id, claim), queue, slots);
+        if let Some(Runner { attempt, .. }) = &runner {
+            self.ledger.enter(id, claim, Some(Spawned { attempt: Arc::clone(attempt), riders, queue }));
+        } else {
+            self.ledger.enter(id, claim, None);
+            self.queue_reports(Reports::unstarted(id, riders, claim), queue, slots);
         }
         runner
     }

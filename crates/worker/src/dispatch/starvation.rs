@@ -5,9 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evenkeel_core::engine::Report;
-
-use super::{Dispatcher, Event};
+use super::{Dispatcher, Event, ledger::Spawned};
+use crate::attempt::Reports;
 
 /// How often a worker that has jobs sends the runtime a probe.
 pub(super) const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -44,15 +43,17 @@ impl Dispatcher {
     fn starve(&mut self) {
         let Self { process, claimer, slots, .. } = self;
         process.is_starved.store(true, Ordering::Relaxed);
-        let withdrawn: Vec<_> = (claimer.ledger.attempts().filter(|attempt| attempt.call.take_up()))
-            .map(|attempt| Report::unstarted(attempt.job.id, attempt.job.claim))
+        let withdrawn: Vec<_> = (claimer.ledger.spawned().filter(|spawned| spawned.attempt.call.take_up()))
+            .map(|Spawned { attempt, riders, .. }| {
+                Reports::unstarted(attempt.job.id, riders.iter().copied(), attempt.job.claim)
+            })
             .collect();
         tracing::warn!(
-            handed_back = withdrawn.len(),
+            handed_back = withdrawn.iter().flat_map(Reports::iter).count(),
             "no thread of the runtime has been free for a second, so the worker claims nothing until one is"
         );
-        for attempt in claimer.ledger.attempts().filter(|attempt| attempt.call.is_being_polled()).take(MOST_JOBS_NAMED)
-        {
+        let attempts = claimer.ledger.spawned().map(|spawned| &spawned.attempt);
+        for attempt in attempts.filter(|attempt| attempt.call.is_being_polled()).take(MOST_JOBS_NAMED) {
             tracing::warn!(
                 id = i64::from(attempt.job.id),
                 kind = attempt.kind.name(),
@@ -60,9 +61,9 @@ impl Dispatcher {
                 "this job's handler holds a thread of the runtime: run blocking work with `ctx.spawn_blocking`"
             );
         }
-        for report in withdrawn {
-            claimer.installation.running.remove(report.id, report.claim);
-            claimer.note_end(report, slots);
+        for reports in withdrawn {
+            reports.iter().for_each(|report| claimer.installation.running.remove(report.id, report.claim));
+            claimer.note_end(reports, slots);
         }
     }
 }

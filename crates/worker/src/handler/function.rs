@@ -1,14 +1,15 @@
 //! Async functions and closures as handlers.
 
-use std::any::type_name;
+use std::{any::type_name, time::Duration};
 
 use async_trait::async_trait;
 use evenkeel_core::{BoxError, Job, Kind, Outcome};
 
 use super::{
     Handler,
+    batched::{BatchFunction, batch_function},
     input::{self, Argument, Inputs},
-    output::{IntoOutcome, into_outcome},
+    output::{IntoOutcome, IntoOutcomes, into_outcome, into_outcomes},
     registration::Registration,
 };
 use crate::Context;
@@ -52,7 +53,7 @@ where
 {
     let Inputs { kind, examine, needs } = inputs;
     let handler = Box::new(Function { kind, start, finish });
-    Registration { handler, examine, name, needs }
+    Registration { handler, examine, batching: None, name, needs }
 }
 
 /// Registers the function that `#[job(handler = ..)]` names on `J`.
@@ -108,6 +109,22 @@ macro_rules! functions_taking {
                     Ok(self(input::decode(ctx)?, $($argument::extract(ctx)?),*))
                 };
                 function(type_name::<F>(), inputs, start, into_outcome)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<F, Run, Output, J, $($argument),*> BatchFunction<(Output, J, $($argument),*)> for F
+        where
+            F: Fn(Vec<J>, $($argument),*) -> Run + Send + Sync + 'static,
+            Run: Future<Output: IntoOutcomes<Output>> + Send + 'static,
+            J: Job,
+            $($argument: Argument,)*
+        {
+            fn register_batches(self, size: usize, gather: Duration) -> Registration {
+                let (inputs, jobs) = input::jobs::<J>();
+                $(let (inputs, _) = input::argument::<$argument>(inputs);)*
+                let start = move |ctx: &Context| Ok(self(jobs(ctx)?, $($argument::extract(ctx)?),*));
+                batch_function(type_name::<F>(), inputs, start, into_outcomes, size, gather)
             }
         }
     };

@@ -4,7 +4,10 @@ use std::any::{TypeId, type_name};
 
 use evenkeel_core::{BoxError, Job, Kind};
 
-use super::{Examine, Shared, examine::examine};
+use super::{
+    Examine, Shared,
+    examine::{examine, examine_for_batch},
+};
 use crate::Context;
 
 /// What a function's arguments ask of a worker.
@@ -21,6 +24,12 @@ type Extract<T> = fn(&Context) -> Result<T, BoxError>;
 pub fn job<J: Job>() -> (Inputs, Extract<J>) {
     let inputs = Inputs { kind: J::KIND, examine: examine::<J>, needs: Vec::new() };
     (inputs, decode)
+}
+
+/// Begins the inputs of a function whose first argument is a batch of `J`.
+pub fn jobs<J: Job>() -> (Inputs, Extract<Vec<J>>) {
+    let inputs = Inputs { kind: J::KIND, examine: examine_for_batch::<J>, needs: Vec::new() };
+    (inputs, |ctx| ctx.batch().iter().map(decode).collect())
 }
 
 /// Adds a later argument.

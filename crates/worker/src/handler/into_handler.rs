@@ -1,8 +1,8 @@
 use std::any::type_name;
 
-use super::{Handler, function::HandlerFunction, registration::Registration};
+use super::{Batched, Handler, function::HandlerFunction, registration::Registration};
 
-/// What a worker can be given by hand: a [`Handler`], or an async function or closure.
+/// What a worker can be given by hand: a [`Handler`], an async function or closure, or one that is [`Batched`].
 ///
 /// A function takes its job, then up to 8 of [`Context`](crate::Context) and
 /// [`Shared<T>`](crate::Shared) in any order. It returns one of these:
@@ -20,6 +20,7 @@ use super::{Handler, function::HandlerFunction, registration::Registration};
     label = "not a handler",
     note = "a handler implements `Handler`, or is an async function that takes its job and then up to 8 of `Context` and `Shared<T>`, and returns `()`, `Outcome` or a `Result`",
     note = "its future must be `Send`: hold no `Rc`, `RefCell` or `MutexGuard` across an `.await`",
+    note = "give a function that takes a `Vec` of jobs as `Batched::new(size, function)`",
     note = "put `#[handler]` on a function to see which part is wrong"
 )]
 pub trait IntoHandler<Marker> {
@@ -29,6 +30,14 @@ pub trait IntoHandler<Marker> {
 
 pub enum Implemented {}
 pub enum Boxed {}
+pub enum InBatches {}
+
+#[diagnostic::do_not_recommend]
+impl IntoHandler<InBatches> for Batched {
+    fn into_registration(self) -> Registration {
+        self.0
+    }
+}
 
 #[diagnostic::do_not_recommend]
 impl<H: Handler> IntoHandler<Implemented> for H {

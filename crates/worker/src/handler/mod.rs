@@ -1,5 +1,6 @@
 //! What runs a job: the [`Handler`] trait, and how functions become handlers.
 
+mod batched;
 mod examine;
 mod function;
 mod input;
@@ -13,12 +14,13 @@ mod tests;
 use async_trait::async_trait;
 use evenkeel_core::{Kind, Outcome};
 
+pub use self::{batched::Batched, into_handler::IntoHandler, shared::Shared};
 pub(crate) use self::{
+    batched::Batching,
     examine::{Decoded, Examine},
     registration::registered,
     shared::SharedValues,
 };
-pub use self::{into_handler::IntoHandler, shared::Shared};
 use crate::Context;
 
 /// Runs the jobs of one kind.
@@ -61,9 +63,10 @@ pub mod __private {
     pub use inventory::submit;
 
     pub use super::{
+        batched::batch_function,
         function::{function, handler_of},
-        input::{argument, job},
-        output::into_outcome,
+        input::{argument, job, jobs},
+        output::{into_outcome, into_outcomes},
         registration::{Entry, Registration},
     };
 }

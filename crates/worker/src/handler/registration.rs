@@ -3,12 +3,13 @@ use std::{
     collections::HashSet,
 };
 
-use super::{Examine, Handler, examine::examine_nothing};
+use super::{Batching, Examine, Handler, examine::examine_nothing};
 
 /// A handler, with what a worker checks before it starts.
 pub struct Registration {
     pub(crate) handler: Box<dyn Handler>,
     pub(crate) examine: Examine,
+    pub(crate) batching: Option<Batching>,
     /// The path of the function or type.
     pub(crate) name: &'static str,
     /// The shared values that it takes, with the names of their types.
@@ -17,7 +18,7 @@ pub struct Registration {
 
 impl Registration {
     pub(super) fn untyped(handler: Box<dyn Handler>, name: &'static str) -> Self {
-        Self { handler, examine: examine_nothing, name, needs: Vec::new() }
+        Self { handler, examine: examine_nothing, batching: None, name, needs: Vec::new() }
     }
 }
 

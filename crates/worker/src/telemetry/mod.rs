@@ -124,10 +124,11 @@ pub(crate) struct KindMetrics {
     waited: Metric<Histogram>,
     ran: Metric<Histogram>,
     finished: [Metric<Counter>; OUTCOMES.len()],
+    batches: Option<Metric<Counter>>,
 }
 
 impl KindMetrics {
-    pub(crate) fn new(recorders: &Recorders, kind: &Kind) -> Self {
+    pub(crate) fn new(recorders: &Recorders, kind: &Kind, is_batched: bool) -> Self {
         let labels @ [queue, kind] = [("queue", kind.queue()), ("kind", kind.name())];
         Self {
             waited: recorders.histogram(
@@ -144,11 +145,18 @@ impl KindMetrics {
                 let help = "Attempts that ended on this worker.";
                 recorders.counter("evenkeel_attempts_total", help, &[queue, kind, ("outcome", outcome)])
             }),
+            batches: is_batched.then(|| {
+                recorders.counter("evenkeel_batches_total", "Calls of a batch handler on this worker.", &labels)
+            }),
         }
     }
 
     pub(crate) fn record_start(&self, waited: Duration) {
         self.waited.record(waited);
+    }
+
+    pub(crate) fn record_batch(&self) {
+        self.batches.iter().for_each(|batches| batches.increment(1));
     }
 
     pub(crate) fn record_end(&self, verdict: Verdict, ran: Duration) {

@@ -19,7 +19,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{or_panic, steps::Steps};
 use crate::{
-    Context, IntoHandler, StopReason,
+    Batched, Context, IntoHandler, StopReason,
     attempt::{AnyTransaction, Attempt, Store},
     call::Call,
     handler::{Decoded, SharedValues},
@@ -76,6 +76,7 @@ impl TestContext {
             waited: Duration::ZERO,
             created_at_us: 0,
             payload: or_panic("write the job as JSON", serde_json::to_string(job)),
+            riders: Vec::new(),
         };
         TestContextBuilder {
             kind: J::KIND,
@@ -101,6 +102,14 @@ impl TestContext {
         let attempt = &self.context.0;
         attempt.workflow.reset();
         attempt.job.checked(attempt.workflow.drive(|| handler.handle(self.context())).await)
+    }
+
+    /// Calls a batch handler with the jobs of `tests`, and returns what its result means for each. The shared values are the first one's.
+    pub async fn run_batch(tests: &[Self], handler: Batched) -> Vec<Outcome> {
+        let Some(first) = tests.first() else { return Vec::new() };
+        let ctx = Context::of_batch(first.context(), tests.iter().map(Self::context).collect());
+        let of_call = handler.into_registration().handler.handle(ctx.clone()).await;
+        tests.iter().zip(ctx.outcomes(of_call)).map(|(test, outcome)| test.context.0.job.checked(outcome)).collect()
     }
 
     /// Tells the handler to stop, through [`Context::cancelled`] and [`Context::stop_reason`].
@@ -238,12 +247,12 @@ impl TestContextBuilder {
             kind: self.kind,
             job: self.job,
             decoded: Decoded::default(),
-            call: Arc::new(Call::new(None)),
+            call: Arc::new(Call::new(None, 1)),
             shared: Arc::new(self.shared),
             store: Arc::<Memory>::clone(&memory),
             workflow: Workflow::default(),
         };
-        TestContext { context: Context(Arc::new(attempt)), memory }
+        TestContext { context: Context::of_job(Arc::new(attempt)), memory }
     }
 }
 
@@ -272,7 +281,7 @@ impl Store for Memory {
         Ok(())
     }
 
-    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64) -> Result<(), Error> {
+    async fn settle(&self, attempt: &Attempt, resource: &str, cost: i64, _: &[JobId]) -> Result<(), Error> {
         attempt.job.check_settlement(resource, cost)?;
         self.settled.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.to_owned(), cost);
         Ok(())

@@ -1,5 +1,6 @@
 use std::{
     collections::HashMap,
+    iter::once,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -27,7 +28,7 @@ const BUSY_PAUSE: Duration = Duration::from_millis(10);
 /// Jobs are claimed and finished as by a started worker, with its limits, middleware and timeouts. Whenever nothing
 /// is ready, the next scheduled job is made due, snoozes end and rates are refilled. So delayed jobs, retries and
 /// follow-ups all run without a wait. So does a whole workflow: its children run, its sleeps end, and its waits for signals
-/// time out, unless the drain is [given](Drain::signal) them.
+/// time out, unless the drain is [given](Drain::signal) them. A batch takes the jobs that are ready, without gathering.
 ///
 /// ```no_run
 /// # use evenkeel_worker::{Worker, testing::drain};
@@ -103,7 +104,7 @@ impl Drain {
     }
 
     async fn run(self) -> Result<Drained, Error> {
-        let installation = self.worker.build()?;
+        let installation = self.worker.without_gathering().build()?;
         let joined = startup::join(&installation).await?;
         let mut inline = InlineWorker {
             session: installation.session(),
@@ -151,19 +152,21 @@ struct InlineWorker {
 }
 
 impl InlineWorker {
-    /// Runs or puts back one job of each queue, and returns whether there was any.
+    /// Runs or puts back one job or batch of each queue, and returns whether there was any.
     async fn take_turns(&mut self) -> Result<bool, Error> {
         let mut has_claimed = false;
         for queue in 0..self.queue_ids.len() {
             if self.runs < self.limits.runs
                 && let Some(runner) = self.claim(queue).await?
             {
-                let mut report = runner.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let mut reports = runner.run().await.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
                 has_claimed = true;
-                if !matches!(report.ending, Ending::PutBack { .. }) {
-                    self.count(&mut report);
+                for report in once(&mut reports.leader).chain(&mut reports.riders) {
+                    if !matches!(report.ending, Ending::PutBack { .. }) {
+                        self.count(report);
+                    }
                 }
-                self.exchange(vec![&report], None).await?;
+                self.exchange(reports.iter().collect(), None).await?;
             }
         }
         Ok(has_claimed)

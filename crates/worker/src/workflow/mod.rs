@@ -11,7 +11,10 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
     future::poll_fn,
     pin::pin,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     task::Poll,
 };
 
@@ -31,6 +34,7 @@ pub(crate) struct Workflow {
     run: OnceLock<Box<Run>>,
     /// Of the attempt's task, since a step may run in another.
     driver: AtomicWaker,
+    is_barred: AtomicBool,
 }
 
 #[derive(Default)]
@@ -92,6 +96,11 @@ impl Workflow {
     /// Whether this attempt has stored a step or begun a wait.
     pub(crate) fn has_stored(&self) -> bool {
         self.run.get().is_some_and(|run| run.state().has_stored)
+    }
+
+    /// For a job in a batch, which can have no steps or waits.
+    pub(crate) fn bar(&self) {
+        self.is_barred.store(true, Ordering::Relaxed);
     }
 
     /// Begins another run of the same handler.

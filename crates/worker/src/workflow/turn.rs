@@ -1,6 +1,9 @@
 //! What every step and wait does: take its name, find what is stored under it, and keep within the job's limits.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use evenkeel_core::{
     Error, ErrorKind, StepKind,
@@ -26,6 +29,13 @@ pub(super) struct Turn<'a> {
 impl<'a> Turn<'a> {
     pub(super) fn begin(attempt: &'a Attempt, kind: StepKind, name: String) -> Result<Self, Error> {
         engine::validate_step_name(kind, &name)?;
+        if attempt.workflow.is_barred.load(Ordering::Relaxed) {
+            return Err(invalid(format!(
+                "cannot begin {name:?}: the handler of {:?} takes batches, which have no steps or waits. \
+                 Use them in a job of another kind, and make these jobs its children",
+                attempt.kind.name()
+            )));
+        }
         if kind != StepKind::Step {
             require_free_to_wait(attempt, &name)?;
         }
