@@ -136,7 +136,7 @@ async fn a_transaction_completes_a_whole_batch_or_single_jobs_of_it() {
 #[tokio::test]
 async fn a_job_without_its_group_is_put_back_and_joins_that_groups_batch() {
     let scene = Scene::new().await;
-    let enqueue = r#"select evenkeel.enqueue('item', json_build_array('tenant ' || n % 2, n), 'main') from generate_series(0, 3) n"#;
+    let enqueue = r#"select evenkeel.enqueue('item', jsonb_build_array('tenant ' || n % 2, n), 'main', null) from generate_series(0, 3) n"#;
     scene.execute(enqueue).await;
     let _worker = scene.start(scene.plain(100)).await;
     scene.succeeded(4).await;

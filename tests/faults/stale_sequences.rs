@@ -10,8 +10,9 @@ use evenkeel_tests::{
 
 use crate::faults::kit::*;
 
-const REWIND: &str = "alter sequence evenkeel._job_id restart; alter sequence evenkeel._claim_token restart;
-    alter table evenkeel._queue alter id restart";
+/// `alter sequence` would take locks, and could deadlock with a running worker.
+const REWIND: &str = "select setval(seqrelid, seqstart, false) from pg_sequence where seqrelid in (
+    'evenkeel._job_id'::regclass, 'evenkeel._claim_token'::regclass, pg_get_serial_sequence('evenkeel._queue', 'id')::regclass)";
 
 async fn assert_ids_are_unique(fixture: &Fixture) {
     assert!(fixture.value::<bool>("select count(*) = count(distinct id) from evenkeel.jobs").await);
