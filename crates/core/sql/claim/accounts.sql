@@ -152,6 +152,13 @@ begin
         order by due.wake_at limit 2000));
 end $$;
 
+-- Whether any group that has left the ring is awake.
+create or replace function evenkeel._has_order(book bigint) returns boolean
+language plpgsql stable as $$
+begin
+    return (select a.wake_at is null from evenkeel._account a where a.book = $1 and a.vtime is not null and a.has_jobs order by a.wake_at desc limit 1) is true;
+end $$;
+
 -- When a sleeping group or a line is next due, if ever.
 create or replace function evenkeel._next_wake(queue_id int, book bigint) returns timestamptz
 language plpgsql stable as $$

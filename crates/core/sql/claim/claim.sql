@@ -44,12 +44,12 @@ begin
             where w.id = worker_id and not w.dead and w.expires_at > clock_timestamp() and w.abandoned_call < call_number
         ) as is_leased,
         (select true from evenkeel._note n where n.queue = stored.name limit 1) as has_notes,
-        (select true from evenkeel._unread_mail(stored) limit 1) as has_mail,
+        -- Every plan in this statement is set up for every claim, so what few claims need is left to functions.
+        case when stored.mail_xids is null then (select true from evenkeel._mail m where m.queue = stored.name order by m.xid limit 1)
+            else evenkeel._has_mail(stored) end as has_mail,
         -- Groups that are awake sort last.
         (select coalesce(a.wake_at, 'infinity') from evenkeel._account a
             where a.book = stored.book and a.vtime is not null and a.has_jobs order by a.wake_at limit 1) as wake_at,
-        (select a.wake_at is null from evenkeel._account a
-            where a.book = stored.book and a.vtime is not null and a.has_jobs order by a.wake_at desc limit 1) as has_order,
         (select r.due_at from evenkeel._recheck r where r.queue_id = queue_id order by r.due_at limit 1) as recheck_at
     into seen from evenkeel._queue stored where stored.id = queue_id;
     if seen.is_leased is not true then
@@ -69,7 +69,7 @@ begin
     end if;
     claimer := row(claim, queue_id, q.era, q.book, kinds, attempts_allowed, kinds_hash, round.pool, round.is_partial or worker_id is null,
         worker_id, call_number, lease, group_slots, q.concurrency is not null, q.era_lasts_until > clock_timestamp() - interval '10 seconds',
-        seen.wake_at is not null, seen.has_order is true, seen.has_mail is true, false, false, null, null, '{}', '{}', '{}', batches, 0, false);
+        seen.wake_at is not null, seen.wake_at is not null and evenkeel._has_order(q.book), seen.has_mail is true, false, false, null, null, '{}', '{}', '{}', batches, 0, false);
 
     if seen.has_notes then
         select n.is_stuck, n.is_stuck or n.has_more, true, claimer.any_left_ring

@@ -11,6 +11,12 @@ language sql stable as $$
     ) m
 $$;
 
+create or replace function evenkeel._has_mail(q evenkeel._queue) returns boolean
+language plpgsql stable as $$
+begin
+    return (select true from evenkeel._unread_mail(q) limit 1);
+end $$;
+
 -- Acts on a batch of the queue's mail. The claimer is behind if there may be more.
 create or replace function evenkeel._read_mail(inout claimer evenkeel._claimer, q evenkeel._queue, out is_behind boolean)
 language plpgsql as $$

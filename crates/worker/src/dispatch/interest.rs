@@ -21,6 +21,8 @@ const LONGEST_REST_WHEN_NEEDED: Duration = Duration::from_millis(25);
 const LONGEST_REST_WHEN_DUE: Duration = Duration::from_millis(50);
 /// About the time of a call.
 const QUICK: Duration = Duration::from_millis(2);
+/// For how long reports and claims share calls again, once a claim has lacked the places that reports were about to free.
+const TOGETHER_FOR: Duration = Duration::from_secs(1);
 
 pub(super) struct Interest {
     /// The last claim filled all of its spare slots, so there are probably jobs for more.
@@ -46,6 +48,9 @@ pub(super) struct Interest {
     has_ungrouped_jobs: bool,
     /// Of the jobs that have ended since that claim.
     longest_run: Option<Duration>,
+    /// The next claim to be answered may not see the latest reports.
+    is_beside_reports: bool,
+    together_until: Option<Instant>,
 }
 
 impl Interest {
@@ -64,6 +69,8 @@ impl Interest {
             has_ready_jobs: false,
             has_ungrouped_jobs: false,
             longest_run: None,
+            is_beside_reports: false,
+            together_until: None,
         }
     }
 
@@ -83,6 +90,19 @@ impl Interest {
         if !self.was_busy {
             self.rests_until = None;
         }
+    }
+
+    pub(super) fn can_claim_beside_reports(&self, now: Instant) -> bool {
+        self.bid(now).is_quick && !self.is_mixed && self.together_until.is_none_or(|until| until <= now)
+    }
+
+    pub(super) fn note_reports_sent_apart(&mut self) {
+        self.is_beside_reports = true;
+    }
+
+    /// By reports that the latest claim may not have seen.
+    pub(super) fn note_places_freed(&mut self) {
+        self.has_news = true;
     }
 
     pub(super) fn wants_slots(&self, now: Instant) -> bool {
@@ -131,6 +151,10 @@ impl Interest {
         self.was_busy = reply.status != ClaimStatus::Done;
         self.has_backlog = !self.was_busy && reply.jobs.len() >= ask.slots.spare;
         self.has_news |= self.was_busy || reply.jobs.len() == ask.slots.want;
+
+        if std::mem::take(&mut self.is_beside_reports) && !self.has_backlog {
+            self.together_until = Some(now + TOGETHER_FOR);
+        }
 
         let mut due_in = reply.next_due;
         if !reply.jobs.is_empty() {

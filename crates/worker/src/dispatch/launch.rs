@@ -20,6 +20,8 @@ const MOST_BYTES_OF_REPORTS: usize = 8 * 1024 * 1024;
 const BYTES_OF_RIDER: usize = 2048;
 /// With this many slots, two calls that overlap beat one of twice the size.
 const SLOTS_TO_OVERLAP: usize = 128;
+/// Fewer take less time to record than a call of their own costs.
+const FEWEST_REPORTS_APART: usize = 12;
 
 impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
@@ -98,7 +100,7 @@ impl Claimer {
         self.in_flight.push(call.boxed());
     }
 
-    fn exchange(&mut self, mut session: Session, tenure: &Arc<Tenure>, slots: &mut Slots, now: Instant) {
+    fn exchange(&mut self, session: Session, tenure: &Arc<Tenure>, slots: &mut Slots, now: Instant) {
         let (mut reports, mut bytes) = (Vec::new(), 0);
         while reports.len() < self.most_jobs()
             && bytes < MOST_BYTES_OF_REPORTS
@@ -113,19 +115,54 @@ impl Claimer {
             bytes += riders * BYTES_OF_RIDER;
             reports.push(ended);
         }
+        if let Some(queue) = self.queue_to_claim_beside(&reports, slots, now)
+            && let Some(other) = self.idle_sessions.pop()
+        {
+            self.interests[queue].note_reports_sent_apart();
+            reports.iter_mut().filter_map(|ended| ended.slot_of.take()).for_each(|queue| slots.release(queue));
+            // The claim goes first, since it is what the slots wait for.
+            let ask = self.ask(slots, &[], now);
+            let claim = RoundTrip { ask, ..self.next_trip(tenure, now) };
+            self.send(session, claim);
+            let reports = RoundTrip { reports, claims_beside: Some(queue), ..self.next_trip(tenure, now) };
+            return self.send(other, reports);
+        }
         let ask = self.ask(slots, &reports, now);
         let announce = self.queues_to_announce(&reports, ask.as_ref());
+        let trip = RoundTrip { reports, announce, ask, ..self.next_trip(tenure, now) };
+        self.send(session, trip);
+    }
 
+    fn next_trip(&mut self, tenure: &Arc<Tenure>, sent_at: Instant) -> RoundTrip {
         self.last_call += 1;
-        self.open_calls.push(self.last_call);
-        let trip =
-            RoundTrip { number: self.last_call, tenure: Arc::clone(tenure), reports, announce, ask, sent_at: now };
+        let (number, tenure) = (self.last_call, Arc::clone(tenure));
+        RoundTrip { number, tenure, reports: Vec::new(), announce: Vec::new(), ask: None, claims_beside: None, sent_at }
+    }
+
+    fn send(&mut self, mut session: Session, trip: RoundTrip) {
+        self.open_calls.push(trip.number);
         let process = Arc::clone(&self.installation.process);
         let call = async move {
             let reply = trip.send(&process, &mut session).await;
             (session, Answer::Exchanged(trip, reply))
         };
         self.in_flight.push(call.boxed());
+    }
+
+    /// A worker that would only wait for this call sends the reports alone, and claims beside them. That is an extra call, so it
+    /// is only for a database that answers without delay.
+    fn queue_to_claim_beside(&self, reports: &[Ended], slots: &Slots, now: Instant) -> Option<usize> {
+        let queue = reports.first()?.slot_of?;
+        let process = &self.installation.process;
+        let would_only_wait = slots.free() + reports.len() == process.settings.slots && self.in_flight.is_empty();
+        (would_only_wait
+            && reports.len() >= FEWEST_REPORTS_APART
+            && reports.iter().all(|ended| ended.slot_of == Some(queue))
+            && process.queues[queue].share.group_slots.is_none()
+            && self.interests[queue].can_claim_beside_reports(now)
+            && self.pace.is_brisk()
+            && self.may_claim())
+        .then_some(queue)
     }
 
     fn ask(&mut self, slots: &mut Slots, reports: &[Ended], now: Instant) -> Option<Ask> {

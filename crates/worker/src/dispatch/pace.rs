@@ -21,6 +21,11 @@ impl Pace {
         self.usual_delay = (3 * self.usual_delay + (took - self.fastest).min(LINGER.1)) / 4;
     }
 
+    /// Whether calls are hardly held up.
+    pub(super) fn is_brisk(&self) -> bool {
+        2 * self.usual_delay <= LINGER.0
+    }
+
     pub(super) fn linger(&self) -> Duration {
         (2 * self.usual_delay).clamp(LINGER.0, LINGER.1)
     }

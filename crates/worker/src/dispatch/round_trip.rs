@@ -16,6 +16,8 @@ pub(super) struct RoundTrip {
     pub(super) reports: Vec<Ended>,
     pub(super) announce: Vec<&'static str>,
     pub(super) ask: Option<Ask>,
+    /// The queue from which the worker claims in another call, while this one reports.
+    pub(super) claims_beside: Option<usize>,
     pub(super) sent_at: Instant,
 }
 

@@ -61,6 +61,9 @@ impl Claimer {
             self.reconcile_later(now);
         }
         self.reported(trip.reports, &reply, slots);
+        if let Some(queue) = trip.claims_beside {
+            self.interests[queue].note_places_freed();
+        }
         let Some(ask) = trip.ask else { return };
         let queue = ask.slots.queue;
         let metrics = &self.installation.process.queues[queue].metrics;
