@@ -74,16 +74,19 @@ impl Claimer {
     }
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it: while
-    /// another is in flight, or jobs have only just started.
+    /// another is in flight, jobs have only just started, or calls are being held up anyway.
     fn linger_until(&self, slots: &Slots, due_since: Instant) -> Option<Instant> {
-        let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
+        let has_backlog = self.interests.iter().any(|interest| interest.has_backlog);
+        let fillable = if has_backlog { slots.free() } else { 0 };
         if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
             Some(due_since + self.pace.linger())
+        } else if self.unreported.is_empty() {
+            None
         } else {
-            (self.newest.running > 0 && !self.unreported.is_empty())
-                .then(|| self.newest.started_at + self.pace.linger())
+            let for_newest = (self.newest.running > 0).then(|| self.newest.started_at + self.pace.linger());
+            for_newest.max(has_backlog.then(|| due_since + self.pace.patience()))
         }
     }
 

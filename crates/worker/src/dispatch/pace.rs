@@ -27,7 +27,12 @@ impl Pace {
     }
 
     pub(super) fn linger(&self) -> Duration {
-        (2 * self.usual_delay).clamp(LINGER.0, LINGER.1)
+        self.patience().max(LINGER.0)
+    }
+
+    /// The linger for jobs that may be far from their end.
+    pub(super) fn patience(&self) -> Duration {
+        (2 * self.usual_delay).min(LINGER.1)
     }
 }
 
