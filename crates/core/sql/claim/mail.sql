@@ -64,7 +64,12 @@ begin
             select l.group_key, case when l.kind = any(kinds) then pool else evenkeel._pool_of(q, l.kind) end as pool,
                 array_agg(l) as arrivals, array_agg(l.lane) as lanes, max(l.priority) as priority, min(l.floor) as floor,
                 count(*) = 1 and bool_and(l.is_lone) as is_lone
-            from unnest(arrivals) l group by 1, 2
+            from unnest(arrivals) l
+            -- Most arrivals behind a backlog are no news, and cost a third less if they are dropped here.
+            where (
+                select true from evenkeel._account_of(q.book, pool, l.group_key) a
+                where a.has_jobs and a.lane = l.lane and not a.is_lone and a.priority >= l.priority and a.floor <= l.floor) is null
+            group by 1, 2
         ) g left join lateral evenkeel._account_of(q.book, g.pool, g.group_key) a on true
     ), opened as (
         insert into evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone)

@@ -157,11 +157,13 @@ impl Interest {
         }
 
         let mut due_in = reply.next_due;
+        // A claim that is catching up on mail or sleepers has lost no race.
+        let has_more = due_in == Some(Duration::ZERO);
         if !reply.jobs.is_empty() {
             (self.setbacks, self.rests_until, self.most_jobs) = (0, None, usize::MAX);
             self.has_ungrouped_jobs = reply.jobs.iter().any(|job| job.group.is_none());
             self.longest_run = None;
-        } else if self.was_busy || ask.is_in_race {
+        } else if self.was_busy || ask.is_in_race && !has_more {
             self.setbacks = self.setbacks.saturating_add(1);
             let is_needed = ask.slots.spare == 0 || self.is_mixed && self.has_ready_jobs;
             let (first, longest) = match (self.was_busy, is_needed) {
