@@ -60,7 +60,10 @@ begin
         select j.id from evenkeel._scheduled j
         where j.id = any(job_ids) and (
             select true from jsonb_array_elements_text(j.options -> 'waits') w(name)
-            where (select evenkeel._is_over(s, now) from evenkeel._step_named(j.id, w.name) s) is not false limit 1));
+            -- The end of every child leads here, and an open edge is the cheapest answer.
+            where case when (select true from evenkeel._open_edges(j.id, w.name, 1)) then false
+                else (select evenkeel._is_over(s, now) from evenkeel._step_named(j.id, w.name) s) is not false end
+            limit 1));
     if woken = '{}' then
         return woken;
     end if;

@@ -12,6 +12,7 @@ mod size;
 mod steady;
 mod upgrade;
 mod wakeups;
+mod workflows;
 
 use anyhow::Result;
 
@@ -27,6 +28,9 @@ pub(crate) const ALL: &[Workload] = &[
         ..main("tenants4", "as tenants, limit 4", |turn| shared::tenants(turn, 1, 256, 4))
     },
     main("fleet", "as tenants, on 4 processes of 64 slots", |turn| shared::tenants(turn, 4, 64, 1)),
+    main("small", "as tenants, on the default 16 slots", |turn| shared::tenants(turn, 1, 16, 1)).batch(16),
+    main("paced", "as tenants, with jobs of 10 ms on 8 processes of 16 slots", |turn| shared::paced(turn, 0)).batch(16),
+    main("uneven", "as paced, with jobs of 2 to 18 ms", |turn| shared::paced(turn, 8)).batch(16),
     main("singles", "100,000 empty jobs, each in a group of its own, limit 1", shared::singles),
     main("pinned", "as tenants, while a transaction holds an old snapshot", shared::pinned),
     main("unanalyzed", "as tenants, with no statistics gathered after the load", shared::unanalyzed).against("tenants"),
@@ -75,6 +79,15 @@ pub(crate) const ALL: &[Workload] = &[
         breadth::one_job_each(turn, turn.count(1000), turn.count(1000))
     }),
     own("wide", "wide-idle", "an idle worker with 1,000 queues, for 30 s", breadth::idle).once(),
+    own("workflow", "workflow-suspended", "as tenants, beside a million suspended jobs", workflows::beside_suspended)
+        .against("tenants")
+        .counting()
+        .once(),
+    own("workflow", "workflow-children", "one parent with 100,000 children", |turn| {
+        workflows::large(turn, "children", 100_000)
+    }),
+    own("workflow", "workflow-steps", "one job with 10,000 steps", |turn| workflows::large(turn, "steps", 10_000)),
+    own("workflow", "workflow-waking", "from the end of a wait to the handler, on an idle worker", workflows::waking),
     own("upgrade", "upgrade", "the migration from 0.1.0, with a million waiting jobs", upgrade::run),
     own("many-workers", "many-workers-64", "as tenants, on 32 processes of 64 slots", |turn| {
         shared::tenants(turn, 32, 64, 1)

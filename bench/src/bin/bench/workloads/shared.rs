@@ -48,6 +48,13 @@ pub(super) fn hot(turn: &Turn) -> Result<Vec<Figure>> {
     work_off(turn, in_group("t", turn.count(5000), 0), 1, 16, 1, HOT_TIME_LIMIT)
 }
 
+/// Jobs of 10 ms on average, whose lengths differ from that by up to `spread`.
+pub(super) fn paced(turn: &Turn, spread: u64) -> Result<Vec<Figure>> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let jobs = tenant_jobs(turn).map(|(group, _)| (group, random.u64(10 - spread..=10 + spread)));
+    work_off(turn, jobs, 8, 16, 1, TIME_LIMIT)
+}
+
 fn work_off(
     turn: &Turn,
     jobs: impl Iterator<Item = Job>,

@@ -85,7 +85,7 @@ pub(super) fn multiply(bout: &Bout, table: &str, jobs: usize, in_a_group: i64, s
     Ok(())
 }
 
-fn tenants_on(turn: &Turn, mut bout: Bout) -> Result<Vec<Figure>> {
+pub(super) fn tenants_on(turn: &Turn, mut bout: Bout) -> Result<Vec<Figure>> {
     rounds(turn, || {
         let jobs = bout.load(tenant_jobs(turn))?;
         bout.work(256, 1)?;

@@ -1,5 +1,5 @@
 //! The measured processes that the contestants' protocol has no call for. Like `contestant`, they use the
-//! public API, and the defaults but for what their arguments name. The first five run until they are stopped.
+//! public API, and the defaults but for what their arguments name. The first nine run until they are stopped.
 //!
 //! ```text
 //! subject produce URL LOG CONNECTIONS RATE     one job a transaction, logging Q; RATE 0 is flat out
@@ -7,6 +7,10 @@
 //! subject serve URL LOG SLOTS KINDS QUEUES     a worker with a group limit of 1, whose kinds are dealt round the queues
 //! subject enqueue-many URL LOG JOBS            one call on an iterator, logging Q when it has returned
 //! subject costly URL LOG JOBS                  a stream of cheap jobs, and this many costly ones, logging Q for those
+//! subject children URL LOG CHILDREN            runs one parent
+//! subject steps URL LOG STEPS                  runs one job with so many steps
+//! subject signals URL LOG JOBS                 wakes jobs with a signal, one at a time
+//! subject last-children URL LOG JOBS           the same with the end of a child
 //! subject spread URL LOG JOBS KINDS QUEUES     enqueues as many jobs of each of those kinds, in a shuffled order
 //! subject large URL LOG JOBS                   enqueues jobs with large payloads that do not compress
 //! subject keyed URL LOG JOBS                   enqueues jobs that each use one of 50 keys of a resource
@@ -16,6 +20,8 @@
 //! subject pause URL LOG                        pauses the held groups
 //! subject throttle URL LOG                     gives the held groups one claim an hour
 //! ```
+
+mod workflows;
 
 use std::{
     future::pending,
@@ -52,6 +58,10 @@ async fn main() -> Result<()> {
         ("serve", [slots, kinds, queues]) => serve(client, log, slots.parse()?, kinds.parse()?, queues.parse()?).await,
         ("enqueue-many", [jobs]) => enqueue_many(&client, &log, jobs.parse()?).await,
         ("costly", [jobs]) => costly(&client, &log, jobs.parse()?).await,
+        ("children", [children]) => workflows::children(client, log, children.parse()?).await,
+        ("steps", [steps]) => workflows::steps(client, log, steps.parse()?).await,
+        ("signals", [jobs]) => workflows::signals(client, log, jobs.parse()?).await,
+        ("last-children", [jobs]) => workflows::last_children(client, log, jobs.parse()?).await,
         ("spread", [jobs, kinds, queues]) => spread(&client, jobs.parse()?, kinds.parse()?, queues.parse()?).await,
         ("large", [jobs]) => large(&client, jobs.parse()?).await,
         ("keyed", [jobs]) => keyed(&client, jobs.parse()?).await,
