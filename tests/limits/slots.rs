@@ -1,7 +1,7 @@
 //! A worker claims only what it can start.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{add, add_held, finish, held, hold_queue, unpolled};
+use evenkeel_tests::scene::{add, add_held, assert_each_ran_once, finish, held, hold_queue, unpolled};
 use evenkeel_tests::{Act, Elsewhere, Event, Fixture, NodeSpec, Work};
 
 fn on_two_queues(fixture: &Fixture, slots: usize) -> NodeSpec {
@@ -80,4 +80,20 @@ async fn jobs_that_wait_for_their_group_use_no_slot_and_no_attempt() {
     fixture.count_becomes(10, JobState::Succeeded).await;
     let untouched = "select count(*) from evenkeel.jobs where state = 'ready' and attempt = 0";
     assert_eq!(fixture.value::<i64>(untouched).await, 9);
+}
+
+/// Such a worker may claim beside its reports, and that claim cannot see the places that they free.
+#[tokio::test]
+async fn quick_jobs_that_fill_a_default_worker_all_run_without_a_poll_and_within_their_limit() {
+    for groups in [16, 20, 200] {
+        let fixture = Fixture::new().await;
+        let jobs = (0..800).map(|n| Work::of((n % groups).to_string(), Act::Nothing));
+        let ids = fixture.client.enqueue_many(jobs).await.unwrap();
+        let _worker = NodeSpec { slots: 16, limit: Some(1), ..unpolled(&fixture) }.builder().start().await.unwrap();
+        fixture.count_becomes(800, JobState::Succeeded).await;
+        assert_each_ran_once(&fixture, &ids);
+        let overlaps = "select count(*) filter (where j.started_at < j.last_finished_at) from (
+            select started_at, lag(finished_at) over (partition by group_key order by id) as last_finished_at from evenkeel.jobs) j";
+        assert_eq!(fixture.value::<i64>(overlaps).await, 0);
+    }
 }

@@ -104,7 +104,7 @@ impl GroupInfo {
         self.lower_bounds.figure("ready", self.ready)
     }
 
-    /// Its running jobs, which are what counts against its limit.
+    /// Its running handlers, which are what counts against its limit. A batch is one.
     pub fn running(&self) -> u64 {
         self.running
     }
