@@ -27,6 +27,8 @@ const TOGETHER_FOR: Duration = Duration::from_secs(1);
 pub(super) struct Interest {
     /// The last claim filled all of its spare slots, so there are probably jobs for more.
     pub(super) has_backlog: bool,
+    /// It also got most of what it asked for, so slots are what jobs wait for, and not the end of a job before them.
+    pub(super) lacks_slots: bool,
     /// Something has happened that may let a job start, also in the headroom.
     has_news: bool,
     /// Other workers have the same news, so one of them may be quicker.
@@ -57,6 +59,7 @@ impl Interest {
     pub(super) fn new() -> Self {
         Self {
             has_backlog: false,
+            lacks_slots: false,
             has_news: true,
             is_in_race: false,
             rests_until: None,
@@ -150,6 +153,7 @@ impl Interest {
         self.claims_in_flight -= 1;
         self.was_busy = reply.status != ClaimStatus::Done;
         self.has_backlog = !self.was_busy && reply.jobs.len() >= ask.slots.spare;
+        self.lacks_slots = self.has_backlog && 2 * reply.jobs.len() > ask.slots.want;
         self.has_news |= self.was_busy || reply.jobs.len() == ask.slots.want;
 
         if std::mem::take(&mut self.is_beside_reports) && !self.has_backlog {

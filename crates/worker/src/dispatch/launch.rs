@@ -76,8 +76,7 @@ impl Claimer {
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it: while
     /// another is in flight, jobs have only just started, or calls are being held up anyway.
     fn linger_until(&self, slots: &Slots, due_since: Instant) -> Option<Instant> {
-        let has_backlog = self.interests.iter().any(|interest| interest.has_backlog);
-        let fillable = if has_backlog { slots.free() } else { 0 };
+        let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
         if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
@@ -86,7 +85,8 @@ impl Claimer {
             None
         } else {
             let for_newest = (self.newest.running > 0).then(|| self.newest.started_at + self.pace.linger());
-            for_newest.max(has_backlog.then(|| due_since + self.pace.patience()))
+            let lacks_slots = self.interests.iter().any(|interest| interest.lacks_slots);
+            for_newest.max(lacks_slots.then(|| due_since + self.pace.patience()))
         }
     }
 
