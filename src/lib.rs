@@ -50,6 +50,7 @@
 //! | Run handlers | [`WorkerBuilder`], [`Worker`] |
 //! | Limit groups | [`Queue`] in code; [`QueueHandle`] and [`GroupHandle`] while workers run |
 //! | Set tiers, rates and weights; pause | [`Tier`], [`Client::assign_tier`], [`Rate`], [`GroupHandle::pause`] |
+//! | Stop a tenant in every queue | [`TenantHandle::hold`] |
 //! | Keep out duplicates | [`Unique`] |
 //! | Run a job by cron or at an interval | [`Schedule`], [`WorkerBuilder::schedule`], [`Client::set_schedule`] |
 //! | Look up, wait for, cancel, retry or delete a job | [`JobHandle`] |
@@ -74,8 +75,8 @@ pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
     Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState,
     KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed,
-    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TierHandle, Timing, Transaction, Unique,
-    Use, Waited, deadpool_postgres, migration_sql,
+    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TenantHandle, TierHandle, Timing,
+    Transaction, Unique, Use, Waited, deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -105,8 +106,8 @@ pub mod call {
     //! ```
 
     pub use evenkeel_core::{
-        AssignTiers, Change, ChangeLimits, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany, Erase, Fetch,
-        Finish, List, ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule, Signal,
+        AssignTiers, Change, ChangeHold, ChangeLimits, ChangeMany, Count, Detailed, Diagnose, Enqueue, EnqueueMany,
+        Erase, Fetch, Finish, List, ListJobs, ListSchedules, Preview, Publish, RemoveSchedule, SetSchedule, Signal,
     };
     #[cfg(feature = "worker")]
     pub use evenkeel_worker::{Complete, CompleteStep};
@@ -123,12 +124,12 @@ pub mod observe {
     //! ```
     //!
     //! These types implement `Deserialize` only to read the database's replies. The format is private, and may change in
-    //! any release.
+    //! any release. A job, a group and a reason also implement `Serialize`, in a format that later releases only add to.
 
     pub use evenkeel_core::{
-        Explanation, Failure, Figure, Finding, GroupInfo, JobInfo, KeyInfo, LimitSource, Page, QueueInfo, Reason,
-        ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, StepInfo, StepKind, Subscription, TierInfo, TierLimits,
-        WorkerInfo, WorkflowInfo,
+        Explanation, Failure, Figure, Finding, GroupInfo, HeldGroup, Hold, JobInfo, KeyInfo, LimitSource, Page,
+        QueueInfo, Reason, ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, StepInfo, StepKind, Subscription,
+        TierInfo, TierLimits, WorkerInfo, WorkflowInfo,
     };
 }
 

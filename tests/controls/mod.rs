@@ -1,9 +1,12 @@
 //! Tiers, caps, a worker's own limits, rates, pauses, weights and sequences.
 
+mod as_data;
 mod bad_input;
 mod cap;
 mod common;
 mod flat_cost;
+mod from_sql;
+mod holds;
 mod leftovers;
 mod parsing;
 mod pause;

@@ -104,3 +104,17 @@ async fn a_job_is_run_now_cancelled_and_retried() {
     }
     site.submit(&path, "action=run-now").await.shows(200, "The job is ready");
 }
+
+#[tokio::test]
+async fn a_group_is_held_and_released_by_name() {
+    let fixture = Fixture::new().await;
+    enqueue(&fixture, "acme").await;
+    let (site, acme) = (Site::mounted(&fixture.client).await, fixture.client.group("acme"));
+    acme.hold("<b>unpaid").await.unwrap();
+
+    let held = site.submit(GROUP, "action=hold&setting=hold&name=+abuse+").await;
+    held.shows(200, "Held in every queue").shows(200, "Its group has been held as").shows(200, "b&#62;unpaid");
+    site.submit(GROUP, "action=hold&setting=hold&name=+").await.shows(400, "the hold name is empty");
+    site.submit(GROUP, "action=release&name=abuse").await.shows(200, "That hold is released");
+    assert!(acme.holds().await.unwrap().iter().map(|hold| hold.name()).eq(["<b>unpaid"]));
+}

@@ -172,3 +172,21 @@ async fn bad_input_is_refused_with_its_cause_and_leaves_the_transaction_usable()
     }
     assert!(client.schedules().on(&transaction).await.unwrap().items().is_empty());
 }
+
+#[tokio::test]
+async fn the_schedules_of_a_held_group_skip_their_ticks_and_make_none_up() {
+    let fixture = Fixture::new().await;
+    for group in ["acme", "birch"] {
+        set(&fixture, every(HOUR, "report", Some(group)).missed_ticks(evenkeel::MissedTicks::All)).await;
+    }
+    fixture.client.group("acme").hold("unpaid").await.unwrap();
+    time_passes(&fixture, "2 hours").await;
+    fire_all(&fixture).await;
+    fixture.client.group("acme").release("unpaid").await.unwrap();
+    fire_all(&fixture).await;
+    let of_acme = "select count(*) from evenkeel.jobs where group_key = 'acme'";
+    assert_eq!((fixture.value::<i64>(of_acme).await, ticks(&fixture).await.len()), (0, 2));
+    time_passes(&fixture, "1 hour").await;
+    fire_all(&fixture).await;
+    assert_eq!(fixture.value::<i64>(of_acme).await, 1);
+}

@@ -13,7 +13,7 @@ use crate::{
     app::App,
     failure::Result,
     guard::{IfNew, known_group, known_queue, known_tier},
-    output::{Details, Table, json, text},
+    output::{Details, Table, text},
     paging, parse,
     terms::{Cleared, Terms},
 };
@@ -115,7 +115,7 @@ async fn list(app: &App, only_queue: Option<&str>) -> Result {
         rows.extend(resources.iter().map(|&(name, it)| row(tier, Some(&format!("{name} (resource)")), Some(it), None)));
         values.push(json!({
             "name": tier.name(),
-            "members": json::figure(tier.members()),
+            "members": tier.members(),
             "limits": queues.iter().map(|&(queue, it)| to_json(queue, tier.name(), Some(it))).collect::<Value>(),
             "resources": resources.iter().map(|&(resource, it)| resource_to_json(resource, it)).collect::<Value>(),
         }));
@@ -179,9 +179,9 @@ fn to_json(queue: &str, tier: &str, limits: Option<&TierLimits>) -> Value {
     json!({
         "queue": queue,
         "tier": tier,
-        "concurrency": limits.map(|limits| json::limit(limits.concurrency())),
-        "rate": limits.map(|limits| json::rate(limits.rate())),
-        "weight": limits.map(|limits| json::weight(limits.weight())),
+        "concurrency": limits.map(|limits| json!(limits.concurrency())),
+        "rate": limits.map(|limits| json!(limits.rate())),
+        "weight": limits.map(|limits| json!(limits.weight())),
     })
 }
 
@@ -189,7 +189,7 @@ fn resource_to_json(resource: &str, limits: &TierLimits) -> Value {
     json!({
         "resource": resource,
         "tier": limits.name(),
-        "concurrency": json::limit(limits.concurrency()),
-        "rate": json::rate(limits.rate()),
+        "concurrency": limits.concurrency(),
+        "rate": limits.rate(),
     })
 }

@@ -47,7 +47,8 @@ pub use group_key::GroupKey;
 pub use job::{Job, JobId};
 pub use kind::Kind;
 pub use limits::{
-    AssignTiers, ChangeLimits, GroupHandle, KeyHandle, Limit, QueueHandle, Rate, ResourceHandle, TierHandle,
+    AssignTiers, ChangeHold, ChangeLimits, GroupHandle, HeldGroup, Hold, KeyHandle, Limit, QueueHandle, Rate,
+    ResourceHandle, TenantHandle, TierHandle,
 };
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobFilter, JobHandle, JobInfo,

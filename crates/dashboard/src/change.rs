@@ -38,6 +38,8 @@ pub(crate) fn notice(code: &str) -> Option<String> {
         "saved" => "Saved. It holds on every worker from now on.",
         "paused" => "Paused. Running jobs go on, and no more start.",
         "resumed" => "Resumed.",
+        "held" => "Held in every queue. Running jobs go on, and no more start.",
+        "released" => "That hold is released.",
         "ready" => "The job is ready, and starts in its turn.",
         "running" => "The job has started.",
         "due" => "The job is due, and starts in its turn.",
@@ -54,6 +56,14 @@ pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Params
     let (client, action) = (&site.client, form.require("action")?);
     match page {
         Page::Queue => change_limits(client.queue(params.require("queue")?).change(), action, form).await,
+        Page::Group if action == "hold" => {
+            client.group(params.require("group")?).hold(form.text("name").trim()).await?;
+            Ok(Done::One("held"))
+        }
+        Page::Group if action == "release" => {
+            client.group(params.require("group")?).release(form.require("name")?).await?;
+            Ok(Done::One("released"))
+        }
         Page::Group => {
             let group = client.queue(params.require("queue")?).group(params.require("group")?);
             change_limits(group.change(), action, form).await

@@ -7,6 +7,7 @@ mod builder;
 mod call;
 mod catalog;
 mod complete;
+mod configuration;
 mod context;
 mod dispatch;
 mod error;

@@ -5,7 +5,12 @@ use evenkeel_core::{
     engine::{Declaration, Terms},
 };
 
-use crate::error::invalid;
+use serde::Deserialize;
+
+use crate::{
+    configuration::{QueueSettings, TierSettings},
+    error::invalid,
+};
 
 /// What code declares of a queue.
 ///
@@ -27,7 +32,10 @@ use crate::error::invalid;
 ///     .group_slots(4)
 ///     .keep_succeeded(Duration::from_secs(60 * 60));
 /// ```
-#[derive(Debug, Clone)]
+///
+/// It also deserializes, from a `name`, a list of `tiers`, and keys with the names of its other methods.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "QueueSettings")]
 #[must_use]
 pub struct Queue {
     pub(crate) name: String,
@@ -123,7 +131,8 @@ impl Queue {
 /// as for the others. A resource has no weights.
 ///
 /// Groups are put in tiers with [`Client::assign_tier`](evenkeel_core::Client::assign_tier). [`Queue`] has an example.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "TierSettings")]
 #[must_use]
 pub struct Tier {
     pub(crate) name: String,

@@ -5,7 +5,9 @@ use evenkeel_core::{
     engine::{ResourceDeclaration, Session},
 };
 
-use crate::{Tier, error::invalid};
+use serde::Deserialize;
+
+use crate::{Tier, configuration::ResourceSettings, error::invalid};
 
 /// What code declares of a resource. Its limit and its rate hold for each of its keys by itself, and count costs.
 ///
@@ -17,7 +19,8 @@ use crate::{Tier, error::invalid};
 /// let tenant = Resource::new("tenant").concurrency(4).tier(Tier::new("pro").concurrency(20));
 /// let tokens = Resource::new("tokens").rate(Rate::per_minute(60_000).with_burst(10_000));
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "ResourceSettings")]
 #[must_use]
 pub struct Resource(pub(crate) ResourceDeclaration);
 

@@ -97,6 +97,7 @@ fn row(queue: &str, group: &GroupInfo) -> [String; 10] {
         text::wait(group.oldest_wait()),
         group.rate().get().to_string(),
         text::remarks([
+            (!group.holds().is_empty(), "held"),
             (group.is_paused(), "paused"),
             (group.snoozed_until().is_some(), "snoozed"),
             (limit.get().is_some_and(|limit| group.running() >= u64::from(limit)), "at limit"),

@@ -1,6 +1,7 @@
 //! `evenkeel group`.
 
 mod erase;
+mod hold;
 mod list;
 mod view;
 
@@ -61,6 +62,18 @@ pub(crate) enum Command {
     },
     /// End a group's pause and its snooze
     Resume(Target),
+    /// Start none of a group's jobs in any queue, until the hold of this name is released
+    Hold {
+        #[command(flatten)]
+        hold: hold::Named,
+        /// Accept a key that looks misspelt
+        #[arg(long)]
+        create: bool,
+    },
+    /// End one hold of a group
+    Release(hold::Named),
+    /// List the groups that are held
+    Holds(hold::List),
     /// Delete a group's jobs, history, schedules and settings, in every queue
     Erase(erase::Args),
 }
@@ -86,6 +99,9 @@ impl Command {
     pub(crate) async fn run(self, app: &App) -> Result {
         let target = match self {
             Self::List(args) => return args.run(app).await,
+            Self::Hold { hold, create } => return hold.hold(app, create).await,
+            Self::Release(hold) => return hold.release(app).await,
+            Self::Holds(list) => return list.run(app).await,
             Self::Erase(args) => return args.run(app).await,
             Self::Show(target) => {
                 drop(target.find(app, IfNew::Refuse).await?);

@@ -7,7 +7,7 @@ use crate::{
     app::App,
     failure::Result,
     job::Why,
-    output::{Details, json, text},
+    output::{Details, text},
 };
 
 pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
@@ -19,6 +19,7 @@ pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
         .add("Queue", queue)
         .add_some("Tier", group.tier())
         .add("Paused", if group.is_paused() { "yes" } else { "no" })
+        .add_all("Held", group.holds().iter().map(|hold| format!("{} since {}", hold.name(), text::time(hold.since()))))
         .add_some("Snoozed until", group.snoozed_until().map(text::time))
         .add("Jobs", format!("{} scheduled, {} ready, {} running", group.scheduled(), group.ready(), group.running()))
         .add_some("Suspended", Some(group.suspended()).filter(|jobs| jobs.get() > 0))
@@ -47,23 +48,7 @@ async fn why_it_waits(app: &App, queue: &str, group: &GroupInfo) -> Result<Optio
 }
 
 pub(super) fn to_json(queue: &str, group: &GroupInfo) -> Value {
-    json!({
-        "queue": queue,
-        "key": group.key(),
-        "tier": group.tier(),
-        "paused": group.is_paused(),
-        "jobs": {
-            "scheduled": json::figure(group.scheduled()),
-            "suspended": json::figure(group.suspended()),
-            "ready": json::figure(group.ready()),
-            "running": { "value": group.running(), "exact": true },
-        },
-        "oldest_wait_seconds": json::seconds(group.oldest_wait()),
-        "demand": json::figure(group.demand()),
-        "concurrency": json::limit(group.concurrency()),
-        "rate": json::rate(group.rate()),
-        "weight": json::weight(group.weight()),
-        "snoozed_until": json::time(group.snoozed_until()),
-        "throttled_until": json::time(group.throttled_until()),
-    })
+    let mut value = json!(group);
+    value["queue"] = queue.into();
+    value
 }

@@ -49,6 +49,7 @@ pub(super) async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) 
         }
     }
     Ok(client.tier_of(key).await?.is_some()
+        || !client.group(key).holds().await?.is_empty()
         || !client.schedules().group(key).limit(1).await?.items().is_empty()
         || client.jobs().group(key).count().up_to(1).await?.get() > 0)
 }

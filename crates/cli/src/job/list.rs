@@ -2,10 +2,7 @@ use evenkeel_core::{JobFilter, JobId, JobInfo};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{
-    filter::Filter,
-    view::{Shown, attempts},
-};
+use super::{filter::Filter, view::attempts};
 use crate::{
     app::App,
     failure::Result,
@@ -33,7 +30,7 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 struct Listed<'a> {
-    jobs: Vec<Shown<'a>>,
+    jobs: &'a [JobInfo],
     next: Option<JobId>,
 }
 
@@ -51,7 +48,7 @@ impl Args {
         if jobs.is_empty() {
             self.filter.check_groups(app).await?;
         }
-        let listed = Listed { jobs: jobs.iter().map(Shown::new).collect::<Result<_>>()?, next };
+        let listed = Listed { jobs: &jobs, next };
         let headings = [">ID", "STATE", "QUEUE", "KIND", "GROUP", ">ATTEMPTS", "CREATED", "LAST ERROR"];
         app.output.show(&listed, Table::new(headings, jobs.iter().map(row)))?;
         if let Some(next) = next {

@@ -17,54 +17,22 @@ const MOST_STEPS: usize = 30;
 const MOST_FAILURES: usize = 10;
 const MOST_LINES_OF_AN_ERROR: usize = 20;
 
-/// The user's own JSON stays apart from the `Value`, which would round its numbers.
 #[derive(Serialize)]
-pub(super) struct Shown<'a> {
+struct Shown<'a> {
     #[serde(flatten)]
-    fields: Value,
-    payload: &'a RawValue,
-    output: Option<&'a RawValue>,
-    progress: Option<&'a RawValue>,
-}
-
-impl<'a> Shown<'a> {
-    pub(super) fn new(job: &'a JobInfo) -> Result<Self> {
-        let failure = |failure: &Failure| {
-            let failed_at = json::time(failure.failed_at());
-            json!({ "attempt": failure.attempt(), "failed_at": failed_at, "error": failure.error() })
-        };
-        let fields = json!({
-            "id": job.id(),
-            "state": job.state(),
-            "queue": job.queue(),
-            "kind": job.kind(),
-            "group": job.group(),
-            "sequence": job.sequence(),
-            "uses": job.uses(),
-            "parent": job.parent(),
-            "priority": job.priority(),
-            "attempt": job.attempt(),
-            "max_attempts": job.max_attempts(),
-            "worker": job.worker(),
-            "stopping": job.is_stopping(),
-            "output_error": job.output_error(),
-            "created_at": json::time(job.created_at()),
-            "run_at": json::time(due_at(job)),
-            "started_at": json::time(job.started_at()),
-            "finished_at": json::time(job.finished_at()),
-            "failures": job.failures().iter().map(failure).collect::<Value>(),
-        });
-        let output = if job.output_error().is_some() { None } else { job.output()? };
-        Ok(Self { fields, payload: job.payload()?, output, progress: job.progress()? })
-    }
+    job: &'a JobInfo,
+    #[serde(flatten)]
+    more: Value,
 }
 
 pub(super) fn show(app: &App, job: &JobInfo, workflow: &WorkflowInfo, why: &Why) -> Result {
-    let mut shown = Shown::new(job)?;
-    shown.fields["reasons"] = json!(why.reasons);
-    shown.fields["steps"] = workflow.steps().iter().map(step_to_json).collect();
     let children = JobState::ALL.iter().map(|&state| (state.as_str(), workflow.children(state)));
-    shown.fields["children"] = children.clone().map(|(state, jobs)| (state, json::figure(jobs))).collect();
+    let more = json!({
+        "reasons": why.reasons,
+        "steps": workflow.steps().iter().map(step_to_json).collect::<Value>(),
+        "children": children.clone().map(|(state, jobs)| (state, json!(jobs))).collect::<Value>(),
+    });
+    let output = if job.output_error().is_some() { None } else { job.output()? };
     let children =
         children.filter(|(_, jobs)| jobs.get() > 0).map(|(state, jobs)| format!("{jobs} {state}")).join(", ");
     let one_line = |json: &RawValue| text::harmless_json(json.get());
@@ -86,14 +54,14 @@ pub(super) fn show(app: &App, job: &JobInfo, workflow: &WorkflowInfo, why: &Why)
         .add_some("Due", due_at(job).map(text::time))
         .add_some("Started", job.started_at().map(text::time))
         .add_some("Finished", job.finished_at().map(text::time))
-        .add("Payload", one_line(shown.payload))
-        .add_some("Progress", shown.progress.map(one_line))
-        .add_some("Output", shown.output.map(one_line))
+        .add("Payload", one_line(job.payload()?))
+        .add_some("Progress", job.progress()?.map(one_line))
+        .add_some("Output", output.map(one_line))
         .add_some("Output", job.output_error().map(|reason| format!("not stored: {reason}")));
     add_steps(&mut details, job, workflow.steps());
     add_failures(&mut details, job.failures());
     why.add_to(&mut details);
-    app.output.show(&shown, details)
+    app.output.show(&Shown { job, more }, details)
 }
 
 pub(super) fn attempts(job: &JobInfo) -> String {

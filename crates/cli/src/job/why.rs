@@ -64,6 +64,9 @@ impl Cause {
             Reason::PastDeadline { .. } => ("past_deadline", None),
             Reason::NotDue { .. } => ("not_due", on_job("job run-now", job.id())),
             Reason::Suspect { .. } => ("suspect", None),
+            Reason::GroupHeld { name, .. } => {
+                ("group_held", job.group().map(|group| app.command("group release", &[group, name], "")))
+            }
             Reason::QueuePaused => ("queue_paused", on_queue("queue resume", "")),
             Reason::GroupPaused => ("group_paused", on_group("group resume", "")),
             Reason::QueueUnserved { .. } => ("queue_unserved", workers()),

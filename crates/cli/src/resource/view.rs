@@ -141,14 +141,14 @@ fn to_json(resource: &ResourceInfo) -> Value {
         "snoozed_until": json::time(resource.snoozed_until()),
         "running": resource.running(),
         "keys_at_limit": resource.keys_at_limit(),
-        "waiting_flows": json::figure(resource.waiting_flows()),
-        "concurrency": json::limit(resource.concurrency()),
-        "rate": json::rate(resource.rate()),
+        "waiting_flows": resource.waiting_flows(),
+        "concurrency": resource.concurrency(),
+        "rate": resource.rate(),
     })
 }
 
 fn tier_to_json(tier: &TierLimits) -> Value {
-    json!({ "name": tier.name(), "concurrency": json::limit(tier.concurrency()), "rate": json::rate(tier.rate()) })
+    json!({ "name": tier.name(), "concurrency": tier.concurrency(), "rate": tier.rate() })
 }
 
 fn key_to_json(resource: &str, key: &KeyInfo) -> Value {
@@ -158,9 +158,9 @@ fn key_to_json(resource: &str, key: &KeyInfo) -> Value {
         "tier": key.tier(),
         "paused": key.is_paused(),
         "running": key.running(),
-        "waiting_flows": json::figure(key.waiting_flows()),
-        "concurrency": json::limit(key.concurrency()),
-        "rate": json::rate(key.rate()),
+        "waiting_flows": key.waiting_flows(),
+        "concurrency": key.concurrency(),
+        "rate": key.rate(),
         "rate_room": key.rate_room(),
         "snoozed_until": json::time(key.snoozed_until()),
     })

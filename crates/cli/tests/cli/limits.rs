@@ -144,3 +144,23 @@ async fn a_key_or_a_tier_in_another_letter_case_gets_a_suggestion() {
     cli.run("group pause main acmecorp-7 --create").await.says("Paused yes");
     cli.run("group set main AcmeCorp-8 --weight 2").await.says("Weight 2").tells(0, "Did you mean \"AcmeCorp-7\"?");
 }
+
+#[tokio::test]
+async fn a_group_is_held_listed_and_released() {
+    let cli = Cli::new().await;
+    cli.jobs_of("acme", 1).await;
+    assert_eq!(cli.run("group hold ACME unpaid").await.code, Some(3));
+    cli.run("group hold acme unpaid").await.says("is held as").says("group release acme unpaid");
+    assert_eq!(cli.json("group hold acme abuse").await["holds"][0]["name"], "abuse");
+    cli.run("group holds").await.says("acme abuse").says("acme unpaid");
+    cli.run("group list").await.says("held");
+    cli.run("group show main acme").await.says("Held abuse since").says("group release acme abuse");
+
+    let mistyped = cli.run("group release acme unpayed").await;
+    assert!(
+        mistyped.code == Some(3) && mistyped.stderr.contains(r#"still held as ["abuse", "unpaid"]"#),
+        "{mistyped:?}"
+    );
+    cli.run("group release acme unpaid").await.says(r#"still held as ["abuse"]"#);
+    assert_eq!(cli.json("group holds --prefix a").await["groups"][0]["holds"].as_array().unwrap().len(), 1);
+}

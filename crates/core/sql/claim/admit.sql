@@ -15,7 +15,7 @@ language sql immutable as $$
 $$;
 
 -- The room of each of these distinct keys, and all that decides it. An array is null if it has nothing to say of any key.
---   held_untils   set while no job's end could make room: it is paused, snoozed, throttled, limited to 0 or not defined
+--   held_untils   set while no job's end could make room: it is paused, on hold, snoozed, throttled, limited to 0 or not defined
 --   on_worker     how many of the running jobs are this worker's, which may have `group_slots` of them
 --   slow_keys     those with a job that has run for long enough to leave a receipt
 create or replace function evenkeel._admit(
@@ -32,6 +32,7 @@ declare
     ungrouped int := array_position(keys, '');
     counts jsonb;
     has_snoozes boolean;
+    on_hold text[];
     is_stopped boolean := false;
 begin
     if q.has_groups or cardinality(q.tiers) > 1 then
@@ -66,8 +67,9 @@ begin
         ) h;
     else
         select jsonb_object_agg(r.group_key, r.jobs), exists (select from evenkeel._snooze s where s.queue_id = q.id),
-            array_agg(r.group_key) filter (where r.since < now - evenkeel._slow_after())
-        into counts, has_snoozes, slow_keys
+            array_agg(r.group_key) filter (where r.since < now - evenkeel._slow_after()),
+            nullif(array(select h.group_key from evenkeel._hold h where h.group_key = any(keys)), '{}')
+        into counts, has_snoozes, slow_keys, on_hold
         from (
             select r.group_key, array[count(*), count(*) filter (where r.worker_id = worker_id)] as jobs, min(r.started_at) as since
             from evenkeel._running r where r.group_key = any(array_remove(keys, '')) and r.queue_id = q.id and r.era >= q.first_era group by r.group_key
@@ -91,7 +93,7 @@ begin
             from unnest(keys) k(key));
     end if;
 
-    if counts is null and rates is null and group_slots is null and 0 < all(concurrencies)
+    if counts is null and rates is null and on_hold is null and group_slots is null and 0 < all(concurrencies)
         and (is_stopped or has_snoozes or true = any(paused)) is not true
     then
         rooms := concurrencies;
@@ -103,7 +105,10 @@ begin
     into rooms, running, on_worker, held_untils
     from (
         select k.*, coalesce((counts -> k.key -> 0)::int, 0) as running, coalesce((counts -> k.key -> 1)::int, 0) as on_worker,
-            case when is_stopped or k.paused or k.concurrency = 0 then 'infinity' else greatest(k.snoozed_until, k.throttled_until) end as held_until
+            case when is_stopped or k.paused or k.concurrency = 0 then 'infinity'
+                -- A release wakes the group, but cannot in a queue that it does not yet see.
+                when k.key = any(on_hold) then now + interval '1 minute'
+                else greatest(k.snoozed_until, k.throttled_until) end as held_until
         from (
             select unnest(keys) as key, unnest(concurrencies) as concurrency, unnest(rates) as rate, unnest(spent) as spent,
                 unnest(paused) as paused, unnest(snoozed_untils) as snoozed_until, unnest(throttled_untils) as throttled_until

@@ -26,6 +26,7 @@ begin
     union all select 'not_due', jsonb_build_object('until', due_at) where due_at > now
     union all select 'suspect', jsonb_build_object('rescues', j.rescues)
         from evenkeel._job_row(job_id) j where due_at > now and evenkeel._is_suspect(j.rescues)
+    union all (select 'group_held', jsonb_build_object('name', h.name, 'since', h.since) from evenkeel._hold h where h.group_key = group_key order by h.name)
     union all select 'queue_paused', null where q.paused
     union all select 'group_paused', null where standing.paused
     union all select 'queue_unserved', jsonb_build_object('queue', q.name) where not served.queue

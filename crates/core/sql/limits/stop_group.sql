@@ -42,7 +42,7 @@ begin
     where s.queue_id = 0 and not (select q.is_resource from evenkeel._queue q where q.id = _inherit_stops.queue_id);
 end $$;
 
--- Ends the group's stop, and its other snoozes too. This takes no queue's lock, since it lets nothing start too soon.
+-- Ends the group's stop, and its other snoozes and its holds too. This takes no queue's lock, since it lets nothing start too soon.
 -- Lanes that are asleep are for _erase_settings to wake.
 create or replace function evenkeel._lift_stop(group_key text) returns void
 language plpgsql as $$
@@ -51,6 +51,7 @@ begin
     perform pg_advisory_xact_lock('evenkeel._snooze'::regclass::oid::int, 0);
     delete from evenkeel._snooze s
     where s.queue_id = any(array(select q.id from evenkeel._queue q where not q.is_resource order by q.id) || 0) and s.group_key = group_key;
+    perform evenkeel._release_holds(group_key, null);
     perform evenkeel._announce(q.name) from evenkeel._queue q where not q.is_resource order by q.id;
 end $$;
 call evenkeel._pin_plans('evenkeel._lift_stop');

@@ -523,3 +523,15 @@ alter table evenkeel._migration alter version set default 2, alter compatible_fr
 -- A restore without privileges may have lost this.
 grant select on evenkeel._migration to public;
 insert into evenkeel._migration default values;
+
+
+-- Holds ===============================================================================================================
+
+-- A group starts nothing, in any queue, while it has a row here. See limits/holds.sql.
+create table evenkeel._hold (
+    group_key text collate "C" not null,
+    name text collate "C" not null,
+    since timestamptz not null,
+    primary key (group_key, name)
+);
+alter type evenkeel._group_info add attribute holds jsonb;

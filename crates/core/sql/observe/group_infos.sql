@@ -25,7 +25,8 @@ begin
             case when ready.jobs > cap then 'oldest_wait_seconds' end,
             case when wanted.jobs > cap or not (outlook.is_whole and wanted.is_whole) and wanted.jobs < least(g.room, outlook.room) then 'demand' end
         ], null),
-        g.paused, g.snoozed_until, g.throttled_until, limits.*, least(scheduled.suspended, cap)
+        g.paused, g.snoozed_until, g.throttled_until, limits.*, least(scheduled.suspended, cap),
+        to_jsonb(array(select jsonb_build_object('name', h.name, 'since', h.since) from evenkeel._hold h where h.group_key = g.group_key order by h.name))
     from (
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
         from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0

@@ -15,6 +15,7 @@ begin
                     where stored.group_key = p.group_key and stored.name = p.name and not stored.declared offset 0
                 ) then '{}'
                 when exists (select from evenkeel._group_stop(p.group_key)) then '{}'
+                when (select true from evenkeel._hold h where h.group_key = p.group_key order by h.name limit 1) then '{}'
                 when s.overlap = 'skip' and exists (select from evenkeel._locate(s.last_job_id)) then '{}'
                 else p.ticks
             end as ticks

@@ -3,6 +3,7 @@
 mod change;
 mod declared;
 mod group;
+mod hold;
 mod limit;
 mod owner;
 mod queue;
@@ -10,11 +11,13 @@ mod rate;
 mod resource;
 mod terms;
 mod tier;
+mod words;
 
 pub use change::ChangeLimits;
 pub(crate) use declared::{DEFINED, Declared, Place, Redeclared};
 pub use group::GroupHandle;
 pub(crate) use group::require_key;
+pub use hold::{ChangeHold, HeldGroup, Hold, TenantHandle};
 pub use limit::Limit;
 pub(crate) use owner::Owner;
 pub use queue::QueueHandle;

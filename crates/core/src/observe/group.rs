@@ -6,7 +6,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{Figure, List, Setting, figure::LowerBounds, setting, time};
-use crate::{Error, GroupHandle, Limit, QueueHandle, Rate};
+use crate::{Error, GroupHandle, Hold, Limit, QueueHandle, Rate};
 
 const MOST_LONGEST_WAITING: usize = 100;
 
@@ -66,9 +66,10 @@ pub struct GroupInfo {
     demand: u64,
     lower_bounds: LowerBounds,
     is_paused: bool,
-    #[serde(deserialize_with = "time::optional")]
+    holds: Vec<Hold>,
+    #[serde(with = "time::optional")]
     snoozed_until: Option<SystemTime>,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     throttled_until: Option<SystemTime>,
     #[serde(flatten, deserialize_with = "setting::concurrency")]
     concurrency: Setting<Limit>,
@@ -122,6 +123,11 @@ impl GroupInfo {
     /// Whether the group itself is paused. Its queue may be paused too.
     pub fn is_paused(&self) -> bool {
         self.is_paused
+    }
+
+    /// Its holds, which stop it in every queue.
+    pub fn holds(&self) -> &[Hold] {
+        &self.holds
     }
 
     /// When its snooze ends, if it is snoozed.

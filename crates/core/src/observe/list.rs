@@ -32,7 +32,7 @@ pub struct List<T> {
 }
 
 impl<T> List<T> {
-    pub(super) fn new(client: &Client, sql: &'static str, owner: Option<Owner>) -> Self {
+    pub(crate) fn new(client: &Client, sql: &'static str, owner: Option<Owner>) -> Self {
         let (prefix, after) = Default::default();
         Self { client: client.clone(), sql, owner, prefix, after, limit: page::DEFAULT_ITEMS, items: PhantomData }
     }

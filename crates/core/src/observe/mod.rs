@@ -9,6 +9,7 @@ mod reason;
 mod resource;
 mod rollup;
 mod sentence;
+mod serialized;
 mod setting;
 mod tier;
 pub(crate) mod time;
@@ -32,7 +33,7 @@ pub use worker::WorkerInfo;
 use crate::{Client, Error, Param, QueueHandle, ResourceHandle, transaction::query_json, validate};
 
 impl Client {
-    async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
+    pub(crate) async fn observe<T: DeserializeOwned>(&self, sql: &str, params: &[&str]) -> Result<T, Error> {
         let params: Vec<_> = params.iter().copied().map(Param::from).collect();
         query_json(&mut self.database(), &self.sql(sql), &params).await
     }

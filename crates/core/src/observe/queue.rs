@@ -59,9 +59,9 @@ pub struct QueueInfo {
     groups_at_limit: u64,
     lower_bounds: LowerBounds,
     is_paused: bool,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     throttled_until: Option<SystemTime>,
-    #[serde(default, deserialize_with = "time::optional")]
+    #[serde(default, with = "time::optional")]
     last_died_at: Option<SystemTime>,
     workers: u32,
     unserved_kinds: Vec<String>,

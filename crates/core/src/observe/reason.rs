@@ -1,7 +1,7 @@
 use std::time::SystemTime;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{LimitSource, setting, time};
 use crate::{JobId, JobState, Rate};
@@ -10,8 +10,10 @@ use crate::{JobId, JobState, Rate};
 ///
 /// `Finished`, `Running` and `AwaitingSlot` come alone. Of the others several can hold at once, and those of its
 /// resources come last. Within each part, those that tend to last longest come first.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+///
+/// It is serialized as an object with its fields, and its name in `reason`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
     /// The job has ended.
@@ -20,19 +22,19 @@ pub enum Reason {
         /// Succeeded, dead or cancelled.
         state: JobState,
         /// When it ended.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         at: SystemTime,
     },
     /// The job is claimed.
     #[non_exhaustive]
     Running {
         /// When it was claimed.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         since: SystemTime,
         /// The name of its worker. A fetched job has none.
         worker: Option<String>,
         /// When the lease of its worker or its fetch runs out.
-        #[serde(deserialize_with = "time::optional")]
+        #[serde(with = "time::optional")]
         lease_expires_at: Option<SystemTime>,
         /// The lease has run out, so the job waits to be rescued.
         is_lapsed: bool,
@@ -45,7 +47,7 @@ pub enum Reason {
         /// The sleep's name.
         name: String,
         /// When it ends.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// It is suspended until it gets a signal.
@@ -54,7 +56,7 @@ pub enum Reason {
         /// The signal's name.
         name: String,
         /// When the wait times out.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// It is suspended until the children of a step have finished.
@@ -83,14 +85,14 @@ pub enum Reason {
     #[non_exhaustive]
     PastDeadline {
         /// The deadline.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         deadline: SystemTime,
     },
     /// It waits for its delay, a backoff or a snooze of its own.
     #[non_exhaustive]
     NotDue {
         /// When it falls due.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// It was rescued twice or more, and may be what crashes workers. Each runs one suspect at a time, and others wait.
@@ -98,6 +100,15 @@ pub enum Reason {
     Suspect {
         /// How often it was rescued.
         rescues: u32,
+    },
+    /// Its group is held in every queue. Each hold is a reason.
+    #[non_exhaustive]
+    GroupHeld {
+        /// The hold's name.
+        name: String,
+        /// When it began.
+        #[serde(with = "time::required")]
+        since: SystemTime,
     },
     /// Its queue is paused.
     QueuePaused,
@@ -129,14 +140,14 @@ pub enum Reason {
     #[non_exhaustive]
     Gathering {
         /// When the batch starts, full or not.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// Its group is snoozed.
     #[non_exhaustive]
     GroupSnoozed {
         /// When the snooze ends.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// Its group's running jobs fill the group's limit, which may be 0.
@@ -169,7 +180,7 @@ pub enum Reason {
     #[non_exhaustive]
     GroupThrottled {
         /// When the rate allows the next claim, which may be of another job.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
         #[serde(deserialize_with = "setting::rate_column")]
@@ -183,7 +194,7 @@ pub enum Reason {
     #[non_exhaustive]
     QueueThrottled {
         /// When the rate allows the next claim, which may be of another job.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
         #[serde(deserialize_with = "setting::rate_column")]
@@ -229,7 +240,7 @@ pub enum Reason {
         /// The job's key.
         key: String,
         /// When the snooze ends.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
     },
     /// Running jobs leave less of its key's limit, which may be 0, than it costs.
@@ -262,7 +273,7 @@ pub enum Reason {
         /// The job's cost.
         cost: u32,
         /// When enough is refilled, unless another job takes it first.
-        #[serde(deserialize_with = "time::required")]
+        #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
         #[serde(deserialize_with = "setting::rate_column")]
@@ -296,7 +307,7 @@ pub enum Reason {
     },
     /// A reason that only a later release can read, which has migrated the schema.
     #[non_exhaustive]
-    #[serde(skip)]
+    #[serde(skip_deserializing)]
     Other {
         /// Its name in SQL.
         name: String,
@@ -305,7 +316,9 @@ pub enum Reason {
 
 impl Reason {
     /// From a row of `explain`.
-    pub(super) fn read(name: String, details: Value) -> Self {
-        Self::deserialize(json!({ &name: details })).unwrap_or(Self::Other { name })
+    pub(super) fn read(name: String, details: Option<Map<String, Value>>) -> Self {
+        let mut fields = details.unwrap_or_default();
+        fields.insert("reason".to_owned(), name.clone().into());
+        Self::deserialize(Value::from(fields)).unwrap_or(Self::Other { name })
     }
 }

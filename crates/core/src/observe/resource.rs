@@ -47,7 +47,7 @@ pub struct ResourceInfo {
     name: String,
     is_defined: bool,
     is_paused: bool,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     snoozed_until: Option<SystemTime>,
     running: u64,
     keys_at_limit: u64,
@@ -124,7 +124,7 @@ pub struct KeyInfo {
     waiting_flows: u64,
     lower_bounds: LowerBounds,
     is_paused: bool,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     snoozed_until: Option<SystemTime>,
     rate_room: Option<u64>,
     #[serde(flatten, deserialize_with = "setting::concurrency")]

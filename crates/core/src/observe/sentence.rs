@@ -46,6 +46,9 @@ impl fmt::Display for Reason {
                 f,
                 "It was rescued {rescues} times, so it may be what crashes workers, and each runs one such job at a time."
             ),
+            Self::GroupHeld { name, since } => {
+                write!(f, "Its group has been held as {name:?} in every queue since {}.", time(since))
+            }
             Self::QueuePaused => f.write_str("Its queue is paused."),
             Self::GroupPaused => f.write_str("Its group is paused."),
             Self::QueueUnserved { queue } => write!(f, "No live worker serves its queue {queue:?}."),

@@ -1,16 +1,39 @@
-//! Times as PostgreSQL writes them in JSON.
+//! Times in JSON.
 
 use std::time::{Duration, SystemTime};
 
-use jiff::{SignedDuration, civil, fmt::temporal::Pieces};
-use serde::{Deserialize, Deserializer, de};
+use jiff::{SignedDuration, Timestamp, civil, fmt::temporal::Pieces};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-pub(crate) fn required<'de, D: Deserializer<'de>>(column: D) -> Result<SystemTime, D::Error> {
-    parse(&String::deserialize(column)?).map_err(de::Error::custom)
+/// For serde's `with`.
+pub(crate) mod required {
+    use super::*;
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(column: D) -> Result<SystemTime, D::Error> {
+        parse(&String::deserialize(column)?).map_err(de::Error::custom)
+    }
+
+    pub(crate) fn serialize<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
+        write(*time).serialize(serializer)
+    }
 }
 
-pub(crate) fn optional<'de, D: Deserializer<'de>>(column: D) -> Result<Option<SystemTime>, D::Error> {
-    Option::<String>::deserialize(column)?.as_deref().map(parse).transpose().map_err(de::Error::custom)
+/// The same for a time that may be null.
+pub(crate) mod optional {
+    use super::*;
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(column: D) -> Result<Option<SystemTime>, D::Error> {
+        Option::<String>::deserialize(column)?.as_deref().map(parse).transpose().map_err(de::Error::custom)
+    }
+
+    pub(crate) fn serialize<S: Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
+        time.map(write).serialize(serializer)
+    }
+}
+
+/// In RFC 3339, with microseconds.
+pub(super) fn write(time: SystemTime) -> String {
+    format!("{:.6}", Timestamp::try_from(time).unwrap_or(Timestamp::MAX))
 }
 
 /// A `jiff::Timestamp` ends a day before the last time for which a job can be scheduled.

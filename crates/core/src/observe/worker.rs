@@ -26,9 +26,9 @@ impl Client {
 pub struct WorkerInfo {
     id: i64,
     name: String,
-    #[serde(deserialize_with = "time::required")]
+    #[serde(with = "time::required")]
     started_at: SystemTime,
-    #[serde(deserialize_with = "time::required")]
+    #[serde(with = "time::required")]
     lease_expires_at: SystemTime,
     is_live: bool,
     slots: u32,

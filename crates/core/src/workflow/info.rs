@@ -82,11 +82,11 @@ impl StepKind {
 pub struct StepInfo {
     name: Option<String>,
     kind: StepKind,
-    #[serde(deserialize_with = "time::required")]
+    #[serde(with = "time::required")]
     began_at: SystemTime,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     ended_at: Option<SystemTime>,
-    #[serde(deserialize_with = "time::optional")]
+    #[serde(with = "time::optional")]
     until: Option<SystemTime>,
     jobs: Option<u64>,
     timed_out: bool,

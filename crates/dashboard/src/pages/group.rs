@@ -7,7 +7,7 @@ use super::{Content, Visit, groups, job::Why, jobs};
 use crate::{
     fault::Fault,
     params::link,
-    parts::{Buttons, Cell, Facts, SettingForm, Table, Tone},
+    parts::{Buttons, Cell, Facts, HoldForms, SettingForm, Table, Tone},
 };
 
 const JOBS_SHOWN: usize = 10;
@@ -24,6 +24,7 @@ struct GroupPage<'a> {
     facts: Facts,
     why: Option<Why>,
     settings: [SettingForm; 3],
+    holds: Option<HoldForms>,
     jobs: Table,
 }
 
@@ -43,12 +44,12 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 
     let jobs_link = |state: &str| link("jobs", &[("queue", queue), ("group", key), ("state", state)]);
     let tier = group.tier().map(|tier| Cell::badge(format!("{tier} tier"), Tone::Quiet));
-    let is_held = group.is_paused() || group.snoozed_until().is_some();
+    let can_resume = group.is_paused() || group.snoozed_until().is_some();
     let page = GroupPage {
         key,
         queue: Cell::queue(queue),
         badges: [groups::status(&group)].into_iter().chain(tier).collect(),
-        buttons: Buttons::new(visit, &[("pause", "Pause", !group.is_paused()), ("resume", "Resume", is_held)]),
+        buttons: Buttons::new(visit, &[("pause", "Pause", !group.is_paused()), ("resume", "Resume", can_resume)]),
         facts: Facts::new(vec![
             ("Running", Cell::usage(group.running(), group.concurrency().get().get()).link(jobs_link("running"))),
             ("Ready", Cell::figure(group.ready()).link(jobs_link("ready"))),
@@ -64,6 +65,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             SettingForm::rate(visit, "rate", "Rate", group.rate()),
             SettingForm::weight(visit, group.weight()),
         ],
+        holds: HoldForms::new(visit, group.holds()),
         jobs: jobs::table(&latest).more("All its jobs", Some(jobs_link(""))),
     };
     Content::new(format!("{key} in {queue}"), &page)

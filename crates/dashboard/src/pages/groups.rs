@@ -104,6 +104,7 @@ pub(super) fn table(queue: &str, groups: &[GroupInfo], when_empty: &'static str)
 pub(super) fn status(group: &GroupInfo) -> Cell {
     let limit = group.concurrency().get().get().map(u64::from);
     let (status, tone) = match () {
+        () if !group.holds().is_empty() => ("held", Tone::Bad),
         () if group.is_paused() => ("paused", Tone::Bad),
         () if limit == Some(0) => ("stopped", Tone::Bad),
         () if group.snoozed_until().is_some() => ("snoozed", Tone::Warning),

@@ -1,6 +1,7 @@
 use askama::Template;
-use evenkeel_core::{Limit, LimitSource, Rate, Setting};
+use evenkeel_core::{Hold, Limit, LimitSource, Rate, Setting};
 
+use super::Cell;
 use crate::{pages::Visit, text};
 
 /// A limit, rate or weight as it is now, with the means to set and clear it.
@@ -48,6 +49,29 @@ impl SettingForm {
             burst: typed("burst"),
             error: refusal.map(|refusal| refusal.message.clone()),
         }
+    }
+}
+
+/// A group's holds, with the means to release each and to add one.
+#[derive(Template)]
+#[template(path = "parts/holds.html")]
+pub(crate) struct HoldForms {
+    holds: Vec<(String, Cell)>,
+    is_read_only: bool,
+    name: String,
+    error: Option<String>,
+}
+
+impl HoldForms {
+    /// `None` if there is nothing to show or do.
+    pub(crate) fn new(visit: &Visit<'_>, holds: &[Hold]) -> Option<Self> {
+        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting") == Some("hold"));
+        (!visit.site.is_read_only || !holds.is_empty()).then(|| Self {
+            holds: holds.iter().map(|hold| (hold.name().to_owned(), Cell::time(hold.since()))).collect(),
+            is_read_only: visit.site.is_read_only,
+            name: refusal.map(|refusal| refusal.form.text("name")).unwrap_or_default(),
+            error: refusal.map(|refusal| refusal.message.clone()),
+        })
     }
 }
 

@@ -8,7 +8,7 @@ mod workflow;
 use askama::Template;
 pub(crate) use cell::{Cell, Tone};
 pub(crate) use chart::Chart;
-pub(crate) use form::{Buttons, SettingForm};
+pub(crate) use form::{Buttons, HoldForms, SettingForm};
 pub(crate) use workflow::{SignalForm, Workflow};
 
 /// Rows, which become cards on a narrow screen.
