@@ -114,7 +114,7 @@ async fn a_group_is_held_and_released_by_name() {
 
     let held = site.submit(GROUP, "action=hold&setting=hold&name=+abuse+").await;
     held.shows(200, "Held in every queue").shows(200, "Its group has been held as").shows(200, "b&#62;unpaid");
-    site.submit(GROUP, "action=hold&setting=hold&name=+").await.shows(400, "the hold name is empty");
+    site.submit(GROUP, "action=hold&setting=hold&name=+").await.shows(400, "The hold name is empty");
     site.submit(GROUP, "action=release&name=abuse").await.shows(200, "That hold is released");
     assert!(acme.holds().await.unwrap().iter().map(|hold| hold.name()).eq(["<b>unpaid"]));
 }
