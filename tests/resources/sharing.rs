@@ -1,10 +1,13 @@
 //! Who gets a key that several want.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
 
 use evenkeel::{JobId, JobState, NewJob, Use};
 use evenkeel_tests::scene::{HOUR, ids, queue, started, take};
-use evenkeel_tests::{Act, Event, Fixture, Other, eventually};
+use evenkeel_tests::{Act, Event, Fixture, Other, Record, eventually};
 
 use super::common::{add, add_many, using};
 use super::scene::{budget, elsewhere, let_time_pass, limit, spawn, take_all};
@@ -147,11 +150,12 @@ async fn a_costly_job_lets_cheaper_ones_go_on_once_it_can_never_fit_and_starts_w
     assert_eq!(ids(&take(&queue(&fixture), 1).await), [costly]);
 }
 
-/// The seconds for which the finished ones of these jobs have held their key. On a slow machine that is far more than they slept.
-async fn time_of(fixture: &Fixture, ids: &[JobId]) -> f64 {
-    let (first, last) = (ids[0], ids[ids.len() - 1]);
-    let held = "coalesce(date_part('epoch', sum(finished_at - started_at)), 0)";
-    fixture.value(&format!("select {held} from evenkeel.jobs where id between {first} and {last}")).await
+/// The seconds for which the handlers of these jobs ran, which is what their flow is charged. On a slow machine a job holds its key for far longer.
+fn time_of(records: &[Record], ids: &[JobId]) -> f64 {
+    let of =
+        |event| records.iter().filter(move |record| record.event == event && ids.binary_search(&record.id).is_ok());
+    let starts: HashMap<_, _> = of(Event::Started).map(|start| (start.id, start.at)).collect();
+    of(Event::Ended).filter_map(|end| Some(end.at.saturating_sub(*starts.get(&end.id)?).as_secs_f64())).sum()
 }
 
 #[tokio::test]
@@ -168,7 +172,8 @@ async fn kinds_and_queues_share_a_key_by_time() {
     memory.resume().await.unwrap();
     // A stall puts one ahead for a while. With equal turns in place of equal time, the others would never catch up.
     eventually("the long jobs have had 2 s, and the others about as much", async || {
-        let times = futures::future::join_all([&long, &short, &remote].map(|ids| time_of(&fixture, ids))).await;
+        let records = fixture.journal.records();
+        let times = [&long, &short, &remote].map(|ids| time_of(&records, ids));
         times[0] >= 2.0 && times.iter().all(|time| (0.6..1.5).contains(&(time / times[0])))
     })
     .await;
