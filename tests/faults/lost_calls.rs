@@ -95,6 +95,7 @@ async fn a_claim_that_arrives_after_it_was_abandoned_takes_nothing() {
     let link = Link::to(&fixture.url);
     let first = enqueue(&fixture, "acme", until("done")).await;
     let second = enqueue(&fixture, "globex", Act::Nothing).await;
+    link.lose_cancels();
     let late = link.hold_request(call::CLAIM);
     let hand_back = link.hold_reply_to(call::HAND_BACK);
     let spec = NodeSpec { url: named(&fixture, link.url()), slots: 1, ..roomy(&fixture) };
@@ -118,7 +119,11 @@ async fn a_claim_that_commits_after_its_timeout_is_handed_back_and_no_other() {
     let _node = through(&link, roomy(&fixture)).spawn();
     let bystander = start(&fixture, "globex", until("done")).await;
 
+    link.lose_cancels();
     let (claims, hand_backs) = (hold_every(&link, call::CLAIM), hold_every(&link, call::HAND_BACK));
+    // This job cannot start, but it causes a claim. Once that is caught, no earlier one is left to take the next job.
+    enqueue(&fixture, "globex", Act::Nothing).await;
+    sprung(&claims[0]).await;
     let id = enqueue(&fixture, "acme", Act::Nothing).await;
     sprung(&hand_backs[0]).await;
     claims[0].release();

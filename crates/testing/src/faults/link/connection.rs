@@ -98,6 +98,9 @@ impl Connection {
             let complete = requests.read(bytes);
             self.is_readable.store(requests.is_readable(), SeqCst);
             for request in complete {
+                if request.is_cancel() && self.controls.state().loses_cancels {
+                    return None;
+                }
                 let mut hold = self.controls.spring(&request);
                 if let Some(snare) = hold.take_if(|snare| snare.fault != Fault::HoldRequest) {
                     self.reply_snares().insert(request.earlier_replies, snare);

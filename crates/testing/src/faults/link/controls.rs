@@ -16,6 +16,7 @@ pub(super) struct Controls {
 pub(super) struct State {
     pub(super) is_silent: bool,
     pub(super) is_dropped: bool,
+    pub(super) loses_cancels: bool,
     pub(super) delay: Duration,
     pub(super) snares: Vec<Arc<Snare>>,
     pub(super) connections: Vec<Weak<Connection>>,

@@ -104,6 +104,11 @@ impl Link {
         }
     }
 
+    /// Drops every request to cancel a query, so that a call which is delivered late runs to its end.
+    pub fn lose_cancels(&self) {
+        self.controls.change(|state| state.loses_cancels = true);
+    }
+
     /// Adds `delay` to each round trip, on the way to the server. Pipelined requests wait side by
     /// side, so throughput stays as it was.
     pub fn set_delay(&self, delay: Duration) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 /// The first half of the version in a startup message. Other first messages ask for encryption or
 /// cancel a query.
 const PROTOCOL_3: [u8; 2] = [0, 3];
+const CANCEL_CODE: [u8; 4] = 80_877_102_u32.to_be_bytes();
 
 /// Messages that the server acts on together.
 #[derive(Default)]
@@ -19,6 +20,11 @@ pub(super) struct Request {
 }
 
 impl Request {
+    /// Only a connection's first messages begin with a zero, which is part of their length.
+    pub(super) fn is_cancel(&self) -> bool {
+        self.bytes.starts_with(&[0]) && self.bytes.get(4..8) == Some(&CANCEL_CODE)
+    }
+
     pub(super) fn runs(&self, text: &str) -> bool {
         let contains = |bytes: &[u8]| text.is_empty() || bytes.windows(text.len()).any(|it| it == text.as_bytes());
         self.executes && (contains(&self.bytes) || self.prepared_sql.iter().any(|it| contains(it)))
