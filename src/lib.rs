@@ -73,10 +73,10 @@
 
 pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
-    Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobFilter, JobHandle, JobId, JobState,
-    KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param, Previewed,
-    QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TenantHandle, TierHandle, Timing,
-    Transaction, Unique, Use, Waited, deadpool_postgres, migration_sql,
+    Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobEdit, JobFilter, JobHandle, JobId,
+    JobState, KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param,
+    Previewed, QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TenantHandle, TierHandle,
+    Timing, Transaction, Unique, UsageFilter, Use, Waited, deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;
@@ -127,9 +127,9 @@ pub mod observe {
     //! any release. A job, a group and a reason also implement `Serialize`, in a format that later releases only add to.
 
     pub use evenkeel_core::{
-        Explanation, Failure, Figure, Finding, GroupInfo, HeldGroup, Hold, JobInfo, KeyInfo, LimitSource, Page,
-        QueueInfo, Reason, ResourceInfo, Rollup, ScheduleInfo, Setting, Severity, StepInfo, StepKind, Subscription,
-        TierInfo, TierLimits, WorkerInfo, WorkflowInfo,
+        DayUsage, DelayCause, Explanation, Failure, Figure, Finding, GroupInfo, GroupUsage, HeldBack, HeldGroup, Hold,
+        JobInfo, KeyInfo, LimitSource, Page, QueueInfo, Reason, ResourceInfo, Rollup, ScheduleInfo, Setting, Severity,
+        StepInfo, StepKind, Subscription, TierInfo, TierLimits, WorkerInfo, WorkflowInfo,
     };
 }
 
@@ -205,6 +205,9 @@ mod manual {
 
     #[doc = include_str!("../docs/performance.md")]
     mod performance {}
+
+    #[doc = include_str!("../docs/usage.md")]
+    mod usage {}
 
     #[doc = include_str!("../docs/topics.md")]
     mod topics {}

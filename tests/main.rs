@@ -3,6 +3,7 @@
 //! A test that changes what a process shares begins with `is_own_process`. Only `jobs::handlers` registers handlers.
 
 mod batches;
+mod business;
 mod chaos;
 mod connections;
 mod controls;

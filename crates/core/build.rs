@@ -5,15 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Directories of `sql` that hold something other than functions.
-const APART: [&str; 4] = ["migrations", "queries", "setup", "views"];
+/// Directories of `sql` that hold no functions, or that must come first or last.
+const APART: [&str; 5] = ["migrations", "overloads", "queries", "setup", "views"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=sql");
     let sql = Path::new("sql");
     let mut directories = vec![sql.join("setup")];
     directories.extend(entries(sql)?.into_iter().filter(|path| !APART.iter().any(|name| path.ends_with(name))));
-    directories.push(sql.join("views"));
+    directories.extend(["overloads", "views"].map(|name| sql.join(name)));
 
     let mut script = String::new();
     for directory in directories {

@@ -7,3 +7,4 @@ mod kit;
 mod limits;
 mod scene;
 mod sequences;
+mod usage;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::Cancellation;
+use evenkeel::{Cancellation, observe::DayUsage};
 use serde::Deserialize;
 
 use crate::chaos::{
@@ -36,6 +36,7 @@ pub(crate) struct History {
     /// The job that each was answered with, and when it was sent.
     pub(crate) unique_enqueues: Vec<(i64, Duration)>,
     pub(crate) stored: BTreeMap<i64, StoredJob>,
+    pub(crate) usage: Vec<DayUsage>,
     /// What the round waited for in vain, and when it gave up.
     pub(crate) standstills: Vec<(Duration, String)>,
 }

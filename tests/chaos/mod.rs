@@ -13,6 +13,7 @@ mod report;
 mod round;
 mod schedule;
 mod trees;
+mod usage;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -69,6 +70,7 @@ async fn judge_round(seed: u64) -> History {
         "seed {seed} failed. Run it again with `scripts/chaos 1s {seed}`.\n{}",
         report::explain(&history, &violations)
     );
+    usage::judge(&history);
     history
 }
 

@@ -98,7 +98,8 @@ pub(crate) async fn run(seed: u64) -> History {
     drop(hosts);
 
     let (stored, starts) = (stored_jobs(&application.client).await, starts(&application.client).await);
-    let mut history = History { stored, starts, ..history.into_inner().unwrap() };
+    let usage = application.client.usage().days().await.unwrap();
+    let mut history = History { stored, starts, usage, ..history.into_inner().unwrap() };
     for process in 0..history.processes.len() {
         history.read_journal(process, &fs::read_to_string(journals.path().join(process.to_string())).unwrap());
     }

@@ -13,7 +13,7 @@ async fn leftovers(fixture: &Fixture) -> Vec<String> {
     let tables = "select array_agg(relname::text order by relname) from pg_class
         where relkind = 'r' and relnamespace = (select relnamespace from pg_class where oid = 'evenkeel.jobs'::regclass)
             and relname not in ('_finished', '_failure', '_queue', '_kind', '_declared', '_rollup', '_census', '_migration',
-                '_round', '_pooled_kind')";
+                '_round', '_pooled_kind', '_usage')";
     let mut leftovers = Vec::new();
     for table in fixture.value::<Vec<String>>(tables).await {
         let filter = match table.as_str() {

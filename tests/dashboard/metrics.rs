@@ -13,7 +13,7 @@ async fn every_queue_has_gauges_without_a_worker() {
     scrape
         .shows(200, r#"evenkeel_jobs{queue="z\"a\\b",state="ready"} 1"#)
         .shows(200, r#"evenkeel_demand{queue="q0"} 1"#);
-    assert_eq!(scrape.body.lines().filter(|line| !line.starts_with('#')).count(), 102 * 12);
+    assert_eq!(scrape.body.lines().filter(|line| !line.starts_with('#')).count(), 102 * 23);
 }
 
 #[tokio::test]

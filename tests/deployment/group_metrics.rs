@@ -44,6 +44,18 @@ async fn named_groups_stay_and_the_longest_waiting_come_and_go() {
 }
 
 #[tokio::test]
+async fn the_busiest_groups_are_followed_with_their_time() {
+    let fixture = Fixture::new().await;
+    // Tomorrow's too, in case midnight comes.
+    let usage = "insert into evenkeel._usage_entry
+        select now() + days * interval '24 hours', 'main', 'work', array['small', 'large', 'large', ''], '{1,2,3,9}' from generate_series(0, 1) days";
+    fixture.execute(usage).await;
+    let worker = start_serving(worker(&fixture).group_metrics(GroupMetrics::new(QUEUE).busiest(1))).await;
+    let scrape = Scrape::once_positive(&worker, "evenkeel_group_slot_seconds_today", &[]).await;
+    assert_eq!((groups(&scrape), scrape.sum("evenkeel_group_slot_seconds_today", &[])), (vec!["large"], 5.0));
+}
+
+#[tokio::test]
 async fn a_choice_of_groups_that_cannot_work_is_refused_at_the_start() {
     let fixture = Fixture::new().await;
     for (watched, cause) in [

@@ -49,7 +49,7 @@ async fn role(postgres: &Postgres, name: &str) -> Fixture {
 async fn migrate_again(owner: &Fixture) {
     let script = evenkeel_core::migration_sql("evenkeel").unwrap();
     let definitions = script.rsplit("$evenkeel_step$").nth(1).unwrap();
-    let drops = "drop function evenkeel.enqueue, evenkeel._insert; drop view evenkeel.jobs";
+    let drops = "drop function evenkeel.fetch, evenkeel._insert; drop view evenkeel.jobs";
     owner.connection().await.batch_execute(&format!("begin; {drops}; {definitions} commit")).await.unwrap();
 }
 

@@ -170,7 +170,7 @@ async fn a_queue_that_is_being_created_as_the_erasure_begins_is_stopped_too() {
     let _running = add_fetched(&fixture, "acme").await;
     let mut connection = fixture.connection().await;
     let creator = connection.transaction().await.unwrap();
-    assert!(matches!(fixture.client.queue("new").fetch(1).on(&creator).await.unwrap(), Fetched::Empty));
+    fixture.client.queue("new").change().group_concurrency(5).on(&creator).await.unwrap();
 
     let erase = tokio::spawn(fixture.client.erase_group("acme").patience(Duration::ZERO).into_future());
     is_awaited(&fixture, &creator).await;

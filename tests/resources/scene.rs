@@ -53,7 +53,7 @@ pub(super) async fn all_succeed(fixture: &Fixture, ids: &[JobId]) {
 /// Why a job waits, but for the lack of a worker.
 pub(super) async fn reasons(fixture: &Fixture, id: JobId) -> Vec<Reason> {
     let mut reasons = fixture.client.job(id).explain().await.unwrap().unwrap().reasons().to_vec();
-    reasons.retain(|reason| !matches!(reason, Reason::QueueUnserved { .. }));
+    reasons.retain(|reason| !matches!(reason, Reason::QueueUnserved { .. } | Reason::InLine { .. }));
     reasons
 }
 

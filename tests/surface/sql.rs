@@ -5,9 +5,11 @@ use evenkeel_tests::{Fixture, surface};
 const LINES: &str = r#"
     with schema as (
         select relnamespace as oid from pg_class where oid = 'evenkeel.jobs'::regclass
-    ), functions as (
-        select p.*, t.typrelid from pg_proc p join pg_type t on t.oid = p.prorettype
+    ), all_functions as (
+        select p.*, t.typrelid, p.proargtypes::regtype[] && '{anyelement,json}' as is_overload from pg_proc p join pg_type t on t.oid = p.prorettype
         where p.pronamespace = (table schema) and not starts_with(p.proname, '_')
+    ), functions as (
+        select * from all_functions where not is_overload
     ), columns as (
         select attrelid, attnum, format('column %s %s', attname, format_type(atttypid, atttypmod)) as line
         from pg_attribute where attnum > 0 and not attisdropped
@@ -25,11 +27,16 @@ const LINES: &str = r#"
         union all
         select 'function ' || proname, 2, attnum, line from functions join columns on attrelid = typrelid
         union all
+        select 'function ' || proname, 3, 0, 'also takes ' || (
+            select string_agg(format('%s %s', a.name, a.type), ' with ' order by a.name)
+            from unnest(proargtypes::regtype[], proargnames) a(type, name) where a.type = any('{anyelement,json}'))
+        from all_functions where is_overload
+        union all
         select case relkind when 'v' then 'view ' else 'relation ' end || relname, 0, attnum, line
         from pg_class join columns on attrelid = oid
         where relnamespace = (table schema) and not starts_with(relname, '_')
     )
-    select string_agg(format(E'%s: %s\n', object, line), '' order by object collate "C", part, place) from lines"#;
+    select string_agg(format(E'%s: %s\n', object, line), '' order by object collate "C", part, place, line collate "C") from lines"#;
 
 #[tokio::test]
 async fn the_public_sql_is_as_recorded() {

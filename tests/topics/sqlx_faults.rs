@@ -15,6 +15,7 @@ async fn fetch_error(client: &Client, transaction: impl Transaction) -> (ErrorKi
 #[tokio::test]
 async fn an_error_of_the_server_is_the_same_as_with_tokio_postgres() {
     let fixture = Fixture::new().await;
+    fixture.client.queue("default").set_concurrency(1).await.unwrap();
     let unmigrated = Client::builder().url(&fixture.url).schema("evenkeel_never_migrated").build().unwrap();
     let (mut ours, mut theirs) = (fixture.connection().await, sqlx_connection(&fixture.url).await);
 

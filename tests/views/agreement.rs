@@ -51,13 +51,20 @@ async fn end(job: FetchedJob, rng: &mut Rng) {
     job.finish(outcome).await.unwrap();
 }
 
+fn hindrances(reasons: &[Reason]) -> &[Reason] {
+    match reasons {
+        [hindrances @ .., Reason::InLine { .. }] => hindrances,
+        all => all,
+    }
+}
+
 /// The waiting jobs that nothing is said to hold back from a fetch.
 async fn unhindered(fixture: &Fixture) -> Vec<JobId> {
     let waiting = "select array(select id from evenkeel.jobs where state in ('scheduled', 'ready'))";
     let mut ids = Vec::new();
     for id in fixture.value::<Vec<i64>>(waiting).await {
         let why = fixture.client.job(id).explain().await.unwrap().unwrap();
-        if let [Reason::AwaitingSlot { .. } | Reason::KindUnserved { .. }] = why.reasons() {
+        if let [Reason::AwaitingSlot { .. } | Reason::KindUnserved { .. }] = hindrances(why.reasons()) {
             ids.push(id.into());
         }
     }

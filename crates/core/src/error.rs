@@ -50,6 +50,8 @@ pub enum ErrorKind {
     Worker,
     /// A child of the job died, or was cancelled or deleted.
     ChildFailed,
+    /// A group would have more waiting jobs than its `max_waiting` allows, so nothing was enqueued. The SQLSTATE is `EK001`.
+    OverQuota,
 }
 
 impl Error {
@@ -114,6 +116,7 @@ impl Error {
             _ if ends_the_connection(code) || is_supavisor_outage(code, cause) => {
                 (ErrorKind::Unavailable, connection_failed(cause))
             }
+            _ if code.code() == "EK001" => (ErrorKind::OverQuota, cause.to_owned()),
             SqlState::INVALID_PARAMETER_VALUE => (ErrorKind::Invalid, cause.to_owned()),
             _ => (ErrorKind::Database, format!("the database reported: {cause}")),
         };

@@ -51,13 +51,13 @@ pub use limits::{
     ResourceHandle, TenantHandle, TierHandle,
 };
 pub use manage::{
-    Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobFilter, JobHandle, JobInfo,
-    JobState, ListJobs, Preview, Previewed, Waited,
+    Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobEdit, JobFilter, JobHandle,
+    JobInfo, JobState, ListJobs, Preview, Previewed, Waited,
 };
 pub use migrate::migration_sql;
 pub use observe::{
-    Explanation, Figure, GroupInfo, KeyInfo, LimitSource, List, QueueInfo, Reason, ResourceInfo, Rollup, Setting,
-    TierInfo, TierLimits, WorkerInfo,
+    DayUsage, DelayCause, Explanation, Figure, GroupInfo, GroupUsage, HeldBack, KeyInfo, LimitSource, List, QueueInfo,
+    Reason, ResourceInfo, Rollup, Setting, TierInfo, TierLimits, UsageFilter, WorkerInfo,
 };
 pub use outcome::{Outcome, OutcomeKind};
 pub use page::Page;

@@ -20,6 +20,8 @@ pub(crate) struct QueueSettings {
     group_concurrency: Option<Limit>,
     #[serde(alias = "group-rate")]
     group_rate: Option<Rate>,
+    #[serde(alias = "max-waiting")]
+    max_waiting: Option<Limit>,
     #[serde(default)]
     tiers: Vec<Tier>,
     slots: Option<usize>,
@@ -36,8 +38,13 @@ pub(crate) struct QueueSettings {
 impl From<QueueSettings> for Queue {
     fn from(it: QueueSettings) -> Self {
         let declaration = Declaration {
-            queue: Terms { concurrency: it.concurrency, rate: it.rate, weight: None },
-            groups: Terms { concurrency: it.group_concurrency, rate: it.group_rate, weight: None },
+            queue: Terms { concurrency: it.concurrency, rate: it.rate, ..Terms::default() },
+            groups: Terms {
+                concurrency: it.group_concurrency,
+                rate: it.group_rate,
+                weight: None,
+                max_waiting: it.max_waiting,
+            },
             tiers: named_terms(it.tiers),
             keep_succeeded: it.keep_succeeded,
             keep_dead: it.keep_dead,
@@ -54,11 +61,13 @@ pub(crate) struct TierSettings {
     concurrency: Option<Limit>,
     rate: Option<Rate>,
     weight: Option<u32>,
+    #[serde(alias = "max-waiting")]
+    max_waiting: Option<Limit>,
 }
 
 impl From<TierSettings> for Tier {
-    fn from(TierSettings { name, concurrency, rate, weight }: TierSettings) -> Self {
-        Self { name, terms: Terms { concurrency, rate, weight } }
+    fn from(TierSettings { name, concurrency, rate, weight, max_waiting }: TierSettings) -> Self {
+        Self { name, terms: Terms { concurrency, rate, weight, max_waiting } }
     }
 }
 
@@ -74,7 +83,11 @@ pub(crate) struct ResourceSettings {
 
 impl From<ResourceSettings> for Resource {
     fn from(ResourceSettings { name, concurrency, rate, tiers }: ResourceSettings) -> Self {
-        Self(ResourceDeclaration { name, keys: Terms { concurrency, rate, weight: None }, tiers: named_terms(tiers) })
+        Self(ResourceDeclaration {
+            name,
+            keys: Terms { concurrency, rate, ..Terms::default() },
+            tiers: named_terms(tiers),
+        })
     }
 }
 

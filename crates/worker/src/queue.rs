@@ -80,6 +80,12 @@ impl Queue {
         self
     }
 
+    /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
+    pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
+        self.declaration.groups.max_waiting = Some(limit.into());
+        self
+    }
+
     /// What each group of a tier gets in place of the above. Call it once for each tier.
     pub fn tier(mut self, tier: Tier) -> Self {
         self.declaration.tiers.push((tier.name, tier.terms));
@@ -128,7 +134,7 @@ impl Queue {
 }
 
 /// What a [`Queue`] gives each group of one tier, or a [`Resource`](crate::Resource) each key. Whatever is not set here is
-/// as for the others. A resource has no weights.
+/// as for the others. A resource has no weights and no quotas.
 ///
 /// Groups are put in tiers with [`Client::assign_tier`](evenkeel_core::Client::assign_tier). [`Queue`] has an example.
 #[derive(Debug, Clone, Deserialize)]
@@ -154,6 +160,12 @@ impl Tier {
     /// How many jobs of each group may be claimed in a period, on all workers together.
     pub fn rate(mut self, rate: Rate) -> Self {
         self.terms.rate = Some(rate);
+        self
+    }
+
+    /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
+    pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
+        self.terms.max_waiting = Some(limit.into());
         self
     }
 

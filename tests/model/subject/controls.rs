@@ -80,7 +80,12 @@ fn change(client: &Client, owner: Name, scope: Scope, setting: Setting) -> Chang
 fn declaration(all_terms: &[(Scope, Terms)]) -> Declaration {
     let mut declaration = Declaration::default();
     for &(scope, Terms { concurrency, rate, weight, .. }) in all_terms {
-        let terms = engine::Terms { concurrency: concurrency.map(limit_of), rate: rate.map(Into::into), weight };
+        let terms = engine::Terms {
+            concurrency: concurrency.map(limit_of),
+            rate: rate.map(Into::into),
+            weight,
+            max_waiting: None,
+        };
         match scope {
             Scope::Queue => declaration.queue = terms,
             Scope::Groups => declaration.groups = terms,

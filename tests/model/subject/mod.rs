@@ -136,6 +136,7 @@ impl Subject {
                 claim: report.claim,
                 ending: report.ending.clone(),
                 ran: TICK * report.ran,
+                sharers: 1,
             })
             .collect();
         let kinds = ask.map_or(&[][..], |ask| ask.kinds);

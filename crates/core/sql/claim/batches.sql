@@ -112,6 +112,7 @@ language plpgsql as $$
 #variable_conflict use_variable
 declare
     most_bytes int := evenkeel._batch_bytes();
+    has_moves boolean := exists (select from evenkeel._kind_move);
 begin
     select array_agg(j.place) filter (where j.place <> leader), sum(j.bytes + 1000) into riders, bytes
     from (
@@ -124,7 +125,8 @@ begin
                     where j.lane = flow.lane and j.priority <= flow.priority and j.id >= flow.floor and j.ctid <> leader
                         and evenkeel._may_share_call(j.options, j.rescues, now)
                         and case when j.options ? 'sequence_key' then j.id = (
-                            select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h) else true end
+                            select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)
+                            and not (has_moves and evenkeel._awaits_move(j.queue, j.kind, j.group_key, j.options)) else true end
                     order by j.priority desc, j.id limit size for update skip locked
                 ) others
             ) j, lateral (

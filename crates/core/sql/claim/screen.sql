@@ -5,7 +5,7 @@ language sql stable as $$
 $$;
 
 -- Keeps those of the picks that may start. It sets aside those that are past their deadline or not first in their sequence,
--- which enqueue and upkeep keep from being picked nearly always, and a second suspect.
+-- which enqueue and upkeep keep from being picked nearly always, those whose sequence is changing queue, and a second suspect.
 create or replace function evenkeel._screen(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_set_aside boolean)
 language plpgsql as $$
 declare
@@ -15,6 +15,8 @@ declare
     unfit tid[];
     suspects tid[];
     has_suspect boolean := false;
+    has_moves boolean := exists (select from evenkeel._kind_move);
+    moving tid[];
 begin
     picks := '{}';
     claimer.bytes_left := coalesce(claimer.bytes_left, evenkeel._batch_bytes());
@@ -23,6 +25,7 @@ begin
             select j.ctid, j.group_key, evenkeel._is_suspect(j.rescues) as is_suspect,
                 (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
                     select h.job_id from evenkeel._sequence_head(evenkeel._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
+                case when has_moves and j.options ? 'sequence_key' then evenkeel._awaits_move(j.queue, j.kind, j.group_key, j.options) end as is_moving,
                 j.payload, j.options
             from evenkeel._ready j where j.ctid = p.place offset 0
         ) j
@@ -34,6 +37,8 @@ begin
             exit;
         elsif job.is_unfit then
             unfit := unfit || job.ctid;
+        elsif job.is_moving then
+            moving := moving || job.ctid;
         elsif job.is_suspect and (has_suspect or not evenkeel._may_start_suspect(claimer)) then
             suspects := suspects || job.ctid;
         else
@@ -43,10 +48,13 @@ begin
         end if;
     end loop;
 
-    has_set_aside := unfit is not null or suspects is not null;
+    has_set_aside := unfit is not null or suspects is not null or moving is not null;
     if unfit is not null then
         -- No claim reads that lane. Upkeep ends those that are past their deadline.
         update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, true, null) where j.ctid = any(unfit);
+    end if;
+    if moving is not null then
+        perform evenkeel._await_move(moving);
     end if;
     if suspects is not null then
         perform evenkeel._delay_suspects(suspects);

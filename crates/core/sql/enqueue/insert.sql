@@ -20,7 +20,14 @@ declare
     has_deadlines boolean;
     has_sequences boolean;
     has_prerequisites boolean;
+    has_moves boolean;
+    has_quotas boolean;
 begin
+    select exists (select from evenkeel._kind_move), exists (select from evenkeel._limit l where l.max_waiting is not null)
+    into has_moves, has_quotas;
+    if has_moves then
+        queues := array(select coalesce(evenkeel._moved_to(j.queue, j.kind), j.queue) from unnest(queues, kinds) j(queue, kind));
+    end if;
     if ids is null then
         ids := case when jobs = 1 then array[nextval('evenkeel._job_id')] else evenkeel._new_ids(jobs) end;
     end if;
@@ -59,6 +66,9 @@ begin
         end if;
     end if;
 
+    if has_quotas then
+        perform evenkeel._enforce_quotas(queues, group_keys, options);
+    end if;
     if pg_column_size(payloads) > evenkeel._most_bytes_in_row() then
         select * into payloads, options from evenkeel._store_large_payloads(now, ids, payloads, options);
     end if;

@@ -32,6 +32,10 @@ begin
                 select count(*) from evenkeel._running r where r.era is not null and r.worker_id = any(array(select w.id from serving w))))
             from serving w;
         end if;
+        return query
+        select 'in_line', jsonb_build_object('ahead', least(ahead.jobs, 1000), 'is_exact', ahead.jobs <= 1000)
+        from evenkeel._count_ahead(id) ahead(jobs) where ahead.jobs > 0 and not exists (
+            select from evenkeel._is_next(id, job.queue, job.group_key, job.options) n where not n.is_next);
     end if;
 end $$;
 call evenkeel._pin_plans('evenkeel.explain');

@@ -1,8 +1,9 @@
 -- Records how attempts ended, and returns how many it recorded. Each report names its claim, so a late
 -- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, the waits of one that is suspended, or else the error.
--- `seconds` is how long each handler ran, or else that is taken to be since its claim. Reports must be sorted by id and then by claim.
+-- `seconds` is how long each handler ran, or else that is taken to be since its claim. `sharers` is how many jobs its call had, or
+-- else 1. Reports must be sorted by id and then by claim.
 create or replace function evenkeel._finish(
-    ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null
+    ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null, sharers int[] default null
 ) returns int
 language plpgsql as $$
 declare
@@ -26,6 +27,10 @@ begin
         select j.started_at, now, 'succeeded', j.output::json,
             j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from ended j
+    ), metered as (
+        insert into evenkeel._usage_entry
+        select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
+        from ended j group by j.queue, j.kind
     )
     select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::evenkeel._departure)
@@ -33,12 +38,23 @@ begin
     into recorded, with_options, departures from ended j;
 
     if 'succeeded' <> any(endings) then
-        departures := departures || array(
-            select (j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected,
-                coalesce(e.ran, date_part('epoch', now - j.started_at)))::evenkeel._departure
-            from unnest(ids, claims, endings, seconds) e(id, claim, ending, ran), lateral (
+        with ended as materialized (
+            select j.id, j.queue_id, j.kinds_hash, j.queue, j.kind, j.group_key, j.options ? 'uses' as has_uses, j.started_at, j.expected,
+                coalesce(e.ran, date_part('epoch', now - j.started_at)) as ran, e.ending, coalesce(e.sharers, 1) as sharers,
+                e.ending <> 'put_back' and (e.ending <> 'interrupted' or coalesce(e.ran > 0, j.worker_id is null)) as has_started
+            from unnest(ids, claims, endings, seconds, sharers) e(id, claim, ending, ran, sharers), lateral (
                 select * from evenkeel._running r where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim for update
-            ) j);
+            ) j
+        ), metered as (
+            -- Nobody knows how long a handler ran whose report is lost.
+            insert into evenkeel._usage_entry
+            select now, j.queue, j.kind, array_agg(j.group_key),
+                array_agg(case when j.ending in ('lost', 'forgotten') then 0 else greatest(j.ran, 0) / j.sharers end)
+            from ended j where j.has_started group by j.queue, j.kind
+        )
+        select departures || array_agg(
+            (j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.has_uses, j.started_at, j.expected, j.ran)::evenkeel._departure)
+        into departures from ended j;
     end if;
     if departures <> '{}' then
         perform evenkeel._vacate(departures);

@@ -27,7 +27,9 @@ begin
         returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
             case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
                 when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
-                else r.options end as next_options,
+                when e.ending in ('snoozed', 'snoozed_group', 'snoozed_resource') then coalesce(r.options, '{}')
+                    || jsonb_build_object('snoozes', coalesce((r.options -> 'snoozes')::bigint, 0) + 1, 'delay_cause', 'snooze')
+                else r.options - 'delay_cause' end as next_options,
             -- Failures count since the last step that was stored.
             case when r.attempt > 1 and evenkeel._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
             case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,

@@ -4,7 +4,7 @@
 -- no row while they wait for the queue's lock, and the lock is free before the reply is sent.
 create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
-    ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], seconds float8[],
+    ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], seconds float8[], sharers int[],
     announced_queues text[], queue_id int, served_kinds text[], served_attempts int[], want int, spare int, group_slots int, batches text,
     out recorded int, out unrecorded text, out status text, out claim bigint, out due_seconds float8, out jobs text
 )
@@ -30,7 +30,7 @@ begin
             commit and chain;
         end if;
         unused := set_config('synchronous_commit', 'off', true);
-        reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays, seconds);
+        reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays, seconds, sharers);
         recorded := reported.recorded;
         if recorded < cardinality(ended_ids) or reported.faults is not null then
             unrecorded := json_build_object(

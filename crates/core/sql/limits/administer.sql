@@ -7,8 +7,9 @@ declare
     scope evenkeel._scope := case when coalesce(group_key, key) is not null then 'group' when tier is not null then 'tier' else 'queue' end;
     subject text := case when resource is not null then 'a resource' || case when scope = 'tier' then '''s tier' else '' end else 'a ' || scope end;
     known text[] := '{concurrency,rate}'::text[] || case subject
-        when 'a queue' then '{group_concurrency,group_rate,paused}'::text[]
-        when 'a tier' then '{weight}' when 'a group' then '{weight,paused,snooze_seconds}' when 'a resource' then '{paused,snooze_seconds}' end;
+        when 'a queue' then '{group_concurrency,group_rate,max_waiting,paused}'::text[]
+        when 'a tier' then '{weight,max_waiting}' when 'a group' then '{weight,max_waiting,paused,snooze_seconds}'
+        when 'a resource' then '{paused,snooze_seconds}' end;
     own jsonb;
     each_group jsonb;
 begin
@@ -30,8 +31,8 @@ begin
     select jsonb_object_agg(s.name, s.value) filter (where not s.is_for_each), jsonb_object_agg(s.name, s.value) filter (where s.is_for_each)
     into own, each_group from (
         select replace(s.key, 'group_', '') as name, evenkeel._stored_setting(replace(s.key, 'group_', ''), s.value) as value,
-            -- A resource has no limits as a whole.
-            s.key like 'group%' or (resource is not null and scope = 'queue' and s.key <> 'paused') as is_for_each
+            -- A resource has no limits as a whole, and a queue no quota.
+            s.key like 'group%' or (scope = 'queue' and (s.key = 'max_waiting' or resource is not null and s.key <> 'paused')) as is_for_each
         from jsonb_each(settings - 'snooze_seconds') s
     ) s;
     perform evenkeel._change_limits_at_commit(coalesce(queue, evenkeel._resource_row_name(resource)) collate "default", jsonb_build_array(
@@ -49,7 +50,7 @@ language sql as $$ select evenkeel.change_limits('{"paused": false}', queue, gro
 create or replace function evenkeel._setting_fault(name text, value jsonb) returns text
 language sql stable as $$
     select format('%s is %s, and must be %s', name, left(value::text, 100), rule.expected) from (
-        select 'a whole number from 0 to 2147483646, or "unlimited"' where name like '%concurrency'
+        select 'a whole number from 0 to 2147483646, or "unlimited"' where (name like '%concurrency' or name = 'max_waiting')
             and not (value = '"unlimited"' or value @? 'strict $ ? (@ >= 0 && @ <= 2147483646 && @ == @.floor())')
         union all select 'like {"claims": 600, "period_seconds": 60, "burst": 50}, or "unlimited". Claims and the optional burst are from 1 to 1000000000, '
             'and the period from 1 ms to 366 days' where name like '%rate' and not (value = '"unlimited"' or case when jsonb_typeof(value) = 'object' then

@@ -11,7 +11,7 @@ begin
     returning l.* into limits;
     limits := jsonb_populate_record(
         limits, change || jsonb_build_object('queue_id', queue_id, 'scope', scope, 'name', name, 'declared', false));
-    if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused) > 0 then
+    if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused, limits.max_waiting) > 0 then
         insert into evenkeel._limit select limits.*;
         if scope = 'tier' then
             perform evenkeel._refuse('set a tier''s limits', evenkeel._tiers_fault(queue));

@@ -1,7 +1,7 @@
 -- Applies an action to the next batch of jobs that match, as _find sees them. `stopping` counts those of the
 -- changed ones that still run. `missed` names the jobs that were locked or on the move, for the caller to try again.
 create or replace function evenkeel._change_batch(
-    action text, filter evenkeel._filter, low bigint, high bigint, newest_first boolean, batch int,
+    action text, filter evenkeel._filter, low bigint, high bigint, newest_first boolean, batch int, edit jsonb default null,
     out matched int, out changed int, out stopping int, out missed bigint[], out reached bigint
 )
 language plpgsql as $$
@@ -27,7 +27,9 @@ begin
     missed := missed || array(
         select held.id from unnest(filter.ids) held(id)
         where case when newest_first then held.id < rechecked.reached else held.id > rechecked.reached end);
-    changed_ids := evenkeel._change(action, rechecked.ids);
+    changed_ids := evenkeel._change(action, rechecked.ids, edit);
+    -- A job of their sequence was in the way.
+    missed := missed || array(select unnest(rechecked.ids) where edit ? 'queue' except select unnest(changed_ids));
     changed := cardinality(changed_ids);
     stopping := (select count(*) from evenkeel._running r where r.id = any(changed_ids));
 end $$;

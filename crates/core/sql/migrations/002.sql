@@ -535,3 +535,52 @@ create table evenkeel._hold (
     primary key (group_key, name)
 );
 alter type evenkeel._group_info add attribute holds jsonb;
+
+
+-- Usage ===============================================================================================================
+-- usage/usage.sql says how these are used.
+
+create table evenkeel._usage_entry (
+    ended_at timestamptz not null,
+    queue text collate "C" not null,
+    kind text collate "C" not null,
+    -- An element for each attempt.
+    group_keys text[] collate "C" not null,
+    seconds float8[] not null
+) with (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+alter table evenkeel._usage_entry alter group_keys set storage external, alter seconds set storage external, replica identity full;
+
+create table evenkeel._usage (
+    attempts bigint not null,
+    slot_seconds float8 not null,
+    day date not null,
+    group_key text collate "C" not null,
+    queue text collate "C" not null,
+    kind text collate "C" not null,
+    primary key (day, group_key, queue, kind)
+) with (fillfactor = 80);
+
+
+-- Quotas ==============================================================================================================
+
+alter table evenkeel._limit add max_waiting int;
+create index _limit_quotas on evenkeel._limit (queue_id) where max_waiting is not null;
+alter type evenkeel._group_info add attribute max_waiting int, add attribute max_waiting_source text, add attribute declared_max_waiting int;
+drop function if exists evenkeel._inherited_limits;
+
+
+-- Moves ===============================================================================================================
+
+-- The jobs of this kind belong in another queue. See manage/move_kinds.sql.
+create table evenkeel._kind_move (
+    queue text collate "C" not null,
+    kind text collate "C" not null,
+    to_queue text collate "C" not null,
+    -- How far the search for its scheduled jobs has come. Null at its end.
+    swept_id bigint,
+    primary key (queue, kind)
+);
+
+-- The row stays, since a worker that is cut off may come back with its id.
+alter table evenkeel._queue add is_removed boolean not null default false;
+drop function if exists evenkeel._change, evenkeel._change_one, evenkeel._change_batch;

@@ -26,7 +26,8 @@ begin
             case when wanted.jobs > cap or not (outlook.is_whole and wanted.is_whole) and wanted.jobs < least(g.room, outlook.room) then 'demand' end
         ], null),
         g.paused, g.snoozed_until, g.throttled_until, limits.*, least(scheduled.suspended, cap),
-        to_jsonb(array(select jsonb_build_object('name', h.name, 'since', h.since) from evenkeel._hold h where h.group_key = g.group_key order by h.name))
+        to_jsonb(array(select jsonb_build_object('name', h.name, 'since', h.since) from evenkeel._hold h where h.group_key = g.group_key order by h.name)),
+        quota.*
     from (
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
         from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
@@ -36,7 +37,7 @@ begin
             evenkeel._streams_of_group(streams.open, open_by_group, g.group_key) as open
         offset 0
     ) own,
-    evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits,
+    evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits, evenkeel._quota_of(q.id, g.tier, g.group_key) quota,
     lateral (select count(*) as jobs, count(*) filter (where j.is_suspended) as suspended from evenkeel._scheduled_in(queue, g.group_key, cap + 1) j) scheduled,
     lateral (
         select count(*) as jobs, min(j.run_at) as oldest

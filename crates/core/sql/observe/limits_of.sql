@@ -17,16 +17,31 @@ language sql stable as $$
         coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1),
         coalesce((array_agg(l.source) filter (where l.weight is not null))[1], 'default'),
         coalesce((array_agg(l.weight) filter (where l.weight is not null and l.declared))[1], 1)
+    from evenkeel._limits_by_rank($1, $2, $3, $4) l
+$$;
+
+-- The same for a group's quota, which only an enqueue goes by.
+create or replace function evenkeel._quota_of(queue_id int, tier text, group_key text)
+returns table (max_waiting int, max_waiting_source text, declared_max_waiting int)
+language sql stable as $$
+    select nullif((array_agg(l.max_waiting))[1], 2147483647), coalesce((array_agg(l.source))[1], 'default'),
+        nullif((array_agg(l.max_waiting) filter (where l.declared))[1], 2147483647)
+    from evenkeel._limits_by_rank($1, false, $2, $3) l where l.max_waiting is not null
+$$;
+
+-- The rows of _limit that apply. For each setting, the first that has it wins.
+create or replace function evenkeel._limits_by_rank(queue_id int, is_whole_queue boolean, tier text, group_key text)
+returns table (source text, declared boolean, concurrency int, rate evenkeel._rate, weight int, max_waiting int)
+language sql stable as $$
+    select concat(case when l.declared then 'declared_' end, case when l.scope = 'groups' then 'queue' else l.scope end),
+        l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
     from (
-        select l.*, concat(case when l.declared then 'declared_' end, case when l.scope = 'groups' then 'queue' else l.scope end) as source
-        from (
-            select 0 as rank, l.scope, l.declared, l.concurrency, l.rate, l.weight from evenkeel._own_limits($1, $4) l
-            union all
-            select * from evenkeel._inherited_limits($1, $3) where not is_whole_queue
-            union all
-            select l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight
-            from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
-        ) l
-        order by l.rank
+        select 0 as rank, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting from evenkeel._own_limits($1, $4) l
+        union all
+        select * from evenkeel._inherited_limits($1, $3) where not is_whole_queue
+        union all
+        select l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
+        from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
     ) l
+    order by l.rank
 $$;

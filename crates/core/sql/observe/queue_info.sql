@@ -7,7 +7,8 @@ returns table (
     concurrency int, concurrency_source text, declared_concurrency int,
     rate jsonb, rate_source text, declared_rate jsonb,
     group_concurrency int, group_concurrency_source text, declared_group_concurrency int,
-    group_rate jsonb, group_rate_source text, declared_group_rate jsonb
+    group_rate jsonb, group_rate_source text, declared_group_rate jsonb,
+    last_died_at timestamptz, suspended bigint, held_back jsonb, max_waiting int, max_waiting_source text, declared_max_waiting int
 )
 language plpgsql stable rows 1 as $$
 #variable_conflict use_variable
@@ -18,6 +19,7 @@ declare
     wanted record;
     at_limit record;
     oldest timestamptz;
+    causes record;
 begin
     select count(*), min(j.run_at) into ready, oldest
     from (
@@ -35,6 +37,8 @@ begin
     scheduled := (select count(*) from (
         select from evenkeel._scheduled j where j.queue = q.name and j.run_at < evenkeel._never() order by j.run_at limit cap + 1) j);
     running := (select count(*) from evenkeel._running j where j.queue_id = q.id);
+    suspended := evenkeel._count_suspended(queue, cap + 1);
+    causes := evenkeel._held_back(q, in_use.every, in_use.unserved_kinds, ready <= cap, now);
     if scheduled + ready + running > 0 then
         wanted := evenkeel._queue_demand(queue, in_use.open);
         at_limit := evenkeel._groups_at_limit(q, in_use.every, now);
@@ -58,13 +62,14 @@ begin
             case when scheduled > cap then 'scheduled' end, case when ready > cap then 'ready' end,
             case when succeeded > cap then 'succeeded' end, case when dead > cap then 'dead' end,
             case when cancelled > cap then 'cancelled' end, case when ready > cap then 'oldest_wait_seconds' end,
-            case when evenkeel._count_suspended(queue, cap + 1) > cap then 'suspended' end,
+            case when suspended > cap then 'suspended' end, case when not causes.is_exact then 'held_back' end,
             case when not wanted.is_exact then 'demand' end, case when not at_limit.is_exact then 'groups_at_limit' end
         ], null),
         q.paused, (evenkeel._admit_queue(q, now)).throttled_until,
         in_use.workers, in_use.unserved_kinds,
         whole.concurrency, whole.concurrency_source, whole.declared_concurrency, whole.rate, whole.rate_source, whole.declared_rate,
-        each.concurrency, each.concurrency_source, each.declared_concurrency, each.rate, each.rate_source, each.declared_rate
-    from evenkeel._limits_of(q.id, true, null, null) whole, evenkeel._limits_of(q.id, false, null, null) each;
+        each.concurrency, each.concurrency_source, each.declared_concurrency, each.rate, each.rate_source, each.declared_rate,
+        evenkeel._last_died_at(queue), least(suspended, cap), causes.jobs, quota.*
+    from evenkeel._limits_of(q.id, true, null, null) whole, evenkeel._limits_of(q.id, false, null, null) each, evenkeel._quota_of(q.id, null, null) quota;
 end $$;
 call evenkeel._pin_plans('evenkeel._queue_info');

@@ -15,7 +15,9 @@ language sql stable as $$
             where part.kind is not null and (select l.is_served from lookup l) -> evenkeel._stream(part.name, part.kind)::text is null), '{}')
     from (
         select s.queue collate "C", s.stream, s.kind, null::bigint from evenkeel._ready_streams() s
-        union all select q.name, null, null, ((select l.workers from lookup l) -> q.id::text)::bigint from evenkeel._queue q where not q.is_resource
+        union all select q.name, null, null, ((select l.workers from lookup l) -> q.id::text)::bigint from evenkeel._queue q
+        where not q.is_resource and (not q.is_removed or (select l.workers from lookup l) ? q.id::text
+            or exists (select from evenkeel._limit l where l.queue_id = q.id) or exists (select from evenkeel._running r where r.queue_id = q.id))
         union all select q.name, null, null, null from evenkeel._scheduled_queues() q
         union all select q.name, null, null, null from evenkeel._finished_queues() q
     ) part(name, stream, kind, workers)

@@ -13,6 +13,13 @@ declare
     unsettled boolean;
 begin
     perform evenkeel._require_read_committed('a fetch');
+    -- A name that is mistyped must not become a queue.
+    if (evenkeel._queue_row(queue)).id = 0 then
+        if (evenkeel._streams_in_use(queue)).every is null and not exists (select from evenkeel._scheduled j where j.queue = queue) then
+            status := 'empty';
+            return;
+        end if;
+    end if;
     status := 'busy';
     queue_id := evenkeel._try_queue_id(queue);
     if queue_id is null or not evenkeel._lock_queue(queue_id) then

@@ -6,10 +6,6 @@ with names as materialized (
     select * from names order by name limit $3::int
 )
 select json_build_object(
-    'items', array(
-        select q from (
-            select p.name, info.*, evenkeel._last_died_at(p.name) as last_died_at, evenkeel._count_suspended(p.name) as suspended
-            from page p, evenkeel._queue_info(p.name, p.in_use) info
-        ) q order by q.name),
+    'items', array(select q from (select p.name, info.* from page p, evenkeel._queue_info(p.name, p.in_use) info) q order by q.name),
     'cursor', (select max(p.name) from page p where (select count(*) from names) > $3::int)
 )::text

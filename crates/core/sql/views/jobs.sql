@@ -14,5 +14,9 @@ select j.id, j.queue, j.kind, nullif(j.group_key, '') as group_key, j.state, j.p
     j.options ->> 'output_error' as output_error,
     evenkeel._idempotency_key(j.id, j.created_at) as idempotency_key,
     j.options -> 'uses' as uses,
-    (j.options -> 'parent')::bigint as parent_id
+    (j.options -> 'parent')::bigint as parent_id,
+    coalesce((j.options -> 'snoozes')::bigint, 0) as snoozes,
+    (j.options ->> 'deadline')::timestamptz as deadline,
+    evenkeel._from_ms(j.options -> 'timeout_ms') as timeout,
+    j.options ->> 'unique_key' as unique_key
 from evenkeel._job j;

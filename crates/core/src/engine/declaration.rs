@@ -79,6 +79,9 @@ impl ResourceDeclaration {
         if let Some((tier, _)) = self.tiers.iter().find(|(_, terms)| terms.weight.is_some()) {
             return Err(Error::invalid(format!("the tier {tier:?} has a weight, which only a queue can give")));
         }
+        if let Some((tier, _)) = self.tiers.iter().find(|(_, terms)| terms.max_waiting.is_some()) {
+            return Err(Error::invalid(format!("the tier {tier:?} has a quota, which only a queue can give")));
+        }
         let row = self.row_name()?;
         let mut settings = self.keys.settings(&row, Scope::Groups)?;
         settings.extend(tier_settings(&row, &self.tiers)?);

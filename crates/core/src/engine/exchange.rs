@@ -8,7 +8,8 @@ use tokio_postgres::types::{ToSql, Type};
 use super::{Claimed, Ending, QueueId, Session, WorkerId};
 use crate::{Error, JobId, claimed};
 
-const EXCHANGE: &str = "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
+const EXCHANGE: &str =
+    "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
     null, null, null, null, null, null)";
 
 /// How one attempt ended.
@@ -22,12 +23,14 @@ pub struct Report {
     pub ending: Ending,
     /// How long the handler ran, which is zero if it never started.
     pub ran: Duration,
+    /// How many jobs shared that time, which is 1 but for a batch.
+    pub sharers: i32,
 }
 
 impl Report {
     /// Hands back a job whose handler never started.
     pub fn unstarted(id: JobId, claim: i64) -> Self {
-        Self { id, claim, ending: Ending::Interrupted, ran: Duration::ZERO }
+        Self { id, claim, ending: Ending::Interrupted, ran: Duration::ZERO, sharers: 1 }
     }
 }
 
@@ -112,6 +115,7 @@ impl Session {
         let details: Vec<_> = reports.iter().map(|report| report.ending.detail()).collect();
         let delays: Vec<_> = reports.iter().map(|report| report.ending.delay_seconds()).collect();
         let seconds: Vec<_> = reports.iter().map(|report| report.ran.as_secs_f64()).collect();
+        let sharers: Vec<_> = reports.iter().map(|report| report.sharers).collect();
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (worker, Type::INT8),
             (call, Type::INT8),
@@ -121,6 +125,7 @@ impl Session {
             (&details, Type::TEXT_ARRAY),
             (&delays, Type::FLOAT8_ARRAY),
             (&seconds, Type::FLOAT8_ARRAY),
+            (&sharers, Type::INT4_ARRAY),
             (announce, Type::TEXT_ARRAY),
             (&claim.map(|claim| claim.queue), Type::INT4),
             (&claim.map(|claim| claim.kinds), Type::TEXT_ARRAY),

@@ -14,7 +14,7 @@ mod session;
 mod testing;
 mod upkeep;
 
-pub use census::{Census, RESOURCE_GAUGES, ResourceGauge, Watch};
+pub use census::{Census, QUEUE_GAUGES, QueueGauge, RESOURCE_GAUGES, ResourceGauge, Watch};
 pub use completion::{Completion, Inquiry, complete};
 pub use declaration::{Declaration, Declarations, ResourceDeclaration};
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report, Unrecorded};

@@ -21,7 +21,7 @@ pub(crate) use combiner::Combiner;
 pub use detailed::{Detailed, Enqueued};
 pub use many::EnqueueMany;
 pub use new_job::NewJob;
-pub(crate) use payload::encode as encode_payload;
+pub(crate) use payload::{check as check_payload, encode as encode_payload};
 pub use tally::Tally;
 
 use crate::{Client, Error, GroupKey, Job, JobId, Transaction, Unique, Use};

@@ -16,7 +16,7 @@ pub(crate) fn encode<J: Serialize + DeserializeOwned>(job: &J) -> Result<String,
 }
 
 /// Holds JSON that someone else wrote to the same limits, without respelling it.
-pub(super) fn check(text: &str) -> Result<String, Error> {
+pub(crate) fn check(text: &str) -> Result<String, Error> {
     let not_json = |fault: serde_json::Error| refused(format!("is not JSON: {fault}"));
     let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(not_json)?;
     let payload = json::encode(raw).map_err(refused)?;

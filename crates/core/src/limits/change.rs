@@ -15,9 +15,9 @@ use crate::{Client, Error, Limit, Rate, Transaction, transaction::execute, valid
 ///
 /// | Handle | Has, besides a limit and a rate |
 /// | --- | --- |
-/// | [`QueueHandle`](crate::QueueHandle) | a limit and a rate for each group, and a pause |
-/// | [`TierHandle`](crate::TierHandle) | a weight, if it is a queue's |
-/// | [`GroupHandle`](crate::GroupHandle) | a weight, a pause and a snooze |
+/// | [`QueueHandle`](crate::QueueHandle) | a limit, a rate and a quota for each group, and a pause |
+/// | [`TierHandle`](crate::TierHandle) | a weight and a quota, if it is a queue's |
+/// | [`GroupHandle`](crate::GroupHandle) | a weight, a quota, a pause and a snooze |
 /// | [`ResourceHandle`](crate::ResourceHandle), [`KeyHandle`](crate::KeyHandle) | a pause and a snooze |
 ///
 /// ```no_run
@@ -56,6 +56,7 @@ struct Edit {
     concurrency: Option<Option<Limit>>,
     rate: Option<Option<Rate>>,
     weight: Option<Option<u32>>,
+    max_waiting: Option<Option<Limit>>,
 }
 
 impl ChangeLimits {
@@ -100,6 +101,27 @@ impl ChangeLimits {
     pub fn clear_weight(mut self) -> Self {
         self.own.weight = Some(None);
         self
+    }
+
+    /// Sets how many jobs of a group may be ready or scheduled before an enqueue is refused. On a queue or a tier, that is
+    /// for each of its groups.
+    pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
+        self.for_groups().max_waiting = Some(Some(limit.into()));
+        self
+    }
+
+    /// Clears the live quota.
+    pub fn clear_max_waiting(mut self) -> Self {
+        self.for_groups().max_waiting = Some(None);
+        self
+    }
+
+    fn for_groups(&mut self) -> &mut Edit {
+        if matches!((&self.target, &self.owner), (Target::Whole, Owner::Queue(_))) {
+            &mut self.each_group
+        } else {
+            &mut self.own
+        }
     }
 
     /// Sets the limit of each group of a queue that has none of its own or from its tier.
@@ -179,13 +201,14 @@ impl ChangeLimits {
 
     fn refuse_foreign_settings(&self) -> Result<(), Error> {
         let weight = (self.own.weight.is_some(), "weight");
+        let quota = (self.own.max_waiting.is_some(), "quota");
         let each_group = (self.each_group != Edit::default(), "`group_concurrency` or `group_rate`");
         let (pause, snooze) = ((self.paused.is_some(), "pause"), (self.snooze.is_some(), "snooze"));
         let (subject, foreign): (_, &[_]) = match (&self.target, &self.owner) {
             (Target::Whole, Owner::Queue(_)) => ("a queue", &[weight, snooze]),
-            (Target::Whole | Target::Key(_), _) => ("a resource", &[weight, each_group]),
+            (Target::Whole | Target::Key(_), _) => ("a resource", &[weight, quota, each_group]),
             (Target::Tier(_), Owner::Queue(_)) => ("a tier", &[each_group, pause, snooze]),
-            (Target::Tier(_), Owner::Resource(_)) => ("a resource's tier", &[weight, each_group, pause, snooze]),
+            (Target::Tier(_), Owner::Resource(_)) => ("a resource's tier", &[weight, quota, each_group, pause, snooze]),
             (Target::Group(_), _) => ("a group", &[each_group]),
         };
         match foreign.iter().find(|(is_named, _)| *is_named) {
@@ -201,6 +224,7 @@ impl Edit {
         let columns = [
             ("concurrency", self.concurrency.map(|it| it.map(Limit::validate).transpose().map(|it| json!(it)))),
             ("rate", self.rate.map(|it| it.map(Rate::validate).transpose().map(|it| json!(it)))),
+            ("max_waiting", self.max_waiting.map(|it| it.map(Limit::validate).transpose().map(|it| json!(it)))),
             ("weight", self.weight.map(|it| it.map(validate_weight).transpose().map(|it| json!(it)))),
         ];
         columns.into_iter().filter_map(|(name, value)| Some(value?.map(|value| (name.to_owned(), value)))).collect()

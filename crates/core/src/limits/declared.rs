@@ -51,7 +51,7 @@ impl Place {
         let Self { scope, name, field, .. } = self;
         match scope.as_str() {
             "queue" => field.clone(),
-            "groups" if self.owner().is_resource() => field.clone(),
+            "groups" if self.owner().is_resource() || field == "max_waiting" => field.clone(),
             "groups" => format!("group_{field}"),
             "retention" => format!("keep_{field}"),
             "kind" => format!("kind.{name}"),
@@ -63,7 +63,7 @@ impl Place {
         let row = owner.row_name()?;
         let of_tier = setting.strip_prefix("tier.").and_then(|rest| rest.rsplit_once('.'));
         let key = match (owner, setting.split_once('_').unwrap_or_default(), of_tier) {
-            (_, _, Some((tier, field @ ("concurrency" | "rate" | "weight")))) => {
+            (_, _, Some((tier, field @ ("concurrency" | "rate" | "weight" | "max_waiting")))) => {
                 validate::name("tier", tier)?;
                 ["tier", tier, field]
             }
@@ -75,12 +75,14 @@ impl Place {
                 )));
             }
             _ if matches!(setting, "concurrency" | "rate") => ["queue", "", setting],
+            _ if setting == "max_waiting" => ["groups", "", setting],
             (_, ("group", field @ ("concurrency" | "rate")), _) => ["groups", "", field],
             (_, ("keep", state @ ("succeeded" | "dead" | "cancelled")), _) => ["retention", "", state],
             _ => {
                 return Err(Error::invalid(format!(
-                    "{setting:?} is not a setting: name one of concurrency, rate, group_concurrency, group_rate, \
-                     keep_succeeded, keep_dead, keep_cancelled, tier.NAME.concurrency, tier.NAME.rate and tier.NAME.weight"
+                    "{setting:?} is not a setting: name one of concurrency, rate, group_concurrency, group_rate, max_waiting, \
+                     keep_succeeded, keep_dead, keep_cancelled, tier.NAME.concurrency, tier.NAME.rate, tier.NAME.weight and \
+                     tier.NAME.max_waiting"
                 )));
             }
         };
@@ -94,7 +96,7 @@ impl Place {
             ("retention", _) => (value.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
                 .map(evenkeel_duration::exact),
             (_, "rate") => StoredRate::deserialize(value).ok().map(|rate| Rate::from(rate).to_string()),
-            (_, "concurrency") if *value == i32::MAX => Some(Limit::UNLIMITED.to_string()),
+            (_, "concurrency" | "max_waiting") if *value == i32::MAX => Some(Limit::UNLIMITED.to_string()),
             _ => None,
         };
         shown.unwrap_or_else(|| value.to_string())

@@ -72,6 +72,16 @@ impl GroupHandle {
         self.change().clear_weight().await
     }
 
+    /// Sets how many jobs of this group may be ready or scheduled before an enqueue is refused.
+    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change().max_waiting(limit).await
+    }
+
+    /// Goes back to the quota of its tier or its queue.
+    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
+        self.change().clear_max_waiting().await
+    }
+
     /// Starts no job of this group until it is resumed. Jobs can still be enqueued.
     pub async fn pause(&self) -> Result<(), Error> {
         self.change().pause().await

@@ -6,7 +6,7 @@ use crate::Error;
 const STORED_UNLIMITED: i32 = i32::MAX;
 const MOST_HANDLERS: i32 = STORED_UNLIMITED - 1;
 
-/// How many handlers may run at once: a number, or [`Limit::UNLIMITED`]. A limit of 0 starts none.
+/// How many handlers may run at once, or how many jobs may wait: a number, or [`Limit::UNLIMITED`]. A limit of 0 allows none.
 ///
 /// Integers convert to it. One that is negative, or above 2,147,483,646, is refused where it is used.
 ///

@@ -80,6 +80,16 @@ impl QueueHandle {
         self.change().clear_group_rate().await
     }
 
+    /// Sets how many jobs each group may have ready or scheduled, unless it has a quota of its own or from its tier.
+    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change().max_waiting(limit).await
+    }
+
+    /// Goes back to the quota that code declares for each group.
+    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
+        self.change().clear_max_waiting().await
+    }
+
     /// Starts no job of this queue until it is resumed. Jobs can still be enqueued.
     pub async fn pause(&self) -> Result<(), Error> {
         self.change().pause().await

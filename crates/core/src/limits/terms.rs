@@ -35,8 +35,10 @@ pub struct Terms {
     pub concurrency: Option<Limit>,
     /// Claims in a period.
     pub rate: Option<Rate>,
-    /// Starts in a turn.
+    /// Shares of slot time.
     pub weight: Option<u32>,
+    /// Jobs that are ready or scheduled.
+    pub max_waiting: Option<Limit>,
 }
 
 impl Terms {
@@ -46,10 +48,12 @@ impl Terms {
         let stores_unlimited = matches!(scope, Scope::Tier(_)) || Owner::of_row(queue).is_resource();
         let [scope, name] = scope.validate()?;
         let has_no_limit = self.concurrency == Some(Limit::UNLIMITED);
+        let has_no_quota = self.max_waiting == Some(Limit::UNLIMITED);
         let has_no_rate = self.rate.is_some_and(|rate| rate.is_unlimited());
         let fields = [
             ("concurrency", json!(self.concurrency.map(Limit::validate).transpose()?), has_no_limit),
             ("rate", json!(self.rate.map(Rate::validate).transpose()?), has_no_rate),
+            ("max_waiting", json!(self.max_waiting.map(Limit::validate).transpose()?), has_no_quota),
             ("weight", json!(self.weight.map(validate_weight).transpose()?), false),
         ];
         let named = fields.into_iter().filter(|(_, value, _)| !value.is_null());

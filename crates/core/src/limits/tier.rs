@@ -99,7 +99,7 @@ impl ResourceHandle {
 }
 
 /// One tier on one queue or resource. Each of its groups, or keys, gets these limits for itself, unless it has its own.
-/// Changes take effect as those of a [`QueueHandle`] do. A resource has no weights.
+/// Changes take effect as those of a [`QueueHandle`] do. A resource has no weights and no quotas.
 ///
 /// ```no_run
 /// # use evenkeel_core::*;
@@ -143,6 +143,16 @@ impl TierHandle {
     /// Goes back to the rate that code declares for the tier, or else to the queue's.
     pub async fn clear_rate(&self) -> Result<(), Error> {
         self.change().clear_rate().await
+    }
+
+    /// Sets how many jobs of each group may be ready or scheduled before an enqueue is refused.
+    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
+        self.change().max_waiting(limit).await
+    }
+
+    /// Goes back to the quota that code declares for the tier, or else to the queue's.
+    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
+        self.change().clear_max_waiting().await
     }
 
     /// Gives each group so many shares of slot time, from 1 to 1,000. That matters only while slots are scarce.

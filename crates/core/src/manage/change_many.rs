@@ -35,7 +35,7 @@ impl JobFilter {
         self.change(Action::Delete)
     }
 
-    fn change(&self, action: Action) -> ChangeMany<'static> {
+    pub(super) fn change(&self, action: Action) -> ChangeMany<'static> {
         ChangeMany { filter: self.clone(), action, only: None, patience: PATIENCE, on_progress: Box::new(|_| {}) }
     }
 }
@@ -84,7 +84,7 @@ impl ChangeMany<'_> {
     /// # Ok(()) }
     /// ```
     pub fn preview(&self) -> Preview {
-        Preview::new(self.filter.client.clone(), self.action, self.conditions())
+        Preview::new(self.filter.client.clone(), self.action.clone(), self.conditions())
     }
 
     /// Changes no jobs but these, of which there may be any number. Each must still match when its turn comes.
@@ -102,8 +102,8 @@ impl ChangeMany<'_> {
     async fn run(mut self) -> Result<Changed, Error> {
         let conditions = self.conditions()?;
         let mut sweep = match self.only.take() {
-            Some(ids) => Sweep::over(&self.filter.client, self.action, conditions, ids),
-            None => Sweep::begin(&self.filter.client, self.action, conditions).await?,
+            Some(ids) => Sweep::over(&self.filter.client, self.action.clone(), conditions, ids),
+            None => Sweep::begin(&self.filter.client, self.action.clone(), conditions).await?,
         };
         let mut total = Changed::default();
         let mut waiting_since = None;
@@ -128,6 +128,7 @@ impl ChangeMany<'_> {
     /// Those of the filter, narrowed to the states that the action applies to.
     fn conditions(&self) -> Result<Conditions, Error> {
         let mut conditions = self.filter.conditions()?;
+        self.action.argument()?;
         let (action, applicable) = (self.action.name(), self.action.states());
         if conditions.is_empty() && !self.filter.means_all {
             return Err(Error::invalid(format!(
@@ -183,7 +184,7 @@ impl Changed {
         self.stopping
     }
 
-    /// The matching jobs that it has not changed, because another transaction holds them.
+    /// The matching jobs that it has not changed, because another transaction holds them, or their sequence could not change queue.
     pub fn skipped(&self) -> u64 {
         self.skipped
     }

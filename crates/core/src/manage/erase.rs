@@ -18,7 +18,7 @@ use crate::{
 
 impl Client {
     /// Removes a group from all queues: removes its schedules, stops its handlers, and deletes its jobs with their
-    /// history, and then its settings.
+    /// history, and then its usage and its settings.
     ///
     /// From its beginning no job of the group starts, in any queue, and no schedule enqueues one. It works in batches
     /// that hold up no other group. Once it is complete the key is free, and a job that is enqueued for it then runs.
@@ -85,6 +85,7 @@ impl Erase<'_> {
                 // A handler may have set a schedule before it stopped.
                 self.repeat("_erase_schedules").await?;
                 self.repeat("_erase_keys").await?;
+                self.repeat("_erase_usage").await?;
                 let lift = self.client.sql("select evenkeel._lift_stop($1)::text");
                 execute(&mut self.client.database(), &lift, &[self.key.as_str().into()]).await?;
                 erase_settings(&self.client, &self.key).await?;

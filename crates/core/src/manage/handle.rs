@@ -1,7 +1,7 @@
 use futures::{FutureExt, future::BoxFuture};
 
 use super::Action;
-use crate::{Client, Error, JobId, JobInfo, JobState, Transaction, transaction::query_json, validate};
+use crate::{Client, Error, JobId, JobInfo, JobState, Param, Transaction, transaction::query_json, validate};
 
 impl Client {
     /// The job with this id, whether or not there is one.
@@ -98,7 +98,7 @@ impl JobHandle {
         })
     }
 
-    fn change<T>(&self, action: Action, conclude: fn(Option<JobState>, bool) -> T) -> Change<T> {
+    pub(super) fn change<T>(&self, action: Action, conclude: fn(Option<JobState>, bool) -> T) -> Change<T> {
         Change { job: self.clone(), action, first_step: None, conclude }
     }
 }
@@ -144,8 +144,8 @@ impl<T> Change<T> {
     }
 
     async fn make(&self, mut transaction: impl Transaction) -> Result<T, Error> {
-        let (call, argument) = match (&self.first_step, self.action) {
-            (None, action) => ("_change_one($1, $2::bigint)", action.name()),
+        let (call, argument) = match (&self.first_step, &self.action) {
+            (None, action) => ("_change_one($1, $2::bigint, $3::jsonb)", action.name()),
             (Some(name), Action::Retry) => {
                 validate::name("step", name)?;
                 ("_retry_from_step($2::bigint, $1)", name.as_str())
@@ -154,7 +154,9 @@ impl<T> Change<T> {
         };
         let sql = &format!("select json_build_array(c.state, c.changed)::text from evenkeel.{call} c");
         let id = self.job.id.to_string();
-        let params = [argument.into(), id.as_str().into()];
+        let edit = self.action.argument()?;
+        let mut params = vec![argument.into(), id.as_str().into()];
+        params.extend(self.first_step.is_none().then_some(Param::Text(edit.as_deref())));
         let answer = query_json(&mut transaction, &self.job.client.sql(sql), &params).await;
         let (state, changed) = answer.map_err(|error| error.while_trying(format_args!("change job {id}")))?;
         Ok((self.conclude)(state, changed))

@@ -33,6 +33,10 @@ pub struct JobInfo {
     priority: i16,
     attempt: u32,
     max_attempts: Option<u32>,
+    snoozes: u64,
+    unique_key: Option<String>,
+    timeout: Option<u64>,
+    deadline: Option<Micros>,
     worker: Option<String>,
     stopping: bool,
     payload: String,
@@ -102,6 +106,26 @@ impl JobInfo {
     /// has declared its kind.
     pub fn max_attempts(&self) -> Option<u32> {
         self.max_attempts
+    }
+
+    /// How often its handler has snoozed it, its group or a resource. Those runs use no attempt.
+    pub fn snoozes(&self) -> u64 {
+        self.snoozes
+    }
+
+    /// Its unique key, if it has one.
+    pub fn unique_key(&self) -> Option<&str> {
+        self.unique_key.as_deref()
+    }
+
+    /// The timeout that it was given in place of its kind's.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.map(Duration::from_micros)
+    }
+
+    /// The time after which it does not start, if it has one.
+    pub fn deadline(&self) -> Option<SystemTime> {
+        self.deadline.map(Into::into)
     }
 
     /// The name of the worker that runs it. A fetched job has none.

@@ -2,12 +2,14 @@
 
 mod change_many;
 mod count;
+mod edit;
 mod erase;
 mod filter;
 mod handle;
 mod holding;
 mod info;
 mod list;
+mod moves;
 mod preview;
 mod progress;
 mod purge;
@@ -19,6 +21,7 @@ mod waiters;
 
 pub use change_many::{ChangeMany, Changed};
 pub use count::Count;
+pub use edit::JobEdit;
 pub use erase::{Erase, Erased};
 pub use filter::JobFilter;
 pub use handle::{Cancellation, Change, Deletion, JobHandle};
@@ -31,27 +34,34 @@ pub use wait::Waited;
 pub(crate) use waiters::Waiters;
 
 /// What can be done to one job or to many.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 enum Action {
     Cancel,
     Retry,
     RunNow,
     Delete,
+    Edit(JobEdit),
 }
 
 impl Action {
     /// The word for it in `_change`.
-    fn name(self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             Self::Cancel => "cancel",
             Self::Retry => "retry",
             Self::RunNow => "run_now",
             Self::Delete => "delete",
+            Self::Edit(_) => "edit",
         }
     }
 
+    /// The last argument of `_change`.
+    fn argument(&self) -> Result<Option<String>, crate::Error> {
+        if let Self::Edit(edit) = self { edit.to_json().map(Some) } else { Ok(None) }
+    }
+
     /// The states of the jobs that it can change.
-    fn states(self) -> &'static [JobState] {
+    fn states(&self) -> &'static [JobState] {
         match self {
             // A dead one only if it holds up its sequence.
             Self::Cancel => {
@@ -60,12 +70,13 @@ impl Action {
             Self::Retry => &[JobState::Dead, JobState::Cancelled],
             Self::RunNow => &[JobState::Scheduled],
             Self::Delete => JobState::ALL,
+            Self::Edit(edit) => edit.states(),
         }
     }
 
     /// Jobs that are started keep their order. Jobs that are ended go newest first, so that none makes way for
     /// another that is about to be ended too.
-    fn is_newest_first(self) -> bool {
+    fn is_newest_first(&self) -> bool {
         matches!(self, Self::Cancel | Self::Delete)
     }
 }

@@ -54,12 +54,23 @@ impl<'a> Scan<'a> {
     /// Takes a step of up to `want` matches. `source` is a query with the columns `found` and `reached`, in which
     /// `{step}` stands for the arguments of `_find`.
     pub(super) async fn step<T: DeserializeOwned>(&mut self, source: &str, want: u64) -> Result<T, Error> {
+        self.step_with(source, want, &[]).await
+    }
+
+    /// The same for a source that has `more` parameters, from `$6` on.
+    pub(super) async fn step_with<T: DeserializeOwned>(
+        &mut self,
+        source: &str,
+        want: u64,
+        more: &[Param<'_>],
+    ) -> Result<T, Error> {
         let arguments =
             "json_populate_record(null::evenkeel._filter, $1::json), $2::bigint, $3::bigint, $4::boolean, $5::int";
         let sql = self.client.sql(&format!("select to_json(s)::text from ({}) s", source.replace("{step}", arguments)));
         let (low, high) = (self.unread.start().to_string(), self.unread.end().to_string());
         let (newest_first, want) = (self.newest_first.to_string(), want.to_string());
         let params = [&self.filter, &low, &high, &newest_first, &want].map(|text| Param::from(text.as_str()));
+        let params = [&params, more].concat();
         let step: Step<T> = query_json(&mut self.client.database(), &sql, &params).await?;
         match step.reached {
             Some(id) => self.skip_past(id),

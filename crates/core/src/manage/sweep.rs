@@ -3,7 +3,7 @@ use std::{collections::HashSet, mem, time::Duration};
 use serde::Deserialize;
 
 use super::{Action, filter::Conditions, scan::Scan};
-use crate::{Client, Error, JobId};
+use crate::{Client, Error, JobId, Param};
 
 const BATCH: usize = 1000;
 
@@ -72,15 +72,17 @@ impl<'a> Sweep<'a> {
     /// Changes the next batch, if there is one, and tries all jobs that were missed so far again.
     pub(super) async fn advance(&mut self) -> Result<Batch, Error> {
         let source = format!(
-            "select to_json(b) as found, b.reached from evenkeel._change_batch('{}', {{step}}) b",
+            "select to_json(b) as found, b.reached from evenkeel._change_batch('{}', {{step}}, $6::jsonb) b",
             self.action.name()
         );
+        let edit = self.action.argument()?;
+        let edit = [Param::Text(edit.as_deref())];
         let mut total = Batch::default();
         let mut listed = mem::take(&mut self.missed);
         match &mut self.unread {
             Unread::All(scan) if scan.is_done() => {}
             Unread::All(scan) => {
-                total = scan.step(&source, BATCH as u64).await?;
+                total = scan.step_with(&source, BATCH as u64, &edit).await?;
                 listed.append(&mut total.missed);
             }
             Unread::Listed(ids) => listed.extend(ids.drain(ids.len().saturating_sub(BATCH)..).rev()),
@@ -91,7 +93,7 @@ impl<'a> Sweep<'a> {
             let mut scan = Scan::new(self.client, &conditions, self.action.is_newest_first())?;
             // Large jobs take several batches.
             while !scan.is_done() {
-                let mut batch: Batch = scan.step(&source, BATCH as u64 + 1).await?;
+                let mut batch: Batch = scan.step_with(&source, BATCH as u64 + 1, &edit).await?;
                 self.missed.append(&mut batch.missed);
                 total.matched += batch.matched;
                 total.changed += batch.changed;

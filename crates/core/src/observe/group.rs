@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Figure, List, Setting, figure::LowerBounds, setting, time};
 use crate::{Error, GroupHandle, Hold, Limit, QueueHandle, Rate};
 
-const MOST_LONGEST_WAITING: usize = 100;
+const MOST_AT_THE_TOP: usize = 100;
 
 impl QueueHandle {
     /// The groups that have an unfinished job, a setting or a snooze in this queue.
@@ -21,7 +21,7 @@ impl QueueHandle {
     /// This is an estimate. It goes by the next jobs of the first 2,000 groups, and by the 10,000 ready jobs of all queues
     /// that were enqueued first.
     pub async fn longest_waiting_groups(&self, groups: usize) -> Result<Vec<GroupInfo>, Error> {
-        validate_longest_waiting(groups)?;
+        validate_top("longest waiting", groups)?;
         let sql = "select coalesce(json_agg(g), '[]')::text
             from evenkeel._group_infos($1, evenkeel._longest_waiting($1, $2::int)) g";
         let mut groups: Vec<GroupInfo> = self.observe(sql, &[&groups.to_string()]).await?;
@@ -30,11 +30,11 @@ impl QueueHandle {
     }
 }
 
-pub(crate) fn validate_longest_waiting(groups: usize) -> Result<(), Error> {
-    if (1..=MOST_LONGEST_WAITING).contains(&groups) {
+pub(crate) fn validate_top(which: &str, groups: usize) -> Result<(), Error> {
+    if (1..=MOST_AT_THE_TOP).contains(&groups) {
         return Ok(());
     }
-    Err(Error::invalid(format!("ask for 1 to {MOST_LONGEST_WAITING} of the longest waiting groups, not {groups}")))
+    Err(Error::invalid(format!("ask for 1 to {MOST_AT_THE_TOP} of the {which} groups, not {groups}")))
 }
 
 impl GroupHandle {
@@ -77,6 +77,8 @@ pub struct GroupInfo {
     rate: Setting<Rate>,
     #[serde(flatten, deserialize_with = "setting::weight")]
     weight: Setting<u32>,
+    #[serde(flatten, deserialize_with = "setting::max_waiting")]
+    max_waiting: Setting<Limit>,
 }
 
 impl GroupInfo {
@@ -153,5 +155,10 @@ impl GroupInfo {
     /// How many shares of slot time it gets.
     pub fn weight(&self) -> Setting<u32> {
         self.weight
+    }
+
+    /// How many of its jobs may be ready or scheduled before an enqueue is refused.
+    pub fn max_waiting(&self) -> Setting<Limit> {
+        self.max_waiting
     }
 }

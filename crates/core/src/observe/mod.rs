@@ -3,6 +3,7 @@
 mod explain;
 mod figure;
 mod group;
+mod held_back;
 mod list;
 mod queue;
 mod reason;
@@ -13,6 +14,7 @@ mod serialized;
 mod setting;
 mod tier;
 pub(crate) mod time;
+mod usage;
 mod worker;
 
 use serde::de::DeserializeOwned;
@@ -20,14 +22,16 @@ use serde::de::DeserializeOwned;
 pub use explain::Explanation;
 pub use figure::Figure;
 pub use group::GroupInfo;
-pub(crate) use group::validate_longest_waiting;
+pub(crate) use group::validate_top;
+pub use held_back::HeldBack;
 pub use list::List;
 pub use queue::QueueInfo;
-pub use reason::Reason;
+pub use reason::{DelayCause, Reason};
 pub use resource::{KeyInfo, ResourceInfo};
 pub use rollup::Rollup;
 pub use setting::{LimitSource, Setting};
 pub use tier::{TierInfo, TierLimits};
+pub use usage::{DayUsage, GroupUsage, UsageFilter};
 pub use worker::WorkerInfo;
 
 use crate::{Client, Error, Param, QueueHandle, ResourceHandle, transaction::query_json, validate};

@@ -1,8 +1,11 @@
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
 
 use serde::Deserialize;
 
-use super::{Figure, List, Setting, figure::LowerBounds, setting, time};
+use super::{Figure, HeldBack, List, Setting, figure::LowerBounds, setting, time};
 use crate::{Client, Error, JobState, Limit, QueueHandle, Rate};
 
 impl Client {
@@ -57,6 +60,7 @@ pub struct QueueInfo {
     oldest_wait_seconds: f64,
     demand: u64,
     groups_at_limit: u64,
+    held_back: BTreeMap<String, u64>,
     lower_bounds: LowerBounds,
     is_paused: bool,
     #[serde(with = "time::optional")]
@@ -73,6 +77,8 @@ pub struct QueueInfo {
     group_concurrency: Setting<Limit>,
     #[serde(flatten, deserialize_with = "setting::group_rate")]
     group_rate: Setting<Rate>,
+    #[serde(flatten, deserialize_with = "setting::max_waiting")]
+    max_waiting: Setting<Limit>,
 }
 
 impl QueueInfo {
@@ -108,6 +114,11 @@ impl QueueInfo {
     /// The groups whose running jobs fill their limit, and those with ready jobs and a limit of 0.
     pub fn groups_at_limit(&self) -> Figure {
         self.lower_bounds.figure("groups_at_limit", self.groups_at_limit)
+    }
+
+    /// Its ready jobs that this cause holds back. The count is exact for up to 10,000 ready jobs in 2,000 groups.
+    pub fn held_back(&self, cause: HeldBack) -> Figure {
+        self.lower_bounds.figure("held_back", self.held_back.get(cause.as_str()).copied().unwrap_or_default())
     }
 
     /// Whether the whole queue is paused.
@@ -153,5 +164,10 @@ impl QueueInfo {
     /// The rate of each group that has none of its own or from its tier.
     pub fn group_rate(&self) -> Setting<Rate> {
         self.group_rate
+    }
+
+    /// The quota of each group that has none of its own or from its tier.
+    pub fn max_waiting(&self) -> Setting<Limit> {
+        self.max_waiting
     }
 }

@@ -8,8 +8,8 @@ use crate::{JobId, JobState, Rate};
 
 /// One part of an [`Explanation`](super::Explanation), which is displayed as a sentence.
 ///
-/// `Finished`, `Running` and `AwaitingSlot` come alone. Of the others several can hold at once, and those of its
-/// resources come last. Within each part, those that tend to last longest come first.
+/// `Finished` and `Running` come alone, and `AwaitingSlot` has only `InLine` beside it. Of the others several can hold at
+/// once, and those of its resources come later. Within each part, those that tend to last longest come first.
 ///
 /// It is serialized as an object with its fields, and its name in `reason`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +94,8 @@ pub enum Reason {
         /// When it falls due.
         #[serde(with = "time::required")]
         until: SystemTime,
+        /// Which of the three it is.
+        cause: DelayCause,
     },
     /// It was rescued twice or more, and may be what crashes workers. Each runs one suspect at a time, and others wait.
     #[non_exhaustive]
@@ -305,6 +307,29 @@ pub enum Reason {
         /// Their running jobs, of all their queues together.
         running: u64,
     },
+    /// Other ready jobs of its group go before it.
+    #[non_exhaustive]
+    InLine {
+        /// How many, up to 1,000.
+        ahead: u32,
+        /// Whether those are all.
+        is_exact: bool,
+    },
+    /// Jobs of the group have failed, and wait to be retried. Only a [group's explanation](crate::GroupHandle::explain) has this.
+    #[non_exhaustive]
+    GroupFailing {
+        /// How many there are among 1,000 of its scheduled jobs.
+        jobs: u32,
+        /// Whether it has no more scheduled jobs than that.
+        is_exact: bool,
+        /// The one of them that is retried first.
+        job: JobId,
+        /// When that is.
+        #[serde(with = "time::required")]
+        until: SystemTime,
+        /// That job's last error.
+        error: String,
+    },
     /// A reason that only a later release can read, which has migrated the schema.
     #[non_exhaustive]
     #[serde(skip_deserializing)]
@@ -312,6 +337,19 @@ pub enum Reason {
         /// Its name in SQL.
         name: String,
     },
+}
+
+/// Why a job is [not due](Reason::NotDue).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DelayCause {
+    /// It was given this time.
+    Delay,
+    /// Its last attempt failed, or was lost.
+    Backoff,
+    /// Its handler snoozed it.
+    Snooze,
 }
 
 impl Reason {

@@ -4,7 +4,7 @@ use std::{fmt, time::SystemTime};
 
 use itertools::Itertools;
 
-use super::{LimitSource, Reason};
+use super::{DelayCause, LimitSource, Reason};
 use crate::{JobId, JobState};
 
 const MOST_JOBS_NAMED: usize = 5;
@@ -41,7 +41,13 @@ impl fmt::Display for Reason {
             Self::PastDeadline { deadline } => {
                 write!(f, "Its deadline passed at {}, so it will not start.", time(deadline))
             }
-            Self::NotDue { until } => write!(f, "It is not due until {}.", time(until)),
+            Self::NotDue { until, cause: DelayCause::Backoff } => {
+                write!(f, "It has failed, and is retried at {}.", time(until))
+            }
+            Self::NotDue { until, cause: DelayCause::Snooze } => {
+                write!(f, "Its handler has snoozed it until {}.", time(until))
+            }
+            Self::NotDue { until, .. } => write!(f, "It is not due until {}.", time(until)),
             Self::Suspect { rescues } => write!(
                 f,
                 "It was rescued {rescues} times, so it may be what crashes workers, and each runs one such job at a time."
@@ -106,6 +112,19 @@ impl fmt::Display for Reason {
                     "It waits for its turn and a slot: {workers} {serve} its kind, with {running} of {slots} slots in use."
                 )
             }
+            Self::InLine { ahead: 1, .. } => f.write_str("1 job of its group is ahead of it."),
+            Self::InLine { ahead, is_exact } => {
+                write!(f, "{}{ahead} jobs of its group are ahead of it.", at_least(*is_exact))
+            }
+            Self::GroupFailing { jobs, is_exact, job, until, error } => {
+                let (at_least, fail) = (at_least(*is_exact), if *jobs == 1 { "job is" } else { "jobs are" });
+                let error = error.lines().next().unwrap_or_default();
+                write!(
+                    f,
+                    "{at_least}{jobs} {fail} failing. The next retry is of job {job}, at {}. Its error: {error}",
+                    time(until)
+                )
+            }
             Self::Other { name } => write!(f, "A later release of Evenkeel can explain the reason {name:?}."),
         }
     }
@@ -113,6 +132,10 @@ impl fmt::Display for Reason {
 
 fn time(time: &SystemTime) -> impl fmt::Display + use<> {
     humantime::format_rfc3339_seconds(*time)
+}
+
+fn at_least(is_exact: bool) -> &'static str {
+    if is_exact { "" } else { "At least " }
 }
 
 fn key_of(resource: &str, key: &str) -> String {

@@ -44,6 +44,7 @@ serialize_as! {
         "concurrency": group.concurrency(),
         "rate": group.rate(),
         "weight": group.weight(),
+        "max_waiting": group.max_waiting(),
         "snoozed_until": at(group.snoozed_until()),
         "throttled_until": at(group.throttled_until()),
     });
@@ -74,6 +75,10 @@ impl Serialize for JobInfo {
             "priority": self.priority(),
             "attempt": self.attempt(),
             "max_attempts": self.max_attempts(),
+            "snoozes": self.snoozes(),
+            "unique_key": self.unique_key(),
+            "timeout_seconds": self.timeout().map(|timeout| timeout.as_secs_f64()),
+            "deadline": at(self.deadline()),
             "worker": self.worker(),
             "stopping": self.is_stopping(),
             "output_error": self.output_error(),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{Limit, Rate, limits::StoredRate};
 
-/// A limit, rate or weight that is in effect, and where it comes from.
+/// A limit, rate, quota or weight that is in effect, and where it comes from.
 ///
 /// ```no_run
 /// # use evenkeel_core::*;
@@ -102,6 +102,7 @@ readers! {
     group_concurrency: Limit = limit_column,
     rate: Rate = rate_column,
     group_rate: Rate = rate_column,
+    max_waiting: Limit = limit_column,
     weight: u32 = u32::deserialize
 }
 

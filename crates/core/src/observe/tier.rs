@@ -31,7 +31,8 @@ impl ResourceHandle {
     /// The tiers for which this resource has limits, declared or live, in the order of their names.
     pub async fn tiers(&self) -> Result<Vec<TierLimits>, Error> {
         let sql = "select coalesce(json_agg(t order by t.tier collate \"C\"), '[]')::text from (
-            select *, 1 as weight, 'default' as weight_source, 1 as declared_weight
+            select *, 1 as weight, 'default' as weight_source, 1 as declared_weight,
+                null as max_waiting, 'default' as max_waiting_source, null as declared_max_waiting
             from evenkeel.resource_tier_limits l where l.resource = $1) t";
         self.observe(sql, &[]).await
     }
@@ -97,6 +98,8 @@ pub struct TierLimits {
     rate: Setting<Rate>,
     #[serde(flatten, deserialize_with = "setting::weight")]
     weight: Setting<u32>,
+    #[serde(flatten, deserialize_with = "setting::max_waiting")]
+    max_waiting: Setting<Limit>,
 }
 
 impl TierLimits {
@@ -118,5 +121,10 @@ impl TierLimits {
     /// How many shares of slot time each group gets.
     pub fn weight(&self) -> Setting<u32> {
         self.weight
+    }
+
+    /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
+    pub fn max_waiting(&self) -> Setting<Limit> {
+        self.max_waiting
     }
 }

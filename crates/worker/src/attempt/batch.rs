@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, iter::once, time::Duration};
 
-use evenkeel_core::engine::Ending;
+use evenkeel_core::engine::{Ending, Report};
 use futures::future::join_all;
 use tracing::Instrument;
 
@@ -25,6 +25,7 @@ impl Runner {
                 unstarted => reports.push(job.report(unstarted, Duration::ZERO)),
             }
         }
+        let sharers = i32::try_from(members.len().max(1)).unwrap_or(i32::MAX);
         if let Some(first) = members.first() {
             members.iter().for_each(|job| job.record_start());
             self.served.metrics.record_batch();
@@ -38,8 +39,9 @@ impl Runner {
             ended.extend(members.into_iter().zip(endings).map(|(job, ending)| (job, ending, ran)));
         }
         // Side by side, so that jobs which a transaction has completed share their inquiries.
-        reports
-            .extend(join_all(ended.into_iter().map(|(job, ending, ran)| job.conclude(ending, ran, job.span()))).await);
+        let concluded =
+            join_all(ended.into_iter().map(|(job, ending, ran)| job.conclude(ending, ran, job.span()))).await;
+        reports.extend(concluded.into_iter().map(|report| Report { sharers, ..report }));
 
         let leader = reports.iter().position(|report| report.id == self.attempt.job.id).unwrap_or_default();
         Reports { leader: reports.swap_remove(leader), riders: reports }

@@ -178,7 +178,7 @@ impl Runner {
     }
 
     pub(super) fn report(&self, ending: Ending, ran: Duration) -> Report {
-        Report { id: self.attempt.job.id, claim: self.attempt.job.claim, ending, ran }
+        Report { id: self.attempt.job.id, claim: self.attempt.job.claim, ending, ran, sharers: 1 }
     }
 
     pub(super) fn span(&self) -> Span {

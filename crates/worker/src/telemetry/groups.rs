@@ -40,6 +40,13 @@ impl GroupMetrics {
         self.0.longest_waiting = Some(groups);
         self
     }
+
+    /// The groups that have used most slot time today, in UTC: from 1 to 100 of them. Their series come and go as those of
+    /// the [longest waiting](Self::longest_waiting) do.
+    pub fn busiest(mut self, groups: usize) -> Self {
+        self.0.busiest = Some(groups);
+        self
+    }
 }
 
 pub(crate) struct GroupGauges {
@@ -61,10 +68,11 @@ impl GroupGauges {
             };
             watch.named.extend(asked.named.iter().cloned());
             watch.longest_waiting = asked.longest_waiting.or(watch.longest_waiting);
+            watch.busiest = asked.busiest.or(watch.busiest);
             watch.validate()?;
-            if watch.longest_waiting.is_some() && settings.metrics_addr.is_none() {
+            if watch.longest_waiting.or(watch.busiest).is_some() && settings.metrics_addr.is_none() {
                 return Err(invalid(
-                    "metrics of the longest waiting groups appear only at the worker's own address: call `metrics_addr`",
+                    "metrics of the busiest or longest waiting groups appear only at the worker's own address: call `metrics_addr`",
                 ));
             }
         }
@@ -77,7 +85,8 @@ impl GroupGauges {
         for (watch, census) in self.watches.iter().zip(censuses) {
             for group in &census.groups {
                 recorders.reaches_global = watch.named.contains(&Some(group.key().to_owned()));
-                record_group(&recorders, &watch.queue, group);
+                let seconds_today = census.seconds_today.get(group.key()).copied().unwrap_or_default();
+                record_group(&recorders, &watch.queue, group, seconds_today);
             }
         }
         *self.rendered.lock().unwrap_or_else(PoisonError::into_inner) = recorders.render_own();
@@ -88,7 +97,7 @@ impl GroupGauges {
     }
 }
 
-fn record_group(recorders: &Recorders, queue: &str, group: &GroupInfo) {
+fn record_group(recorders: &Recorders, queue: &str, group: &GroupInfo, seconds_today: f64) {
     let set = |name, help, labels: &[(&'static str, &str)], value| recorders.gauge(name, help, labels).set(value);
     let labels @ [queue, key] = [("queue", queue), ("group", group.key())];
     let states = [
@@ -106,6 +115,12 @@ fn record_group(recorders: &Recorders, queue: &str, group: &GroupInfo) {
         "Time that the oldest ready job of a group has waited. Estimated above 1000 ready jobs.",
         &labels,
         group.oldest_wait().get().as_secs_f64(),
+    );
+    set(
+        "evenkeel_group_slot_seconds_today",
+        "Slot time of a group's attempts that have ended today, in UTC.",
+        &labels,
+        seconds_today,
     );
     set(
         "evenkeel_group_demand",
