@@ -11,13 +11,14 @@ use crate::{
     failure::{Failure, Result},
     group, job,
     output::{Output, Progress},
-    queue, resource, schedule, serve, status, tier, worker,
+    queue, resource, schedule, serve, status, tier, usage, worker,
 };
 
 const EXIT_CODES: &str = "Exit codes:
   0  done                  3  not found               6  not confirmed
   1  failed                4  no database connection  7  not all of it was done
-  2  bad usage or input    5  no usable schema        8  doctor found a problem";
+  2  bad usage or input    5  no usable schema        8  doctor found a problem
+  9  over a group's quota";
 
 /// Look at Evenkeel's queues, tenants and jobs, and change their limits
 #[derive(Parser)]
@@ -56,7 +57,7 @@ enum Command {
     },
     /// Show every queue's jobs, and what holds them up
     Status(status::Args),
-    /// Look at queues, limit them and pause them
+    /// Look at queues, limit, pause and remove them, and move kinds
     #[command(subcommand)]
     Queue(queue::Command),
     /// Look at groups (tenants), limit, pause and erase them
@@ -68,9 +69,11 @@ enum Command {
     /// Give limits to tiers, and put groups in them
     #[command(subcommand)]
     Tier(tier::Command),
-    /// Find, explain, enqueue, cancel, retry and delete jobs
+    /// Find, explain, enqueue, edit, cancel, retry and delete jobs
     #[command(subcommand)]
     Job(Box<job::Command>),
+    /// Show the attempts and the slot time that groups have used
+    Usage(usage::Args),
     /// Look at workers
     #[command(subcommand)]
     Worker(worker::Command),
@@ -107,6 +110,7 @@ impl Invocation {
             Command::Resource(command) => command.run(&connect().await?).await,
             Command::Tier(command) => command.run(&connect().await?).await,
             Command::Job(command) => command.run(&connect().await?).await,
+            Command::Usage(args) => args.run(&connect().await?).await,
             Command::Worker(command) => command.run(&connect().await?).await,
             Command::Schedule(command) => command.run(&connect().await?).await,
             Command::Doctor(args) => args.run(builder()?, &output).await,

@@ -25,6 +25,7 @@ pub(crate) enum Exit {
     Unconfirmed = 6,
     Incomplete = 7,
     Unhealthy = 8,
+    OverQuota = 9,
 }
 
 #[derive(Debug)]
@@ -67,6 +68,7 @@ impl From<Error> for Failure {
             ErrorKind::Invalid => Exit::Usage,
             ErrorKind::Unavailable | ErrorKind::Refused => Exit::Unavailable,
             ErrorKind::Schema => Exit::Schema,
+            ErrorKind::OverQuota => Exit::OverQuota,
             _ => Exit::Failed,
         };
         Self::new(exit, in_our_terms(&error.to_string()))

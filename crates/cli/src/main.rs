@@ -17,6 +17,7 @@ mod serve;
 mod status;
 mod terms;
 mod tier;
+mod usage;
 mod worker;
 
 use std::process::ExitCode;

@@ -35,6 +35,11 @@ pub(crate) fn future(text: &str) -> Result<SystemTime, String> {
     time(text, Side::Future)
 }
 
+/// A time on a day that is named in UTC, whatever this machine's zone.
+pub(crate) fn utc_day(text: &str) -> Result<SystemTime, String> {
+    past(&format!("{} UTC", text.trim())).or_else(|_| past(text))
+}
+
 #[derive(Clone, Copy)]
 enum Side {
     Past,

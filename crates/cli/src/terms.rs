@@ -27,6 +27,9 @@ pub(crate) struct Terms {
     /// How many shares of slot time a group gets, from 1 to 1000
     #[arg(long, group = "settings", value_parser = clap::value_parser!(u32).range(1..=1000))]
     weight: Option<u32>,
+    /// How many of a group's jobs may be ready or scheduled before an enqueue is refused, or `unlimited`
+    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
+    max_waiting: Option<Limit>,
 }
 
 impl Terms {
@@ -34,6 +37,7 @@ impl Terms {
     pub(crate) async fn set(&self, change: ChangeLimits, in_effect: Option<Rate>) -> Result {
         let change = self.concurrency.into_iter().fold(change, ChangeLimits::concurrency);
         let change = rate_to_set(self.rate, self.burst, in_effect)?.into_iter().fold(change, ChangeLimits::rate);
+        let change = self.max_waiting.into_iter().fold(change, ChangeLimits::max_waiting);
         Ok(self.weight.into_iter().fold(change, ChangeLimits::weight).await?)
     }
 }
@@ -52,6 +56,9 @@ pub(crate) struct Cleared {
     /// Clear the weight
     #[arg(long)]
     weight: bool,
+    /// Clear the quota
+    #[arg(long)]
+    max_waiting: bool,
 }
 
 impl Cleared {
@@ -60,6 +67,7 @@ impl Cleared {
             (self.concurrency, ChangeLimits::clear_concurrency),
             (self.rate, ChangeLimits::clear_rate),
             (self.weight, ChangeLimits::clear_weight),
+            (self.max_waiting, ChangeLimits::clear_max_waiting),
         ];
         clear(change, flags).await
     }

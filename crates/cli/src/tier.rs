@@ -155,7 +155,8 @@ async fn show(app: &App, queue: &str, tier: &str) -> Result {
         Some(limits) => details
             .add("Concurrency", text::setting(limits.concurrency(), identity))
             .add("Rate", text::setting(limits.rate(), identity))
-            .add("Weight", text::setting(limits.weight(), identity)),
+            .add("Weight", text::setting(limits.weight(), identity))
+            .add("Max waiting", text::setting(limits.max_waiting(), identity)),
     };
     app.output.show(&to_json(queue, tier, limits.as_ref()), details)
 }
@@ -182,6 +183,7 @@ fn to_json(queue: &str, tier: &str, limits: Option<&TierLimits>) -> Value {
         "concurrency": limits.map(|limits| json!(limits.concurrency())),
         "rate": limits.map(|limits| json!(limits.rate())),
         "weight": limits.map(|limits| json!(limits.weight())),
+        "max_waiting": limits.map(|limits| json!(limits.max_waiting())),
     })
 }
 

@@ -1,6 +1,6 @@
 use std::convert::identity;
 
-use evenkeel_core::{GroupInfo, JobState};
+use evenkeel_core::GroupInfo;
 use serde_json::{Value, json};
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
     let group = app.client.queue(queue).group(key).get().await?;
-    let why = why_it_waits(app, queue, &group).await?;
+    let why = Why::of_group(app, queue, key).await?;
     let mut details = Details::default();
     details
         .add("Group", group.key())
@@ -27,24 +27,15 @@ pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
         .add("Concurrency", text::setting(group.concurrency(), identity))
         .add("Rate", text::setting(group.rate(), identity))
         .add_some("Throttled until", group.throttled_until().map(text::time))
-        .add("Weight", text::setting(group.weight(), identity));
+        .add("Weight", text::setting(group.weight(), identity))
+        .add("Max waiting", text::setting(group.max_waiting(), identity));
     if let Some(why) = &why {
-        why.add_to(details.add("Oldest ready job", why.job));
+        why.add_to(details.add("Next job", why.job));
     }
     let mut value = to_json(queue, &group);
-    value["oldest_ready_job"] = json!(why.map(|why| why.to_json()));
+    value["next_job"] = json!(why.map(|why| why.to_json()));
+    value["oldest_ready_job"] = if group.ready().get() > 0 { value["next_job"].clone() } else { Value::Null };
     app.output.show(&value, details)
-}
-
-async fn why_it_waits(app: &App, queue: &str, group: &GroupInfo) -> Result<Option<Why>> {
-    if group.ready().get() == 0 {
-        return Ok(None);
-    }
-    let ready = app.client.jobs().queue(queue).group(group.key()).state(JobState::Ready);
-    match ready.list().oldest_first().limit(1).await?.items().first() {
-        Some(job) => Why::of(app, job).await,
-        None => Ok(None),
-    }
 }
 
 pub(super) fn to_json(queue: &str, group: &GroupInfo) -> Value {

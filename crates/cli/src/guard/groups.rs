@@ -56,7 +56,8 @@ pub(super) async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) 
 
 fn has_jobs_or_settings(group: &GroupInfo) -> bool {
     group.scheduled().get() + group.suspended().get() + group.ready().get() + group.running() > 0
-        || [group.concurrency().source(), group.rate().source(), group.weight().source()].contains(&LimitSource::Group)
+        || [group.concurrency().source(), group.rate().source(), group.weight().source(), group.max_waiting().source()]
+            .contains(&LimitSource::Group)
         || group.is_paused()
         || group.snoozed_until().is_some()
 }

@@ -1,6 +1,6 @@
-//! Cancelling, retrying and deleting jobs, by id or by filter.
+//! Cancelling, editing, retrying and deleting jobs, by id or by filter.
 
-use evenkeel_core::{Cancellation, ChangeMany, Deletion, JobFilter, JobId, Previewed};
+use evenkeel_core::{Cancellation, ChangeMany, Deletion, JobEdit, JobFilter, JobId, Previewed};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
@@ -29,11 +29,12 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Action {
+pub(super) enum Action<'a> {
     Cancel,
     Retry,
     RunNow,
     Delete,
+    Edit(&'a JobEdit),
 }
 
 #[derive(Default, Serialize)]
@@ -50,7 +51,7 @@ struct Done {
 }
 
 impl Args {
-    pub(super) async fn run(self, app: &App, action: Action) -> Result {
+    pub(super) async fn run(self, app: &App, action: Action<'_>) -> Result {
         let done = match (self.ids.is_empty(), self.filter.is_empty()) {
             (true, true) if !self.all => return Err(Failure::usage("name the jobs: give ids, a filter, or --all")),
             (false, true) => self.by_id(app, action).await?,
@@ -72,7 +73,7 @@ impl Args {
     }
 
     /// `None` after a dry run.
-    async fn by_id(self, app: &App, action: Action) -> Result<Option<Done>> {
+    async fn by_id(self, app: &App, action: Action<'_>) -> Result<Option<Done>> {
         let ids: Vec<_> = self.ids.iter().copied().sorted().dedup().collect();
         let mut done = Done { matched: ids.len() as u64, ..Done::default() };
         if self.consent.dry_run {
@@ -90,7 +91,7 @@ impl Args {
         Ok(Some(done))
     }
 
-    async fn by_filter(self, app: &App, action: Action) -> Result<Option<Done>> {
+    async fn by_filter(self, app: &App, action: Action<'_>) -> Result<Option<Done>> {
         let mut matching = self.filter.jobs(app).await?.all();
         if !self.ids.is_empty() {
             matching = matching.ids(self.ids);
@@ -118,9 +119,9 @@ fn foretell(app: &App, jobs: u64, deed: &str) -> Result {
     app.output.say(&json!({ "matched": jobs }), format!("This would {deed}."))
 }
 
-impl Action {
+impl Action<'_> {
     fn destroys(self) -> bool {
-        matches!(self, Self::Cancel | Self::Delete)
+        matches!(self, Self::Cancel | Self::Delete | Self::Edit(_))
     }
 
     async fn preview(self, matching: &JobFilter) -> Result<Previewed> {
@@ -134,6 +135,7 @@ impl Action {
             Self::Retry => matching.retry(),
             Self::RunNow => matching.run_now(),
             Self::Delete => matching.delete(),
+            Self::Edit(edit) => matching.edit(edit.clone()),
         }
     }
 
@@ -144,6 +146,7 @@ impl Action {
             Self::Retry => ("retry", "Retried"),
             Self::RunNow => ("bring forward", "Brought forward"),
             Self::Delete => ("delete", "Deleted"),
+            Self::Edit(_) => ("edit", "Edited"),
         }
     }
 
@@ -157,13 +160,14 @@ impl Action {
             Self::Retry => "dead or cancelled",
             Self::RunNow => "scheduled",
             Self::Delete => "stored",
+            Self::Edit(_) => "ready, scheduled or suspended",
         };
         format!("you can {} only jobs that are {states}", self.words().0)
     }
 }
 
 impl Done {
-    async fn change_one(&mut self, app: &App, action: Action, id: JobId) -> Result {
+    async fn change_one(&mut self, app: &App, action: Action<'_>, id: JobId) -> Result {
         let job = app.client.job(id);
         let (is_changed, is_stopping) = match action {
             Action::Cancel => {
@@ -176,6 +180,7 @@ impl Done {
             }
             Action::Retry => (job.retry().await?, false),
             Action::RunNow => (job.run_now().await?, false),
+            Action::Edit(edit) => (job.edit(edit.clone()).await?, false),
         };
         self.count(app, id, is_changed, is_stopping).await
     }
@@ -192,7 +197,7 @@ impl Done {
         Ok(())
     }
 
-    fn report(&self, app: &App, action: Action) -> Result {
+    fn report(&self, app: &App, action: Action<'_>) -> Result {
         let ended = self.changed - self.stopping;
         let prospect = if matches!(action, Action::Delete) { "will then be deleted" } else { "may yet succeed" };
         let sentences = [
@@ -206,10 +211,14 @@ impl Done {
             .say(self, sentences.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).join(" "))?;
 
         let ids = |ids: &[JobId]| ids.iter().sorted().join(", ");
+        let busy = if matches!(action, Action::Edit(_)) { " or running sequences" } else { "" };
         let faults = [
             (!self.not_found.is_empty(), format!("there is no job {}", ids(&self.not_found))),
             (!self.unchanged.is_empty(), format!("job {} stayed unchanged: {}", ids(&self.unchanged), action.scope())),
-            (self.skipped > 0, format!("other transactions hold {}: run this again", text::count(self.skipped, "job"))),
+            (
+                self.skipped > 0,
+                format!("other transactions{busy} hold {}: run this again", text::count(self.skipped, "job")),
+            ),
         ];
         let message = faults.into_iter().filter_map(|(holds, fault)| holds.then_some(fault)).join("; ");
         let exit = if self.not_found.len() as u64 == self.matched { Exit::NotFound } else { Exit::Incomplete };

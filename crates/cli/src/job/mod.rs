@@ -1,6 +1,7 @@
 //! `evenkeel job`.
 
 mod change;
+mod edit;
 mod enqueue;
 mod filter;
 mod lines;
@@ -44,6 +45,13 @@ pub(crate) enum Command {
     Enqueue(enqueue::Args),
     /// Send a job a signal, which its handler waits for or may ask for later
     Signal(signal::Args),
+    /// Change the priority, time, payload or queue of jobs that wait
+    Edit {
+        #[command(flatten)]
+        jobs: change::Args,
+        #[command(flatten)]
+        changes: edit::Changes,
+    },
     /// Cancel jobs that have not finished, and stop their handlers
     Cancel(change::Args),
     /// Make dead or cancelled jobs ready again, with all their attempts
@@ -80,6 +88,7 @@ impl Command {
                 app.output.show(&why.to_json(), details)
             }
             Self::Enqueue(args) => args.run(app).await,
+            Self::Edit { jobs, changes } => jobs.run(app, Action::Edit(&changes.checked(app).await?)).await,
             Self::Cancel(args) => args.run(app, Action::Cancel).await,
             Self::Retry { jobs, from_step: None } => jobs.run(app, Action::Retry).await,
             Self::Retry { jobs, from_step: Some(step) } => jobs.retry_from(app, &step).await,

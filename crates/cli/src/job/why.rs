@@ -1,6 +1,6 @@
 //! Why a job waits, with the command that would end each wait.
 
-use evenkeel_core::{JobId, JobInfo, JobState, Reason};
+use evenkeel_core::{Explanation, JobId, JobInfo, JobState, Reason};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -23,10 +23,21 @@ impl Why {
     /// `None` if the job is gone.
     pub(crate) async fn of(app: &App, job: &JobInfo) -> Result<Option<Self>> {
         let explanation = app.client.job(job.id()).explain().await?;
-        Ok(explanation.map(|explanation| Self {
-            job: job.id(),
-            reasons: explanation.reasons().iter().map(|reason| Cause::new(app, job, reason)).collect(),
-        }))
+        Ok(explanation.map(|explanation| Self::new(app, job.queue(), job.group(), &explanation)))
+    }
+
+    /// `None` if the group has no job that waits.
+    pub(crate) async fn of_group(app: &App, queue: &str, key: &str) -> Result<Option<Self>> {
+        let explanation = app.client.queue(queue).group(key).explain().await?;
+        Ok(explanation.map(|explanation| Self::new(app, queue, Some(key), &explanation)))
+    }
+
+    fn new(app: &App, queue: &str, group: Option<&str>, explanation: &Explanation) -> Self {
+        let job = explanation.job();
+        Self {
+            job,
+            reasons: explanation.reasons().iter().map(|reason| Cause::new(app, job, queue, group, reason)).collect(),
+        }
     }
 
     pub(crate) fn add_to(&self, details: &mut Details) {
@@ -40,32 +51,32 @@ impl Why {
 }
 
 impl Cause {
-    fn new(app: &App, job: &JobInfo, reason: &Reason) -> Self {
+    fn new(app: &App, id: JobId, queue: &str, group: Option<&str>, reason: &Reason) -> Self {
         let on_job = |command: &str, id: JobId| Some(app.command(command, &[&id.to_string()], ""));
-        let on_queue = |command: &str, flags: &str| Some(app.command(command, &[job.queue()], flags));
-        let on_group = |command: &str, flags: &str| Some(app.command(command, &[job.queue(), job.group()?], flags));
+        let on_queue = |command: &str, flags: &str| Some(app.command(command, &[queue], flags));
+        let on_group = |command: &str, flags: &str| Some(app.command(command, &[queue, group?], flags));
         let on_resource = |command: &str, names: &[&str], flags: &str| Some(app.command(command, names, flags));
         let workers = || Some(app.command("worker list", &[], ""));
         let one_more = |running: u32| format!("--concurrency {}", u64::from(running) + 1);
         let (name, remedy) = match reason {
             Reason::Finished { state: JobState::Succeeded, .. } => ("finished", None),
-            Reason::Finished { .. } => ("finished", on_job("job retry", job.id())),
+            Reason::Finished { .. } => ("finished", on_job("job retry", id)),
             Reason::Running { .. } => ("running", None),
             Reason::Sleeping { .. } => ("sleeping", None),
             Reason::AwaitingSignal { name, .. } => {
-                ("awaiting_signal", Some(app.command("job signal", &[&job.id().to_string(), name], "VALUE")))
+                ("awaiting_signal", Some(app.command("job signal", &[&id.to_string(), name], "VALUE")))
             }
             Reason::AwaitingChildren { .. } => {
-                ("awaiting_children", Some(app.command("job list", &[], &format!("--parent {}", job.id()))))
+                ("awaiting_children", Some(app.command("job list", &[], &format!("--parent {id}"))))
             }
             Reason::AwaitingPrerequisites { jobs, .. } => {
                 ("awaiting_prerequisites", jobs.first().and_then(|first| on_job("job why", *first)))
             }
             Reason::PastDeadline { .. } => ("past_deadline", None),
-            Reason::NotDue { .. } => ("not_due", on_job("job run-now", job.id())),
+            Reason::NotDue { .. } => ("not_due", on_job("job run-now", id)),
             Reason::Suspect { .. } => ("suspect", None),
             Reason::GroupHeld { name, .. } => {
-                ("group_held", job.group().map(|group| app.command("group release", &[group, name], "")))
+                ("group_held", group.map(|group| app.command("group release", &[group, name], "")))
             }
             Reason::QueuePaused => ("queue_paused", on_queue("queue resume", "")),
             Reason::GroupPaused => ("group_paused", on_group("group resume", "")),
@@ -104,6 +115,8 @@ impl Cause {
             }
             Reason::ResourceReserved { job, .. } => ("resource_reserved", on_job("job why", *job)),
             Reason::AwaitingSlot { .. } => ("awaiting_slot", None),
+            Reason::InLine { .. } => ("in_line", None),
+            Reason::GroupFailing { job, .. } => ("group_failing", on_job("job show", *job)),
             _ => ("other", None),
         };
         Self { reason: name, message: reason.to_string(), remedy }

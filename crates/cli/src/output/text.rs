@@ -87,6 +87,11 @@ pub(crate) fn time(time: SystemTime) -> String {
     format!("{:.0} ({})", timestamp(time), relative(time))
 }
 
+/// In UTC.
+pub(crate) fn day(time: SystemTime) -> String {
+    timestamp(time).strftime("%F").to_string()
+}
+
 pub(super) fn timestamp(time: SystemTime) -> Timestamp {
     Timestamp::try_from(time).unwrap_or(Timestamp::MAX)
 }

@@ -4,12 +4,15 @@ mod view;
 
 use clap::{ArgGroup, Args, Subcommand};
 use evenkeel_core::{ChangeLimits, Limit, QueueInfo, Rate};
+use itertools::Itertools;
+use serde_json::json;
 pub(crate) use view::{notes, to_json};
 
 use crate::{
     app::App,
     failure::Result,
     guard::{IfNew, known_queue},
+    output::Progress,
     terms::{self, Flag},
 };
 
@@ -47,6 +50,24 @@ pub(crate) enum Command {
         /// The queue's name
         queue: String,
     },
+    /// Move kinds to another queue, with their waiting jobs, their schedules and all that is enqueued later
+    Move {
+        /// The queue that they are in
+        from: String,
+        /// The queue that they go to. The same queue ends an earlier move
+        to: String,
+        /// The kinds. Those that share a sequence move together
+        #[arg(required = true, value_name = "KIND")]
+        kinds: Vec<String>,
+        /// Accept a new queue that has neither jobs nor settings
+        #[arg(long)]
+        create: bool,
+    },
+    /// Remove a queue that has no jobs, workers or schedules, with all its settings
+    Remove {
+        /// The queue's name
+        queue: String,
+    },
 }
 
 #[derive(Args)]
@@ -63,6 +84,9 @@ pub(crate) struct Set {
     /// How many jobs of each group may start at once after a lull
     #[arg(long, group = "settings", value_name = "BURST", value_parser = terms::burst())]
     group_burst: Option<u32>,
+    /// How many jobs of each group may be ready or scheduled before an enqueue is refused, or `unlimited`
+    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
+    max_waiting: Option<Limit>,
     /// How many handlers of the whole queue may run at once
     #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
     concurrency: Option<Limit>,
@@ -87,6 +111,9 @@ pub(crate) struct Clear {
     /// Clear the rate of each group
     #[arg(long)]
     group_rate: bool,
+    /// Clear the quota of each group
+    #[arg(long)]
+    max_waiting: bool,
     /// Clear the cap on the whole queue
     #[arg(long)]
     concurrency: bool,
@@ -108,6 +135,20 @@ impl Command {
                 terms::forget(app, &format!("queue {queue:?}"), &settings, async |it| handle.forget_declared(it).await)
                     .await?;
                 queue
+            }
+            Self::Move { from, to, kinds, create } => {
+                known_queue(app, &to, if from == to { IfNew::Accept } else { IfNew::create(create) }).await?;
+                let progress = Progress::spinner("Moving");
+                app.client.queue(&from).move_kinds(&kinds, &to).await?;
+                drop(progress);
+                let sentence =
+                    format!("Jobs of {:?} that are enqueued in {from:?} run in {to:?}.", kinds.iter().format(", "));
+                return app.output.say(&json!({ "from": from, "to": to, "kinds": kinds }), sentence);
+            }
+            Self::Remove { queue } => {
+                known_queue(app, &queue, IfNew::Refuse).await?;
+                app.client.queue(&queue).remove().await?;
+                return app.output.say(&json!({ "removed": queue }), format!("The queue {queue:?} is removed."));
             }
             Self::Pause { queue, create } => {
                 known_queue(app, &queue, IfNew::create(create)).await?;
@@ -134,6 +175,7 @@ impl Set {
         let change = rate.into_iter().fold(app.client.queue(&self.queue).change(), ChangeLimits::rate);
         let change = group_rate.into_iter().fold(change, ChangeLimits::group_rate);
         let change = self.concurrency.into_iter().fold(change, ChangeLimits::concurrency);
+        let change = self.max_waiting.into_iter().fold(change, ChangeLimits::max_waiting);
         self.group_concurrency.into_iter().fold(change, ChangeLimits::group_concurrency).await?;
         Ok(self.queue)
     }
@@ -145,6 +187,7 @@ impl Clear {
         let flags: &[Flag] = &[
             (self.group_concurrency, ChangeLimits::clear_group_concurrency),
             (self.group_rate, ChangeLimits::clear_group_rate),
+            (self.max_waiting, ChangeLimits::clear_max_waiting),
             (self.concurrency, ChangeLimits::clear_concurrency),
             (self.rate, ChangeLimits::clear_rate),
         ];

@@ -1,6 +1,6 @@
 use std::convert::identity;
 
-use evenkeel_core::{JobState, QueueInfo};
+use evenkeel_core::{Figure, HeldBack, JobState, QueueInfo};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -43,15 +43,24 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         .add("Jobs", JobState::ALL.iter().map(|state| format!("{} {state}", queue.jobs(*state))).join(", "))
         .add("Oldest wait", text::wait(queue.oldest_wait()))
         .add("Demand", queue.demand())
+        .add_all(
+            "Held back",
+            held_back(&queue).filter(|(_, jobs)| jobs.get() > 0).map(|(cause, jobs)| format!("{jobs} {cause}")),
+        )
         .add("Live workers", queue.workers())
         .add_all("Unserved kinds", queue.unserved_kinds())
         .add("Groups at limit", queue.groups_at_limit())
         .add("Group concurrency", text::setting(queue.group_concurrency(), identity))
         .add("Group rate", text::setting(queue.group_rate(), identity))
+        .add("Max waiting", text::setting(queue.max_waiting(), identity))
         .add("Concurrency", text::setting(queue.concurrency(), identity))
         .add("Rate", text::setting(queue.rate(), identity))
         .add_some("Throttled until", queue.throttled_until().map(text::time));
     app.output.show(&to_json(&queue), details)
+}
+
+fn held_back(queue: &QueueInfo) -> impl Iterator<Item = (&'static str, Figure)> {
+    HeldBack::ALL.iter().map(|&cause| (cause.as_str(), queue.held_back(cause)))
 }
 
 /// What holds up the queue's jobs.
@@ -85,10 +94,12 @@ pub(crate) fn to_json(queue: &QueueInfo) -> Value {
         "oldest_wait_seconds": queue.oldest_wait(),
         "demand": queue.demand(),
         "groups_at_limit": queue.groups_at_limit(),
+        "held_back": held_back(queue).map(|(cause, jobs)| (cause, json!(jobs))).collect::<Value>(),
         "workers": queue.workers(),
         "unserved_kinds": queue.unserved_kinds(),
         "group_concurrency": queue.group_concurrency(),
         "group_rate": queue.group_rate(),
+        "max_waiting": queue.max_waiting(),
         "concurrency": queue.concurrency(),
         "rate": queue.rate(),
         "throttled_until": json::time(queue.throttled_until()),

@@ -1,5 +1,6 @@
 //! The `evenkeel` command, as a process on a real PostgreSQL.
 
+mod business;
 mod doctor;
 mod enqueue;
 mod jobs;

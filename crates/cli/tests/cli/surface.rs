@@ -24,7 +24,11 @@ const ANSWERS: &[(&str, &[&str])] = &[
             "queue show other",
         ],
     ),
+    ("queue move", &["queue move main main work"]),
     ("queue list", &["queue list"]),
+    ("queue remove", &["queue remove other"]),
+    ("usage", &["usage"]),
+    ("usage --daily", &["usage --daily"]),
     ("status", &["status"]),
     (
         "group set, clear, pause, snooze, resume, show",
@@ -71,8 +75,11 @@ const ANSWERS: &[(&str, &[&str])] = &[
     ("job show", &["job show 1"]),
     ("job why", &["job why 2"]),
     ("job enqueue", &["job enqueue work {} -q main"]),
-    ("job cancel, retry, run-now, delete --dry-run", &["job cancel 2 --dry-run"]),
-    ("job cancel, retry, run-now, delete", &["job cancel 2", "job retry 2", "job run-now --all", "job delete 2"]),
+    ("job cancel, retry, run-now, edit, delete --dry-run", &["job cancel 2 --dry-run"]),
+    (
+        "job cancel, retry, run-now, edit, delete",
+        &["job edit 2 --set-priority 1", "job cancel 2", "job retry 2", "job run-now --all", "job delete 2"],
+    ),
     ("worker list", &["worker list"]),
     ("schedule set", &["schedule set digest work -q main --cron @yearly"]),
     ("schedule list", &["schedule list"]),
@@ -115,7 +122,7 @@ async fn arguments() -> String {
                     unvisited.extend(names.rev().map(|name| format!("{path} {name}")));
                 }
                 "Global" if !path.is_empty() => {}
-                "Arguments" | "Options" | "Filter" | "Global" => {
+                "Arguments" | "Options" | "Filter" | "Changes" | "Global" => {
                     for (name, description) in entries.filter(|(name, _)| *name != "-h, --help") {
                         let notes = description.find(" [").map_or("", |start| &description[start..]);
                         text += &format!("  {name}{notes}\n");
@@ -136,6 +143,7 @@ async fn fields_of_a_line(cli: &Cli) -> String {
 
 async fn failures(cli: &Cli) -> String {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    cli.client.queue("main").group("full").set_max_waiting(0).await.unwrap();
     let no_server = tempfile::tempdir().unwrap();
     let (mut codes, mut keys) = (Vec::new(), BTreeSet::new());
     for line in [
@@ -147,6 +155,7 @@ async fn failures(cli: &Cli) -> String {
         "job delete --all",
         "job retry 2",
         "doctor --schema absent",
+        "job enqueue work {} -q main -g full",
     ] {
         let ran = cli.run(&format!("--json {line}")).await;
         let error: Value = serde_json::from_str(&ran.stderr).unwrap();
