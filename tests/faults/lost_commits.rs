@@ -69,6 +69,10 @@ async fn jobs_whose_results_were_lost_are_given_back_by_their_live_worker() {
     pair.begin_to_lag(&old).await;
     old.journal.open("done");
     old.count_becomes(31, JobState::Succeeded).await;
+    // A report that has had no reply would be sent again, and so not be lost.
+    let is_answered = "select bool_and(wait_event is not distinct from 'ClientRead') from pg_stat_activity
+        where query like '%_exchange(%' and pid <> pg_backend_pid()";
+    eventually("every report is answered", async || old.value::<Option<bool>>(is_answered).await != Some(false)).await;
 
     let new = pair.fail_over(&old).await;
     for id in lost {

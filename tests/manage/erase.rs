@@ -171,6 +171,7 @@ async fn a_queue_that_is_being_created_as_the_erasure_begins_is_stopped_too() {
     let mut connection = fixture.connection().await;
     let creator = connection.transaction().await.unwrap();
     fixture.client.queue("new").change().group_concurrency(5).on(&creator).await.unwrap();
+    creator.batch_execute("set constraints all immediate").await.unwrap();
 
     let erase = tokio::spawn(fixture.client.erase_group("acme").patience(Duration::ZERO).into_future());
     is_awaited(&fixture, &creator).await;

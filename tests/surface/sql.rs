@@ -6,7 +6,8 @@ const LINES: &str = r#"
     with schema as (
         select relnamespace as oid from pg_class where oid = 'evenkeel.jobs'::regclass
     ), all_functions as (
-        select p.*, t.typrelid, p.proargtypes::regtype[] && '{anyelement,json}' as is_overload from pg_proc p join pg_type t on t.oid = p.prorettype
+        select p.*, t.typrelid, p.proargtypes::oid[] && '{anyelement,json}'::regtype[]::oid[] as is_overload
+        from pg_proc p join pg_type t on t.oid = p.prorettype
         where p.pronamespace = (table schema) and not starts_with(p.proname, '_')
     ), functions as (
         select * from all_functions where not is_overload
@@ -29,7 +30,7 @@ const LINES: &str = r#"
         union all
         select 'function ' || proname, 3, 0, 'also takes ' || (
             select string_agg(format('%s %s', a.name, a.type), ' with ' order by a.name)
-            from unnest(proargtypes::regtype[], proargnames) a(type, name) where a.type = any('{anyelement,json}'))
+            from unnest(proargtypes::regtype[], proargnames) a(type, name) where a.type = any('{anyelement,json}'::regtype[]))
         from all_functions where is_overload
         union all
         select case relkind when 'v' then 'view ' else 'relation ' end || relname, 0, attnum, line
