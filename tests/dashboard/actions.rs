@@ -11,6 +11,7 @@ const QUEUE: &str = "/queue?queue=main";
 #[tokio::test]
 async fn a_groups_settings_are_set_and_cleared() {
     let fixture = Fixture::new().await;
+    enqueue(&fixture, "birch").await;
     let site = Site::mounted(&fixture.client).await;
     let group = fixture.client.queue("main").group("acme");
 
@@ -64,6 +65,7 @@ async fn a_queues_settings_are_set_and_cleared() {
 #[tokio::test]
 async fn a_refused_value_stays_in_its_form_with_the_reason() {
     let fixture = Fixture::new().await;
+    enqueue(&fixture, "acme").await;
     let site = Site::mounted(&fixture.client).await;
 
     for (setting, value, reason) in [
@@ -117,4 +119,55 @@ async fn a_group_is_held_and_released_by_name() {
     site.submit(GROUP, "action=hold&setting=hold&name=+").await.shows(400, "The hold name is empty");
     site.submit(GROUP, "action=release&name=abuse").await.shows(200, "That hold is released");
     assert!(acme.holds().await.unwrap().iter().map(|hold| hold.name()).eq(["<b>unpaid"]));
+}
+
+#[tokio::test]
+async fn a_rate_and_its_burst_are_changed_apart() {
+    let fixture = Fixture::new().await;
+    let group = fixture.client.queue("main").group("acme");
+    group.set_rate(Rate::per_minute(20).with_burst(5)).await.unwrap();
+    let site = Site::mounted(&fixture.client).await;
+
+    for (typed, rate) in [
+        ("value=30/min&burst=", Rate::per_minute(30).with_burst(5)),
+        ("value=&burst=7", Rate::per_minute(30).with_burst(7)),
+        ("value=unlimited&burst=", Rate::UNLIMITED),
+    ] {
+        site.submit(GROUP, &format!("setting=rate&{typed}&action=set")).await.shows(200, "Saved");
+        assert_eq!(group.get().await.unwrap().rate().get(), rate);
+    }
+    site.submit(GROUP, "setting=rate&value=&burst=&action=set").await.shows(400, "nothing to save");
+}
+
+#[tokio::test]
+async fn a_mistyped_address_creates_nothing_and_an_unused_queue_is_removed() {
+    let fixture = Fixture::new().await;
+    let site = Site::mounted(&fixture.client).await;
+    for page in ["/queue?queue=mian", "/group?queue=mian&group=acme", "/resource?resource=x", "/key?resource=x&key=y"] {
+        assert_eq!(site.submit(page, "action=pause").await.status, 404, "{page}");
+    }
+    assert_eq!(fixture.value::<i64>("select count(*) from evenkeel._queue").await, 0);
+
+    let id = enqueue(&fixture, "acme").await;
+    site.submit(QUEUE, "action=pause").await.shows(200, "value=\"remove\" disabled");
+    assert_eq!(site.submit(QUEUE, "action=remove").await.status, 400);
+    fixture.client.job(id).delete().await.unwrap();
+    site.submit(QUEUE, "action=remove").await.shows(200, "The queue is removed").shows(200, "no queues yet");
+}
+
+#[tokio::test]
+async fn a_waiting_job_is_edited() {
+    let fixture = Fixture::new().await;
+    let id = enqueue(&fixture, "acme").await;
+    fixture.client.queue("slow").set_concurrency(1).await.unwrap();
+    let (site, path) = (Site::mounted(&fixture.client).await, format!("/job?id={id}"));
+    let edit = async |fields| site.submit(&path, &format!("setting=edit&{fields}&action=edit")).await;
+
+    edit("priority=high&delay=2h").await.shows(400, "is not a priority").shows(400, "value=\"2h\"");
+    edit("queue=solw").await.shows(404, "neither jobs nor settings");
+    edit("payload=%7B").await.shows(400, "JSON");
+    edit("priority=7&delay=2h&queue=slow&payload=%5B1%5D").await.shows(200, "The job is changed");
+    let job = fixture.job(id).await;
+    assert_eq!((job.priority(), job.state(), job.queue()), (7, JobState::Scheduled, "slow"));
+    assert_eq!(job.payload::<Vec<u8>>().unwrap(), [1]);
 }

@@ -11,6 +11,8 @@ use tokio::{
     process::{Child, Command},
 };
 
+use crate::dashboard::common::Site;
+
 /// A headless Chromium, which ends when this is dropped.
 pub(crate) struct Browser {
     client: Client,
@@ -52,6 +54,22 @@ impl Browser {
         builder.capabilities(capabilities.into_iter().collect());
         let client = builder.connect(&format!("http://127.0.0.1:{port}")).await.unwrap();
         Self { client, _driver: driver, _files: files }
+    }
+
+    pub(crate) async fn open(site: &Site, path: &str) -> Self {
+        let browser = Self::start().await;
+        browser.goto(&format!("{}{path}", site.url())).await.unwrap();
+        browser
+    }
+
+    /// Waits until this JavaScript is true.
+    pub(crate) async fn holds(&self, condition: &str) {
+        let script = format!("return {condition}");
+        eventually(condition, async || self.execute(&script, vec![]).await.is_ok_and(|holds| holds == true)).await;
+    }
+
+    pub(crate) async fn type_in(&self, selector: &str, keys: &str) {
+        self.element(selector).await.send_keys(keys).await.unwrap();
     }
 
     pub(crate) async fn element(&self, selector: &str) -> Element {

@@ -38,8 +38,13 @@ impl Site {
 
     /// In an application's own router, under `/admin/jobs`.
     pub(crate) async fn mounted(client: &Client) -> Self {
+        Self::within(client, |app| app).await
+    }
+
+    /// The same, with what else the application has.
+    pub(crate) async fn within(client: &Client, rest: impl FnOnce(axum::Router) -> axum::Router) -> Self {
         let mount = "/admin/jobs";
-        let app = axum::Router::new().nest(mount, Dashboard::new(client.clone()).router());
+        let app = rest(axum::Router::new().nest(mount, Dashboard::new(client.clone()).router()));
         let listener = TcpListener::bind(LOOPBACK).await.unwrap();
         let addr = listener.local_addr().unwrap();
         tokio::spawn(axum::serve(listener, app).into_future());

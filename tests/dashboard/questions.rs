@@ -102,7 +102,7 @@ async fn nothing_changes_without_a_question_that_makes_sense() {
     enqueue(&fixture, "acme").await;
     let site = Site::mounted(&fixture.client).await;
 
-    site.get("/jobs?group=acme&ask=cancel").await.shows(400, "lacks `state`");
+    site.get("/jobs?group=acme&ask=cancel").await.shows(400, "lacks “state”");
     site.get("/jobs?state=redy&ask=cancel").await.shows(400, "is not a job");
     site.get("/jobs?state=ready&ask=dance").await.shows(400, "no such action");
     site.get("/jobs?state=ready&group=nobody&ask=cancel").await.shows(200, "No jobs match").lacks("Yes, ");

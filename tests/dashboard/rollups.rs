@@ -51,3 +51,24 @@ async fn steps_that_rollups_cannot_give_are_refused() {
         assert_eq!(queue.rollups(step, steps).await.unwrap_err().kind(), ErrorKind::Invalid);
     }
 }
+
+#[tokio::test]
+async fn a_stall_shows_as_arrivals_backlog_and_wait_while_it_lasts_and_afterwards() {
+    let fixture = Fixture::new().await;
+    fixture.client.enqueue_many(vec![Work::of("acme", Act::Nothing); 3]).await.unwrap();
+    fixture.execute("update evenkeel._ready set run_at = run_at - interval '30 minutes'").await;
+    let check = async |backlog_now| {
+        let hour = fixture.client.queue("main").rollups(MINUTE, 60).await.unwrap();
+        let arrived = |minutes: &[Rollup]| minutes.iter().map(|minute| minute.arrived().get()).sum::<u64>();
+        assert_eq!((arrived(&hour[26..32]), arrived(&hour)), (3, 3));
+        assert_eq!([20, 45, 59].map(|minute| hour[minute].backlog().get()), [0, 3, backlog_now]);
+        assert!(hour[20].longest_wait().is_zero() && (14 * MINUTE..20 * MINUTE).contains(&hour[45].longest_wait()));
+    };
+    check(3).await;
+    Site::of(&fixture.client).await.get("/queues").await.shows(200, "3 now").shows(200, "30m").shows(200, "so far");
+
+    let worker = fixture.node().builder().start().await.unwrap();
+    fixture.count_becomes(3, JobState::Succeeded).await;
+    worker.shutdown().await.unwrap();
+    check(0).await;
+}

@@ -54,7 +54,7 @@ async fn whoever_is_on_call_finds_the_tenant_sees_why_it_waits_and_raises_its_li
 
     browser.click(&format!("#jobs a[href='job?id={stuck}']")).await;
     browser.click("button[value=cancel]").await;
-    browser.shows("main", "being stopped").await;
+    browser.shows("#badges", "cancelled").await;
     fixture.job_becomes(stuck, JobState::Cancelled).await;
     worker.shutdown().await.unwrap();
 }

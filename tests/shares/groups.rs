@@ -89,15 +89,16 @@ async fn a_job_that_overruns_costs_its_group_while_it_runs() {
     for _ in 0..2 {
         started(&fixture, fixture.client.enqueue(&Work::of("overrunning", held())).priority(1).await.unwrap()).await;
     }
-    until_ended(&fixture, 100, |_| true).await;
-    let span = until_ended(&fixture, 80, |_| true).await;
-    // Its held jobs have half of the slots. If they cost nothing, it would get half of the other starts too.
-    let mut starts = fixture.journal.all(Event::Started);
-    starts.retain(|start| span.contains(&start.at));
-    assert_within(
-        starts.iter().filter(|start| of("overrunning")(start)).count() as f64 / starts.len() as f64,
-        0.0..=0.3,
-    );
+    // Its held jobs have half of the slots. If they cost nothing, it would go on getting half of the other starts too.
+    // It rightly does so for a while if a stall of the machine has left the other group in debt.
+    let mut shares = Vec::new();
+    while shares.last().is_none_or(|&share| share > 0.3) {
+        assert!(shares.len() < 15, "its shares of the starts are {shares:.2?}");
+        let span = until_ended(&fixture, 80, |_| true).await;
+        let mut starts = fixture.journal.all(Event::Started);
+        starts.retain(|start| span.contains(&start.at));
+        shares.push(starts.iter().filter(|start| of("overrunning")(start)).count() as f64 / starts.len() as f64);
+    }
 }
 
 /// Notes the group of each job that it runs.

@@ -22,15 +22,17 @@ impl Command {
     pub(crate) async fn run(self, app: &App) -> Result {
         let Self::List = self;
         let workers = paging::all(app.client.workers()).await?;
-        let table = Table::new(["WORKER", "LEASE", ">RUNNING", ">SLOTS", "STARTED", "QUEUES"], workers.iter().map(row));
+        let table =
+            Table::new(["WORKER", "ID", "LEASE", ">RUNNING", ">SLOTS", "STARTED", "QUEUES"], workers.iter().map(row));
         app.output.show(&json!({ "workers": workers.iter().map(to_json).collect::<Value>() }), table)
     }
 }
 
-fn row(worker: &WorkerInfo) -> [String; 6] {
+fn row(worker: &WorkerInfo) -> [String; 7] {
     [
         worker.name().to_owned(),
-        if worker.is_live() { "live" } else { "lapsed" }.to_owned(),
+        worker.id().to_string(),
+        text::remarks([(worker.is_live(), "live"), (!worker.is_live(), "lapsed"), (worker.is_draining(), "draining")]),
         worker.running().to_string(),
         worker.slots().to_string(),
         text::relative(worker.started_at()),
@@ -44,6 +46,7 @@ fn to_json(worker: &WorkerInfo) -> Value {
         "id": worker.id(),
         "name": worker.name(),
         "live": worker.is_live(),
+        "draining": worker.is_draining(),
         "running": worker.running(),
         "slots": worker.slots(),
         "started_at": json::time(worker.started_at()),

@@ -5,6 +5,8 @@ mod client;
 mod connect;
 mod database;
 mod dead_job;
+#[doc(hidden)]
+pub mod display;
 mod doctor;
 #[doc(hidden)]
 pub mod engine;

@@ -5,6 +5,7 @@ const PATIENCE_MS = 15000;
 
 const toggle = /** @type {HTMLInputElement} */ (document.getElementById('refreshing'));
 const stale = /** @type {HTMLElement} */ (document.getElementById('stale'));
+const isError = document.querySelector('[data-recovers]') !== null;
 let updatedAt = new Date();
 let isPressing = false;
 
@@ -27,6 +28,9 @@ function update(part, fresh) {
   const selection = getSelection();
   const isSelected = selection?.type === 'Range' && selection.containsNode(part, true);
   if (isSelected || part.innerHTML === fresh.innerHTML) return;
+
+  // The notice of a change speaks of the state that followed it.
+  if (part.dataset.live === 'state') document.getElementById('notice')?.remove();
 
   const focused = document.activeElement;
   if (!focused || focused === part || !part.contains(focused)) {
@@ -53,6 +57,10 @@ async function refresh() {
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
   const page = new DOMParser().parseFromString(await response.text(), 'text/html');
+  if (isError) {
+    if (response.ok) location.reload();
+    return;
+  }
   if (!response.ok || !page.getElementById('stale')) {
     throw new Error(page.querySelector('[role=alert]')?.textContent ?? `The server answered ${response.status}.`);
   }
@@ -92,14 +100,12 @@ addEventListener('pageshow', (event) => {
   if (event.persisted) /** @type {HTMLFormElement | null} */ (document.querySelector('form[role=search]'))?.reset();
 });
 
-// Reloading should not announce a change again.
+// Reloading or coming back should neither announce a change again, nor send a form that was refused.
 const address = new URL(location.href);
-if (address.searchParams.has('done')) {
-  address.searchParams.delete('done');
-  history.replaceState(null, '', address.search || address.pathname);
-}
+address.searchParams.delete('done');
+history.replaceState(null, '', (address.search || address.pathname) + address.hash);
 
-if (document.querySelector('[data-live]:not(#changes)')) {
+if (isError || document.querySelector('[data-live]:not(#changes)')) {
   toggle.parentElement?.removeAttribute('hidden');
   setTimeout(keepRefreshing, REFRESH_MS);
 }

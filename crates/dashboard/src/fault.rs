@@ -6,11 +6,13 @@ use evenkeel_core::{Error, ErrorKind};
 pub(crate) struct Fault {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
+    /// The row of a form that is at fault, if that is known.
+    pub(crate) setting: Option<String>,
 }
 
 impl Fault {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, message: message.into(), setting: None }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -19,6 +21,14 @@ impl Fault {
 
     pub(crate) fn unknown_action(action: &str) -> Self {
         Self::invalid(format!("this page has no such action as {action:?}"))
+    }
+
+    pub(crate) fn no_queue(name: &str) -> Self {
+        Self::not_found(format!("the queue {name:?} has neither jobs nor settings"))
+    }
+
+    pub(crate) fn no_resource(name: &str) -> Self {
+        Self::not_found(format!("the resource {name:?} has no settings, and no job waits for it"))
     }
 
     pub(crate) fn not_found(message: impl Into<String>) -> Self {

@@ -15,7 +15,11 @@ pub(crate) struct Params(BTreeMap<String, String>);
 
 impl Params {
     pub(crate) fn parse(encoded: &[u8]) -> Self {
-        Self(form_urlencoded::parse(encoded).into_owned().filter(|(_, value)| !value.is_empty()).collect())
+        Self::of(form_urlencoded::parse(encoded).into_owned())
+    }
+
+    fn of(fields: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self(fields.into_iter().filter(|(_, value)| !value.is_empty()).collect())
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
@@ -47,6 +51,30 @@ impl Params {
         let mut fields: Vec<_> = kept.map(|(name, value)| (name.as_str(), value.as_str())).collect();
         fields.extend(changes);
         link(page, &fields)
+    }
+}
+
+/// What a form has sent. Each of its rows begins with a field `setting`, and the button that was pressed is in its own row.
+#[derive(Debug, Clone)]
+pub(crate) struct Form {
+    pub(crate) fields: Params,
+    pub(crate) rows: Vec<Params>,
+}
+
+impl Form {
+    pub(crate) fn parse(encoded: &[u8]) -> Self {
+        let mut rows: Vec<Vec<(String, String)>> = Vec::new();
+        for field in form_urlencoded::parse(encoded).into_owned() {
+            match rows.last_mut() {
+                Some(row) if field.0 != "setting" || row.iter().all(|(name, _)| name != "setting") => row.push(field),
+                _ => rows.push(vec![field]),
+            }
+        }
+        Self { fields: Params::parse(encoded), rows: rows.into_iter().map(Params::of).collect() }
+    }
+
+    pub(crate) fn row(&self, setting: &str) -> Option<&Params> {
+        self.rows.iter().find(|row| row.get("setting") == Some(setting))
     }
 }
 

@@ -14,13 +14,12 @@ use axum::{
 };
 
 use crate::{
-    change::{self, Refusal},
+    change::{self, Done, Refusal},
     fault::Fault,
     guard::guard,
     pages::{Content, Page, Visit},
-    params::Params,
+    params::{Form, Params, link},
     site::Site,
-    text,
 };
 
 const STYLE: &str = concat!(
@@ -65,7 +64,9 @@ async fn show(site: Arc<Site>, page: Page, uri: Uri, headers: HeaderMap) -> Resp
     }
     let visit = Visit { site: &site, params: &params, refusal: None };
     let content = site.pages.get(&address, site.read(page.read(&visit))).await;
-    respond(&site, page, content.unwrap_or_else(Content::from), notice)
+    let content = content
+        .unwrap_or_else(|fault| Content { may_recover: fault.status != StatusCode::BAD_REQUEST, ..fault.into() });
+    respond(&site, page, content, notice)
 }
 
 async fn submit(site: Arc<Site>, page: Page, uri: Uri, form: Bytes) -> Response {
@@ -73,13 +74,14 @@ async fn submit(site: Arc<Site>, page: Page, uri: Uri, form: Bytes) -> Response 
         let fault = Fault::new(StatusCode::FORBIDDEN, "this dashboard is read-only");
         return respond(&site, page, fault.into(), None);
     }
-    let ((params, _), form) = (read_query(&uri), Params::parse(&form));
+    let ((params, _), form) = (read_query(&uri), Form::parse(&form));
     let changed = change::make(&site, page, &params, &form).await;
     site.forget_readings();
     match changed {
+        Ok(Done::Gone(code)) => Redirect::to(&link(page.section().path(), &[("done", code)])).into_response(),
         Ok(done) => Redirect::to(&params.link(page.path(), &[("done", &done.code())])).into_response(),
         Err(fault) => {
-            let refusal = Refusal { form, message: text::sentence(&fault.message) };
+            let refusal = Refusal::new(form, &fault);
             let visit = Visit { site: &site, params: &params, refusal: Some(&refusal) };
             let content = match site.read(page.read(&visit)).await {
                 Ok(content) if page.has_forms() => Content { status: fault.status, ..content },
@@ -107,7 +109,7 @@ struct Layout<'a> {
     schema: &'a str,
     is_read_only: bool,
     /// The path and title of each, and whether the page belongs to it.
-    sections: [(&'static str, &'static str, bool); 6],
+    sections: [(&'static str, &'static str, bool); Page::SECTIONS.len()],
 }
 
 fn respond(site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {

@@ -2,11 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
-use evenkeel_core::LimitSource;
+use evenkeel_core::{
+    LimitSource,
+    display::{harmless_json, is_harmful},
+};
 use evenkeel_duration::rounded;
 
 const LAST_SECOND_OF_9999: Duration = Duration::from_secs(253_402_300_799);
-const MOST_JSON_CHARS: usize = 50_000;
 const DEEPEST_INDENT: usize = 16;
 
 /// `12,345`
@@ -58,8 +60,46 @@ pub(crate) fn absolute(time: SystemTime) -> String {
 
 /// An error's message, with a capital and a full stop.
 pub(crate) fn sentence(message: &str) -> String {
+    let message = with_quotation_marks(&visible(message));
     let mut chars = message.trim_end_matches('.').chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).chain(['.']).collect()
+}
+
+/// Messages mark names with backticks. What stands in double quotes is a user's text, and stays.
+fn with_quotation_marks(message: &str) -> String {
+    let (mut is_in_name, mut is_in_quote, mut is_escaped) = (false, false, false);
+    let mark = |c| {
+        is_in_quote ^= c == '"' && !is_escaped && !is_in_name;
+        is_escaped = c == '\\' && !is_escaped;
+        if c != '`' || is_in_quote {
+            return c;
+        }
+        is_in_name = !is_in_name;
+        if is_in_name { '“' } else { '”' }
+    };
+    message.chars().map(mark).collect()
+}
+
+/// Spells out the characters that are invisible or would reorder what stands beside them. Lines and tabs stay.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_harmful(c) && !matches!(c, '\n' | '\t') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// Some of `text`, with the first place in it that has `part` in any letter case. `None` if there is none.
+pub(crate) fn excerpt(text: &str, part: &str, most_chars: usize) -> Option<String> {
+    let fold = |text: &str| -> String { text.chars().map(|c| c.to_lowercase().next().unwrap_or(c)).collect() };
+    let folded = fold(text);
+    let start = folded[..folded.find(&fold(part))?].chars().count().saturating_sub(most_chars / 3);
+    let rest: String = (start > 0).then_some('…').into_iter().chain(text.chars().skip(start)).collect();
+    Some(shorten(&rest, most_chars))
 }
 
 pub(crate) fn shorten(text: &str, most_chars: usize) -> String {
@@ -67,10 +107,11 @@ pub(crate) fn shorten(text: &str, most_chars: usize) -> String {
 }
 
 /// Lays JSON out without parsing it, which would round long numbers and reorder fields.
-pub(crate) fn indent_json(json: &str) -> String {
+pub(crate) fn indent_json(json: &str, most_chars: usize) -> String {
+    let json = harmless_json(&shorten(json, most_chars));
     let line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(DEEPEST_INDENT)));
     let (mut text, mut depth, mut is_in_string) = (String::new(), 0_usize, false);
-    let mut chars = json.chars().take(MOST_JSON_CHARS).peekable();
+    let mut chars = json.chars().peekable();
     while let Some(next) = chars.next() {
         match next {
             '\\' => text.extend([next].into_iter().chain(chars.next())),
@@ -93,9 +134,6 @@ pub(crate) fn indent_json(json: &str) -> String {
             _ if next.is_whitespace() => {}
             _ => text.push(next),
         }
-    }
-    if json.chars().nth(MOST_JSON_CHARS).is_some() {
-        text += &format!("\n… cut short here, of {} bytes", number(json.len() as u64));
     }
     text
 }

@@ -1,6 +1,6 @@
 //! A worker's life from its first lease to its end. If any loop dies, the whole worker stops.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use evenkeel_core::Error;
 use futures::future::OptionFuture;
@@ -19,7 +19,6 @@ use crate::{
     installation::Installation,
     listen,
     own_runtime::OwnRuntime,
-    process::Process,
     startup::{Joined, Startup},
     telemetry::Server,
     upkeep::Upkeep,
@@ -63,7 +62,7 @@ pub(crate) async fn run(
         ended = &mut dispatcher => dispatched = Some(ended),
         Some(ended) = loops.join_next() => failure = Some(ended.unwrap_or_else(died)),
         Some(error) = OptionFuture::from(server.map(Server::ended)) => failure = Some(error),
-        () = deadline(process) => {}
+        () = deadline(&installation) => {}
     }
 
     process.draining.cancel();
@@ -97,14 +96,24 @@ pub(crate) async fn run(
     result
 }
 
-async fn deadline(process: &Process) {
+async fn deadline(installation: &Installation) {
+    let process = &installation.process;
     process.draining.cancelled().await;
     let patience = process.settings.shutdown_deadline;
     tracing::info!(worker = process.settings.name, deadline = ?patience, "shutting down once running jobs have finished");
     tokio::select! {
         () = sleep(patience) => {}
         () = process.out_of_patience.cancelled() => {}
+        never = announce_drain(installation) => match never {},
     }
+}
+
+/// This is only for operators to see, so nothing waits for it, and a worker that is gone at once never sends it.
+async fn announce_drain(installation: &Installation) -> Infallible {
+    sleep(Duration::from_millis(200)).await;
+    let worker = installation.lease.held().await.worker;
+    let _ = installation.session().announce_drain(worker).await;
+    std::future::pending().await
 }
 
 /// If this fails, the lease runs out by itself.

@@ -102,6 +102,7 @@ fn row(queue: &str, group: &GroupInfo) -> [String; 10] {
             (group.snoozed_until().is_some(), "snoozed"),
             (limit.get().is_some_and(|limit| group.running() >= u64::from(limit)), "at limit"),
             (group.throttled_until().is_some(), "throttled"),
+            (group.is_failing(), "failing"),
         ]),
     ]
 }

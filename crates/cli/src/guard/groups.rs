@@ -12,9 +12,6 @@ use crate::{
     failure::{Failure, Result},
 };
 
-/// How many spellings of a key's beginning are followed at once.
-const MOST_SPELLINGS: usize = 4;
-
 /// Looks for the group in one queue or in all, and tells the user if it is not there. Returns `false` in that case.
 pub(crate) async fn known_group(app: &App, queue: Option<&str>, key: &str, if_new: IfNew) -> Result<bool> {
     let names = match queue {
@@ -69,7 +66,7 @@ pub(super) async fn other_spelling(client: &Client, queues: &[QueueHandle], key:
     }
     for queue in queues {
         let mut alike = keys_that_begin_alike(queue, trimmed).await?.into_iter();
-        if let Some(other) = alike.find(|other| other.chars().count() == trimmed.chars().count()) {
+        if let Some(other) = alike.find(|other| other.trim().chars().count() == trimmed.chars().count()) {
             return Ok(Some(other));
         }
     }
@@ -89,32 +86,13 @@ pub(super) fn usual_spellings(key: &str) -> Vec<String> {
     spellings.into_iter().filter(|other| other != key && !other.is_empty()).dedup().collect()
 }
 
-/// For each spelling of the prefix in upper and lower case, the first key that begins with it.
-///
-/// This follows the prefix letter by letter, which costs the same however many groups there are.
+/// For each spelling of the prefix, the first key that begins with it.
 pub(crate) async fn keys_that_begin_alike(queue: &QueueHandle, prefix: &str) -> Result<Vec<String>> {
-    let mut beginnings = vec![String::new()];
-    for letter in prefix.chars() {
-        let cases = [letter.to_lowercase().next().unwrap_or(letter), letter.to_uppercase().next().unwrap_or(letter)];
-        let mut longer = Vec::new();
-        for (beginning, case) in beginnings.iter().cartesian_product(cases.into_iter().dedup().collect_vec()) {
-            let beginning = format!("{beginning}{case}");
-            if cases[0] == cases[1] || first_key(queue, &beginning).await?.is_some() {
-                longer.push(beginning);
-            }
-        }
-        longer.truncate(MOST_SPELLINGS);
-        beginnings = longer;
-    }
     let mut keys = Vec::new();
-    for spelling in beginnings {
-        keys.extend(first_key(queue, &spelling).await?);
+    for spelling in queue.spellings(prefix).await? {
+        keys.extend(queue.groups().prefix(spelling).limit(1).await?.items().iter().map(|group| group.key().to_owned()));
     }
     Ok(keys)
-}
-
-async fn first_key(queue: &QueueHandle, prefix: &str) -> Result<Option<String>> {
-    Ok(queue.groups().prefix(prefix).limit(1).await?.items().first().map(|group| group.key().to_owned()))
 }
 
 /// A similar key among those that begin alike.

@@ -32,6 +32,9 @@ pub(super) struct Filter {
     /// The children of this job
     #[arg(long, value_parser = parse::job_id, value_name = "ID")]
     parent: Option<JobId>,
+    /// Running on the worker with this id, as `worker list` shows it
+    #[arg(long, value_name = "ID")]
+    worker: Option<i64>,
     /// Scheduled, suspended, ready, running, succeeded, dead or cancelled, or several with commas
     #[arg(long, short, value_delimiter = ',')]
     state: Vec<JobState>,
@@ -70,6 +73,7 @@ impl Filter {
         jobs = self.group.iter().fold(jobs, JobFilter::group);
         jobs = self.sequence.iter().fold(jobs, JobFilter::sequence);
         jobs = self.parent.into_iter().fold(jobs, JobFilter::parent);
+        jobs = self.worker.into_iter().fold(jobs, JobFilter::worker);
         jobs = self.state.iter().copied().fold(jobs, JobFilter::state);
         jobs = self.created_since.into_iter().fold(jobs, JobFilter::created_since);
         jobs = self.created_before.into_iter().fold(jobs, JobFilter::created_before);

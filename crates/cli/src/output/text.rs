@@ -5,7 +5,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use evenkeel_core::{Figure, LimitSource, Setting};
+pub(crate) use evenkeel_core::display::harmless_json;
+use evenkeel_core::{Figure, LimitSource, Setting, display::is_harmful};
 use evenkeel_duration::rounded;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -28,27 +29,6 @@ pub(crate) fn harmless(text: &str, longest: usize) -> String {
         }
     }
     shown
-}
-
-/// The same JSON on one line, with what is harmful escaped.
-pub(crate) fn harmless_json(json: &str) -> String {
-    let mut shown = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            // JSON allows these only between its tokens, and all other harmful characters only in strings.
-            '\n' | '\r' | '\t' => shown.push(' '),
-            c if is_harmful(c) => shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
-            c => shown.push(c),
-        }
-    }
-    shown
-}
-
-/// Control characters, and those that are invisible, break a line or set the direction of text.
-fn is_harmful(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
 }
 
 pub(crate) fn line(sentence: &str) -> String {

@@ -24,10 +24,7 @@ begin
     select (array_agg(j.id order by j.run_at, j.id))[1] as first, count(*) filter (where j.is_failing) as failing,
         (array_agg(j.id order by j.run_at, j.id) filter (where j.is_failing))[1] as first_failing, min(j.run_at) filter (where j.is_failing) as retry_at,
         count(*) <= 1000 as is_exact
-    into later from (
-        select s.id, j.run_at, not s.is_suspended and evenkeel._delay_cause(j.options, j.attempt, j.rescues) = 'backoff' as is_failing
-        from evenkeel._scheduled_in(q.name, group_key, 1001) s, evenkeel._job_row(s.id) j
-    ) j;
+    into later from evenkeel._scheduled_in(q.name, group_key, 1001) j;
     job_id := coalesce(job_id, later.first_failing, later.first);
 
     return query

@@ -28,6 +28,7 @@ declare
         and (($5).states is null or state = any(($5).states))
         and (($5).sequence_keys is null or options ->> 'sequence_key' = any(($5).sequence_keys))
         and (($5).parent_id is null or options -> 'parent' = to_jsonb(($5).parent_id))
+        and (($5).worker_id is null or worker_id = ($5).worker_id)
         and (($5).created_since is null or created_at >= ($5).created_since)
         and (($5).created_before is null or created_at < ($5).created_before)
         and (($5).finished_since is null or finished_at >= ($5).finished_since)
@@ -55,7 +56,7 @@ begin
             when 'succeeded' = any(states) then 'finished'
             else 'unsuccessful'
         end
-        from unnest(states) state where filter.ids is null
+        from unnest(states) state where filter.ids is null and (filter.worker_id is null or state = 'running')
     loop
         continue when source in ('scheduled', 'ready', 'running')
             and coalesce(filter.finished_since, filter.finished_before) is not null;

@@ -584,3 +584,15 @@ create table evenkeel._kind_move (
 -- The row stays, since a worker that is cut off may come back with its id.
 alter table evenkeel._queue add is_removed boolean not null default false;
 drop function if exists evenkeel._change, evenkeel._change_one, evenkeel._change_batch;
+
+
+-- Views for operators =================================================================================================
+
+alter type evenkeel._group_info add attribute is_failing boolean;
+alter type evenkeel._filter add attribute worker_id bigint;
+alter table evenkeel._worker add is_draining boolean not null default false;
+drop function if exists evenkeel._groups_at_limit;
+
+-- Of the attempts that have started: those that fell due in this minute and started later, less those that fell due earlier and
+-- started in it.
+alter table evenkeel._rollup add backlog_change bigint not null default 0;

@@ -27,7 +27,7 @@ begin
         ], null),
         g.paused, g.snoozed_until, g.throttled_until, limits.*, least(scheduled.suspended, cap),
         to_jsonb(array(select jsonb_build_object('name', h.name, 'since', h.since) from evenkeel._hold h where h.group_key = g.group_key order by h.name)),
-        quota.*
+        quota.*, scheduled.is_failing
     from (
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
         from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
@@ -38,7 +38,10 @@ begin
         offset 0
     ) own,
     evenkeel._limits_of(q.id, false, g.tier, g.group_key) limits, evenkeel._quota_of(q.id, g.tier, g.group_key) quota,
-    lateral (select count(*) as jobs, count(*) filter (where j.is_suspended) as suspended from evenkeel._scheduled_in(queue, g.group_key, cap + 1) j) scheduled,
+    lateral (
+        select count(*) as jobs, count(*) filter (where j.is_suspended) as suspended, bool_or(j.is_failing) is true as is_failing
+        from evenkeel._scheduled_in(queue, g.group_key, cap + 1) j
+    ) scheduled,
     lateral (
         select count(*) as jobs, min(j.run_at) as oldest
         from (

@@ -41,3 +41,20 @@ language sql stable as $$
         select distinct s.group_key from evenkeel._snooze s
         where s.queue_id = $1 and s.group_key >= first collate "C" and s.until > clock_timestamp() order by 1 limit most)
 $$;
+
+-- The ways in which keys of a queue's groups begin with these letters, each in either case, and perhaps after a space.
+-- It follows them letter by letter, which costs the same however many groups there are.
+create or replace function evenkeel._spellings(queue text, lower_case text[], upper_case text[]) returns text[]
+language plpgsql stable as $$
+declare
+    most constant int := 4;
+    beginnings text[] := array['', ' ', '  ', E'\t'];
+begin
+    for place in 1 .. cardinality(lower_case) loop
+        beginnings := array(
+            select longer.text from unnest(beginnings) b(text), lateral (select b.text || lower_case[place] union select b.text || upper_case[place]) longer(text)
+            where evenkeel._group_keys(queue, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
+        exit when beginnings = '{}';
+    end loop;
+    return beginnings;
+end $$;

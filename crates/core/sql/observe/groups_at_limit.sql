@@ -1,6 +1,6 @@
--- How many groups have running jobs that fill their limit, or have ready jobs and a limit of 0.
+-- The groups that have running jobs that fill their limit, or have ready jobs and a limit of 0.
 create or replace function evenkeel._groups_at_limit(
-    q evenkeel._queue, streams bytea[], now timestamptz, out groups bigint, out is_exact boolean
+    q evenkeel._queue, streams bytea[], now timestamptz, out keys text[], out is_exact boolean
 )
 language plpgsql stable as $$
 #variable_conflict use_variable
@@ -31,8 +31,9 @@ begin
                     select from evenkeel._ready j
                     where j.lane between evenkeel._lane(s.stream, g.key) and evenkeel._past_lane(s.stream, g.key) order by j.lane limit 1
                 ) j limit 1));
-    groups := 0;
+    keys := '{}';
     if group_keys <> '{}' then
-        select count(*) into groups from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency;
+        keys := array(
+            select s.group_key from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency order by s.group_key collate "C");
     end if;
 end $$;

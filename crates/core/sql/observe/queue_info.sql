@@ -44,7 +44,7 @@ begin
         at_limit := evenkeel._groups_at_limit(q, in_use.every, now);
     else
         select 0::bigint as jobs, true as is_exact into wanted;
-        select 0::bigint as groups, true as is_exact into at_limit;
+        select '{}'::text[] as keys, true as is_exact into at_limit;
     end if;
     select f.jobs[1], f.jobs[2], f.jobs[3] into succeeded, dead, cancelled
     from (
@@ -57,7 +57,7 @@ begin
 
     return query
     select least(scheduled, cap), least(ready, cap), running, least(succeeded, cap), least(dead, cap), least(cancelled, cap),
-        oldest_wait_seconds, wanted.jobs, at_limit.groups,
+        oldest_wait_seconds, wanted.jobs, cardinality(at_limit.keys)::bigint,
         array_remove(array[
             case when scheduled > cap then 'scheduled' end, case when ready > cap then 'ready' end,
             case when succeeded > cap then 'succeeded' end, case when dead > cap then 'dead' end,

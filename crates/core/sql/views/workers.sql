@@ -7,6 +7,7 @@ select w.id, w.name, w.started_at, w.expires_at as lease_expires_at, evenkeel._h
             select k.queue_id, array_agg(k.kind order by k.kind collate "C") as kinds
             from unnest(w.stream_queue_ids, w.kinds) k(queue_id, kind) group by k.queue_id
         ) served
-    ) as kinds
+    ) as kinds,
+    w.is_draining
 from evenkeel._worker w
 left join (select r.worker_id, count(*) as jobs from evenkeel._running r where r.era is not null group by r.worker_id) r on r.worker_id = w.id;

@@ -56,6 +56,12 @@ impl Session {
         self.call("call evenkeel._renew($1, null)", &[(&worker, Type::INT8)]).await?.get("alive")
     }
 
+    /// Shows operators that the worker is shutting down.
+    pub async fn announce_drain(&mut self, worker: WorkerId) -> Result<(), Error> {
+        let sql = "with told as (update evenkeel._worker set is_draining = true where id = $1::bigint) select 'null'";
+        self.ask(sql, &[worker.to_string().as_str().into()]).await
+    }
+
     /// Hands back what these calls claimed, and bars them from claiming later. `false` means ask again.
     pub async fn abandon(&mut self, worker: WorkerId, calls: &[i64]) -> Result<bool, Error> {
         let sql = "call evenkeel._abandon($1, $2, null)";

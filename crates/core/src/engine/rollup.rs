@@ -1,5 +1,7 @@
 //! Adding a worker's counts to the rollups.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::Session;
@@ -15,6 +17,8 @@ pub struct Counts {
     pub failed: u64,
     pub waited_micros: u64,
     pub longest_wait_micros: u64,
+    /// By the seconds that they waited.
+    pub late_starts: BTreeMap<u64, u64>,
 }
 
 impl Session {

@@ -172,6 +172,11 @@ impl ChangeLimits {
         self.call("select evenkeel._change_limits_at_commit($1, $2::jsonb)::text", transaction).await
     }
 
+    /// The fault in the changes so far, if there is one. Nothing is sent.
+    pub fn check(&self) -> Result<(), Error> {
+        self.edits().map(drop)
+    }
+
     async fn call(&self, sql: &str, mut transaction: impl Transaction) -> Result<(), Error> {
         let (row, edits) = (self.owner.row_name()?, self.edits()?.to_string());
         execute(&mut transaction, &self.client.sql(sql), &[row.as_str().into(), edits.as_str().into()]).await

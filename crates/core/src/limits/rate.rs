@@ -90,6 +90,11 @@ impl Rate {
         self.capacity() as u32
     }
 
+    /// The burst, unless it is the default one, which follows from the rate.
+    pub const fn given_burst(&self) -> Option<u32> {
+        self.burst
+    }
+
     fn capacity(&self) -> f64 {
         self.burst.map_or(self.default_capacity(), f64::from)
     }

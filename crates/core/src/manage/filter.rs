@@ -63,6 +63,7 @@ pub(super) struct Conditions {
     payload_contains: Option<Box<RawValue>>,
     error_contains: Option<String>,
     parent_id: Option<JobId>,
+    worker_id: Option<i64>,
 }
 
 impl JobFilter {
@@ -116,6 +117,11 @@ impl JobFilter {
             validate::key("sequence", &key)?;
             add(&mut conditions.sequence_keys, key)
         })
+    }
+
+    /// The jobs that run on the worker with this [id](crate::WorkerInfo::id).
+    pub fn worker(self, id: i64) -> Self {
+        self.with(|conditions| refuse_if(conditions.worker_id.replace(id).is_some(), || "it has two workers".into()))
     }
 
     /// The children of this job.
@@ -227,6 +233,7 @@ impl Conditions {
                 _ => format!("with one of {} ids", ids.len()),
             }),
             self.parent_id.map(|id| format!("children of job {id}")),
+            self.worker_id.map(|id| format!("on the worker {id}")),
             timed("enqueued since", &self.created_since),
             timed("enqueued before", &self.created_before),
             timed("finished since", &self.finished_since),

@@ -6,7 +6,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{Figure, List, Setting, figure::LowerBounds, setting, time};
-use crate::{Error, GroupHandle, Hold, Limit, QueueHandle, Rate};
+use crate::{Error, GroupHandle, Hold, Limit, QueueHandle, Rate, validate};
 
 const MOST_AT_THE_TOP: usize = 100;
 
@@ -27,6 +27,29 @@ impl QueueHandle {
         let mut groups: Vec<GroupInfo> = self.observe(sql, &[&groups.to_string()]).await?;
         groups.sort_by_key(|group| Reverse(group.oldest_wait().get()));
         Ok(groups)
+    }
+
+    /// The first of the groups that [`QueueInfo::groups_at_limit`](crate::QueueInfo::groups_at_limit) counts, by key: from 1 to
+    /// 100 of them.
+    pub async fn groups_at_limit(&self, groups: usize) -> Result<Vec<GroupInfo>, Error> {
+        validate_top("full", groups)?;
+        let sql = "select coalesce(json_agg(g), '[]')::text
+            from evenkeel._groups_at_limit(evenkeel._queue_row($1), (evenkeel._streams_in_use($1)).every, clock_timestamp()) full_up,
+                evenkeel._group_infos($1, nullif(full_up.keys[:$2::int], '{}')) g";
+        self.observe(sql, &[&groups.to_string()]).await
+    }
+
+    /// Up to four prefixes that keys of its [`groups`](Self::groups) have, and that differ from this one at most in letter
+    /// case and in spaces at the ends. This is for a search by what a person has typed.
+    pub async fn spellings(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        let letters = prefix.trim();
+        if letters.is_empty() || validate::group_key(letters).is_err() {
+            return Ok(Vec::new());
+        }
+        let lower: String = letters.chars().map(|letter| letter.to_lowercase().next().unwrap_or(letter)).collect();
+        let upper: String = letters.chars().map(|letter| letter.to_uppercase().next().unwrap_or(letter)).collect();
+        let sql = "select to_json(evenkeel._spellings($1, string_to_array($2, null), string_to_array($3, null)))::text";
+        self.observe(sql, &[&lower, &upper]).await
     }
 }
 
@@ -66,6 +89,7 @@ pub struct GroupInfo {
     demand: u64,
     lower_bounds: LowerBounds,
     is_paused: bool,
+    is_failing: bool,
     holds: Vec<Hold>,
     #[serde(with = "time::optional")]
     snoozed_until: Option<SystemTime>,
@@ -125,6 +149,11 @@ impl GroupInfo {
     /// Whether the group itself is paused. Its queue may be paused too.
     pub fn is_paused(&self) -> bool {
         self.is_paused
+    }
+
+    /// Whether any of the scheduled jobs that were counted has failed, and waits to be retried.
+    pub fn is_failing(&self) -> bool {
+        self.is_failing
     }
 
     /// Its holds, which stop it in every queue.

@@ -2,6 +2,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
+use super::Figure;
 use crate::{Error, QueueHandle};
 
 const MOST_STEPS: u32 = 1000;
@@ -41,6 +42,9 @@ pub struct Rollup {
     starts_at: u64,
     succeeded: u64,
     failed: u64,
+    arrived: u64,
+    backlog: u64,
+    is_exact: bool,
     mean_wait_seconds: f64,
     longest_wait_seconds: f64,
 }
@@ -61,12 +65,22 @@ impl Rollup {
         self.failed
     }
 
+    /// The jobs that became ready, counting each retry. Of those that are still ready, 10,000 are read.
+    pub fn arrived(&self) -> Figure {
+        Figure { value: self.arrived, is_exact: self.is_exact }
+    }
+
+    /// The jobs that were ready at the span's end, and have started since or are still ready. Of the latter, 10,000 are read.
+    pub fn backlog(&self) -> Figure {
+        Figure { value: self.backlog, is_exact: self.is_exact }
+    }
+
     /// The mean time from being due to being claimed, of the attempts that started. It is zero if none did.
     pub fn mean_wait(&self) -> Duration {
         Duration::try_from_secs_f64(self.mean_wait_seconds).unwrap_or_default()
     }
 
-    /// The longest such time.
+    /// The longest such time, or the wait of a job that was still ready at the span's end, if that is longer.
     pub fn longest_wait(&self) -> Duration {
         Duration::try_from_secs_f64(self.longest_wait_seconds).unwrap_or_default()
     }

@@ -32,6 +32,7 @@ serialize_as! {
         "key": group.key(),
         "tier": group.tier(),
         "paused": group.is_paused(),
+        "failing": group.is_failing(),
         "holds": group.holds(),
         "jobs": {
             "scheduled": group.scheduled(),

@@ -31,6 +31,7 @@ pub struct WorkerInfo {
     #[serde(with = "time::required")]
     lease_expires_at: SystemTime,
     is_live: bool,
+    is_draining: bool,
     slots: u32,
     running: u32,
     kinds: BTreeMap<String, Vec<String>>,
@@ -60,6 +61,11 @@ impl WorkerInfo {
     /// Whether its lease holds. If not, it has crashed or is cut off, and another worker will rescue its jobs.
     pub fn is_live(&self) -> bool {
         self.is_live
+    }
+
+    /// Whether it is shutting down: it claims nothing more, and waits for its running jobs.
+    pub fn is_draining(&self) -> bool {
+        self.is_draining
     }
 
     /// How many handlers it may run at once, for all its queues together.

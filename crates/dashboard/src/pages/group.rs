@@ -1,13 +1,14 @@
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use askama::Template;
-use evenkeel_core::{JobFilter, JobId, JobState};
+use evenkeel_core::JobState;
+use evenkeel_duration::rounded;
 
-use super::{Content, Visit, groups, job::Why, jobs};
+use super::{Content, Visit, groups, jobs, queues};
 use crate::{
     fault::Fault,
     params::link,
-    parts::{Buttons, Cell, Facts, HoldForms, SettingForm, Table, Tone},
+    parts::{Buttons, Cell, Facts, HoldForms, SettingForm, Table, Tone, Why},
 };
 
 const JOBS_SHOWN: usize = 10;
@@ -23,7 +24,7 @@ struct GroupPage<'a> {
     buttons: Buttons,
     facts: Facts,
     why: Option<Why>,
-    settings: [SettingForm; 3],
+    settings: [SettingForm; 4],
     holds: Option<HoldForms>,
     jobs: Table,
 }
@@ -31,16 +32,14 @@ struct GroupPage<'a> {
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let client = &visit.site.client;
     let (queue, key) = (visit.params.require("queue")?, visit.params.require("group")?);
-    let group = client.queue(queue).group(key).get().await?;
+    let handle = client.queue(queue).group(key);
+    let (group, explanation) = (handle.get().await?, handle.explain().await?);
+    let its_queue = client.queue(queue).get().await?.ok_or_else(|| Fault::no_queue(queue))?;
+    let used = client.usage().queue(queue).group(key).first_day(SystemTime::now()).busiest(1).await?;
+    let used = used.first().map_or_else(Cell::none, |used| Cell::text(rounded(used.slot_time())));
     let its_jobs = client.jobs().queue(queue).group(key);
     let latest = its_jobs.list().limit(JOBS_SHOWN).time_limit(TIME_LIMIT).await?;
     let dead = its_jobs.clone().state(JobState::Dead).count().up_to(1000).time_limit(TIME_LIMIT).await?;
-
-    let waiting = if group.ready().get() > 0 { JobState::Ready } else { JobState::Scheduled };
-    let why = match oldest(its_jobs.state(waiting)).await? {
-        Some(id) => Why::read(client, id).await?,
-        None => None,
-    };
 
     let jobs_link = |state: &str| link("jobs", &[("queue", queue), ("group", key), ("state", state)]);
     let tier = group.tier().map(|tier| Cell::badge(format!("{tier} tier"), Tone::Quiet));
@@ -48,7 +47,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let page = GroupPage {
         key,
         queue: Cell::queue(queue),
-        badges: [groups::status(&group)].into_iter().chain(tier).collect(),
+        badges: [groups::status(&group)].into_iter().chain(queues::troubles(&its_queue)).chain(tier).collect(),
         buttons: Buttons::new(visit, &[("pause", "Pause", !group.is_paused()), ("resume", "Resume", can_resume)]),
         facts: Facts::new(vec![
             ("Running", Cell::usage(group.running(), group.concurrency().get().get()).link(jobs_link("running"))),
@@ -58,20 +57,17 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             ("Scheduled", Cell::figure(group.scheduled()).link(jobs_link("scheduled"))),
             ("Suspended", Cell::figure(group.suspended()).link(jobs_link("suspended"))),
             ("Dead", Cell::count(dead.get(), dead.is_exact()).link(jobs_link("dead"))),
+            ("Slot time today", used.link(link("usage", &[("queue", queue), ("group", key)]))),
         ]),
-        why,
+        why: explanation.as_ref().map(Why::of_group),
         settings: [
             SettingForm::limit(visit, "concurrency", "Limit", group.concurrency()),
             SettingForm::rate(visit, "rate", "Rate", group.rate()),
             SettingForm::weight(visit, group.weight()),
+            SettingForm::quota(visit, "Most waiting jobs", group.max_waiting()),
         ],
         holds: HoldForms::new(visit, group.holds()),
-        jobs: jobs::table(&latest).more("All its jobs", Some(jobs_link(""))),
+        jobs: jobs::table(&latest, None).more("All its jobs", Some(jobs_link(""))),
     };
     Content::new(format!("{key} in {queue}"), &page)
-}
-
-async fn oldest(jobs: JobFilter) -> Result<Option<JobId>, Fault> {
-    let page = jobs.list().oldest_first().limit(1).time_limit(TIME_LIMIT).await?;
-    Ok(page.items().first().map(|job| job.id()))
 }

@@ -11,6 +11,7 @@ use crate::{
 };
 
 const COLUMNS: &[&str] = &["Group", "Status", "Running", "Ready", "Oldest wait", "Scheduled", "Rate"];
+const MOST_AT_LIMIT: usize = 100;
 const MOST_QUEUES: usize = 30;
 const ROWS_OF_ONE_QUEUE: usize = 50;
 const ROWS_OF_EACH_QUEUE: usize = 15;
@@ -33,6 +34,12 @@ struct Section {
     table: Table,
 }
 
+impl Section {
+    fn new(queue: &QueueInfo, order: &'static str, table: Table) -> Self {
+        Self { queue: Cell::queue(queue.name()), badges: queues::badges(queue), order, table }
+    }
+}
+
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let chosen = visit.params.get("queue");
     let all = visit.site.queues().await?;
@@ -41,9 +48,25 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     // A pasted key often has a space at its end. As a prefix, it still finds a key that really has one.
     let typed = visit.params.get("prefix").unwrap_or_default();
     let prefix = typed.trim_end();
+    let is_at_limit = visit.params.get("only") == Some("at-limit");
     let mut sections = Vec::new();
     for queue in queues.iter().take(MOST_QUEUES) {
-        sections.extend(section(visit, queue, prefix, rows).await?);
+        let handle = visit.site.client.queue(queue.name());
+        if is_at_limit {
+            let table = table(queue.name(), &handle.groups_at_limit(MOST_AT_LIMIT).await?, "No group is at its limit.");
+            let table = table.more("All groups", Some(link("groups", &[("queue", queue.name())])));
+            sections.push(Section::new(queue, "At their limit, up to 100", table));
+            continue;
+        }
+        // A further page goes on with the spelling that it came from.
+        let is_search = !prefix.is_empty() && visit.params.get("by").is_none();
+        let mut spellings = BTreeSet::from([prefix.to_owned()]);
+        if is_search {
+            spellings.extend(handle.spellings(prefix).await?);
+        }
+        for spelling in spellings {
+            sections.extend(section(visit, queue, &spelling, rows).await?);
+        }
     }
     let page = GroupsPage {
         prefix: prefix.to_owned(),
@@ -83,7 +106,7 @@ async fn section(visit: &Visit<'_>, queue: &QueueInfo, prefix: &str, rows: usize
         groups.sort_by_key(|group| Reverse((group.oldest_wait().get(), group.running())));
         ("Longest wait first", table(name, &groups, ""))
     };
-    Ok(Some(Section { queue: Cell::queue(name), badges: queues::badges(queue), order, table }))
+    Ok(Some(Section::new(queue, order, table)))
 }
 
 pub(super) fn table(queue: &str, groups: &[GroupInfo], when_empty: &'static str) -> Table {
@@ -110,6 +133,7 @@ pub(super) fn status(group: &GroupInfo) -> Cell {
         () if group.snoozed_until().is_some() => ("snoozed", Tone::Warning),
         () if limit.is_some_and(|limit| group.running() >= limit) => ("at limit", Tone::Warning),
         () if group.throttled_until().is_some() => ("throttled", Tone::Warning),
+        () if group.is_failing() && group.running() == 0 => ("failing", Tone::Bad),
         () if group.running() > 0 => ("running", Tone::Busy),
         () if group.ready().get() > 0 => ("waiting", Tone::Quiet),
         () => ("idle", Tone::Quiet),

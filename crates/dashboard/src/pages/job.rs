@@ -1,16 +1,18 @@
 use askama::Template;
-use evenkeel_core::{Client, JobId, JobInfo, JobState, Reason};
+use evenkeel_core::{JobId, JobInfo, JobState};
 use serde_json::value::RawValue;
 
 use super::{Content, Visit, jobs};
 use crate::{
     fault::Fault,
     params::link,
-    parts::{Buttons, Cell, Facts, SignalForm, Workflow},
+    parts::{Buttons, Cell, EditForm, Facts, SignalForm, Why, Workflow},
     text,
 };
 
+/// How much a page shows, until the visitor asks for the whole job.
 const FAILURES_SHOWN: usize = 50;
+const JSON_CHARS_SHOWN: usize = 50_000;
 
 #[derive(Template)]
 #[template(path = "job.html")]
@@ -21,46 +23,24 @@ struct JobPage {
     why: Option<Why>,
     facts: Facts,
     signal: Option<SignalForm>,
+    edit: Option<EditForm>,
     workflow: Workflow,
-    payload: String,
-    progress: Option<String>,
-    output: Option<String>,
+    payload: Json,
+    progress: Option<Json>,
+    output: Option<Json>,
     /// The attempt, time and error of each, latest first.
     failures: Vec<(u32, String, String)>,
     failures_left_out: usize,
+    whole_link: String,
 }
 
-/// Why a job has not finished.
 #[derive(Template)]
-#[template(path = "parts/why.html")]
-pub(super) struct Why {
-    job: Cell,
-    is_running: bool,
-    /// Each with the jobs that it names.
-    reasons: Vec<(String, Vec<Cell>)>,
-}
-
-impl Why {
-    pub(super) async fn read(client: &Client, id: JobId) -> Result<Option<Self>, Fault> {
-        let Some(explanation) = client.job(id).explain().await? else { return Ok(None) };
-        let reasons = explanation.reasons();
-        let describe = |reason: &Reason| {
-            let named = match reason {
-                Reason::Behind { job, .. } | Reason::ResourceReserved { job, .. } => std::slice::from_ref(job),
-                Reason::GroupAtLimit { holders, .. }
-                | Reason::QueueAtLimit { holders, .. }
-                | Reason::ResourceAtLimit { holders, .. } => &holders[..],
-                Reason::AwaitingChildren { jobs, .. } | Reason::AwaitingPrerequisites { jobs, .. } => &jobs[..],
-                _ => &[],
-            };
-            (reason.to_string(), named.iter().copied().map(Cell::job).collect())
-        };
-        Ok((!matches!(reasons, [Reason::Finished { .. }, ..])).then(|| Self {
-            job: Cell::job(id),
-            is_running: matches!(reasons, [Reason::Running { .. }, ..]),
-            reasons: reasons.iter().map(describe).collect(),
-        }))
-    }
+#[template(path = "parts/json.html")]
+struct Json {
+    title: &'static str,
+    text: String,
+    /// Its size and the link to all of it, if it is cut short.
+    rest: Option<(String, String)>,
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
@@ -68,7 +48,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let id = visit.params.job_id("id")?;
     let missing = || Fault::not_found(format!("there is no job {id}. It may have been deleted or purged"));
     let job = client.job(id).get().await?.ok_or_else(missing)?;
-    let why = Why::read(client, id).await?;
+    let why = client.job(id).explain().await?.as_ref().and_then(Why::of_job);
     let workflow = client.job(id).workflow().await?;
 
     let holds_sequence = job.state() == JobState::Dead
@@ -79,8 +59,19 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         ("retry", "Retry", matches!(job.state(), JobState::Dead | JobState::Cancelled)),
         ("cancel", "Cancel", !job.state().is_finished() || holds_sequence),
     ];
-    let json = |json: &RawValue| text::indent_json(json.get());
-    let failures = job.failures().iter().rev().take(FAILURES_SHOWN);
+    let (most_failures, most_chars) =
+        if visit.params.get("whole").is_some() { (usize::MAX, usize::MAX) } else { (FAILURES_SHOWN, JSON_CHARS_SHOWN) };
+    let whole_link = visit.params.link("job", &[("whole", "yes")]);
+    let json = |title, json: &RawValue| Json {
+        title,
+        text: text::indent_json(json.get(), most_chars),
+        rest: json
+            .get()
+            .chars()
+            .nth(most_chars)
+            .map(|_| (text::plural(json.get().len() as u64, "byte"), whole_link.clone())),
+    };
+    let failures = job.failures().iter().rev().take(most_failures);
     let page = JobPage {
         id,
         state: Cell::state(job.state()),
@@ -88,17 +79,19 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         why,
         facts: facts(&job),
         signal: SignalForm::new(visit, &job, &workflow),
+        edit: EditForm::new(visit, &job),
         workflow: Workflow::new(&job, &workflow),
-        payload: json(job.payload::<&RawValue>()?),
-        progress: job.progress::<&RawValue>()?.map(json),
+        payload: json("Payload", job.payload::<&RawValue>()?),
+        progress: job.progress::<&RawValue>()?.map(|progress| json("Progress", progress)),
         output: match job.output_error() {
-            Some(reason) => Some(format!("Not stored: {reason}.")),
-            None => job.output::<&RawValue>()?.map(json),
+            Some(reason) => Some(Json { title: "Output", text: format!("Not stored: {reason}."), rest: None }),
+            None => job.output::<&RawValue>()?.map(|output| json("Output", output)),
         },
         failures: failures
-            .map(|one| (one.attempt(), text::absolute(one.failed_at()), one.error().to_owned()))
+            .map(|one| (one.attempt(), text::absolute(one.failed_at()), text::visible(one.error())))
             .collect(),
-        failures_left_out: job.failures().len().saturating_sub(FAILURES_SHOWN),
+        failures_left_out: job.failures().len().saturating_sub(most_failures),
+        whole_link,
     };
     Content::new(format!("Job {id}"), &page)
 }
@@ -112,12 +105,16 @@ fn facts(job: &JobInfo) -> Facts {
         ("Queue", Some(Cell::queue(job.queue()))),
         ("Parent", job.parent().map(Cell::job)),
         ("Attempts", Some(jobs::attempts(job))),
+        ("Snoozes", (job.snoozes() > 0).then(|| Cell::count(job.snoozes(), true))),
         ("Priority", Some(Cell::text(job.priority().to_string()))),
         ("Sequence", job.sequence().map(Cell::text)),
+        ("Unique key", job.unique_key().map(Cell::text)),
+        ("Timeout", job.timeout().map(|timeout| Cell::text(evenkeel_duration::exact(timeout)))),
         ("Uses", (!uses.is_empty()).then(|| Cell::text(uses.join(", ")))),
         ("Worker", job.worker().map(Cell::text)),
         ("Created", Some(time(job.created_at()))),
         ("Due", (job.state() != JobState::Suspended).then(|| time(job.run_at()))),
+        ("Deadline", job.deadline().map(time)),
         ("Started", job.started_at().map(time)),
         ("Finished", job.finished_at().map(time)),
     ];

@@ -16,7 +16,7 @@ use crate::{
 
 const COLUMNS: &[&str] = &["Job", "State", "Kind", "Group", "Queue", "Attempts", "Created"];
 /// The name, label and placeholder of each.
-const FIELDS: [(&str, &str, &str); 7] = [
+const FIELDS: [(&str, &str, &str); 8] = [
     ("group", "Group", ""),
     ("queue", "Queue", ""),
     ("kind", "Kind", ""),
@@ -24,15 +24,17 @@ const FIELDS: [(&str, &str, &str); 7] = [
     ("payload", "Payload contains", r#"{"report": 7}"#),
     ("id", "Id", ""),
     ("parent", "Parent", ""),
+    ("worker", "Worker's id", ""),
 ];
 const JOBS_ON_A_PAGE: usize = 50;
+const ERROR_CHARS: usize = 60;
 const LIST_TIME: Duration = Duration::from_millis(300);
 const COUNT_TIME: Duration = Duration::from_millis(150);
 
 #[derive(Template)]
 #[template(path = "jobs.html")]
 struct JobsPage {
-    fields: [Field; 7],
+    fields: [Field; 8],
     state: String,
     states: Vec<Choice>,
     /// Or what is wrong with the filter.
@@ -103,6 +105,10 @@ pub(crate) fn job_filter(client: &Client, params: &Params) -> Result<JobFilter, 
     if params.get("parent").is_some() {
         jobs = jobs.parent(params.job_id("parent")?);
     }
+    if let Some(typed) = params.get("worker") {
+        let refusal = format!("{typed:?} is not a worker's id: give a whole number");
+        jobs = jobs.worker(typed.trim().parse().map_err(|_| Fault::invalid(refusal))?);
+    }
     if let Some(part) = params.get("payload") {
         let not_json =
             |error| Fault::invalid(format!(r#"the part of a payload is not JSON like {{"id": 7}}: {error}"#));
@@ -127,18 +133,17 @@ async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
     let next = page.cursor().map(|id| params.link("jobs", &[("after", &id.to_string())]));
     Ok(Found {
         count: if counted.is_exact() { "" } else { "At least " }.to_owned() + &text::plural(counted.get(), "job"),
-        table: table(&page).more("Older jobs", next),
+        table: table(&page, params.get("error")).more("Older jobs", next),
         offer: offer.filter(|_| !visit.site.is_read_only && !page.items().is_empty()),
     })
 }
 
-pub(super) fn table(page: &Page<JobInfo, JobId>) -> Table {
+pub(super) fn table(page: &Page<JobInfo, JobId>, sought_error: Option<&str>) -> Table {
     let row = |job: &JobInfo| {
-        let failure = job.failures().last().filter(|_| job.state() != JobState::Succeeded);
         vec![
             Cell::job(job.id()),
             Cell::state(job.state()),
-            Cell::text(job.kind()).note(failure.map(|failure| text::shorten(failure.error(), 60))),
+            Cell::text(job.kind()).note(error(job, sought_error)),
             Cell::group(job.queue(), job.group()),
             Cell::queue(job.queue()),
             attempts(job),
@@ -150,6 +155,15 @@ pub(super) fn table(page: &Page<JobInfo, JobId>) -> Table {
         None => "No jobs match.",
     };
     Table::new(COLUMNS, page.items().iter().map(row).collect(), when_empty)
+}
+
+/// The error that a search has found the job by, or else its latest.
+fn error(job: &JobInfo, sought: Option<&str>) -> Option<String> {
+    let found = job.failures().iter().rev().find_map(|failure| {
+        Some(format!("Attempt {}: {}", failure.attempt(), text::excerpt(failure.error(), sought?, ERROR_CHARS)?))
+    });
+    let latest = job.failures().last().filter(|_| job.state() != JobState::Succeeded);
+    found.or_else(|| Some(text::shorten(latest?.error(), ERROR_CHARS)))
 }
 
 pub(super) fn attempts(job: &JobInfo) -> Cell {

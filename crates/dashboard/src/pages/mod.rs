@@ -11,6 +11,7 @@ mod queues;
 mod resource;
 mod resources;
 mod schedules;
+mod usage;
 mod workers;
 
 use askama::Template;
@@ -32,10 +33,11 @@ pub(crate) enum Page {
     Job,
     Workers,
     Schedules,
+    Usage,
 }
 
 impl Page {
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Queues,
         Self::Queue,
         Self::Groups,
@@ -47,14 +49,16 @@ impl Page {
         Self::Job,
         Self::Workers,
         Self::Schedules,
+        Self::Usage,
     ];
-    pub(crate) const SECTIONS: [(Self, &str); 6] = [
+    pub(crate) const SECTIONS: [(Self, &str); 7] = [
         (Self::Queues, "Queues"),
         (Self::Groups, "Groups"),
         (Self::Resources, "Resources"),
         (Self::Jobs, "Jobs"),
         (Self::Workers, "Workers"),
         (Self::Schedules, "Schedules"),
+        (Self::Usage, "Usage"),
     ];
 
     pub(crate) fn path(self) -> &'static str {
@@ -70,6 +74,7 @@ impl Page {
             Self::Job => "job",
             Self::Workers => "workers",
             Self::Schedules => "schedules",
+            Self::Usage => "usage",
         }
     }
 
@@ -100,6 +105,7 @@ impl Page {
             Self::Job => job::read(visit).await,
             Self::Workers => workers::read(visit).await,
             Self::Schedules => schedules::read(visit).await,
+            Self::Usage => usage::read(visit).await,
         }
     }
 }
@@ -111,17 +117,36 @@ pub(crate) struct Visit<'a> {
     pub(crate) refusal: Option<&'a Refusal>,
 }
 
+impl Visit<'_> {
+    /// What was typed in a field of a row, if its form was refused.
+    pub(crate) fn typed(&self, setting: &str, field: &str) -> String {
+        self.refusal.and_then(|refusal| refusal.form.row(setting)).map(|row| row.text(field)).unwrap_or_default()
+    }
+
+    /// Why a row was refused, or a button if none is named.
+    pub(crate) fn error(&self, setting: Option<&str>) -> Option<String> {
+        self.refusal.filter(|refusal| refusal.setting.as_deref() == setting).map(|refusal| refusal.message.clone())
+    }
+}
+
 /// A page without the layout around it.
 #[derive(Clone)]
 pub(crate) struct Content {
     pub(crate) status: StatusCode,
     pub(crate) title: String,
     pub(crate) html: String,
+    /// It is an error, and the page loads itself again once that is over.
+    pub(crate) may_recover: bool,
 }
 
 impl Content {
     fn new(title: impl Into<String>, page: &impl Template) -> Result<Self, Fault> {
-        Ok(Self { status: StatusCode::OK, title: title.into(), html: page.render()? })
+        Ok(Self {
+            status: StatusCode::OK,
+            title: text::visible(&title.into()),
+            html: page.render()?,
+            may_recover: false,
+        })
     }
 }
 
@@ -129,7 +154,7 @@ impl From<Fault> for Content {
     fn from(fault: Fault) -> Self {
         let title = fault.status.canonical_reason().unwrap_or("Error");
         let html = FaultPage { title, message: text::sentence(&fault.message) }.to_string();
-        Self { status: fault.status, title: title.to_owned(), html }
+        Self { status: fault.status, title: title.to_owned(), html, may_recover: false }
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) async fn read(visit: &Visit<'_>, action: &str) -> Result<Content, Fau
         is_complete: found.is_complete() && count == found.ids().len(),
         asked: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(),
         list: params.link("jobs", &[("ask", ""), ("after", "")]),
-        first_jobs: jobs::table(&first_jobs),
+        first_jobs: jobs::table(&first_jobs, params.get("error")),
     };
     Content::new(format!("{} {}?", verb.label(), page.count), &page)
 }

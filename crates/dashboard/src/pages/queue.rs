@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use askama::Template;
+use evenkeel_core::{HeldBack, JobState, QueueInfo};
 
 use super::{Content, Visit, groups, queues};
 use crate::{
@@ -20,17 +21,18 @@ struct QueuePage<'a> {
     badges: Vec<Cell>,
     buttons: Buttons,
     facts: Facts,
+    held_back: Option<Facts>,
     spans: [Choice; 3],
-    charts: [Chart; 3],
-    settings: [SettingForm; 4],
+    charts: [Chart; 5],
+    settings: [SettingForm; 5],
     groups: Table,
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let name = visit.params.require("queue")?;
     let handle = visit.site.client.queue(name);
-    let missing = || Fault::not_found(format!("the queue {name:?} has neither jobs nor settings"));
-    let queue = handle.get().await?.ok_or_else(missing)?;
+    let queue = handle.get().await?.ok_or_else(|| Fault::no_queue(name))?;
+    let is_unused = queue.workers() == 0 && JobState::ALL.iter().all(|&state| queue.jobs(state).get() == 0);
 
     let asked = SPANS.into_iter().find(|(span, ..)| visit.params.get("span") == Some(*span));
     let (chosen, minutes, steps) = asked.unwrap_or(SPANS[0]);
@@ -43,9 +45,14 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         badges: queues::badges(&queue),
         buttons: Buttons::new(
             visit,
-            &[("pause", "Pause", !queue.is_paused()), ("resume", "Resume", queue.is_paused())],
+            &[
+                ("pause", "Pause", !queue.is_paused()),
+                ("resume", "Resume", queue.is_paused()),
+                ("remove", "Remove", is_unused),
+            ],
         ),
         facts: queues::facts(&queue),
+        held_back: held_back(&queue),
         spans: SPANS.map(|(span, ..)| Choice {
             label: format!("Last {span}"),
             value: link("queue", &[("queue", name), ("span", span)]),
@@ -55,6 +62,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         settings: [
             SettingForm::limit(visit, "group-concurrency", "Limit of each group", queue.group_concurrency()),
             SettingForm::rate(visit, "group-rate", "Rate of each group", queue.group_rate()),
+            SettingForm::quota(visit, "Most waiting jobs of each group", queue.max_waiting()),
             SettingForm::limit(visit, "concurrency", "Limit of the whole queue", queue.concurrency()),
             SettingForm::rate(visit, "rate", "Rate of the whole queue", queue.rate()),
         ],
@@ -62,4 +70,27 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             .more("All groups", Some(link("groups", &[("queue", name)]))),
     };
     Content::new(name, &page)
+}
+
+fn held_back(queue: &QueueInfo) -> Option<Facts> {
+    let causes = HeldBack::ALL.iter().map(|&cause| (cause, queue.held_back(cause))).filter(|(_, jobs)| jobs.get() > 0);
+    let facts: Vec<_> = causes.map(|(cause, jobs)| (label(cause), Cell::figure(jobs))).collect();
+    (!facts.is_empty()).then(|| Facts::new(facts))
+}
+
+fn label(cause: HeldBack) -> &'static str {
+    match cause {
+        HeldBack::QueuePaused => "The queue is paused",
+        HeldBack::GroupHeld => "Their group is held",
+        HeldBack::GroupPaused => "Their group is paused",
+        HeldBack::GroupSnoozed => "Their group is snoozed",
+        HeldBack::Unserved => "No worker serves them",
+        HeldBack::Sequence => "Their sequence",
+        HeldBack::Resource => "A resource",
+        HeldBack::GroupAtLimit => "Their group's limit",
+        HeldBack::GroupThrottled => "Their group's rate",
+        HeldBack::QueueAtLimit => "The queue's limit",
+        HeldBack::QueueThrottled => "The queue's rate",
+        other => other.as_str(),
+    }
 }

@@ -26,7 +26,7 @@ struct Card {
     name: Cell,
     badges: Vec<Cell>,
     facts: Facts,
-    charts: [Chart; 3],
+    charts: [Chart; 5],
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
@@ -39,6 +39,12 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     }
     let next = queues.cursor().map(|cursor| link("queues", &[("after", &cursor)]));
     Content::new("Queues", &QueuesPage { cards, next })
+}
+
+/// What stops every group of the queue, for a group's page.
+pub(super) fn troubles(queue: &QueueInfo) -> impl Iterator<Item = Cell> {
+    let troubles = [(queue.is_paused(), "queue paused"), (queue.workers() == 0, "no worker")];
+    troubles.into_iter().filter(|(holds, _)| *holds).map(|(_, trouble)| Cell::badge(trouble, Tone::Bad))
 }
 
 pub(super) fn badges(queue: &QueueInfo) -> Vec<Cell> {
@@ -67,11 +73,12 @@ pub(super) fn facts(queue: &QueueInfo) -> Facts {
     let jobs = |state: JobState| link("jobs", &[("queue", queue.name()), ("state", state.as_str())]);
     let count = |state| Cell::figure(queue.jobs(state)).link(jobs(state));
     let running = Cell::usage(queue.jobs(JobState::Running).get(), queue.concurrency().get().get());
+    let at_limit = link("groups", &[("queue", queue.name()), ("only", "at-limit")]);
     Facts::new(vec![
         ("Running", running.link(jobs(JobState::Running))),
         ("Ready", count(JobState::Ready)),
         ("Oldest wait", Cell::wait(queue.oldest_wait())),
-        ("Groups at limit", Cell::figure(queue.groups_at_limit()).link(link("groups", &[("queue", queue.name())]))),
+        ("Groups at limit", Cell::figure(queue.groups_at_limit()).link(at_limit)),
         ("Scheduled", count(JobState::Scheduled)),
         ("Suspended", count(JobState::Suspended)),
         ("Dead", count(JobState::Dead)),

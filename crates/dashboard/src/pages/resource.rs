@@ -30,8 +30,7 @@ struct ResourcePage<'a> {
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let name = visit.params.require("resource")?;
     let handle = visit.site.client.resource(name);
-    let missing = || Fault::not_found(format!("the resource {name:?} has no settings, and no job waits for it"));
-    let resource = handle.get().await?.ok_or_else(missing)?;
+    let resource = handle.get().await?.ok_or_else(|| Fault::no_resource(name))?;
     let tiers = handle.tiers().await?;
 
     let prefix = visit.params.get("prefix").unwrap_or_default();

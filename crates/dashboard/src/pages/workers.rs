@@ -20,10 +20,15 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 fn row(worker: &WorkerInfo) -> Vec<Cell> {
     let queues: Vec<_> = worker.queues().collect();
     let kinds: Vec<_> = queues.iter().flat_map(|queue| worker.kinds(queue)).map(String::as_str).collect();
+    let jobs = link("jobs", &[("state", "running"), ("worker", &worker.id().to_string())]);
     vec![
-        Cell::text(worker.name()),
-        if worker.is_live() { Cell::badge("live", Tone::Good) } else { Cell::badge("lapsed", Tone::Bad) },
-        Cell::usage(worker.running().into(), Some(worker.slots())),
+        Cell::text(worker.name()).note(format!("id {}", worker.id())),
+        match (worker.is_live(), worker.is_draining()) {
+            (false, _) => Cell::badge("lapsed", Tone::Bad),
+            (true, true) => Cell::badge("draining", Tone::Warning),
+            (true, false) => Cell::badge("live", Tone::Good),
+        },
+        Cell::usage(worker.running().into(), Some(worker.slots())).link(jobs),
         Cell::text(queues.join(", ")).note(text::shorten(&kinds.join(", "), 200)),
         Cell::time(worker.started_at()),
         Cell::time(worker.lease_expires_at()),

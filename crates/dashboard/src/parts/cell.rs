@@ -30,7 +30,7 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub(crate) fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self { text: text::visible(&text.into()), ..Self::default() }
     }
 
     pub(crate) fn none() -> Self {
@@ -87,6 +87,11 @@ impl Cell {
         Self { percent: Some(percent), ..Self::text(format!("{} of {}", text::number(running), text::number(limit))) }
     }
 
+    /// A part of a whole, from 0 to 1.
+    pub(crate) fn share(share: f64) -> Self {
+        Self { percent: Some(((share * 100.0) as u64).min(99)), ..Self::text(format!("{:.1}%", share * 100.0)) }
+    }
+
     pub(crate) fn queue(name: &str) -> Self {
         Self::text(name).link(link("queue", &[("queue", name)]))
     }
@@ -117,11 +122,16 @@ impl Cell {
 
     /// Adds a line of small print.
     pub(crate) fn note(self, note: impl Into<Option<String>>) -> Self {
-        Self { note: note.into(), ..self }
+        Self { note: note.into().map(|note| text::visible(&note)), ..self }
     }
 
     fn bounded(self, is_exact: bool) -> Self {
         Self { hint: (!is_exact).then(|| "At least this. Counting stopped early.".to_owned()), ..self }
+    }
+
+    /// Only such text may be broken within a word, so that it takes no room from the ids and states beside it.
+    fn is_long(&self) -> bool {
+        self.text.split(' ').any(|word| word.chars().count() > 20)
     }
 
     fn is_full(&self) -> bool {

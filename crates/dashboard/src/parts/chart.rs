@@ -6,7 +6,7 @@ use evenkeel_duration::rounded;
 
 use crate::text;
 
-/// A bar for each rollup, as inline SVG.
+/// A bar for each rollup, as inline SVG. The last is drawn faintly, since its span is under way.
 #[derive(Template)]
 #[template(path = "parts/chart.html")]
 pub(crate) struct Chart {
@@ -24,12 +24,17 @@ struct Bar {
 }
 
 impl Chart {
-    /// Throughput, failures and waiting time.
-    pub(crate) fn all(rollups: &[Rollup], step: Duration) -> [Self; 3] {
+    pub(crate) fn all(rollups: &[Rollup], step: Duration) -> [Self; 5] {
         let per = if step.as_secs() == 60 { "min".to_owned() } else { rounded(step) };
-        let count = |count| format!("{} / {per}", text::number(count));
-        let total = |value: fn(&Rollup) -> u64| text::number(rollups.iter().map(value).sum());
-        let longest = rollups.iter().map(Rollup::longest_wait).max().unwrap_or_default();
+        let is_exact = rollups.iter().all(|rollup| rollup.backlog().is_exact());
+        let rate = |count| format!("{} / {per}", text::number(count));
+        let total = |value: fn(&Rollup) -> u64| rollups.iter().map(value).sum();
+        let arrived = |rollup: &Rollup| rollup.arrived().get();
+        let backlog = |rollup: &Rollup| rollup.backlog().get();
+        let wait = |rollup: &Rollup| rollup.longest_wait().as_millis() as u64;
+        let jobs = |jobs| text::count(jobs, is_exact);
+        let time = |millis| rounded(Duration::from_millis(millis));
+        let latest = |value: fn(&Rollup) -> u64| rollups.last().map(value).unwrap_or_default();
 
         let chart = |title, class, summary, value: fn(&Rollup) -> u64, show: &dyn Fn(u64) -> String| {
             let peak = rollups.iter().map(value).max().unwrap_or_default();
@@ -40,16 +45,13 @@ impl Chart {
             let span = rounded(step * rollups.len() as u32);
             Self { title, class, summary, peak: show(peak), span, bars: bars.collect() }
         };
+        let [succeeded, failed] = [Rollup::succeeded, Rollup::failed].map(|value| text::number(total(value)));
         [
-            chart("Throughput", "busy", format!("{} succeeded", total(Rollup::succeeded)), Rollup::succeeded, &count),
-            chart("Failures", "bad", format!("{} failed", total(Rollup::failed)), Rollup::failed, &count),
-            chart(
-                "Mean wait",
-                "warning",
-                format!("longest {}", rounded(longest)),
-                |rollup| rollup.mean_wait().as_millis() as u64,
-                &|millis| rounded(Duration::from_millis(millis)),
-            ),
+            chart("Arrivals", "quiet", format!("{} arrived", jobs(total(arrived))), arrived, &rate),
+            chart("Throughput", "busy", format!("{succeeded} succeeded"), Rollup::succeeded, &rate),
+            chart("Failures", "bad", format!("{failed} failed"), Rollup::failed, &rate),
+            chart("Backlog", "warning", format!("{} now", jobs(latest(backlog))), backlog, &jobs),
+            chart("Longest wait", "warning", format!("{} now", time(latest(wait))), wait, &time),
         ]
     }
 }

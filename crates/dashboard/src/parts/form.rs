@@ -1,5 +1,5 @@
 use askama::Template;
-use evenkeel_core::{Hold, Limit, LimitSource, Rate, Setting};
+use evenkeel_core::{Hold, JobInfo, JobState, Limit, LimitSource, Rate, Setting};
 
 use super::Cell;
 use crate::{pages::Visit, text};
@@ -13,7 +13,8 @@ pub(crate) struct SettingForm {
     current: String,
     source: &'static str,
     example: &'static str,
-    has_burst: bool,
+    /// What the empty field of a rate's burst says.
+    burst_hint: Option<String>,
     is_read_only: bool,
     value: String,
     burst: String,
@@ -27,7 +28,12 @@ impl SettingForm {
 
     pub(crate) fn rate(visit: &Visit<'_>, name: &'static str, label: &'static str, setting: Setting<Rate>) -> Self {
         let current = setting.get().to_string();
-        Self { example: "20/s", has_burst: true, ..Self::new(visit, name, label, current, setting.source()) }
+        let hint = setting.get().given_burst().map_or_else(|| "burst".to_owned(), |burst| format!("burst {burst}"));
+        Self { example: "20/s", burst_hint: Some(hint), ..Self::new(visit, name, label, current, setting.source()) }
+    }
+
+    pub(crate) fn quota(visit: &Visit<'_>, label: &'static str, quota: Setting<Limit>) -> Self {
+        Self { example: "10000, or unlimited", ..Self::limit(visit, "max-waiting", label, quota) }
     }
 
     pub(crate) fn weight(visit: &Visit<'_>, weight: Setting<u32>) -> Self {
@@ -35,19 +41,17 @@ impl SettingForm {
     }
 
     fn new(visit: &Visit<'_>, name: &'static str, label: &'static str, current: String, source: LimitSource) -> Self {
-        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting") == Some(name));
-        let typed = |field| refusal.map(|refusal| refusal.form.text(field)).unwrap_or_default();
         Self {
             name,
             label,
             current,
             source: text::source(source),
             example: "",
-            has_burst: false,
+            burst_hint: None,
             is_read_only: visit.site.is_read_only,
-            value: typed("value"),
-            burst: typed("burst"),
-            error: refusal.map(|refusal| refusal.message.clone()),
+            value: visit.typed(name, "value"),
+            burst: visit.typed(name, "burst"),
+            error: visit.error(Some(name)),
         }
     }
 }
@@ -65,12 +69,34 @@ pub(crate) struct HoldForms {
 impl HoldForms {
     /// `None` if there is nothing to show or do.
     pub(crate) fn new(visit: &Visit<'_>, holds: &[Hold]) -> Option<Self> {
-        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting") == Some("hold"));
         (!visit.site.is_read_only || !holds.is_empty()).then(|| Self {
             holds: holds.iter().map(|hold| (hold.name().to_owned(), Cell::time(hold.since()))).collect(),
             is_read_only: visit.site.is_read_only,
-            name: refusal.map(|refusal| refusal.form.text("name")).unwrap_or_default(),
-            error: refusal.map(|refusal| refusal.message.clone()),
+            name: visit.typed("hold", "name"),
+            error: visit.error(Some("hold")),
+        })
+    }
+}
+
+/// The means to change a job that waits. A field that is left empty changes nothing.
+#[derive(Template)]
+#[template(path = "parts/edit.html")]
+pub(crate) struct EditForm {
+    /// The name, label, example and value of each.
+    fields: [(&'static str, &'static str, &'static str, String); 3],
+    payload: String,
+    error: Option<String>,
+}
+
+impl EditForm {
+    pub(crate) fn new(visit: &Visit<'_>, job: &JobInfo) -> Option<Self> {
+        let error = visit.error(Some("edit"));
+        let waits = matches!(job.state(), JobState::Scheduled | JobState::Suspended | JobState::Ready);
+        let fields = [("priority", "Priority", "10"), ("delay", "Starts in", "2h, or 0s"), ("queue", "Queue", "")];
+        (error.is_some() || waits && !visit.site.is_read_only).then(|| Self {
+            fields: fields.map(|(name, label, example)| (name, label, example, visit.typed("edit", name))),
+            payload: visit.typed("edit", "payload"),
+            error,
         })
     }
 }
@@ -90,10 +116,6 @@ type Button = (&'static str, &'static str, bool);
 
 impl Buttons {
     pub(crate) fn new(visit: &Visit<'_>, buttons: &[Button]) -> Self {
-        let refusal = visit.refusal.filter(|refusal| refusal.form.get("setting").is_none());
-        Self {
-            buttons: if visit.site.is_read_only { Vec::new() } else { buttons.to_vec() },
-            error: refusal.map(|refusal| refusal.message.clone()),
-        }
+        Self { buttons: if visit.site.is_read_only { Vec::new() } else { buttons.to_vec() }, error: visit.error(None) }
     }
 }

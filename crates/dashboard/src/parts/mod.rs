@@ -3,12 +3,14 @@
 mod cell;
 mod chart;
 mod form;
+mod why;
 mod workflow;
 
 use askama::Template;
 pub(crate) use cell::{Cell, Tone};
 pub(crate) use chart::Chart;
-pub(crate) use form::{Buttons, HoldForms, SettingForm};
+pub(crate) use form::{Buttons, EditForm, HoldForms, SettingForm};
+pub(crate) use why::Why;
 pub(crate) use workflow::{SignalForm, Workflow};
 
 /// Rows, which become cards on a narrow screen.

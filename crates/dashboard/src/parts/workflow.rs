@@ -83,9 +83,8 @@ pub(crate) struct SignalForm {
 impl SignalForm {
     /// Only for a job that has steps and may yet ask for a signal, or to say why one was refused.
     pub(crate) fn new(visit: &Visit<'_>, job: &JobInfo, workflow: &WorkflowInfo) -> Option<Self> {
-        if let Some(refusal) = visit.refusal.filter(|refusal| refusal.form.get("setting") == Some("signal")) {
-            let (name, value) = (refusal.form.text("name"), refusal.form.text("value"));
-            return Some(Self { name, value, error: Some(refusal.message.clone()) });
+        if let error @ Some(_) = visit.error(Some("signal")) {
+            return Some(Self { name: visit.typed("signal", "name"), value: visit.typed("signal", "value"), error });
         }
         let is_awaited =
             |step: &&StepInfo| step.kind() == StepKind::Signal && step.preview().is_none() && !step.has_timed_out();

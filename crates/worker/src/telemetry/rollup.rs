@@ -1,7 +1,11 @@
 //! Counts that are kept in memory, and added to the database's rollups now and then.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    collections::BTreeMap,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -12,6 +16,11 @@ use evenkeel_core::{
 
 use super::Verdict;
 use crate::catalog::ServedQueue;
+
+/// Waits are rounded down to this many seconds, which is also how late a report can be.
+const WAIT_STEP: u64 = 10;
+/// Rollups are kept for no longer.
+const LONGEST_WAIT: u64 = 7 * 24 * 60 * 60;
 
 pub(crate) struct Rollups {
     /// In the order of the served queues.
@@ -29,6 +38,7 @@ struct Unreported {
     failed: AtomicU64,
     waited_micros: AtomicU64,
     longest_wait_micros: AtomicU64,
+    late_starts: Mutex<BTreeMap<u64, u64>>,
 }
 
 impl Rollups {
@@ -42,6 +52,9 @@ impl Rollups {
         counts.started.fetch_add(1, Relaxed);
         counts.waited_micros.fetch_add(micros, Relaxed);
         counts.longest_wait_micros.fetch_max(micros, Relaxed);
+        if let steps @ 1.. = waited.as_secs().min(LONGEST_WAIT) / WAIT_STEP {
+            *counts.late_starts().entry(steps * WAIT_STEP).or_default() += 1;
+        }
     }
 
     pub(crate) fn count_end(&self, queue: usize, verdict: Verdict) {
@@ -71,6 +84,11 @@ impl Unreported {
             failed,
             waited_micros: self.waited_micros.swap(0, Relaxed),
             longest_wait_micros: self.longest_wait_micros.swap(0, Relaxed),
+            late_starts: std::mem::take(&mut self.late_starts()),
         })
+    }
+
+    fn late_starts(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
+        self.late_starts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

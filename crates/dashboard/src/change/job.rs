@@ -1,0 +1,71 @@
+//! What the forms of a job's page do.
+
+use axum::http::StatusCode;
+use evenkeel_core::{Cancellation, Client, JobEdit, JobHandle, JobId, JobState, Signalled};
+use serde_json::value::RawValue;
+
+use super::Done;
+use crate::{fault::Fault, params::Params};
+
+pub(super) async fn change(client: &Client, id: JobId, action: &str, form: &Params) -> Result<Done, Fault> {
+    match action {
+        "signal" => signal(client.job(id), form).await,
+        "edit" if client.job(id).edit(edit(client, form).await?).await? => Ok(Done::One("edited")),
+        "edit" => Err(Fault::new(StatusCode::CONFLICT, "the job no longer waits, or is suspended and so has no time")),
+        _ => press(client.job(id), action).await,
+    }
+}
+
+/// A job that already is as the button would leave it is no fault, so a form that is sent twice does no harm.
+async fn press(job: JobHandle, action: &str) -> Result<Done, Fault> {
+    let (done, scope) = match action {
+        "retry" => (job.retry().await?.then_some("ready"), "only a dead or cancelled job can be retried"),
+        "run-now" => (job.run_now().await?.then_some("due"), "only a scheduled job can be run now"),
+        "cancel" => match job.cancel().await? {
+            Cancellation::Cancelled => return Ok(Done::One("cancelled")),
+            Cancellation::Stopping => return Ok(Done::One("stopping")),
+            _ => (None, "the job has already finished"),
+        },
+        _ => return Err(Fault::unknown_action(action)),
+    };
+    if let Some(code) = done {
+        return Ok(Done::One(code));
+    }
+    match (action, job.get().await?.map(|job| job.state())) {
+        ("retry" | "run-now", Some(JobState::Ready)) => Ok(Done::One("ready")),
+        ("retry" | "run-now", Some(JobState::Running)) => Ok(Done::One("running")),
+        ("cancel", Some(JobState::Cancelled)) => Ok(Done::One("cancelled")),
+        (_, Some(_)) => Err(Fault::new(StatusCode::CONFLICT, scope)),
+        (_, None) => Err(Fault::new(StatusCode::CONFLICT, "there is no such job, or no longer")),
+    }
+}
+
+async fn signal(job: JobHandle, form: &Params) -> Result<Done, Fault> {
+    let value = serde_json::from_str::<&RawValue>(form.get("value").unwrap_or("null"))
+        .map_err(|error| Fault::invalid(format!(r#"the value is not JSON like true or "yes": {error}"#)))?;
+    let refusal = match job.signal(form.require("name")?, value).await? {
+        Signalled::Delivered => return Ok(Done::One("signalled")),
+        Signalled::Duplicate => "the job already has a signal of that name",
+        Signalled::TimedOut => "the job's wait for that signal has timed out",
+        Signalled::NotFound => "there is no such job, or no longer",
+        _ => "the job has already finished",
+    };
+    Err(Fault::new(StatusCode::CONFLICT, refusal))
+}
+
+async fn edit(client: &Client, form: &Params) -> Result<JobEdit, Fault> {
+    let mut edit = JobEdit::new();
+    if let Some(typed) = form.get("priority") {
+        let refusal = format!("{typed:?} is not a priority: give a whole number from -32768 to 32767");
+        edit = edit.priority(typed.trim().parse().map_err(|_| Fault::invalid(refusal))?);
+    }
+    if let Some(typed) = form.get("delay") {
+        let delay = evenkeel_duration::parse(typed).map_err(|fault| Fault::invalid(format!("{typed:?} {fault}")))?;
+        edit = edit.delay(delay);
+    }
+    if let Some(name) = form.get("queue") {
+        client.queue(name).get().await?.ok_or_else(|| Fault::no_queue(name))?;
+        edit = edit.queue(name);
+    }
+    Ok(form.get("payload").into_iter().fold(edit, JobEdit::payload_json))
+}
