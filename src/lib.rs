@@ -75,8 +75,8 @@ pub use evenkeel_core::{
     BoxError, Cancellation, Changed, Client, ClientBuilder, Cost, Credentials, DeadJob, Deletion, Enqueued, Erased,
     Error, ErrorKind, Extended, Fetched, FetchedJob, GroupHandle, GroupKey, Job, JobEdit, JobFilter, JobHandle, JobId,
     JobState, KeyHandle, Kind, Limit, Login, Message, MissedTicks, NewJob, Outcome, OutcomeKind, Overlap, Param,
-    Previewed, QueueHandle, Rate, ResourceHandle, Schedule, ScheduleHandle, Signalled, TenantHandle, TierHandle,
-    Timing, Transaction, Unique, UsageFilter, Use, Waited, deadpool_postgres, migration_sql,
+    Previewed, QueueHandle, Rate, Rescue, ResourceHandle, Schedule, ScheduleHandle, Signalled, TenantHandle,
+    TierHandle, Timing, Transaction, Unique, UsageFilter, Use, Waited, deadpool_postgres, migration_sql,
 };
 #[cfg(feature = "worker")]
 pub use evenkeel_macros::handler;

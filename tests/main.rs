@@ -10,6 +10,7 @@ mod controls;
 mod dashboard;
 mod deployment;
 mod faults;
+mod fleet;
 mod hooks;
 mod jobs;
 mod limits;

@@ -4,6 +4,7 @@ mod actions;
 mod browser;
 mod common;
 mod guards;
+mod installations;
 mod live;
 mod metrics;
 mod pages;

@@ -12,7 +12,7 @@ mod dying_loops;
 mod failover;
 mod failure_floods;
 mod hung_connections;
-mod kit;
+pub(crate) mod kit;
 mod lasting_errors;
 mod lost_calls;
 mod lost_commits;

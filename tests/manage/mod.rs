@@ -1,7 +1,7 @@
 //! Listing and changing jobs, erasing a group, results, and the pull API.
 
 mod change_many;
-mod common;
+pub(crate) mod common;
 mod erase;
 mod filters;
 mod one_job;

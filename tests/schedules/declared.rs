@@ -16,7 +16,7 @@ async fn declaring(fixture: &Fixture, schedule: Schedule) -> Worker {
 async fn passive(fixture: &Fixture, schedule: Schedule) -> WorkerId {
     let mut session = session(&fixture.client);
     let queue = session.open_queues(&[QUEUE]).await.unwrap()[0];
-    let worker = session.join("passive", 1, HOUR, &[(queue, "work")], &[]).await.unwrap();
+    let worker = session.join("passive", 1, HOUR, &[(queue, "work")], &[], None).await.unwrap();
     let schedules = DeclaredSchedules::new(vec![schedule]).unwrap();
     session.declare(worker, &mut Declarations::new(&[], &[], schedules.as_ref()).unwrap()).await.unwrap();
     worker

@@ -50,6 +50,7 @@ impl Fixture {
             poll_interval: None,
             shutdown_deadline: None,
             exit_when_cut_off: false,
+            lock_directory: Some(self.journal.0.clone()),
         }
     }
 

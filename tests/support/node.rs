@@ -1,6 +1,7 @@
 //! Workers in processes of their own.
 
 use std::{
+    path::PathBuf,
     process::{ExitStatus, Stdio},
     time::Duration,
 };
@@ -32,6 +33,7 @@ pub struct NodeSpec {
     pub poll_interval: Option<Duration>,
     pub shutdown_deadline: Option<Duration>,
     pub exit_when_cut_off: bool,
+    pub lock_directory: Option<PathBuf>,
 }
 
 impl NodeSpec {
@@ -56,6 +58,7 @@ impl NodeSpec {
         worker = set(worker, self.declared.as_ref().map(Declared::queue), WorkerBuilder::queue);
         worker = set(worker, self.headroom, WorkerBuilder::headroom);
         worker = set(worker, self.name.clone(), WorkerBuilder::name);
+        worker = set(worker, self.lock_directory.clone(), WorkerBuilder::lock_directory);
         worker = set(worker, self.lease, WorkerBuilder::lease);
         worker = set(worker, self.poll_interval, WorkerBuilder::poll_interval);
         set(worker, self.shutdown_deadline, WorkerBuilder::shutdown_deadline)

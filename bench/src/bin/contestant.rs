@@ -9,7 +9,7 @@
 //! ```
 //!
 //! With `SHAPE=steps` each job runs 10 stored steps before it logs, and with `SHAPE=fan` it adds up the outputs of 100 children.
-//! With `SHAPE=batch` the handler takes up to 100 jobs.
+//! With `SHAPE=batch` the handler takes up to 100 jobs. `MORE_URLS` names further databases for the worker, with spaces between them.
 
 use std::time::Duration;
 
@@ -109,6 +109,9 @@ async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()>
     let mut worker = Worker::builder(client).slots(slots).queue(Queue::new(QUEUE).group_concurrency(limit)).share(log);
     if let Ok(ms) = std::env::var("LEASE_MS") {
         worker = worker.lease(Duration::from_millis(ms.parse()?));
+    }
+    for url in std::env::var("MORE_URLS").unwrap_or_default().split_whitespace() {
+        worker = worker.also(Client::builder().url(url).build()?);
     }
     worker = match std::env::var("SHAPE").as_deref() {
         Ok("steps") => worker.handler(steps),

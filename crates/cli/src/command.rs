@@ -104,7 +104,7 @@ impl Invocation {
                 if json { output.json(&json!({ "schema": schema, "sql": sql })) } else { output.write(&sql) }
             }
             Command::Migrate { print: false } => migrate(&connect().await?).await,
-            Command::Status(args) => args.run(&connect().await?).await,
+            Command::Status(args) => args.run(builder, &output).await,
             Command::Queue(command) => command.run(&connect().await?).await,
             Command::Group(command) => command.run(&connect().await?).await,
             Command::Resource(command) => command.run(&connect().await?).await,
@@ -114,7 +114,7 @@ impl Invocation {
             Command::Worker(command) => command.run(&connect().await?).await,
             Command::Schedule(command) => command.run(&connect().await?).await,
             Command::Doctor(args) => args.run(builder()?, &output).await,
-            Command::Serve(args) => args.run(&connect().await?).await,
+            Command::Serve(args) => args.run(builder, &output).await,
             Command::Completions { shell } => {
                 // The generator panics on a closed pipe.
                 let mut script = Vec::new();

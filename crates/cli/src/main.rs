@@ -1,5 +1,6 @@
 //! The `evenkeel` command. `docs/cli.md` is its reference.
 
+mod also;
 mod app;
 mod command;
 mod doctor;

@@ -6,12 +6,14 @@ use std::{
     path::PathBuf,
 };
 
+use evenkeel_core::ClientBuilder;
 use evenkeel_dashboard::{Dashboard, ServeError};
 use serde_json::json;
 
 use crate::{
-    app::App,
+    also::Also,
     failure::{Exit, Failure, Result},
+    output::Output,
 };
 
 const PASSWORD: &str = "EVENKEEL_DASHBOARD_PASSWORD";
@@ -30,11 +32,18 @@ pub(crate) struct Args {
     /// Also answer requests for this host name, as from a proxy
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
+    #[command(flatten)]
+    also: Also,
 }
 
 impl Args {
-    pub(crate) async fn run(self, app: &App) -> Result {
-        let mut builder = Dashboard::new(app.client.clone()).read_only(self.read_only).server(self.addr);
+    pub(crate) async fn run(self, first: impl Fn() -> Result<ClientBuilder>, output: &Output) -> Result {
+        let (client, others) = self.also.clients(first).await?;
+        let mut builder = others
+            .into_iter()
+            .fold(Dashboard::new(client), Dashboard::also)
+            .read_only(self.read_only)
+            .server(self.addr);
         if let Some(password) = self.password()? {
             builder = builder.password(password);
         }
@@ -51,7 +60,7 @@ impl Args {
         let stop =
             stop_signal().map_err(|error| Failure::new(Exit::Failed, format!("cannot catch signals: {error}")))?;
         let url = server.url();
-        app.output.say(&json!({ "url": url }), format!("The dashboard is at {url} until Ctrl-C."))?;
+        output.say(&json!({ "url": url }), format!("The dashboard is at {url} until Ctrl-C."))?;
         server.run_until(stop).await;
         Ok(())
     }

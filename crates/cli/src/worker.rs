@@ -1,14 +1,14 @@
 //! `evenkeel worker`.
 
 use clap::Subcommand;
-use evenkeel_core::WorkerInfo;
+use evenkeel_core::{Rescue, WorkerInfo};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
     app::App,
-    failure::Result,
-    output::{Table, json, text},
+    failure::{Exit, Failure, Result},
+    output::{Progress, Table, json, text},
     paging,
 };
 
@@ -16,16 +16,46 @@ use crate::{
 pub(crate) enum Command {
     /// List the workers, with their slots and queues
     List,
+    /// End the lease of a worker whose process you know to be dead, so that its jobs are rescued now
+    ///
+    /// It waits until the worker has missed a renewal, and refuses if it renews. A worker that is only frozen or cut off may
+    /// go on running handlers, beyond their limits.
+    Rescue {
+        /// The worker's id, as `worker list` shows it
+        id: i64,
+    },
 }
 
 impl Command {
     pub(crate) async fn run(self, app: &App) -> Result {
-        let Self::List = self;
-        let workers = paging::all(app.client.workers()).await?;
-        let table =
-            Table::new(["WORKER", "ID", "LEASE", ">RUNNING", ">SLOTS", "STARTED", "QUEUES"], workers.iter().map(row));
-        app.output.show(&json!({ "workers": workers.iter().map(to_json).collect::<Value>() }), table)
+        match self {
+            Self::List => list(app).await,
+            Self::Rescue { id } => rescue(app, id).await,
+        }
     }
+}
+
+async fn rescue(app: &App, id: i64) -> Result {
+    let progress = Progress::spinner("Waiting for the worker to miss a renewal");
+    let outcome = app.client.rescue_worker(id).await?;
+    drop(progress);
+    match outcome {
+        Rescue::Rescued => app.output.say(
+            &json!({ "id": id }),
+            format!("The lease of worker {id} has ended. Any live worker rescues its jobs."),
+        ),
+        Rescue::NotFound => {
+            Err(Failure::not_found(format!("there is no worker {id}. It may have been rescued already")))
+        }
+        _ => Err(Failure::new(Exit::Failed, format!("worker {id} has just renewed its lease, so it is alive"))),
+    }
+}
+
+async fn list(app: &App) -> Result {
+    let workers = paging::all(app.client.workers()).await?;
+    let table =
+        Table::new(["WORKER", "ID", "LEASE", ">RUNNING", ">SLOTS", "STARTED", "QUEUES"], workers.iter().map(row));
+    app.output.show(&json!({ "workers": workers.iter().map(to_json).collect::<Value>() }), table)
 }
 
 fn row(worker: &WorkerInfo) -> [String; 7] {

@@ -9,6 +9,7 @@ use crate::{
     enqueue::{Announcer, Combiner},
     manage::Waiters,
     schema::Schema,
+    validate,
 };
 
 /// A handle on one installation of Evenkeel. Clones are cheap, and share a pool.
@@ -28,6 +29,7 @@ pub struct Client(pub(crate) Arc<Installation>);
 pub(crate) struct Installation {
     pub(crate) database: Arc<Database>,
     pub(crate) schema: Schema,
+    name: String,
     pub(crate) listen_target: Option<Target>,
     /// Absent when enqueues notify nobody.
     pub(crate) announcer: Option<Announcer>,
@@ -62,6 +64,12 @@ impl Client {
         self.0.schema.name()
     }
 
+    /// What logs, metrics and the dashboard call this installation among others: its [given name](ClientBuilder::name), or
+    /// else its host, database and schema, as in `db1:5432/app/evenkeel`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
     pub(crate) fn database(&self) -> &Arc<Database> {
         &self.0.database
     }
@@ -94,6 +102,7 @@ pub struct ClientBuilder {
     source: Result<Source, Error>,
     listen_target: Option<Result<Target, Error>>,
     schema: String,
+    name: Option<String>,
     pool_size: usize,
     logins: Logins,
     notify: bool,
@@ -111,6 +120,7 @@ impl Default for ClientBuilder {
             source: Err(Error::invalid("the client has no database: call `.url(..)` or `.pool(..)`")),
             listen_target: None,
             schema: Schema::DEFAULT.to_owned(),
+            name: None,
             pool_size: 10,
             logins: Logins::default(),
             notify: true,
@@ -177,6 +187,13 @@ impl ClientBuilder {
         self
     }
 
+    /// Gives the installation a [name](Client::name), such as `eu-1`. Clients with pools of your own need one if a worker
+    /// serves several that have the same schema.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
     /// Whether an enqueue wakes workers with `NOTIFY`, as it does by default.
     ///
     /// PostgreSQL commits notifying transactions one at a time. Without it a job waits for a worker's
@@ -211,7 +228,10 @@ impl ClientBuilder {
             }
         };
         let listen_target = self.listen_target.transpose()?.map(|target| target.with_logins(&logins));
+        self.name.iter().try_for_each(|name| validate::name("installation", name))?;
+        let place = database.target.as_ref().map(|target| target.place() + "/").unwrap_or_default();
         Ok(Client(Arc::new(Installation {
+            name: self.name.unwrap_or_else(|| place + &self.schema),
             schema: Schema::new(&self.schema)?,
             listen_target: listen_target.or_else(|| database.target.clone()),
             announcer: self.notify.then(Announcer::default),

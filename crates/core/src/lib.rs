@@ -54,7 +54,7 @@ pub use limits::{
 };
 pub use manage::{
     Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobEdit, JobFilter, JobHandle,
-    JobInfo, JobState, ListJobs, Preview, Previewed, Waited,
+    JobInfo, JobState, ListJobs, Preview, Previewed, Rescue, Waited,
 };
 pub use migrate::migration_sql;
 pub use observe::{

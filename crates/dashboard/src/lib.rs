@@ -27,19 +27,19 @@ mod server;
 mod site;
 mod text;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
 
 use axum::Router;
 use evenkeel_core::Client;
 pub use server::{ServeError, Server, ServerBuilder};
 
-use crate::site::Site;
+use crate::site::Sites;
 
-/// The dashboard of one installation.
+/// The dashboard of one installation, or of [several](Self::also).
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Dashboard {
-    client: Client,
+    clients: Vec<Client>,
     is_read_only: bool,
 }
 
@@ -47,7 +47,14 @@ impl Dashboard {
     /// A dashboard that reads and changes what this client does. Its pages use at most three of the client's
     /// connections at once.
     pub fn new(client: Client) -> Self {
-        Self { client, is_read_only: false }
+        Self { clients: vec![client], is_read_only: false }
+    }
+
+    /// Shows this installation too. Each then has its pages under a path that follows from its [name](Client::name), and a
+    /// search for a group covers all.
+    pub fn also(mut self, client: Client) -> Self {
+        self.clients.push(client);
+        self
     }
 
     /// Shows no controls, and refuses every change. Payloads and errors are still shown.
@@ -58,7 +65,7 @@ impl Dashboard {
 
     /// The pages, to nest under any path. **Whoever reaches them can read every payload and cancel every job.**
     pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        routes::pages().with_state(self.into_site())
+        routes::pages(&self.into_sites())
     }
 
     /// A server for the pages and for `/metrics`, which has the gauges of every queue even when no worker is up.
@@ -74,7 +81,7 @@ impl Dashboard {
         ServerBuilder::new(self, addr)
     }
 
-    fn into_site(self) -> Arc<Site> {
-        Arc::new(Site::new(self.client, self.is_read_only))
+    fn into_sites(self) -> Sites {
+        Sites::new(self.clients, self.is_read_only)
     }
 }

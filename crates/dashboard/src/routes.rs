@@ -1,7 +1,5 @@
 //! Every page is read by GET, and its forms POST to its own address.
 
-use std::sync::Arc;
-
 use askama::Template;
 use axum::{
     Router,
@@ -17,9 +15,10 @@ use crate::{
     change::{self, Done, Refusal},
     fault::Fault,
     guard::guard,
-    pages::{Content, Page, Visit},
+    pages::{self, Content, Page, Visit},
     params::{Form, Params, link},
-    site::Site,
+    parts::Choice,
+    site::{Site, Sites},
 };
 
 const STYLE: &str = concat!(
@@ -34,11 +33,27 @@ const ASSETS: [(&str, &str, &str); 3] = [
     ("/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 
-pub(crate) fn pages() -> Router<Arc<Site>> {
-    let mut router = Router::new().route("/", get(home));
+pub(crate) fn pages<S: Clone + Send + Sync + 'static>(sites: &Sites) -> Router<S> {
+    let of_site = |place| pages_of_one().with_state((sites.clone(), place));
+    if !sites.are_several() {
+        return of_site(0);
+    }
+    let first = format!("{}/queues", sites[0].path);
+    let router = Router::new().route("/", get(async move |uri| home(&uri, &first)));
+    sites
+        .iter()
+        .enumerate()
+        .fold(router, |router, (place, site)| router.nest(&format!("/{}", site.path), of_site(place)))
+}
+
+/// All installations, and the place of the one that a request is for.
+type Here = (Sites, usize);
+
+fn pages_of_one() -> Router<Here> {
+    let mut router = Router::new().route("/", get(async |uri| home(&uri, "queues")));
     for page in Page::ALL {
-        let methods = get(move |State(site), uri, headers| show(site, page, uri, headers))
-            .post(move |State(site), uri, form| submit(site, page, uri, form));
+        let methods = get(move |State(here), uri, headers| show(here, page, uri, headers))
+            .post(move |State(here), uri, form| submit(here, page, uri, form));
         router = router.route(&format!("/{}", page.path()), methods);
     }
     for (path, media_type, content) in ASSETS {
@@ -48,46 +63,55 @@ pub(crate) fn pages() -> Router<Arc<Site>> {
 }
 
 /// From `/admin/jobs`, the relative address of a page is `./jobs/queues`.
-async fn home(OriginalUri(uri): OriginalUri) -> Redirect {
+fn home(OriginalUri(uri): &OriginalUri, page: &str) -> Redirect {
     match uri.path().rsplit('/').next().unwrap_or_default() {
-        "" => Redirect::to("queues"),
-        mount => Redirect::to(&format!("./{mount}/queues")),
+        "" => Redirect::to(page),
+        mount => Redirect::to(&format!("./{mount}/{page}")),
     }
 }
 
 /// Whoever opens a page gets it as it is now. Refreshes share what was last read.
-async fn show(site: Arc<Site>, page: Page, uri: Uri, headers: HeaderMap) -> Response {
+async fn show((sites, place): Here, page: Page, uri: Uri, headers: HeaderMap) -> Response {
+    let site = &sites[place];
     let (params, notice) = read_query(&uri);
     let address = params.link(page.path(), &[]);
     if !headers.contains_key("evenkeel-refresh") {
         site.pages.forget(&address);
     }
-    let visit = Visit { site: &site, params: &params, refusal: None };
-    let content = site.pages.get(&address, site.read(page.read(&visit))).await;
+    let visit = Visit { site, params: &params, refusal: None };
+    let read = async {
+        let mut content = site.read(page.read(&visit)).await?;
+        if page == Page::Groups {
+            content.html += &pages::find_elsewhere(&sites, &visit).await?;
+        }
+        Ok::<_, Fault>(content)
+    };
+    let content = site.pages.get(&address, read).await;
     let content = content
         .unwrap_or_else(|fault| Content { may_recover: fault.status != StatusCode::BAD_REQUEST, ..fault.into() });
-    respond(&site, page, content, notice)
+    respond(&sites, site, page, content, notice)
 }
 
-async fn submit(site: Arc<Site>, page: Page, uri: Uri, form: Bytes) -> Response {
+async fn submit((sites, place): Here, page: Page, uri: Uri, form: Bytes) -> Response {
+    let site = &sites[place];
     if site.is_read_only {
         let fault = Fault::new(StatusCode::FORBIDDEN, "this dashboard is read-only");
-        return respond(&site, page, fault.into(), None);
+        return respond(&sites, site, page, fault.into(), None);
     }
     let ((params, _), form) = (read_query(&uri), Form::parse(&form));
-    let changed = change::make(&site, page, &params, &form).await;
+    let changed = change::make(site, page, &params, &form).await;
     site.forget_readings();
     match changed {
         Ok(Done::Gone(code)) => Redirect::to(&link(page.section().path(), &[("done", code)])).into_response(),
         Ok(done) => Redirect::to(&params.link(page.path(), &[("done", &done.code())])).into_response(),
         Err(fault) => {
             let refusal = Refusal::new(form, &fault);
-            let visit = Visit { site: &site, params: &params, refusal: Some(&refusal) };
+            let visit = Visit { site, params: &params, refusal: Some(&refusal) };
             let content = match site.read(page.read(&visit)).await {
                 Ok(content) if page.has_forms() => Content { status: fault.status, ..content },
                 _ => fault.into(),
             };
-            respond(&site, page, content, None)
+            respond(&sites, site, page, content, None)
         }
     }
 }
@@ -107,16 +131,26 @@ struct Layout<'a> {
     /// The style and the text of each.
     banners: Vec<(&'static str, String)>,
     schema: &'a str,
+    /// Empty if there is only one.
+    installations: Vec<Choice>,
     is_read_only: bool,
     /// The path and title of each, and whether the page belongs to it.
     sections: [(&'static str, &'static str, bool); Page::SECTIONS.len()],
 }
 
-fn respond(site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {
+fn respond(sites: &Sites, site: &Site, page: Page, content: Content, notice: Option<String>) -> Response {
     let status = content.status;
     let sections = Page::SECTIONS.map(|(section, title)| (section.path(), title, section == page.section()));
     let (banners, schema) = (site.bulk_changes.banners(), site.client.schema());
-    match (Layout { content, notice, banners, schema, is_read_only: site.is_read_only, sections }).render() {
+    let installation = |other: &Site| Choice {
+        label: other.client.name().to_owned(),
+        value: format!("../{}/{}", other.path, page.section().path()),
+        is_chosen: other.path == site.path,
+    };
+    let installations = sites.iter().filter(|_| sites.are_several()).map(installation).collect();
+    match (Layout { content, notice, banners, schema, installations, is_read_only: site.is_read_only, sections })
+        .render()
+    {
         Ok(html) => (status, Html(html)).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

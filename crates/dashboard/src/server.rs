@@ -20,7 +20,10 @@ use futures::FutureExt;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use crate::{Dashboard, guard, metrics, routes, site::Site};
+use crate::{
+    Dashboard, guard, metrics, routes,
+    site::{Site, Sites},
+};
 
 /// How long requests that are under way may hold up a shutdown.
 const GRACE: Duration = Duration::from_secs(5);
@@ -68,13 +71,14 @@ impl ServerBuilder {
         let unbound = |source| ServeError::Bind { addr, source };
         let listener = TcpListener::bind(addr).await.map_err(unbound)?;
         let addr = listener.local_addr().map_err(unbound)?;
-        let router = routes::pages()
+        let sites = dashboard.into_sites();
+        let router = routes::pages(&sites)
             .route("/metrics", get(metrics::scrape))
             .layer(middleware::from_fn_with_state(Arc::new(door), admit))
             // An orchestrator's probes have no password, and may come under any name.
             .route("/healthz", get("alive\n"))
             .route("/readyz", get(readiness))
-            .with_state(dashboard.into_site());
+            .with_state(sites);
         Ok(Server { listener, addr, router })
     }
 }
@@ -181,10 +185,11 @@ fn offered_password(request: &Request) -> Option<Vec<u8>> {
 }
 
 /// Anyone may ask, so the answer holds no error's text.
-async fn readiness(State(site): State<Arc<Site>>) -> (StatusCode, &'static str) {
-    match site.read(site.queues()).await {
-        Ok(_) => (StatusCode::OK, "ready\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n"),
+async fn readiness(State(sites): State<Sites>) -> (StatusCode, &'static str) {
+    if sites.read_each(Site::queues).await.iter().any(|(_, queues)| queues.is_ok()) {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")
     }
 }
 

@@ -1,9 +1,10 @@
 //! What all requests share.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
 use evenkeel_core::{Client, Error, List, Page, QueueInfo, ResourceInfo};
+use futures::future::join_all;
 use tokio::sync::Semaphore;
 
 use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
@@ -12,9 +13,53 @@ use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
 const MOST_READERS: usize = 3;
 const LARGEST_PAGE: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(10);
+/// How long one of several installations may keep an answer about all of them waiting.
+const PATIENCE_AMONG_OTHERS: Duration = Duration::from_secs(3);
+
+/// One for each installation.
+#[derive(Clone)]
+pub(crate) struct Sites(Arc<[Site]>);
+
+impl Sites {
+    pub(crate) fn new(clients: Vec<Client>, is_read_only: bool) -> Self {
+        let mut sites: Vec<Site> = Vec::new();
+        for client in clients {
+            let mut path = client.name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            while sites.iter().any(|site| site.path == path) || ["metrics", "healthz", "readyz"].contains(&&*path) {
+                path.push('-');
+            }
+            sites.push(Site::new(client, path, is_read_only));
+        }
+        Self(sites.into())
+    }
+
+    pub(crate) fn are_several(&self) -> bool {
+        self.len() > 1
+    }
+
+    /// Reads from all of them at once, so that one which is silent delays the rest only for a moment.
+    pub(crate) async fn read_each<'a, T, Read: Future<Output = Result<T, Fault>>>(
+        &'a self,
+        read: impl Fn(&'a Site) -> Read,
+    ) -> Vec<(&'a Site, Result<T, Fault>)> {
+        let patience = if self.are_several() { PATIENCE_AMONG_OTHERS } else { PATIENCE };
+        let readings: Vec<_> = self.iter().map(|site| site.read_within(patience, read(site))).collect();
+        self.iter().zip(join_all(readings).await).collect()
+    }
+}
+
+impl Deref for Sites {
+    type Target = [Site];
+
+    fn deref(&self) -> &[Site] {
+        &self.0
+    }
+}
 
 pub(crate) struct Site {
     pub(crate) client: Client,
+    /// Where its pages are, if there are several.
+    pub(crate) path: String,
     pub(crate) is_read_only: bool,
     pub(crate) pages: Cache<Content>,
     pub(crate) bulk_changes: BulkChanges,
@@ -24,9 +69,10 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub(crate) fn new(client: Client, is_read_only: bool) -> Self {
+    fn new(client: Client, path: String, is_read_only: bool) -> Self {
         Self {
             client,
+            path,
             is_read_only,
             pages: Cache::new(),
             bulk_changes: BulkChanges::default(),
@@ -38,12 +84,20 @@ impl Site {
 
     /// Runs `read`, which makes one query at a time, in its turn and for a bounded time.
     pub(crate) async fn read<T>(&self, read: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        self.read_within(PATIENCE, read).await
+    }
+
+    async fn read_within<T>(
+        &self,
+        patience: Duration,
+        read: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
         let in_turn = async {
             let _turn = self.readers.acquire().await;
             read.await
         };
-        let late = |_| Fault::new(StatusCode::SERVICE_UNAVAILABLE, format!("the database took over {PATIENCE:?}"));
-        tokio::time::timeout(PATIENCE, in_turn).await.map_err(late)?
+        let late = |_| Fault::new(StatusCode::SERVICE_UNAVAILABLE, format!("the database took over {patience:?}"));
+        tokio::time::timeout(patience, in_turn).await.map_err(late)?
     }
 
     /// Every queue, as it was a moment ago.

@@ -1,11 +1,11 @@
-use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use evenkeel_core::{Client, Error, Outcome, Schedule};
 use futures::FutureExt;
 
 use crate::{
     Context, GroupMetrics, IntoHandler, Next, Queue, Resource, Worker, catalog::Selection, handler::SharedValues,
-    hooks::Hooks, installation::Installation, process::Process, settings::Settings, signals::Signals,
+    hooks::Hooks, process::Process, settings::Settings, signals::Signals,
 };
 
 /// The settings of a [`Worker`].
@@ -32,7 +32,7 @@ use crate::{
 /// ```
 #[must_use = "the worker starts only with `run` or `start`"]
 pub struct WorkerBuilder {
-    pub(crate) client: Client,
+    pub(crate) clients: Vec<Client>,
     pub(crate) settings: Settings,
     pub(crate) selection: Selection,
     pub(crate) shared: SharedValues,
@@ -41,6 +41,13 @@ pub struct WorkerBuilder {
 }
 
 impl WorkerBuilder {
+    /// Serves this installation too: another database, or another schema. All share the worker's slots by time, and each gets
+    /// its handlers and all that it declares. One that is down, slow or does not fit holds up no other.
+    pub fn also(mut self, client: Client) -> Self {
+        self.clients.push(client);
+        self
+    }
+
     /// How many handlers this worker runs at once, for all its queues together. The default is 16.
     pub fn slots(mut self, slots: usize) -> Self {
         self.settings.slots = slots;
@@ -187,6 +194,15 @@ impl WorkerBuilder {
         self
     }
 
+    /// Where the worker holds the lock file by which others on its host prove its death, and look for theirs. The default is
+    /// `/dev/shm`, or else the temporary directory. Containers can share a local volume for it.
+    ///
+    /// Where there is no place for the file, and on any system but Linux, only the lease tells of a crash.
+    pub fn lock_directory(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.settings.lock_directory = Some(directory.into());
+        self
+    }
+
     /// How often the worker looks for jobs that no notification told it of. The default is 1 second.
     pub fn poll_interval(mut self, interval: Duration) -> Self {
         self.settings.poll_interval = interval;
@@ -223,6 +239,7 @@ impl WorkerBuilder {
     /// # Errors
     /// For a mistake in the settings or the handlers, such as two handlers for a kind or a missing shared value. Also if the
     /// database refuses the connection, the schema is missing or does not fit, or the metrics' address cannot be bound.
+    /// With [several installations](Self::also), that is an error only if it is so for all. The others are logged and tried again.
     pub async fn start(self) -> Result<Worker, Error> {
         Worker::start(self).await
     }
@@ -249,9 +266,9 @@ impl WorkerBuilder {
         }
     }
 
-    pub(crate) fn build(self) -> Result<Arc<Installation>, Error> {
+    pub(crate) fn build(self) -> Result<(Arc<Process>, Vec<Client>, Vec<Schedule>), Error> {
         let process = Process::new(self.settings, self.selection, self.shared, self.hooks)?;
-        Installation::new(Arc::new(process), self.client, self.schedules).map(Arc::new)
+        Ok((Arc::new(process), self.clients, self.schedules))
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{
     error::invalid,
     handler::{self, __private::Registration, Batching, Examine, SharedValues},
     queue::Share,
-    telemetry::{KindMetrics, QueueMetrics, Recorders},
 };
 
 /// What the builder was told.
@@ -35,7 +34,6 @@ pub(crate) struct ServedQueue {
     max_attempts: Vec<i32>,
     kinds: Vec<Arc<ServedKind>>,
     batches: Option<String>,
-    pub(crate) metrics: QueueMetrics,
 }
 
 pub(crate) struct ServedKind {
@@ -43,14 +41,19 @@ pub(crate) struct ServedKind {
     pub(crate) handler: Box<dyn Handler>,
     pub(crate) examine: Examine,
     pub(crate) batching: Option<Batching>,
-    pub(crate) metrics: KindMetrics,
+    /// Its place among the worker's handlers.
+    pub(crate) place: usize,
 }
 
 impl ServedQueue {
     /// Each kind once, however many aliases it has.
-    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
+    pub(crate) fn served_kinds(&self) -> impl Iterator<Item = &ServedKind> {
         let named = self.kind_names.iter().zip(&self.kinds);
-        named.filter(|(name, served)| **name == served.kind.name()).map(|(_, served)| served.kind)
+        named.filter(|(name, served)| **name == served.kind.name()).map(|(_, served)| &**served)
+    }
+
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.served_kinds().map(|served| served.kind)
     }
 
     pub(crate) fn kind(&self, name: &str) -> Option<&Arc<ServedKind>> {
@@ -73,22 +76,17 @@ impl ServedQueue {
 
 impl Selection {
     /// The queues that are served, and those that are only declared.
-    pub(crate) fn into_queues(
-        mut self,
-        shared: &SharedValues,
-        recorders: &Recorders,
-    ) -> Result<(Vec<ServedQueue>, Vec<Queue>), Error> {
+    pub(crate) fn into_queues(mut self, shared: &SharedValues) -> Result<(Vec<ServedQueue>, Vec<Queue>), Error> {
         let handlers = self.handlers()?;
         check_kinds(&handlers, shared)?;
         check_follow_ups(&handlers)?;
 
         let mut kinds_by_queue: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-        for Registration { handler, examine, batching, .. } in handlers {
+        for (place, Registration { handler, examine, batching, .. }) in handlers.into_iter().enumerate() {
             let kind = handler.kind();
-            let metrics = KindMetrics::new(recorders, &kind, batching.is_some());
             let batching =
                 batching.map(|batching| if self.never_gathers { batching.without_gather() } else { batching });
-            let served = Arc::new(ServedKind { kind, handler, examine, batching, metrics });
+            let served = Arc::new(ServedKind { kind, handler, examine, batching, place });
             let names = kind.names().map(|name| (name, Arc::clone(&served)));
             kinds_by_queue.entry(kind.queue()).or_default().extend(names);
         }
@@ -109,7 +107,6 @@ impl Selection {
             max_attempts: kinds.values().map(|served| served.kind.max_attempts().cast_signed()).collect(),
             batches: batches_of(&kinds),
             kinds: kinds.into_values().collect(),
-            metrics: QueueMetrics::new(recorders, name),
         });
         let queues = queues.collect();
         Ok((queues, declarations.into_values().collect()))

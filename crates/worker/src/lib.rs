@@ -11,6 +11,7 @@ mod configuration;
 mod context;
 mod dispatch;
 mod error;
+mod fleet;
 mod handler;
 mod hooks;
 mod installation;

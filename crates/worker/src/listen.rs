@@ -27,7 +27,7 @@ pub(crate) async fn run(installation: Arc<Installation>, events: Events, alarm: 
     let Some(listener) = Listener::new(&installation.client, ping).filter(|_| process.settings.listen) else {
         return std::future::pending().await;
     };
-    let mut outage = process.outage("listen");
+    let mut outage = installation.outage("listen");
     await_delivery(&listener, &mut outage).await;
     let hear = |hint: Hint<'_>| match hint {
         Hint::Ready { queue } => {

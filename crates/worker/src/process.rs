@@ -11,7 +11,7 @@ use crate::{
     catalog::{Selection, ServedQueue},
     handler::SharedValues,
     hooks::Hooks,
-    outage::Outage,
+    lease::LockFile,
     resource::Resources,
     settings::Settings,
     telemetry::{Recorders, WorkerMetrics},
@@ -26,9 +26,12 @@ pub(crate) struct Process {
     pub(crate) resources: Resources,
     pub(crate) shared: Arc<SharedValues>,
     pub(crate) hooks: Hooks,
+    /// For what belongs to no one installation.
     pub(crate) recorders: Recorders,
     pub(crate) metrics: WorkerMetrics,
     pub(crate) failure_log: FailureLog,
+    /// Blocking work holds on to the process, so this stays locked until that has ended.
+    pub(crate) lock_file: Option<LockFile>,
     /// The application's runtime has no thread free for handlers.
     pub(crate) is_starved: AtomicBool,
     /// Claiming has stopped for good.
@@ -45,12 +48,14 @@ impl Process {
         hooks: Hooks,
     ) -> Result<Self, Error> {
         settings.validate()?;
-        let recorders = Recorders::new(settings.metrics_addr.is_some())?;
+        let recorders = Recorders::new(settings.metrics_addr.is_some(), None)?;
+        recorders.describe_enqueues();
         let resources = std::mem::take(&mut selection.resources);
-        let (queues, unserved_queues) = selection.into_queues(&shared, &recorders)?;
+        let (queues, unserved_queues) = selection.into_queues(&shared)?;
         Ok(Self {
             metrics: WorkerMetrics::new(&recorders, settings.slots),
             resources: Resources::new(resources, queues.iter().flat_map(ServedQueue::kinds))?,
+            lock_file: LockFile::create(settings.lock_directory.as_deref()),
             settings,
             queues,
             unserved_queues,
@@ -66,9 +71,5 @@ impl Process {
 
     pub(crate) fn queue_index(&self, name: &str) -> Option<usize> {
         self.queues.binary_search_by_key(&name, |queue| queue.name).ok()
-    }
-
-    pub(crate) fn outage(&self, task: &'static str) -> Outage {
-        Outage::new(task, &self.recorders, self.settings.lease)
     }
 }

@@ -43,7 +43,7 @@ impl Scheduler {
             declared_as: None,
             alarm,
             session: installation.session(),
-            outage: installation.process.outage("schedules"),
+            outage: installation.outage("schedules"),
             lost_turns: 0,
         }
     }

@@ -1,6 +1,6 @@
 //! A worker's settings, with their defaults and limits.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use evenkeel_core::{Error, engine};
 
@@ -16,6 +16,7 @@ pub(crate) struct Settings {
     pub(crate) shutdown_deadline: Duration,
     pub(crate) listen: bool,
     pub(crate) exit_when_cut_off: bool,
+    pub(crate) lock_directory: Option<PathBuf>,
     pub(crate) metrics_addr: Option<SocketAddr>,
     pub(crate) group_metrics: Vec<GroupMetrics>,
 }
@@ -31,6 +32,7 @@ impl Default for Settings {
             shutdown_deadline: Duration::from_secs(20),
             listen: true,
             exit_when_cut_off: false,
+            lock_directory: None,
             metrics_addr: None,
             group_metrics: Vec::new(),
         }

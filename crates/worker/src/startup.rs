@@ -43,7 +43,7 @@ impl Startup {
     pub(crate) fn new(installation: &Arc<Installation>) -> Self {
         Self {
             installation: Arc::clone(installation),
-            outage: installation.process.outage("start"),
+            outage: installation.outage("start"),
             pause: Duration::ZERO,
             joined: None,
             has_declared: false,
@@ -64,6 +64,10 @@ impl Startup {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.has_declared
     }
 
     pub(crate) async fn finish(mut self) -> Result<Joined, Error> {

@@ -1,88 +1,78 @@
-//! A worker's life from its first lease to its end. If any loop dies, the whole worker stops.
+//! A worker's life in one installation, from its first lease to its leaving. If any loop dies, all of them stop.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use evenkeel_core::Error;
-use futures::future::OptionFuture;
 use tokio::{
-    sync::mpsc,
     task::{JoinError, JoinSet},
     time::{Instant, sleep, timeout_at},
 };
-use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use crate::{
     StopReason,
     alarm::Alarm,
-    dispatch::Dispatcher,
+    dispatch::{Event, Events},
     error::worker_error,
+    fleet::Fleet,
     installation::Installation,
     listen,
-    own_runtime::OwnRuntime,
     startup::{Joined, Startup},
-    telemetry::Server,
     upkeep::Upkeep,
 };
 
 /// How long a worker whose handlers have all stopped has for its last calls, together.
 const LAST_CALLS: Duration = Duration::from_secs(4);
 
-pub(crate) async fn run(
-    installation: Arc<Installation>,
-    own: &OwnRuntime,
-    startup: Startup,
-    server: Option<&mut Server>,
-) -> Result<(), Error> {
+pub(crate) async fn run(fleet: &Fleet, installation: &Arc<Installation>, startup: Startup) -> Result<(), Error> {
     let process = &installation.process;
     let Joined { queue_ids, keeper, scheduler } = tokio::select! {
         biased;
-        joined = startup.finish() => joined?,
-        () = process.draining.cancelled() => {
+        () = installation.draining.cancelled(), if !startup.is_done() => {
+            installation.lease.released.cancel();
             installation.session().close().await;
             return Ok(());
         }
+        joined = startup.finish() => joined?,
     };
     let queues: Vec<_> = process.queues.iter().map(|queue| queue.name).collect();
     tracing::info!(worker = process.settings.name, slots = process.settings.slots, ?queues, "the worker has started");
 
-    let (events, inbox) = mpsc::unbounded_channel();
-    let alarm = Arc::new(Alarm::default());
+    let mut seat = fleet.dispatcher.enlist(installation, Arc::clone(&queue_ids));
+    let (events, alarm) = (seat.events.clone(), Arc::new(Alarm::default()));
+    let upkeep =
+        Upkeep::new(installation, &queue_ids, events.clone(), Arc::clone(&alarm), Arc::clone(&scheduler.alarm));
     let mut loops = JoinSet::new();
     loops.spawn(keeper.ended());
-    loops.spawn_on(listen::run(Arc::clone(&installation), events.clone(), Arc::clone(&alarm)), &own.handle);
-    let upkeep = Upkeep::new(&installation, &queue_ids, events.clone(), alarm, Arc::clone(&scheduler.alarm));
-    loops.spawn_on(upkeep.run(), &own.handle);
-    loops.spawn(scheduler.run());
-    let mut dispatcher =
-        AbortOnDropHandle::new(own.handle.spawn(Dispatcher::new(&installation, queue_ids, events).run(inbox)));
+    loops.spawn_on(listen::run(Arc::clone(installation), events.clone(), alarm).in_current_span(), &fleet.own);
+    loops.spawn_on(upkeep.run().in_current_span(), &fleet.own);
+    loops.spawn_on(tell_of_changes(Arc::clone(installation), events), &fleet.own);
+    loops.spawn(scheduler.run().in_current_span());
 
-    let mut dispatched = None;
+    let mut reported = None;
     let mut failure = None;
     tokio::select! {
-        ended = &mut dispatcher => dispatched = Some(ended),
+        ended = seat.all_reported() => reported = Some(ended),
         Some(ended) = loops.join_next() => failure = Some(ended.unwrap_or_else(died)),
-        Some(error) = OptionFuture::from(server.map(Server::ended)) => failure = Some(error),
-        () = deadline(&installation) => {}
+        () = deadline(installation) => {}
     }
 
-    process.draining.cancel();
+    installation.draining.cancel();
     installation.running.stop_all(StopReason::Shutdown);
     installation.running.none_left().await;
     let gone_by = Instant::now() + LAST_CALLS;
-    if dispatched.is_none() {
-        dispatched = timeout_at(gone_by, dispatcher).await.ok();
+    if reported.is_none() {
+        reported = timeout_at(gone_by, seat.all_reported()).await.ok();
     }
-    let reported = match dispatched {
-        Some(Ok(Err(error))) => Err(error),
-        Some(Ok(Ok(()))) => {
-            leave(&installation, gone_by).await;
-            Ok(())
-        }
-        Some(Err(error)) => Err(died(error)),
-        None => Err(worker_error(
+    drop(seat);
+    let reported = reported.unwrap_or_else(|| {
+        Err(worker_error(
             "the worker stopped before it could tell the database of its last jobs. They will be rescued and run again",
-        )),
-    };
+        ))
+    });
+    if reported.is_ok() {
+        leave(installation, gone_by).await;
+    }
     loops.shutdown().await;
     installation.lease.released.cancel();
     installation.session().close().await;
@@ -96,9 +86,21 @@ pub(crate) async fn run(
     result
 }
 
+/// Wakes the dispatcher when the lease changes, and when the drain begins.
+async fn tell_of_changes(installation: Arc<Installation>, events: Events) -> Error {
+    let (mut leases, mut is_draining) = (installation.lease.changes(), false);
+    loop {
+        let _ = events.send(Event::Changed);
+        tokio::select! {
+            _ = leases.changed() => {}
+            () = installation.draining.cancelled(), if !is_draining => is_draining = true,
+        }
+    }
+}
+
 async fn deadline(installation: &Installation) {
     let process = &installation.process;
-    process.draining.cancelled().await;
+    installation.draining.cancelled().await;
     let patience = process.settings.shutdown_deadline;
     tracing::info!(worker = process.settings.name, deadline = ?patience, "shutting down once running jobs have finished");
     tokio::select! {
@@ -136,7 +138,7 @@ async fn leave(installation: &Installation, gone_by: Instant) {
     }
 }
 
-fn died(error: JoinError) -> Error {
+pub(crate) fn died(error: JoinError) -> Error {
     worker_error(format!("one of the worker's loops died: {error}"))
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use evenkeel_core::{
     Error,
-    engine::{QueueId, Session, Tend, Tended},
+    engine::{LockIdentity, QueueId, Session, Tend, Tended, WorkerId},
 };
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -15,6 +15,7 @@ use crate::{
     alarm::Alarm,
     dispatch::{Event, Events},
     installation::Installation,
+    lease::LockFile,
     outage::{Outage, backoff, is_lasting},
     telemetry::{record_census, record_resource},
 };
@@ -23,6 +24,8 @@ use crate::{
 const CHORES_EVERY: Duration = Duration::from_secs(10);
 /// How soon to ask again for the figures that another worker was counting.
 const CENSUS_RETRY: Duration = Duration::from_secs(1);
+/// How often the lock files of the other workers on this host are tried.
+const WATCH_EVERY: Duration = Duration::from_millis(100);
 const SHORTEST_REST: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_millis(250);
 
@@ -41,6 +44,8 @@ pub(crate) struct Upkeep {
     idle_turns: u32,
     rests_until: Instant,
     server_started_at: Option<SystemTime>,
+    neighbours: Vec<(WorkerId, LockIdentity)>,
+    next_watch: Instant,
 }
 
 impl Upkeep {
@@ -59,12 +64,14 @@ impl Upkeep {
             alarm,
             scheduler_alarm,
             session: installation.session(),
-            outage: installation.process.outage("upkeep"),
+            outage: installation.outage("upkeep"),
             next_purge: Instant::now(),
             next_census: Instant::now(),
             idle_turns: 0,
             rests_until: Instant::now(),
             server_started_at: None,
+            neighbours: Vec::new(),
+            next_watch: Instant::now(),
         }
     }
 
@@ -72,6 +79,7 @@ impl Upkeep {
         loop {
             let done = tokio::select! {
                 () = self.alarm.rung(self.rests_until) => self.turn().await,
+                () = sleep_until(self.next_watch), if !self.neighbours.is_empty() => self.watch_neighbours().await,
                 () = sleep_until(self.next_purge) => self.purge().await,
                 () = sleep_until(self.next_census) => self.census().await,
                 () = self.installation.id_has_collided.notified() => self.repair_ids().await,
@@ -100,6 +108,20 @@ impl Upkeep {
         Ok(())
     }
 
+    async fn watch_neighbours(&mut self) -> Result<(), Error> {
+        self.next_watch = Instant::now() + WATCH_EVERY;
+        let Some(own) = &self.installation.process.lock_file else { return Ok(()) };
+        let dead: Vec<_> =
+            self.neighbours.iter().filter(|(_, file)| own.proves_death_of(file)).map(|&(id, _)| id).collect();
+        if !dead.is_empty() {
+            tracing::debug!(workers = ?dead, "these workers have died, as their lock files prove");
+            self.session.declare_dead(&dead).await?;
+            self.rests_until = Instant::now();
+            self.alarm.ring_in(Duration::ZERO);
+        }
+        Ok(())
+    }
+
     async fn purge(&mut self) -> Result<(), Error> {
         self.next_purge = Instant::now() + CHORES_EVERY;
         if self.session.purge().await? {
@@ -118,20 +140,21 @@ impl Upkeep {
 
     async fn census(&mut self) -> Result<(), Error> {
         self.installation.process.failure_log.sum_up();
+        self.installation.process.lock_file.iter().for_each(LockFile::touch);
         self.next_census = Instant::now() + CHORES_EVERY;
         self.session.require_compatible_schema().await?;
         let censuses = self.session.census(&self.installation.group_gauges.watches).await?;
         for census in &censuses {
             match &census.queue {
-                Some(queue) => record_census(&self.installation.process.recorders, queue),
+                Some(queue) => record_census(&self.installation.recorders, queue),
                 None => self.next_census = Instant::now() + CENSUS_RETRY,
             }
         }
-        self.installation.group_gauges.record(&censuses);
+        self.installation.group_gauges.record(&self.installation.recorders, &censuses);
         let process = &self.installation.process;
         for resource in self.session.resource_census(&process.resources.names()).await? {
             match resource {
-                Some(resource) => record_resource(&process.recorders, &resource),
+                Some(resource) => record_resource(&self.installation.recorders, &resource),
                 None => self.next_census = Instant::now() + CENSUS_RETRY,
             }
         }
@@ -140,12 +163,15 @@ impl Upkeep {
 
     fn act_on(&mut self, tended: Tended) {
         if tended.rescued > 0 {
-            self.installation.process.metrics.rescued.increment(tended.rescued.into());
+            self.installation.metrics.rescued.increment(tended.rescued.into());
             tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
         }
         if self.server_started_at.replace(tended.server_started_at).is_some_and(|at| at != tended.server_started_at) {
             let _ = self.events.send(Event::ServerChanged);
         }
+        self.neighbours = tended.neighbours;
+        self.neighbours
+            .retain(|(_, file)| self.installation.process.lock_file.as_ref().is_some_and(|own| own.can_watch(file)));
         self.installation.running.cancel(tended.cancelled);
         if let Some(wait) = tended.next_tick {
             self.scheduler_alarm.ring_in(wait);

@@ -10,7 +10,7 @@ use evenkeel_testing::faults::{Link, Trap};
 use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Record, Work, eventually, within_patience};
 pub(crate) use evenkeel_tests::{Log, is_own_process, is_own_process_under};
 pub(crate) use handlers::{Persistent, Reasons, Watchful, persistent, watchful};
-pub(crate) use watch::{backends, http_status, leases_pass, leases_run_out, named, readiness_becomes};
+pub(crate) use watch::{backends, http_get, http_status, leases_pass, leases_run_out, named, readiness_becomes};
 
 pub(crate) const LEASE: Duration = Duration::from_secs(2);
 

@@ -33,11 +33,16 @@ pub(crate) async fn backends(fixture: &Fixture, condition: &str) -> Vec<i32> {
 }
 
 pub(crate) async fn http_status(worker: &Worker, path: &str) -> u16 {
+    http_get(worker, path).await.split(' ').nth(1).unwrap().parse().unwrap()
+}
+
+/// The whole response, with its head.
+pub(crate) async fn http_get(worker: &Worker, path: &str) -> String {
     let mut stream = TcpStream::connect(worker.metrics_addr().unwrap()).await.unwrap();
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).await.unwrap();
-    response.split(' ').nth(1).unwrap().parse().unwrap()
+    response
 }
 
 pub(crate) async fn readiness_becomes(worker: &Worker, status: u16) {

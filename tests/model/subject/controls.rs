@@ -12,7 +12,7 @@ impl Subject {
     /// Has a worker start, declare and leave.
     pub(super) async fn declare(&mut self, queues: &[(&str, &Declaration)], kinds: &[Kind]) {
         let served: Vec<_> = self.queue_ids.values().map(|&queue| (queue, "unused")).collect();
-        let worker = self.session.join("declarer", 1, DAY, &served, &[]).await.unwrap();
+        let worker = self.session.join("declarer", 1, DAY, &served, &[], None).await.unwrap();
         self.session.declare(worker, &mut Declarations::new(queues, kinds, None).unwrap()).await.unwrap();
         assert!(self.session.leave(worker).await.unwrap());
     }

@@ -88,7 +88,7 @@ impl Subject {
             Operation::Join { kinds, group_slots } => {
                 self.group_slots.push(group_slots);
                 let served = self.queue_ids.values().flat_map(|&queue| kinds.iter().map(move |&kind| (queue, kind)));
-                workers.push(session.join("model", 1, LEASE, &served.collect::<Vec<_>>(), &[]).await.unwrap());
+                workers.push(session.join("model", 1, LEASE, &served.collect::<Vec<_>>(), &[], None).await.unwrap());
                 Answer::Nothing
             }
             Operation::Renew(worker) => Answer::Worked(session.renew(workers[worker]).await.unwrap()),

@@ -1,6 +1,6 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use evenkeel_core::GroupInfo;
+use evenkeel_core::{Client, GroupInfo};
 use serde_json::{Value, json};
 
 use super::view::to_json;
@@ -12,6 +12,8 @@ use crate::{
     paging,
 };
 
+const HEADINGS: [&str; 10] =
+    ["QUEUE", "GROUP", "TIER", ">RUNNING", ">LIMIT", ">READY", ">SCHEDULED", ">OLDEST WAIT", "RATE", "NOTES"];
 const MOST_LONGEST_WAITING: usize = 100;
 
 #[derive(clap::Args)]
@@ -49,9 +51,7 @@ impl Args {
         }
 
         let values: Value = groups.iter().map(|(queue, group)| to_json(queue, group)).collect();
-        let headings =
-            ["QUEUE", "GROUP", "TIER", ">RUNNING", ">LIMIT", ">READY", ">SCHEDULED", ">OLDEST WAIT", "RATE", "NOTES"];
-        let table = Table::new(headings, groups.iter().map(|(queue, group)| row(queue, group)));
+        let table = Table::new(HEADINGS, groups.iter().map(|(queue, group)| row(queue, group)));
         app.output.show(&json!({ "groups": values, "next": next }), table)?;
         for (queue, cursor) in next {
             app.output.note(format!("The queue {queue:?} has more: name it, and add --after={}", shell_word(&cursor)));
@@ -70,6 +70,21 @@ impl Args {
         let listing = queue.groups().prefix(self.prefix.as_deref().unwrap_or_default());
         paging::up_to(self.limit, listing, self.after.clone()).await
     }
+}
+
+/// One group, in each queue where it has unfinished jobs or settings.
+pub(crate) async fn find(client: &Client, key: &str) -> Result<(Value, String)> {
+    let mut found = Vec::new();
+    for queue in paging::all(client.queues()).await? {
+        let first = client.queue(queue.name()).groups().prefix(key).limit(1).await?.into_items();
+        found
+            .extend(first.into_iter().filter(|group| group.key() == key).map(|group| (queue.name().to_owned(), group)));
+    }
+    let page = match found[..] {
+        [] => text::line(&format!("The group {key:?} has neither unfinished jobs nor settings here.")),
+        _ => Table::new(HEADINGS, found.iter().map(|(queue, group)| row(queue, group))).to_string(),
+    };
+    Ok((json!({ "groups": found.iter().map(|(queue, group)| to_json(queue, group)).collect::<Value>() }), page))
 }
 
 async fn explain_absence(app: &App, queues: &[String], prefix: &str) -> Result {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use evenkeel_core::GroupHandle;
+pub(crate) use list::find;
 
 use crate::{
     app::App,

@@ -3,6 +3,7 @@
 mod business;
 mod doctor;
 mod enqueue;
+mod fleet;
 mod jobs;
 mod kit;
 mod limits;

@@ -30,6 +30,7 @@ const ANSWERS: &[(&str, &[&str])] = &[
     ("usage", &["usage"]),
     ("usage --daily", &["usage --daily"]),
     ("status", &["status"]),
+    ("status --group", &["status --group acme"]),
     (
         "group set, clear, pause, snooze, resume, show",
         &[

@@ -596,3 +596,10 @@ drop function if exists evenkeel._groups_at_limit;
 -- Of the attempts that have started: those that fell due in this minute and started later, less those that fell due earlier and
 -- started in it.
 alter table evenkeel._rollup add backlog_change bigint not null default 0;
+
+
+-- Known deaths ========================================================================================================
+
+-- The file that its process holds locked for life, and the boot of the host that it is on. See lease/death.sql.
+alter table evenkeel._worker add lock_file jsonb;
+drop function if exists evenkeel._join;

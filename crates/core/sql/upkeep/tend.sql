@@ -3,7 +3,7 @@ create or replace procedure evenkeel._tend(
     worker_id bigint, queues text[], queue_ids int[], may_rescue boolean,
     out rescued int, out promoted int,
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
-    out next_due_seconds float8, out next_tick_seconds float8, out server_started_at timestamptz
+    out next_due_seconds float8, out next_tick_seconds float8, out server_started_at timestamptz, out neighbours text
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -60,5 +60,6 @@ begin
     end if;
     next_tick_seconds := evenkeel._next_tick();
     server_started_at := pg_postmaster_start_time();
+    neighbours := evenkeel._neighbours(worker_id);
     commit;
 end $$;

@@ -24,6 +24,7 @@ use deadpool_postgres::{ClientWrapper, Connect, Manager, ManagerConfig, Recyclin
 use futures::future::{self, BoxFuture};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use itertools::Itertools;
 use tokio::task::JoinHandle;
 use tokio_postgres::{AsyncMessage, Client, Config, Error, Notification};
 
@@ -65,6 +66,12 @@ impl Target {
     fn parse_in(text: &str, environment: Environment<'_>) -> Result<Self, InvalidTarget> {
         let settings = Settings::read(text, environment)?;
         Ok(Self(Arc::new(Dialer::new(&settings)?), Arc::default()))
+    }
+
+    /// Its hosts and its database.
+    pub(crate) fn place(&self) -> String {
+        let database = self.0.session.get_dbname().or(self.0.session.get_user()).unwrap_or_default();
+        format!("{}/{database}", self.0.endpoints.iter().format(","))
     }
 
     pub(crate) fn with_logins(self, logins: &Arc<Logins>) -> Self {

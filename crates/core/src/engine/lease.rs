@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio_postgres::types::Type;
 
 use super::Session;
@@ -12,6 +13,19 @@ pub type QueueId = i32;
 
 /// One lease, and the identity of the worker that holds it.
 pub type WorkerId = i64;
+
+/// What tells the file that a worker's process holds locked from every other file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LockIdentity {
+    /// The id of the host's boot.
+    pub boot: String,
+    /// The random part of the file's name.
+    pub token: u64,
+    /// The file's device.
+    pub device: u64,
+    /// Its inode, which no other file can get while the worker has it open.
+    pub inode: u64,
+}
 
 impl Session {
     /// Fails unless a worker can run on the schema as it is.
@@ -34,12 +48,14 @@ impl Session {
         lease: Duration,
         kinds: &[(QueueId, &str)],
         at_most_once: &[&str],
+        lock_file: Option<&LockIdentity>,
     ) -> Result<WorkerId, Error> {
         let queue_ids: Vec<_> = kinds.iter().map(|(queue_id, _)| queue_id.to_string()).collect();
         let queue_ids: Vec<_> = queue_ids.iter().map(|id| Some(id.as_str())).collect();
         let kinds: Vec<_> = kinds.iter().map(|&(_, kind)| Some(kind)).collect();
         let at_most_once: Vec<_> = at_most_once.iter().copied().map(Some).collect();
         let (slots, lease) = (slots.to_string(), validate::seconds(lease).to_string());
+        let lock_file = lock_file.map(|file| serde_json::json!(file).to_string());
         let params = [
             name.into(),
             slots.as_str().into(),
@@ -47,13 +63,19 @@ impl Session {
             Param::TextArray(Some(&queue_ids)),
             Param::TextArray(Some(&kinds)),
             Param::TextArray(Some(&at_most_once)),
+            Param::Text(lock_file.as_deref()),
         ];
-        self.ask("select evenkeel._join($1, $2::int, $3::float8, $4::int[], $5, $6)::text", &params).await
+        self.ask("select evenkeel._join($1, $2::int, $3::float8, $4::int[], $5, $6, $7::jsonb)::text", &params).await
     }
 
     /// Extends the lease. `false` means that it is dead for good.
     pub async fn renew(&mut self, worker: WorkerId) -> Result<bool, Error> {
         self.call("call evenkeel._renew($1, null)", &[(&worker, Type::INT8)]).await?.get("alive")
+    }
+
+    /// Ends the leases of workers that are proven dead, so that the next turn of upkeep takes their jobs back.
+    pub async fn declare_dead(&mut self, workers: &[WorkerId]) -> Result<(), Error> {
+        self.call("select evenkeel._declare_dead($1)::text", &[(&workers, Type::INT8_ARRAY)]).await.map(drop)
     }
 
     /// Shows operators that the worker is shutting down.

@@ -18,7 +18,7 @@ pub use census::{Census, QUEUE_GAUGES, QueueGauge, RESOURCE_GAUGES, ResourceGaug
 pub use completion::{Completion, Inquiry, complete};
 pub use declaration::{Declaration, Declarations, ResourceDeclaration};
 pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report, Unrecorded};
-pub use lease::{QueueId, WorkerId, validate_worker_name};
+pub use lease::{LockIdentity, QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
 pub use repair::{Holdings, Reconciled};
 pub use rollup::Counts;

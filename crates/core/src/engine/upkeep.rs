@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio_postgres::types::{ToSql, Type};
 
-use super::{QueueId, Session, WorkerId};
+use super::{LockIdentity, QueueId, Session, WorkerId};
 use crate::{Error, JobId};
 
 /// One turn of upkeep.
@@ -39,12 +39,14 @@ pub struct Tended {
     pub next_tick: Option<Duration>,
     /// This changes with a restart or a failover.
     pub server_started_at: SystemTime,
+    /// The other workers on the caller's host.
+    pub neighbours: Vec<(WorkerId, LockIdentity)>,
 }
 
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
-        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null, null)";
+        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null, null, null)";
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (&tend.worker, Type::INT8),
             (&tend.queues, Type::TEXT_ARRAY),
@@ -66,6 +68,8 @@ impl Session {
             next_due: wait("next_due_seconds")?,
             next_tick: wait("next_tick_seconds")?,
             server_started_at: reply.get("server_started_at")?,
+            // What cannot be read proves nothing.
+            neighbours: serde_json::from_str(&reply.get::<String>("neighbours")?).unwrap_or_default(),
         })
     }
 

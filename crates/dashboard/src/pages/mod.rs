@@ -1,5 +1,6 @@
 //! One module for each page, which reads what it shows and fills its template.
 
+mod elsewhere;
 mod group;
 mod groups;
 mod job;
@@ -16,6 +17,7 @@ mod workers;
 
 use askama::Template;
 use axum::http::StatusCode;
+pub(crate) use elsewhere::find_elsewhere;
 pub(crate) use jobs::job_filter;
 
 use crate::{change::Refusal, fault::Fault, params::Params, parts::Table, site::Site, text};

@@ -28,7 +28,7 @@ impl Runner {
         let sharers = i32::try_from(members.len().max(1)).unwrap_or(i32::MAX);
         if let Some(first) = members.first() {
             members.iter().for_each(|job| job.record_start());
-            self.served.metrics.record_batch();
+            self.metrics().record_batch();
             let ctx = Context::of_batch(first.context(), members.iter().map(|job| job.context()).collect());
             let timeout = members.iter().filter_map(|job| job.timeout()).min();
             let (handled, ran) = self.call_handler(ctx.clone(), timeout).instrument(first.span()).await;

@@ -72,7 +72,7 @@ impl Runner {
     /// How long a transaction may outlast its handler.
     fn patience(&self) -> Duration {
         let lease = self.installation.process.settings.lease;
-        if self.installation.process.draining.is_cancelled() { Timing(lease).grace() } else { lease / 2 }
+        if self.installation.draining.is_cancelled() { Timing(lease).grace() } else { lease / 2 }
     }
 }
 

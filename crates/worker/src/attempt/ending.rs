@@ -56,7 +56,7 @@ impl Runner {
     }
 
     pub(super) fn record(&self, verdict: Verdict, error: Option<&str>, ran: Duration) {
-        self.served.metrics.record_end(verdict, ran);
+        self.metrics().record_end(verdict, ran);
         self.installation.rollups.count_end(self.queue, verdict);
         match verdict {
             Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),

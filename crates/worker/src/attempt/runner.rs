@@ -24,7 +24,7 @@ use crate::{
     handler::Decoded,
     installation::Installation,
     lease::{Tenure, Timing},
-    telemetry::Verdict,
+    telemetry::{KindMetrics, Verdict},
     workflow::Workflow,
 };
 
@@ -137,8 +137,12 @@ impl Runner {
         ending
     }
 
+    pub(super) fn metrics(&self) -> &KindMetrics {
+        &self.installation.metrics.kinds[self.served.place]
+    }
+
     pub(super) fn record_start(&self) {
-        self.served.metrics.record_start(self.attempt.job.waited);
+        self.metrics().record_start(self.attempt.job.waited);
         self.installation.rollups.count_start(self.queue, self.attempt.job.waited);
     }
 
@@ -191,6 +195,7 @@ impl Runner {
             queue = kind.queue(),
             group = job.group.as_deref(),
             attempt = job.attempt,
+            installation = self.installation.name.as_deref(),
         );
         #[cfg(feature = "opentelemetry")]
         evenkeel_core::engine::continue_trace(&span, kind.name(), job.options.as_deref());

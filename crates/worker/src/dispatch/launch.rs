@@ -3,12 +3,11 @@
 use std::{sync::Arc, time::Instant};
 
 use evenkeel_core::engine::{Session, WorkerId};
-use futures::FutureExt;
 
 use super::{
     claimer::{Answer, Claimer, Ended},
     round_trip::{Ask, RoundTrip},
-    slots::{Bid, Offer, Slots},
+    slots::{Bid, Offer, Seat},
 };
 use crate::lease::Tenure;
 
@@ -25,20 +24,20 @@ const FEWEST_REPORTS_APART: usize = 12;
 
 impl Claimer {
     /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
-    pub(super) fn launch(&mut self, slots: &mut Slots) -> Option<Instant> {
+    pub(super) fn launch(&mut self, seat: &mut Seat<'_>, now: Instant) -> Option<Instant> {
         let mut lingering_since = self.lingering_since.take();
-        let tenure = self.installation.lease.tenure()?;
+        self.all_reported.as_ref()?;
         loop {
-            let now = Instant::now();
             if self.resend_at <= now {
                 self.unreported.extend(self.postponed.drain(..).map(Ended::without_slot));
             }
-            let due_at = self.due_at(slots, now).filter(|_| !self.idle_sessions.is_empty());
+            let due_at = self.due_at(seat, now).filter(|_| !self.idle_sessions.is_empty());
             if due_at.is_none_or(|at| at > now) {
                 return due_at;
             }
+            let tenure = self.installation.lease.tenure()?;
             let due_since = lingering_since.take().unwrap_or(now);
-            if let Some(until) = self.linger_until(slots, due_since).filter(|&until| now < until) {
+            if let Some(until) = self.linger_until(seat, due_since).filter(|&until| now < until) {
                 self.lingering_since = Some(due_since);
                 return Some(until);
             }
@@ -47,27 +46,24 @@ impl Claimer {
             match self.abandoned.pop() {
                 Some(call) => self.abandon(session, call),
                 None if self.reconcile_at.is_some_and(|at| at <= now) => self.reconcile(session, tenure.worker),
-                None => self.exchange(session, &tenure, slots, now),
+                None => self.exchange(session, &tenure, seat, now),
             }
         }
     }
 
-    fn due_at(&self, slots: &Slots, now: Instant) -> Option<Instant> {
+    fn due_at(&self, seat: &Seat<'_>, now: Instant) -> Option<Instant> {
         let due_at = if !self.unreported.is_empty() || !self.abandoned.is_empty() {
             now
         } else {
             let resend_at = (!self.postponed.is_empty()).then_some(self.resend_at);
-            [self.claim_due_at(slots, now), resend_at, self.reconcile_at].into_iter().flatten().min()?
+            [self.claim_due_at(seat, now), resend_at, self.reconcile_at].into_iter().flatten().min()?
         };
         Some(due_at.max(self.paused_until))
     }
 
-    fn claim_due_at(&self, slots: &Slots, now: Instant) -> Option<Instant> {
-        if slots.free() == 0 || !self.may_claim() {
-            return None;
-        }
+    fn claim_due_at(&self, seat: &Seat<'_>, now: Instant) -> Option<Instant> {
         let is_wanted = self.interests.iter().any(|interest| interest.wants_slots(now));
-        if is_wanted && self.choose_offer(slots, &self.bids(&[], now)).is_some() {
+        if is_wanted && seat.free() > 0 && self.may_claim() && self.choose_offer(seat, &self.bids(&[], now)).is_some() {
             return Some(now);
         }
         self.interests.iter().filter_map(|interest| interest.next_change(now)).min()
@@ -75,8 +71,8 @@ impl Claimer {
 
     /// A call has a fixed cost of many jobs, so it waits a moment where more reports are likely to join it: while
     /// another is in flight, jobs have only just started, or calls are being held up anyway.
-    fn linger_until(&self, slots: &Slots, due_since: Instant) -> Option<Instant> {
-        let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { slots.free() } else { 0 };
+    fn linger_until(&self, seat: &Seat<'_>, due_since: Instant) -> Option<Instant> {
+        let fillable = if self.interests.iter().any(|interest| interest.has_backlog) { seat.free() } else { 0 };
         if self.unreported.len() + fillable >= self.most_jobs() {
             None
         } else if !self.in_flight.is_empty() {
@@ -100,10 +96,10 @@ impl Claimer {
             let done = session.abandon(worker, &[number]).await;
             (session, Answer::Abandoned((worker, number), done))
         };
-        self.in_flight.push(call.boxed());
+        self.call(call);
     }
 
-    fn exchange(&mut self, session: Session, tenure: &Arc<Tenure>, slots: &mut Slots, now: Instant) {
+    fn exchange(&mut self, session: Session, tenure: &Arc<Tenure>, seat: &mut Seat<'_>, now: Instant) {
         let (mut reports, mut bytes) = (Vec::new(), 0);
         while reports.len() < self.most_jobs()
             && bytes < MOST_BYTES_OF_REPORTS
@@ -118,19 +114,19 @@ impl Claimer {
             bytes += riders * BYTES_OF_RIDER;
             reports.push(ended);
         }
-        if let Some(queue) = self.queue_to_claim_beside(&reports, slots, now)
+        if let Some(queue) = self.queue_to_claim_beside(&reports, seat, now)
             && let Some(other) = self.idle_sessions.pop()
         {
             self.interests[queue].note_reports_sent_apart();
-            reports.iter_mut().filter_map(|ended| ended.slot_of.take()).for_each(|queue| slots.release(queue));
+            reports.iter_mut().filter_map(|ended| ended.slot_of.take()).for_each(|queue| seat.release(queue));
             // The claim goes first, since it is what the slots wait for.
-            let ask = self.ask(slots, &[], now);
+            let ask = self.ask(seat, &[], now);
             let claim = RoundTrip { ask, ..self.next_trip(tenure, now) };
             self.send(session, claim);
             let reports = RoundTrip { reports, claims_beside: Some(queue), ..self.next_trip(tenure, now) };
             return self.send(other, reports);
         }
-        let ask = self.ask(slots, &reports, now);
+        let ask = self.ask(seat, &reports, now);
         let announce = self.queues_to_announce(&reports, ask.as_ref());
         let trip = RoundTrip { reports, announce, ask, ..self.next_trip(tenure, now) };
         self.send(session, trip);
@@ -149,15 +145,15 @@ impl Claimer {
             let reply = trip.send(&process, &mut session).await;
             (session, Answer::Exchanged(trip, reply))
         };
-        self.in_flight.push(call.boxed());
+        self.call(call);
     }
 
     /// A worker that would only wait for this call sends the reports alone, and claims beside them. That is an extra call, so it
     /// is only for a database that answers without delay.
-    fn queue_to_claim_beside(&self, reports: &[Ended], slots: &Slots, now: Instant) -> Option<usize> {
+    fn queue_to_claim_beside(&self, reports: &[Ended], seat: &Seat<'_>, now: Instant) -> Option<usize> {
         let queue = reports.first()?.slot_of?;
         let process = &self.installation.process;
-        let would_only_wait = slots.free() + reports.len() == process.settings.slots && self.in_flight.is_empty();
+        let would_only_wait = seat.free() + reports.len() == process.settings.slots && self.in_flight.is_empty();
         (would_only_wait
             && reports.len() >= FEWEST_REPORTS_APART
             && reports.iter().all(|ended| ended.slot_of == Some(queue))
@@ -168,12 +164,12 @@ impl Claimer {
         .then_some(queue)
     }
 
-    fn ask(&mut self, slots: &mut Slots, reports: &[Ended], now: Instant) -> Option<Ask> {
+    fn ask(&mut self, seat: &mut Seat<'_>, reports: &[Ended], now: Instant) -> Option<Ask> {
         let bids = self.bids(reports, now);
-        let offer = self.choose_offer(slots, &bids).filter(|_| self.may_claim())?;
+        let offer = self.choose_offer(seat, &bids).filter(|_| self.may_claim())?;
         let most = self.most_jobs().min(self.interests[offer.queue].most_jobs);
         Some(Ask {
-            slots: slots.reserve(offer, most, &bids),
+            slots: seat.reserve(offer, most, &bids),
             queue_id: self.queue_ids[offer.queue],
             is_in_race: self.interests[offer.queue].begin_claim(now),
         })
@@ -188,8 +184,8 @@ impl Claimer {
     }
 
     /// A queue that cannot take up its offer yet can after the next answer. Its slots stay free until then.
-    fn choose_offer(&self, slots: &Slots, bids: &[Bid]) -> Option<Offer> {
-        let mut offers = slots.offers(bids).into_iter();
+    fn choose_offer(&self, seat: &Seat<'_>, bids: &[Bid]) -> Option<Offer> {
+        let mut offers = seat.offers(bids).into_iter();
         offers.find(|offer| self.interests[offer.queue].can_take(offer, &bids[offer.queue]))
     }
 

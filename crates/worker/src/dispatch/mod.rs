@@ -1,30 +1,33 @@
 //! The loop that reports ended jobs, claims new ones for the free slots, and starts them.
 //!
-//! The [`Dispatcher`] has what belongs to the process: the [`Slots`], and the watch on the application's runtime. Its
-//! [`Claimer`] has what belongs to a database. The loop runs on the worker's own thread, and handlers on that runtime.
+//! The [`Dispatcher`] has what belongs to the process: the [`Slots`], and the watch on the application's runtime. It has a
+//! [`Claimer`] for each installation. The loop runs on the worker's own thread, and handlers on that runtime.
 
 mod claimer;
+mod enlist;
 mod interest;
 mod launch;
 mod ledger;
 mod pace;
+mod presence;
 mod reconcile;
 mod round_trip;
 mod settle;
 mod slots;
 mod starvation;
 
-use std::{any::Any, sync::Arc, time::Instant};
+use std::{any::Any, future::poll_fn, sync::Arc, task::Poll, time::Instant};
 
-use evenkeel_core::{Error, engine::QueueId};
 use tokio::{
     runtime::Handle,
     sync::{Notify, mpsc},
+    task::JoinHandle,
     time::MissedTickBehavior,
 };
 
-use self::{claimer::Claimer, slots::Slots};
-use crate::{attempt::Reports, installation::Installation, process::Process};
+pub(crate) use self::enlist::Enlister;
+use self::{claimer::Claimer, enlist::Recruit, slots::Slots};
+use crate::{attempt::Reports, process::Process};
 
 pub(crate) type Events = mpsc::UnboundedSender<Event>;
 
@@ -41,8 +44,10 @@ pub(crate) enum Event {
     },
     /// A job will never be reported. The worker must stop, so that the job is rescued.
     Panicked(Box<dyn Any + Send>),
-    /// The application's runtime has run a probe.
-    Probed,
+    /// The lease has changed, or the drain has begun.
+    Changed,
+    /// No handler of the installation runs any more, and whatever is not reported by now never will be.
+    Dismissed,
     /// The database has restarted, or is another.
     ServerChanged,
 }
@@ -58,79 +63,88 @@ struct Handlers {
 
 pub(crate) struct Dispatcher {
     process: Arc<Process>,
-    handlers: Handlers,
-    probe_sent_at: Option<Instant>,
+    runtime: Handle,
+    claim_ended: Arc<Notify>,
+    recruits: mpsc::UnboundedReceiver<Recruit>,
+    /// When it was sent to the application's runtime.
+    probe: Option<(Instant, JoinHandle<()>)>,
     slots: Slots,
-    claimer: Claimer,
+    claimers: Vec<Claimer>,
 }
 
 impl Dispatcher {
     /// Handlers will run on the runtime that calls this.
-    pub(crate) fn new(installation: &Arc<Installation>, queue_ids: Arc<[QueueId]>, events: Events) -> Self {
-        let process = Arc::clone(&installation.process);
-        let handlers = Handlers { runtime: Handle::current(), events, claim_ended: Arc::default() };
+    pub(crate) fn new(process: &Arc<Process>) -> (Self, Enlister) {
+        let (enlister, recruits) = Enlister::new();
         let most_by_queue = process.queues.iter().map(|queue| queue.share.slots);
-        Self {
+        let dispatcher = Self {
             slots: Slots::new(process.settings.slots, process.settings.headroom(), most_by_queue),
-            claimer: Claimer::new(installation, queue_ids, handlers.clone()),
-            process,
-            handlers,
-            probe_sent_at: None,
-        }
+            process: Arc::clone(process),
+            runtime: Handle::current(),
+            claim_ended: Arc::default(),
+            recruits,
+            probe: None,
+            claimers: Vec::new(),
+        };
+        (dispatcher, enlister)
     }
 
-    /// Returns once the worker is draining and every job is reported. Leaving hands back the jobs of
-    /// calls that are still abandoned then.
-    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Event>) -> Result<(), Error> {
-        let draining = self.process.draining.clone();
-        let mut lease_changes = self.claimer.installation.lease.changes();
+    /// Runs until it is dropped.
+    pub(crate) async fn run(mut self) {
         let mut probes = tokio::time::interval(starvation::PROBE_EVERY);
         probes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut counted_until = Instant::now();
         loop {
-            let (is_draining, has_jobs) = (draining.is_cancelled(), !self.claimer.ledger.is_empty());
-            if is_draining && !has_jobs && self.slots.are_all_free() {
-                return Ok(());
-            }
-            let wake_at = self.claimer.launch(&mut self.slots);
+            let wake_at = self.launch();
+            let has_jobs = self.claimers.iter().any(|claimer| !claimer.ledger.is_empty());
             // Waking for each job's end costs more than the job, and a call that waits to fill up needs only the last.
-            let is_lingering = self.claimer.lingering_since.is_some();
-            let (mut answer, mut event) = (None, None);
+            let is_lingering = self.claimers.iter().any(|claimer| claimer.lingering_since.is_some());
+            let news = poll_fn(|cx| {
+                // Every claimer is polled, since that is also what sends its calls.
+                let ready = self.claimers.iter_mut().filter_map(|claimer| claimer.has_news(cx).then_some(()));
+                if ready.count() > 0 { Poll::Ready(()) } else { Poll::Pending }
+            });
             tokio::select! {
                 biased;
-                Some(answered) = self.claimer.next_answer() => answer = Some(answered),
-                Some(first) = inbox.recv(), if !is_lingering => event = Some(first),
-                () = self.handlers.claim_ended.notified(), if is_lingering => {}
-                _ = lease_changes.changed() => {}
-                () = draining.cancelled(), if !is_draining => {}
+                Some(recruit) = self.recruits.recv() => self.admit(recruit),
+                sent_at = starvation::returned(&mut self.probe) => self.probe_returned(sent_at),
+                () = news => {}
+                () = self.claim_ended.notified(), if is_lingering => {}
                 () = sleep_until(wake_at) => {}
                 _ = probes.tick(), if has_jobs => self.probe_runtime(),
             }
 
             // The wait is counted as things stood during it.
             let since = std::mem::replace(&mut counted_until, Instant::now());
-            self.slots.count_time(counted_until - since, |queue| self.claimer.interests[queue].wants_slots(since));
-            if let Some(answer) = answer {
-                self.claimer.settle(answer, &mut self.slots)?;
-            }
-            while let Some(event) = event.take().or_else(|| inbox.try_recv().ok()) {
-                self.note(event);
-            }
+            self.slots.count_time(counted_until - since);
+            self.take_news();
         }
     }
 
-    fn note(&mut self, event: Event) {
-        let Self { claimer, slots, .. } = self;
-        match event {
-            Event::Ended(reports) => claimer.note_end(reports, slots),
-            Event::Announced { queue } => claimer.interests[queue].note_announcement(),
-            Event::Polled { queue, has_ready_jobs, is_mixed } => {
-                claimer.interests[queue].note_poll(has_ready_jobs, is_mixed);
-            }
-            Event::ServerChanged => claimer.reconcile_at = Some(Instant::now()),
-            Event::Panicked(panic) => std::panic::resume_unwind(panic),
-            Event::Probed => self.probe_returned(),
+    /// Starts the calls that are due. Returns when to look again, if that is a matter of time.
+    fn launch(&mut self) -> Option<Instant> {
+        let (now, is_shared) = (Instant::now(), self.claimers.len() > 1);
+        for claimer in &mut self.claimers {
+            claimer.take_stand(&mut self.slots.seat(claimer.seat), is_shared, now);
         }
+        let launch = |claimer: &mut Claimer| {
+            let mut seat = self.slots.seat(claimer.seat);
+            let due_at = claimer.launch(&mut seat, now);
+            let changes_at = claimer.take_stand(&mut seat, is_shared, now);
+            due_at.into_iter().chain(changes_at).min()
+        };
+        self.claimers.iter_mut().filter_map(launch).min()
+    }
+
+    fn take_news(&mut self) {
+        self.claimers.retain_mut(|claimer| {
+            let mut seat = self.slots.seat(claimer.seat);
+            let stays = claimer.take_news(&mut seat);
+            if !stays {
+                seat.vacate();
+            }
+            stays
+        });
     }
 }
 

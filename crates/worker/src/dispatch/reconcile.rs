@@ -8,7 +8,6 @@ use evenkeel_core::{
     Error,
     engine::{Holdings, Reconciled, Session, WorkerId},
 };
-use futures::FutureExt;
 
 use super::claimer::{Answer, Claimer};
 
@@ -29,7 +28,7 @@ impl Claimer {
             let reply = session.reconcile(&holdings).await;
             (session, Answer::Reconciled(reply))
         };
-        self.in_flight.push(call.boxed());
+        self.call(call);
     }
 
     pub(super) fn reconciled(&mut self, reply: Result<Reconciled, Error>) {

@@ -16,7 +16,7 @@ use super::{
     claimer::{Answer, Claimer, Ended, NewestClaim},
     ledger::Spawned,
     round_trip::RoundTrip,
-    slots::Slots,
+    slots::Seat,
 };
 use crate::{
     attempt::{Reports, Runner},
@@ -30,15 +30,15 @@ const ABANDON_AGAIN: Duration = Duration::from_millis(20);
 const RESEND_AFTER: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(1));
 
 impl Claimer {
-    pub(super) fn settle(&mut self, answer: Answer, slots: &mut Slots) -> Result<(), Error> {
+    pub(super) fn settle(&mut self, answer: Answer, seat: &mut Seat<'_>) -> Result<(), Error> {
         match answer {
             Answer::Exchanged(_, Err(error)) | Answer::Abandoned(_, Err(error)) | Answer::Reconciled(Err(error))
                 if is_lasting(&error) =>
             {
                 return Err(error);
             }
-            Answer::Exchanged(trip, Ok(reply)) => self.answered(trip, reply, slots),
-            Answer::Exchanged(trip, Err(error)) => self.failed(trip, &error, slots),
+            Answer::Exchanged(trip, Ok(reply)) => self.answered(trip, reply, seat),
+            Answer::Exchanged(trip, Err(error)) => self.failed(trip, &error, seat),
             // This follows every failed claim, and is no sign that the next one will work.
             Answer::Abandoned((_, number), Ok(true)) => self.close_call(number),
             Answer::Abandoned(call, unfinished) => {
@@ -51,7 +51,7 @@ impl Claimer {
         Ok(())
     }
 
-    fn answered(&mut self, trip: RoundTrip, mut reply: Exchanged, slots: &mut Slots) {
+    fn answered(&mut self, trip: RoundTrip, mut reply: Exchanged, seat: &mut Seat<'_>) {
         self.installation.claims_fail.store(false, Ordering::Relaxed);
         self.outage.succeeded();
         self.close_call(trip.number);
@@ -60,27 +60,28 @@ impl Claimer {
         if !trip.reports.is_empty() || !reply.jobs.is_empty() {
             self.reconcile_later(now);
         }
-        self.reported(trip.reports, &reply, slots);
+        self.reported(trip.reports, &reply, seat);
         if let Some(queue) = trip.claims_beside {
             self.interests[queue].note_places_freed();
         }
         let Some(ask) = trip.ask else { return };
         let queue = ask.slots.queue;
-        let metrics = &self.installation.process.queues[queue].metrics;
+        let metrics = &self.installation.metrics.queues[queue];
         metrics.claim_time.record(now - trip.sent_at);
         if reply.status == ClaimStatus::Busy {
             metrics.busy_claims.increment(1);
         }
         reply.jobs.truncate(ask.slots.want);
         self.interests[queue].claim_answered(&ask, &reply, now);
-        slots.keep(ask.slots, reply.jobs.len());
+        self.responsiveness.last_jobs = reply.jobs.len();
+        let room = seat.keep(ask.slots, reply.jobs.len());
         if let Some(job) = reply.jobs.first() {
             self.newest = NewestClaim { claim: job.claim, started_at: now, running: reply.jobs.len() };
         }
-        self.start(queue, reply.jobs, &trip.tenure, slots);
+        self.start(queue, reply.jobs, room, &trip.tenure, seat);
     }
 
-    fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, slots: &mut Slots) {
+    fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, seat: &mut Seat<'_>) {
         let Exchanged { recorded, unrecorded, .. } = reply;
         unrecorded.faults.iter().for_each(|fault| tracing::error!(fault, "a result could not be recorded as it was"));
         let sent = reports.iter().flat_map(|ended| ended.reports.iter()).count();
@@ -93,7 +94,7 @@ impl Claimer {
         }
         for Ended { reports: Reports { leader, riders }, slot_of } in reports {
             if let Some(queue) = slot_of {
-                slots.release(queue);
+                seat.release(queue);
             }
             for report in once(leader).chain(riders) {
                 if unrecorded.postponed.contains(&report.id) {
@@ -114,14 +115,14 @@ impl Claimer {
     }
 
     /// The call may have committed, or may yet. Its reports can be sent again, and its claim is undone.
-    fn failed(&mut self, trip: RoundTrip, error: &Error, slots: &mut Slots) {
+    fn failed(&mut self, trip: RoundTrip, error: &Error, seat: &mut Seat<'_>) {
         self.installation.claims_fail.store(true, Ordering::Relaxed);
         self.installation.note_collision(error);
         self.paused_until = Instant::now() + self.outage.failed(error);
         match trip.ask {
             Some(ask) => {
                 self.interests[ask.slots.queue].claim_failed(&ask);
-                slots.keep(ask.slots, 0);
+                seat.keep(ask.slots, 0);
                 self.abandoned.push((trip.tenure.worker, trip.number));
             }
             None => self.close_call(trip.number),
@@ -133,8 +134,11 @@ impl Claimer {
         self.open_calls.retain(|&open| open != number);
     }
 
-    fn start(&mut self, queue: usize, jobs: Vec<Claimed>, tenure: &Arc<Tenure>, slots: &mut Slots) {
-        let runners: Vec<_> = jobs.into_iter().filter_map(|job| self.enter(queue, job, tenure, slots)).collect();
+    /// Jobs beyond `room` came so late that other installations have their slots, and are handed back.
+    fn start(&mut self, queue: usize, jobs: Vec<Claimed>, room: usize, tenure: &Arc<Tenure>, seat: &mut Seat<'_>) {
+        let room = if !tenure.has_lapsed() && self.may_claim() { room } else { 0 };
+        let enter = |(place, job)| self.enter(queue, job, (place < room).then_some(tenure), seat);
+        let runners: Vec<_> = jobs.into_iter().enumerate().filter_map(enter).collect();
         if runners.is_empty() {
             return;
         }
@@ -147,17 +151,23 @@ impl Claimer {
         });
     }
 
-    fn enter(&mut self, queue: usize, job: Claimed, tenure: &Arc<Tenure>, slots: &mut Slots) -> Option<Runner> {
+    /// The job starts if it is given a tenure to run in.
+    fn enter(
+        &mut self,
+        queue: usize,
+        job: Claimed,
+        tenure: Option<&Arc<Tenure>>,
+        seat: &mut Seat<'_>,
+    ) -> Option<Runner> {
         let (id, claim) = (job.id, job.claim);
         let riders: Vec<_> = job.riders.iter().map(|rider| rider.id).collect();
         riders.iter().for_each(|&rider| self.ledger.enter(rider, claim, None));
-        let may_start = !tenure.has_lapsed() && self.may_claim();
-        let runner = may_start.then(|| Runner::new(&self.installation, queue, job, tenure)).flatten();
+        let runner = tenure.and_then(|tenure| Runner::new(&self.installation, queue, job, tenure));
         if let Some(Runner { attempt, .. }) = &runner {
             self.ledger.enter(id, claim, Some(Spawned { attempt: Arc::clone(attempt), riders, queue }));
         } else {
             self.ledger.enter(id, claim, None);
-            self.queue_reports(Reports::unstarted(id, riders, claim), queue, slots);
+            self.queue_reports(Reports::unstarted(id, riders, claim), queue, seat);
         }
         runner
     }

@@ -7,7 +7,7 @@ use std::{
 
 use evenkeel_core::{
     Error, Kind,
-    engine::{QueueId, Session, WorkerId},
+    engine::{LockIdentity, QueueId, Session, WorkerId},
 };
 use metrics::Counter;
 use tokio::{
@@ -31,6 +31,7 @@ pub(crate) struct Keeper {
     timing: Timing,
     kinds: Vec<(QueueId, &'static str)>,
     at_most_once: Vec<&'static str>,
+    lock_file: Option<LockIdentity>,
     lease: Arc<Lease>,
     running: Arc<Running>,
     lapses: Metric<Counter>,
@@ -70,18 +71,20 @@ impl Keeper {
             timing: Timing(process.settings.lease),
             kinds: kinds.collect(),
             at_most_once: at_most_once.flat_map(|kind| kind.names()).collect(),
+            lock_file: process.lock_file.as_ref().map(|file| file.identity.clone()),
             lease: Arc::clone(&installation.lease),
             running: Arc::clone(&installation.running),
-            lapses: process.metrics.lease_lapses.clone(),
+            lapses: installation.metrics.lease_lapses.clone(),
         };
         let sent_at = Instant::now();
         let worker = keeper.join(session).await?;
         let tenure = keeper.begin(worker, sent_at, Duration::ZERO);
 
         let mut session = Session::new(installation.client.clone(), keeper.timing.renewal_timeout());
-        let outage = process.outage("lease");
+        let (outage, span) = (installation.outage("lease"), installation.span.clone());
         let (failed, failure) = oneshot::channel();
         let thread = std::thread::Builder::new().name("evenkeel-lease".to_owned()).spawn(move || {
+            let _entered = span.enter();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async {
                 tokio::select! {
@@ -166,9 +169,8 @@ impl Keeper {
     }
 
     async fn join(&self, session: &mut Session) -> Result<WorkerId, Error> {
-        session
-            .join(&self.settings.name, self.settings.slots, self.settings.lease, &self.kinds, &self.at_most_once)
-            .await
+        let Settings { name, slots, lease, .. } = &self.settings;
+        session.join(name, *slots, *lease, &self.kinds, &self.at_most_once, self.lock_file.as_ref()).await
     }
 
     fn begin(&self, worker: WorkerId, sent_at: Instant, before_rescue: Duration) -> Arc<Tenure> {

@@ -4,6 +4,7 @@
 //! So the worker's count always ends first, whatever the two clocks read.
 
 mod keeper;
+mod lock_file;
 
 use std::{
     sync::{
@@ -15,6 +16,7 @@ use std::{
 
 use evenkeel_core::engine::WorkerId;
 pub(crate) use keeper::{Keeper, KeeperThread};
+pub(crate) use lock_file::LockFile;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 

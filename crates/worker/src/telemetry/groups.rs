@@ -80,8 +80,8 @@ impl GroupGauges {
     }
 
     /// Each census gets a recorder of its own, so that the series of earlier ones go away.
-    pub(crate) fn record(&self, censuses: &[Census]) {
-        let mut recorders = Recorders::transient();
+    pub(crate) fn record(&self, recorders: &Recorders, censuses: &[Census]) {
+        let mut recorders = recorders.transient();
         for (watch, census) in self.watches.iter().zip(censuses) {
             for group in &census.groups {
                 recorders.reaches_global = watch.named.contains(&Some(group.key().to_owned()));

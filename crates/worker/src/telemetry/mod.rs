@@ -18,6 +18,8 @@ pub(crate) use recorders::{Metric, Recorders};
 pub(crate) use rollup::Rollups;
 pub(crate) use server::Server;
 
+use crate::catalog::ServedQueue;
+
 /// What became of an attempt.
 #[derive(Clone, Copy)]
 pub(crate) enum Verdict {
@@ -37,8 +39,6 @@ pub(crate) struct WorkerMetrics {
     /// The application's recorder has one series for all workers of the process, so each adds its part.
     slots: (Metric<Gauge>, f64),
     pub(crate) slots_in_use: Metric<Gauge>,
-    pub(crate) rescued: Rescues,
-    pub(crate) lease_lapses: Metric<Counter>,
 }
 
 impl WorkerMetrics {
@@ -48,12 +48,6 @@ impl WorkerMetrics {
         Self {
             slots: (all_slots, slots as f64),
             slots_in_use: recorders.gauge("evenkeel_slots_in_use", "Handlers that this worker is running.", &[]),
-            rescued: Rescues::new(recorders),
-            lease_lapses: recorders.counter(
-                "evenkeel_lease_lapses_total",
-                "Times that this worker could not renew its lease, and stopped its handlers.",
-                &[],
-            ),
         }
     }
 }
@@ -62,6 +56,35 @@ impl Drop for WorkerMetrics {
     fn drop(&mut self) {
         let (all_slots, slots) = &self.slots;
         all_slots.increment(-slots);
+    }
+}
+
+pub(crate) struct InstallationMetrics {
+    /// In the order of the served queues.
+    pub(crate) queues: Vec<QueueMetrics>,
+    /// In the order of the handlers.
+    pub(crate) kinds: Vec<KindMetrics>,
+    pub(crate) rescued: Rescues,
+    pub(crate) lease_lapses: Metric<Counter>,
+}
+
+impl InstallationMetrics {
+    pub(crate) fn new(recorders: &Recorders, queues: &[ServedQueue]) -> Self {
+        let mut kinds: Vec<_> = queues.iter().flat_map(ServedQueue::served_kinds).collect();
+        kinds.sort_by_key(|served| served.place);
+        Self {
+            queues: queues.iter().map(|queue| QueueMetrics::new(recorders, queue.name)).collect(),
+            kinds: kinds
+                .iter()
+                .map(|served| KindMetrics::new(recorders, &served.kind, served.batching.is_some()))
+                .collect(),
+            rescued: Rescues::new(recorders),
+            lease_lapses: recorders.counter(
+                "evenkeel_lease_lapses_total",
+                "Times that this worker could not renew its lease, and stopped its handlers.",
+                &[],
+            ),
+        }
     }
 }
 
@@ -103,7 +126,7 @@ pub(crate) struct QueueMetrics {
 }
 
 impl QueueMetrics {
-    pub(crate) fn new(recorders: &Recorders, queue: &'static str) -> Self {
+    fn new(recorders: &Recorders, queue: &'static str) -> Self {
         let labels = &[("queue", queue)];
         Self {
             claim_time: recorders.histogram(
@@ -128,7 +151,7 @@ pub(crate) struct KindMetrics {
 }
 
 impl KindMetrics {
-    pub(crate) fn new(recorders: &Recorders, kind: &Kind, is_batched: bool) -> Self {
+    fn new(recorders: &Recorders, kind: &Kind, is_batched: bool) -> Self {
         let labels @ [queue, kind] = [("queue", kind.queue()), ("kind", kind.name())];
         Self {
             waited: recorders.histogram(

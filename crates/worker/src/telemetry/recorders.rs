@@ -1,7 +1,7 @@
 //! Every metric goes to the application's recorder, if it has one, and to the worker's own, if it serves
 //! `/metrics`. The worker installs nothing globally, so neither gets in the other's way.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use evenkeel_core::{Error, engine::Tally};
 use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
@@ -25,22 +25,31 @@ pub(crate) struct Recorders {
     own: Option<PrometheusRecorder>,
     /// Whether new series also go to the application's recorder, which keeps them for ever.
     pub(super) reaches_global: bool,
+    /// A label of every series.
+    installation: Option<String>,
 }
 
 impl Recorders {
-    pub(crate) fn new(has_server: bool) -> Result<Self, Error> {
+    pub(crate) fn new(has_server: bool, installation: Option<&str>) -> Result<Self, Error> {
         let builder = PrometheusBuilder::new().set_buckets(HISTOGRAM_BUCKETS);
         let builder = builder.map_err(|error| worker_error(format!("cannot set up metrics: {error}")))?;
-        let recorders = Self { own: has_server.then(|| builder.build_recorder()), reaches_global: true };
-        recorders.each(Tally::METRIC, &[], |recorder, _| {
+        let own = has_server.then(|| builder.build_recorder());
+        Ok(Self { own, reaches_global: true, installation: installation.map(str::to_owned) })
+    }
+
+    pub(crate) fn describe_enqueues(&self) {
+        self.each(Tally::METRIC, &[], |recorder, _| {
             recorder.describe_counter(Tally::METRIC.into(), None, ENQUEUED_HELP.into())
         });
-        Ok(recorders)
     }
 
     /// For gauges that are rendered once.
-    pub(super) fn transient() -> Self {
-        Self { own: Some(PrometheusBuilder::new().build_recorder()), reaches_global: false }
+    pub(super) fn transient(&self) -> Self {
+        Self {
+            own: Some(PrometheusBuilder::new().build_recorder()),
+            reaches_global: false,
+            installation: self.installation.clone(),
+        }
     }
 
     pub(super) fn counter(&self, name: &'static str, help: &'static str, labels: Labels<'_>) -> Metric<Counter> {
@@ -97,6 +106,8 @@ impl Recorders {
         labels: Labels<'_>,
         register: impl Fn(&dyn Recorder, &Key) -> T,
     ) -> Metric<T> {
+        let installation = self.installation.as_deref().map(|name| ("installation", name));
+        let labels = &installation.into_iter().chain(labels.iter().copied()).collect::<Vec<_>>();
         let own = self.own.as_ref().map(|own| register(own, &own_key(name, labels)));
         let key = Key::from_parts(
             name,
@@ -105,6 +116,17 @@ impl Recorders {
         let global = self.reaches_global.then(|| metrics::with_recorder(|recorder| register(recorder, &key)));
         Metric(own.into_iter().chain(global).collect())
     }
+}
+
+/// Joins what several recorders have rendered. The format wants the series of a metric together, under one heading.
+pub(super) fn merge(rendered: &[String]) -> String {
+    let mut metrics: BTreeMap<&str, String> = BTreeMap::new();
+    for metric in rendered.iter().flat_map(|text| text.split_terminator("\n\n")) {
+        let heading_bytes = metric.split_inclusive('\n').take_while(|line| line.starts_with('#')).map(str::len).sum();
+        let (heading, series) = metric.split_at(heading_bytes);
+        metrics.entry(heading).or_default().extend([series, "\n"]);
+    }
+    metrics.into_iter().map(|(heading, series)| format!("{heading}{series}\n")).collect()
 }
 
 /// The exporter takes a backslash for the start of an escape, and would merge names that differ in one.

@@ -17,7 +17,8 @@ use evenkeel_core::Error;
 use tokio::{net::TcpListener, runtime::Handle};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{error::worker_error, installation::Installation};
+use super::recorders::merge;
+use crate::{error::worker_error, fleet::Fleet};
 
 const TIDY_EVERY: Duration = Duration::from_secs(5);
 
@@ -27,7 +28,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(installation: &Arc<Installation>, addr: SocketAddr, runtime: &Handle) -> Result<Self, Error> {
+    pub(crate) fn start(fleet: &Arc<Fleet>, addr: SocketAddr, runtime: &Handle) -> Result<Self, Error> {
         let _entered = runtime.enter();
         let unbound =
             |error| worker_error(format!("cannot serve metrics at {addr}: {error}. Choose another `metrics_addr`"));
@@ -39,15 +40,18 @@ impl Server {
             .route("/metrics", get(metrics))
             .route("/healthz", get("alive\n"))
             .route("/readyz", get(readiness))
-            .with_state(Arc::clone(installation));
+            .with_state(Arc::clone(fleet));
 
-        let installation = Arc::clone(installation);
+        let fleet = Arc::clone(fleet);
         let task = tokio::spawn(async move {
             let mut served = std::pin::pin!(axum::serve(listener, router).into_future());
             loop {
                 match tokio::time::timeout(TIDY_EVERY, &mut served).await {
                     Ok(ended) => return ended,
-                    Err(_) => installation.process.recorders.tidy(),
+                    Err(_) => {
+                        fleet.process.recorders.tidy();
+                        fleet.installations().iter().for_each(|installation| installation.recorders.tidy());
+                    }
                 }
             }
         });
@@ -71,21 +75,39 @@ impl Server {
     }
 }
 
-async fn metrics(State(installation): State<Arc<Installation>>) -> impl IntoResponse {
-    (
-        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        installation.process.recorders.render() + installation.group_gauges.render().as_str(),
-    )
+async fn metrics(State(fleet): State<Arc<Fleet>>) -> impl IntoResponse {
+    let mut rendered = vec![fleet.process.recorders.render()];
+    for installation in fleet.installations() {
+        if installation.name.is_some() {
+            let recorders = installation.recorders.transient();
+            let help = "Whether this worker holds a lease in this installation, and its claims there work.";
+            recorders.gauge("evenkeel_installation_up", help, &[]).set(installation.is_ready().into());
+            rendered.push(recorders.render_own());
+        }
+        rendered.extend([installation.recorders.render_own(), installation.group_gauges.render()]);
+    }
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], merge(&rendered))
 }
 
-async fn readiness(State(installation): State<Arc<Installation>>) -> (StatusCode, &'static str) {
-    if installation.process.draining.is_cancelled() {
-        (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
-    } else if installation.process.is_starved.load(Ordering::Relaxed) {
-        (StatusCode::SERVICE_UNAVAILABLE, "no thread of the runtime is free\n")
-    } else if installation.lease.is_healthy() && !installation.claims_fail.load(Ordering::Relaxed) {
-        (StatusCode::OK, "ready\n")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "waiting for the database\n")
+/// A worker with several installations is ready while any is, so that one database cannot hold up a deploy for all.
+async fn readiness(State(fleet): State<Arc<Fleet>>) -> (StatusCode, String) {
+    if fleet.process.draining.is_cancelled() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n".to_owned());
+    } else if fleet.process.is_starved.load(Ordering::Relaxed) {
+        return (StatusCode::SERVICE_UNAVAILABLE, "no thread of the runtime is free\n".to_owned());
     }
+    let installations = fleet.installations();
+    let is_ready = installations.iter().any(|installation| installation.is_ready());
+    let lines = installations.iter().map(|installation| {
+        let state = match installation.failure.get() {
+            Some(error) => format!("stopped: {error}"),
+            None if installation.is_ready() => "ready".to_owned(),
+            None => "waiting for the database".to_owned(),
+        };
+        match installation.name.as_deref().or((installations.len() > 1).then(|| installation.client.name())) {
+            Some(name) => format!("{name}: {state}\n"),
+            None => state + "\n",
+        }
+    });
+    (if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, lines.collect())
 }

@@ -104,7 +104,11 @@ impl Drain {
     }
 
     async fn run(self) -> Result<Drained, Error> {
-        let installation = self.worker.without_gathering().build()?;
+        let (process, clients, schedules) = self.worker.without_gathering().build()?;
+        let [client] = <[_; 1]>::try_from(clients)
+            .map_err(|_| worker_error("a drain serves one installation: leave `also` out, and drain each in turn"))?;
+        let installation =
+            Arc::new(Installation::new(Arc::clone(&process), client, schedules, false, &process.draining)?);
         let joined = startup::join(&installation).await?;
         let mut inline = InlineWorker {
             session: installation.session(),

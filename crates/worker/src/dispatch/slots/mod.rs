@@ -1,4 +1,4 @@
-//! A worker's slots, and how its queues share them.
+//! A worker's slots, and how its queues share them. A queue counts once for each installation, and the pair is a *part*.
 //!
 //! A slot is held from the call that claims a job until the call that reports it, so no claimed job waits.
 //!
@@ -7,28 +7,39 @@
 //! fallen behind would get all slots at once, and every other queue would wait for those jobs. Only queues whose jobs
 //! are over sooner than a call take turns at each other's slots, since a call for each one's few would cost more.
 
+mod seat;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+pub(super) use seat::{Presence, Seat};
+
 pub(super) struct Slots {
     total: usize,
     headroom: usize,
+    /// What each queue may have, in all installations together.
+    most_by_queue: Vec<usize>,
+    /// Those of each seat in turn, in the order of the queues.
     parts: Vec<Part>,
-    /// Slots that two queues hold, or one holds twice: for a report, and for the claim of the same call.
-    held_twice: usize,
+    /// The latest bid of each part.
+    bids: Vec<Bid>,
+    /// Seats that installations have left.
+    vacant: Vec<usize>,
     reservations: u64,
 }
 
-/// One queue's part.
-#[derive(Default)]
+#[derive(Default, Clone)]
 struct Part {
-    most: usize,
+    presence: Presence,
     /// By jobs that are not known to be reported, and by claims in flight.
     held: usize,
     /// Those of the jobs that have ended.
     ended: usize,
+    /// Those of the claims in flight.
+    reserved: usize,
+    /// Those of the latter that are also held for reports of the same call.
+    reused: usize,
     /// How much more slot time it has had than the waiting queue with the least.
     lead: Duration,
     /// The number of its last reservation that reached into the headroom.
@@ -70,27 +81,57 @@ pub(super) struct Reservation {
 
 impl Slots {
     pub(super) fn new(total: usize, headroom: usize, most_by_queue: impl Iterator<Item = Option<usize>>) -> Self {
-        let parts = most_by_queue.map(|most| Part { most: most.unwrap_or(usize::MAX), ..Part::default() });
-        Self { total, headroom, parts: parts.collect(), held_twice: 0, reservations: 0 }
+        let most_by_queue = most_by_queue.map(|most| most.unwrap_or(usize::MAX)).collect();
+        Self {
+            total,
+            headroom,
+            most_by_queue,
+            parts: Vec::new(),
+            bids: Vec::new(),
+            vacant: Vec::new(),
+            reservations: 0,
+        }
     }
 
-    pub(super) fn free(&self) -> usize {
-        self.total + self.held_twice - self.parts.iter().map(|part| part.held).sum::<usize>()
+    fn free(&self) -> usize {
+        let reused = self.parts.iter().filter(|part| part.presence == Presence::Prompt).map(|part| part.reused);
+        (self.total + reused.sum::<usize>()).saturating_sub(self.parts.iter().map(Part::counted).sum())
     }
 
-    pub(super) fn are_all_free(&self) -> bool {
-        self.free() == self.total
+    fn most(&self, part: usize) -> usize {
+        self.most_by_queue[part % self.most_by_queue.len()]
     }
 
-    /// Shares out the free slots, given a bid for each queue. The offers come in their order of precedence, and each
+    /// The parts of this one's queue, in every installation.
+    fn siblings(&self, part: usize) -> impl Iterator<Item = usize> + Clone + use<> {
+        let queues = self.most_by_queue.len();
+        (part % queues..self.parts.len()).step_by(queues)
+    }
+
+    /// How many more slots a part may get. Where its queue has a most, the installations share what is left of that.
+    fn room(&self, part: usize, bids: &[Bid]) -> usize {
+        let own = self.parts[part].may_reserve(self.total);
+        if self.most(part) == usize::MAX {
+            return own;
+        }
+        let held: usize =
+            self.siblings(part).map(|part| self.parts[part].counted().saturating_sub(bids[part].freed)).sum();
+        let mut rivals: Vec<_> = self.siblings(part).filter(|&part| bids[part].wants_slots).map(Offer::empty).collect();
+        rivals.sort_by_key(|offer| self.parts[offer.queue].lead);
+        self.share_evenly(&mut rivals, self.most(part).saturating_sub(held), |part| {
+            self.parts[part].may_reserve(self.total)
+        });
+        rivals.iter().find(|offer| offer.queue == part).map_or(0, |offer| offer.want)
+    }
+
+    /// Shares out the free slots, given a bid for each part. The offers come in their order of precedence, and each
     /// leaves the others' slots alone.
-    pub(super) fn offers(&self, bids: &[Bid]) -> Vec<Offer> {
+    fn offers(&self, bids: &[Bid]) -> Vec<Offer> {
         let free = self.free() + bids.iter().map(|bid| bid.freed).sum::<usize>();
-        let room = |queue: usize| {
-            self.parts[queue].most.saturating_add(bids[queue].freed).saturating_sub(self.parts[queue].held)
-        };
-        let bidders = (0..bids.len()).filter(|&queue| bids[queue].wants_slots && room(queue) > 0);
-        let mut offers: Vec<_> = bidders.map(|queue| Offer { queue, want: 0, spare: 0 }).collect();
+        let rooms: Vec<_> =
+            (0..bids.len()).map(|part| if bids[part].wants_slots { self.room(part, bids) } else { 0 }).collect();
+        let room = |part: usize| rooms[part];
+        let mut offers: Vec<_> = (0..bids.len()).filter(|&part| room(part) > 0).map(Offer::empty).collect();
 
         offers.sort_by_key(|offer| self.parts[offer.queue].lead);
         self.share_evenly(&mut offers, free.saturating_sub(self.headroom), room);
@@ -131,14 +172,15 @@ impl Slots {
         }
     }
 
-    /// The first quick queue that runs nothing borrows the shares of the others, as far as it has room.
+    /// The first quick queue that runs nothing borrows the shares of the others in its installation, as far as it has room.
     fn pool_quick_shares(&self, offers: &mut Vec<Offer>, bids: &[Bid], room: impl Fn(usize) -> usize) {
         let is_idle = |offer: &Offer| bids[offer.queue].is_quick && self.parts[offer.queue].in_use() == 0;
         let Some(first) = offers.iter().position(is_idle) else { return };
         let mut borrower = offers[first];
+        let seat_of = |offer: &Offer| offer.queue / self.most_by_queue.len();
         offers.retain(|offer| {
-            let lends =
-                offer.queue != borrower.queue && is_idle(offer) && borrower.spare + offer.spare <= room(borrower.queue);
+            let is_neighbour = offer.queue != borrower.queue && seat_of(offer) == seat_of(&borrower);
+            let lends = is_neighbour && is_idle(offer) && borrower.spare + offer.spare <= room(borrower.queue);
             borrower.spare += if lends { offer.spare } else { 0 };
             !lends
         });
@@ -146,30 +188,43 @@ impl Slots {
     }
 
     /// Takes up to `most` slots of an offer. The call's reports are recorded first, so their slots serve its claim too.
-    pub(super) fn reserve(&mut self, offer: Offer, most: usize, bids: &[Bid]) -> Reservation {
+    fn reserve(&mut self, offer: Offer, most: usize, bids: &[Bid]) -> Reservation {
         let (queue, want, spare) = (offer.queue, offer.want.min(most), offer.spare.min(most));
         let reused = want.min(bids.iter().map(|bid| bid.freed).sum());
-        self.held_twice += reused;
         self.reservations += 1;
         self.parts[queue].held += want;
+        self.parts[queue].reserved += want;
+        self.parts[queue].reused += reused;
         if want > spare {
             self.parts[queue].had_headroom_at = self.reservations;
         }
         Reservation { queue, want, spare, reused }
     }
 
-    /// Ends a reservation, of which the jobs that were claimed keep their slots.
-    pub(super) fn keep(&mut self, reservation: Reservation, jobs: usize) {
-        self.held_twice -= reservation.reused;
-        self.parts[reservation.queue].held -= reservation.want - jobs;
+    /// Ends a reservation, of which the jobs that were claimed keep their slots. Returns how many of them may start, which is
+    /// fewer only if the slots have gone to other installations meanwhile.
+    fn keep(&mut self, reservation: Reservation, jobs: usize) -> usize {
+        let Reservation { queue: own, want, reused, .. } = reservation;
+        let queues = self.most_by_queue.len();
+        let taken = |place: usize| {
+            let part = &self.parts[place];
+            let is_promised = place / queues != own / queues && part.presence != Presence::Absent;
+            part.in_use() - if is_promised { 0 } else { part.reserved }
+        };
+        let in_all = self.total.saturating_sub((0..self.parts.len()).map(taken).sum());
+        let in_queue = self.most(own).saturating_sub(self.siblings(own).map(taken).sum());
+
+        let part = &mut self.parts[own];
+        (part.held, part.reserved, part.reused) = (part.held - want + jobs, part.reserved - want, part.reused - reused);
+        jobs.min(in_all).min(in_queue)
     }
 
-    pub(super) fn note_end(&mut self, queue: usize) {
+    fn note_end(&mut self, queue: usize) {
         self.parts[queue].ended += 1;
     }
 
     /// Frees the slot of a job that has ended and is reported.
-    pub(super) fn release(&mut self, queue: usize) {
+    fn release(&mut self, queue: usize) {
         self.parts[queue].ended -= 1;
         self.parts[queue].held -= 1;
     }
@@ -178,16 +233,19 @@ impl Slots {
     ///
     /// Leads are measured from the waiting queue that has had the least, and are never negative. So a queue that rests
     /// earns no credit, and one that waits alone runs up no debt.
-    pub(super) fn count_time(&mut self, elapsed: Duration, is_waiting: impl Fn(usize) -> bool) {
+    pub(super) fn count_time(&mut self, elapsed: Duration) {
         for part in &mut self.parts {
-            let slot_time = elapsed.saturating_mul(u32::try_from(part.held).unwrap_or(u32::MAX));
+            let slot_time = elapsed.saturating_mul(u32::try_from(part.counted()).unwrap_or(u32::MAX));
             part.lead = part.lead.saturating_add(slot_time);
         }
-        let waiting = || self.parts.iter().enumerate().filter(|&(queue, _)| is_waiting(queue)).map(|(_, part)| part);
+        let waiting = || (0..self.parts.len()).filter(|&part| self.bids[part].wants_slots);
         // A queue that may not have an even share falls behind for good, so it is no measure.
         let even_share = self.total.div_ceil(waiting().count().max(1));
-        let least =
-            waiting().filter(|part| part.most >= even_share).map(|part| part.lead).min().unwrap_or(Duration::MAX);
+        let least = waiting()
+            .filter(|&part| self.most(part) >= even_share)
+            .map(|part| self.parts[part].lead)
+            .min()
+            .unwrap_or(Duration::MAX);
         for part in &mut self.parts {
             part.lead = part.lead.saturating_sub(least);
         }
@@ -197,5 +255,28 @@ impl Slots {
 impl Part {
     fn in_use(&self) -> usize {
         self.held - self.ended
+    }
+
+    /// The slots that are not free for others.
+    fn counted(&self) -> usize {
+        match self.presence {
+            Presence::Prompt => self.held,
+            Presence::Slow { .. } => self.in_use(),
+            Presence::Absent => self.in_use() - self.reserved,
+        }
+    }
+
+    fn may_reserve(&self, total: usize) -> usize {
+        match self.presence {
+            Presence::Prompt => usize::MAX,
+            Presence::Slow { most_reserved } => most_reserved.clamp(1, total.div_ceil(4)).saturating_sub(self.reserved),
+            Presence::Absent => 0,
+        }
+    }
+}
+
+impl Offer {
+    fn empty(queue: usize) -> Self {
+        Self { queue, want: 0, spare: 0 }
     }
 }

@@ -16,7 +16,7 @@ struct Simulation {
 
 impl Simulation {
     fn new(slots: usize, headroom: usize, lengths: &[u32]) -> Self {
-        let slots = Slots::new(slots, headroom, lengths.iter().map(|_| None));
+        let slots = seated(slots, headroom, lengths.iter().map(|_| None));
         Self { slots, lengths: lengths.to_vec(), running: Vec::new() }
     }
 
@@ -33,7 +33,8 @@ impl Simulation {
                 self.running.extend(std::iter::repeat_n((offer.queue, self.lengths[offer.queue]), offer.want));
             }
             assert_eq!(self.running.len(), self.slots.total, "slots are left unused");
-            self.slots.count_time(TICK, |queue| busy.contains(&queue));
+            self.slots.bids.clone_from(&bids);
+            self.slots.count_time(TICK);
             for (queue, part) in self.slots.parts.iter().enumerate() {
                 time[queue] += part.held as f64;
                 fewest[queue] = fewest[queue].min(part.held);
@@ -49,6 +50,12 @@ impl Simulation {
         }
         (time, fewest)
     }
+}
+
+fn seated(total: usize, headroom: usize, most_by_queue: impl Iterator<Item = Option<usize>>) -> Slots {
+    let mut slots = Slots::new(total, headroom, most_by_queue);
+    slots.add_seat();
+    slots
 }
 
 fn lengths(rng: &mut Rng, queues: usize) -> Vec<u32> {
@@ -96,7 +103,7 @@ fn running_alone_leaves_no_debt_and_resting_earns_no_credit() {
 
 #[test]
 fn queues_take_turns_at_the_headroom_but_one_without_a_slot_comes_first() {
-    let mut slots = Slots::new(9, 1, [None; 3].into_iter());
+    let mut slots = seated(9, 1, [None; 3].into_iter());
     let eager = Bid { wants_slots: true, wants_headroom: true, ..Bid::default() };
     let mut claim = |bids: &[Bid]| {
         let offer = slots.offers(bids)[0];
@@ -112,7 +119,7 @@ fn queues_take_turns_at_the_headroom_but_one_without_a_slot_comes_first() {
 
 #[test]
 fn a_call_that_reuses_the_slots_of_its_reports_leaves_the_rest_to_another() {
-    let mut slots = Slots::new(8, 0, [None].into_iter());
+    let mut slots = seated(8, 0, [None].into_iter());
     let bids = |freed| [Bid { wants_slots: true, freed, ..Bid::default() }];
     let first = slots.reserve(slots.offers(&bids(0))[0], 4, &bids(0));
     slots.keep(first, 4);
@@ -128,7 +135,7 @@ fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
         let total = rng.usize(1..=40);
         let headroom = rng.usize(..=total.min(4));
         let most: Vec<_> = (0..rng.usize(1..=4)).map(|_| rng.bool().then(|| rng.usize(1..=total))).collect();
-        let mut slots = Slots::new(total, headroom, most.iter().copied());
+        let mut slots = seated(total, headroom, most.iter().copied());
         let mut running = vec![0; most.len()];
         for _ in 0..50 {
             let bids: Vec<_> = (running.iter())
@@ -160,7 +167,7 @@ fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
             if let Some(reservation) = reservation {
                 let jobs = rng.usize(..=reservation.want);
                 running[reservation.queue] += jobs;
-                slots.keep(reservation, jobs);
+                assert_eq!(slots.keep(reservation, jobs), jobs, "seed {seed}");
             }
             assert_eq!(slots.free(), total - running.iter().sum::<usize>(), "seed {seed}");
         }
@@ -169,7 +176,7 @@ fn offers_keep_to_the_slots_the_headroom_and_each_queues_most() {
 
 #[test]
 fn quick_queues_take_turns_at_all_their_slots_and_leave_a_slow_one_its_own() {
-    let mut slots = Slots::new(12, 0, [None; 4].into_iter());
+    let mut slots = seated(12, 0, [None; 4].into_iter());
     let bids = [true, true, true, false].map(|is_quick| Bid { wants_slots: true, is_quick, ..Bid::default() });
     for turn in 0..6 {
         let offers = slots.offers(&bids);
@@ -178,7 +185,50 @@ fn quick_queues_take_turns_at_all_their_slots_and_leave_a_slow_one_its_own() {
         assert_eq!(wants, [(turn % 3, 9), (3, 3)]);
 
         let reservations: Vec<_> = offers.into_iter().map(|offer| slots.reserve(offer, usize::MAX, &bids)).collect();
-        slots.count_time(TICK, |_| true);
-        reservations.into_iter().for_each(|reservation| slots.keep(reservation, 0));
+        slots.bids = bids.to_vec();
+        slots.count_time(TICK);
+        reservations.into_iter().for_each(|reservation| assert_eq!(slots.keep(reservation, 0), 0));
+    }
+}
+
+#[test]
+fn installations_never_run_more_than_the_slots_or_a_queues_most_however_they_answer() {
+    for seed in 0..300 {
+        let rng = &mut Rng::with_seed(seed);
+        let (total, seats) = (rng.usize(1..=12), rng.usize(2..=4));
+        let most = rng.bool().then(|| rng.usize(1..=total));
+        let mut slots = Slots::new(total, 0, [most].into_iter());
+        (0..seats).for_each(|number| assert_eq!(slots.add_seat(), number));
+        let bids = [Bid { wants_slots: true, ..Bid::default() }];
+        let (mut running, mut ended) = (vec![0; seats], vec![0; seats]);
+        let mut in_flight: Vec<Vec<Reservation>> = (0..seats).map(|_| Vec::new()).collect();
+        for _ in 0..200 {
+            let number = rng.usize(..seats);
+            let mut seat = slots.seat(number);
+            match rng.u8(..5) {
+                0 => {
+                    let presences = [Presence::Prompt, Presence::Slow { most_reserved: 2 }, Presence::Absent];
+                    seat.post(presences[rng.usize(..3)], bids.into_iter());
+                }
+                1 => {
+                    in_flight[number].extend(seat.offers(&bids).first().map(|&offer| seat.reserve(offer, total, &bids)))
+                }
+                2 => {
+                    let Some(reservation) = in_flight[number].pop() else { continue };
+                    let jobs = reservation.want;
+                    let started = seat.keep(reservation, jobs);
+                    (started..jobs).for_each(|_| seat.note_end(0));
+                    running[number] += started;
+                    ended[number] += jobs - started;
+                }
+                3 if running[number] > 0 => {
+                    seat.note_end(0);
+                    running[number] -= 1;
+                    ended[number] += 1;
+                }
+                _ => (0..std::mem::take(&mut ended[number])).for_each(|_| seat.release(0)),
+            }
+            assert!(running.iter().sum::<usize>() <= most.unwrap_or(total), "seed {seed}");
+        }
     }
 }

@@ -1,0 +1,32 @@
+use evenkeel::Client;
+use evenkeel_dashboard::Dashboard;
+use evenkeel_tests::Fixture;
+
+use crate::dashboard::common::{LOOPBACK, Site, enqueue};
+
+#[tokio::test]
+async fn a_tenant_is_found_and_changed_in_any_installation_while_another_is_down() {
+    let (first, second, no_server) = (Fixture::new().await, Fixture::new().await, tempfile::tempdir().unwrap());
+    enqueue(&first, "birch").await;
+    enqueue(&second, "acme").await;
+    let named = |name, url: &str, fixture: &Fixture| {
+        Client::builder().url(url).schema(fixture.client.schema()).name(name).build().unwrap()
+    };
+    let dashboard = Dashboard::new(named("us 1", &first.url, &first))
+        .also(named("eu", &second.url, &second))
+        .also(named("down", &format!("host={} user=nobody", no_server.path().display()), &first));
+    let site = Site::serve(dashboard.server(LOOPBACK.into())).await;
+
+    assert_eq!(site.get("/").await.header("location"), "us-1/queues");
+    let search = site.get("/us-1/groups?prefix=Acme").await;
+    search.shows(200, "not searched").shows(200, "href=\"../eu/groups?prefix=Acme\"").lacks("birch");
+    let group = format!("/eu{}", site.get("/eu/groups?prefix=Acme").await.link("group?"));
+    assert_eq!(site.send("POST", &group, &[], "action=pause").await.status, 303);
+    assert!(second.client.queue("main").group("acme").get().await.unwrap().is_paused());
+
+    site.get("/readyz").await.shows(200, "ready");
+    site.get("/metrics")
+        .await
+        .shows(200, r#"evenkeel_jobs{installation="eu",queue="main",state="ready"} 1"#)
+        .shows(200, r#"evenkeel_installation_up{installation="down"} 0"#);
+}
