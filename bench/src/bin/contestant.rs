@@ -9,7 +9,8 @@
 //! ```
 //!
 //! With `SHAPE=steps` each job runs 10 stored steps before it logs, and with `SHAPE=fan` it adds up the outputs of 100 children.
-//! With `SHAPE=batch` the handler takes up to 100 jobs. `MORE_URLS` names further databases for the worker, with spaces between them.
+//! With `SHAPE=batch` the handler takes up to 100 jobs.
+//! `MORE_URLS` and `MORE_SCHEMAS` name further databases and schemas for the worker, with spaces between them.
 
 use std::time::Duration;
 
@@ -71,7 +72,7 @@ async fn main() -> Result<()> {
         ("load", []) => load(&client).await,
         ("trickle", []) => trickle(&client, &log).await,
         ("produce", []) => produce(&client).await,
-        ("work", [slots, limit]) => serve(client, log, slots.parse()?, limit.parse()?).await,
+        ("work", [slots, limit]) => serve(client, url, log, slots.parse()?, limit.parse()?).await,
         _ => bail!("unknown call: {verb} with {} more arguments", rest.len()),
     }
 }
@@ -104,7 +105,7 @@ async fn produce(client: &Client) -> Result<()> {
     stream::iter(read_jobs()).try_for_each_concurrent(PRODUCERS, enqueue).await
 }
 
-async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()> {
+async fn serve(client: Client, url: &str, log: Log, slots: usize, limit: u32) -> Result<()> {
     let limit = if limit == 0 { Limit::UNLIMITED } else { limit.into() };
     let mut worker = Worker::builder(client).slots(slots).queue(Queue::new(QUEUE).group_concurrency(limit)).share(log);
     if let Ok(ms) = std::env::var("LEASE_MS") {
@@ -112,6 +113,9 @@ async fn serve(client: Client, log: Log, slots: usize, limit: u32) -> Result<()>
     }
     for url in std::env::var("MORE_URLS").unwrap_or_default().split_whitespace() {
         worker = worker.also(Client::builder().url(url).build()?);
+    }
+    for schema in std::env::var("MORE_SCHEMAS").unwrap_or_default().split_whitespace() {
+        worker = worker.also(Client::builder().url(url).schema(schema).build()?);
     }
     worker = match std::env::var("SHAPE").as_deref() {
         Ok("steps") => worker.handler(steps),

@@ -52,20 +52,28 @@ pub(crate) struct Bout<'a> {
     scratch: TempDir,
 }
 
+/// Gives its URL. The next bout drops it if its name begins with `bout`.
+pub(crate) fn create_database(turn: &Turn, name: &str) -> Result<String> {
+    let rig = turn.rig;
+    rig.observer.run(&format!("create database {name}"))?;
+    if turn.workload.counts_statements {
+        rig.observer.run(&format!(
+            "alter database {name} set compute_query_id = on;
+             alter database {name} set pg_stat_statements.track = top;
+             alter database {name} set pg_stat_statements.track_utility = on"
+        ))?;
+    }
+    Ok(format!("postgres://postgres@127.0.0.1:{}/{name}", rig.postgres.port()))
+}
+
 impl<'a> Bout<'a> {
     /// Takes the place of the bout before it, which must have been dropped.
     pub(crate) fn new(turn: &'a Turn<'a>) -> Result<Self> {
         let rig = turn.rig;
-        rig.observer.run("drop database if exists bout with (force)")?;
-        rig.observer.run("create database bout")?;
-        if turn.workload.counts_statements {
-            rig.observer.run(
-                "alter database bout set compute_query_id = on;
-                 alter database bout set pg_stat_statements.track = top;
-                 alter database bout set pg_stat_statements.track_utility = on",
-            )?;
+        for old in rig.observer.rows("select datname::text from pg_database where datname like 'bout%'", &[])? {
+            rig.observer.run(&format!("drop database {} with (force)", old.try_get::<_, &str>(0)?))?;
         }
-        let url = format!("postgres://postgres@127.0.0.1:{}/bout", rig.postgres.port());
+        let url = create_database(turn, "bout")?;
         let database = Database::connect(&rig.waiter, &url)?;
         let scratch = TempDir::with_prefix("evenkeel-bench-")?;
         let tail = Tail::create(&scratch.path().join("events"))?;
@@ -105,6 +113,13 @@ impl<'a> Bout<'a> {
     /// Starts a worker process, and gives its id. A limit of 0 is none.
     pub(crate) fn work(&mut self, slots: usize, limit: usize) -> Result<u32> {
         self.keep(self.contestant()?, "work", &[slots, limit])
+    }
+
+    /// Starts a default worker with a group limit of 1, for which this variable names further installations.
+    pub(crate) fn work_also(&mut self, variable: &str, others: &[String]) -> Result<u32> {
+        let mut command = self.contestant()?;
+        command.env(variable, others.join(" "));
+        self.keep(command, "work", &[16, 1])
     }
 
     /// Starts the program `subject`, and gives its id.
@@ -196,7 +211,7 @@ impl<'a> Bout<'a> {
     pub(crate) fn statements(&self, like: &str) -> Result<f64> {
         self.turn.rig.observer.value(
             "select coalesce(sum(s.calls), 0)::float8 from pg_stat_statements s join pg_database d on d.oid = s.dbid
-             where d.datname = 'bout' and s.toplevel and s.query like $1",
+             where d.datname like 'bout%' and s.toplevel and s.query like $1",
             &[&like],
         )
     }

@@ -56,6 +56,8 @@ pub(super) struct Claimer {
     pub(super) idle_sessions: Vec<Session>,
     pub(super) in_flight: FuturesUnordered<BoxFuture<'static, (Instant, (Session, Answer))>>,
     pub(super) responsiveness: Responsiveness,
+    /// Set if its latest claim was for borrowed slots.
+    pub(super) turn_ends_at: Option<Instant>,
     pub(super) outage: Outage,
     pub(super) paused_until: Instant,
     pub(super) pace: Pace,
@@ -102,6 +104,7 @@ impl Claimer {
             inbox,
             answer: None,
             event: None,
+            turn_ends_at: None,
             all_reported: Some(all_reported),
             responsiveness: Responsiveness::default(),
             interests: queue_ids.iter().map(|_| Interest::new()).collect(),

@@ -6,6 +6,7 @@ use evenkeel_core::engine::{Session, WorkerId};
 
 use super::{
     claimer::{Answer, Claimer, Ended},
+    presence::LONGEST_TURN,
     round_trip::{Ask, RoundTrip},
     slots::{Bid, Offer, Seat},
 };
@@ -128,6 +129,10 @@ impl Claimer {
         }
         let ask = self.ask(seat, &reports, now);
         let announce = self.queues_to_announce(&reports, ask.as_ref());
+        if ask.is_none() && seat.is_wanted_by_others() {
+            // Their claims need not wait for this database.
+            reports.iter_mut().filter_map(|ended| ended.slot_of.take()).for_each(|queue| seat.release(queue));
+        }
         let trip = RoundTrip { reports, announce, ask, ..self.next_trip(tenure, now) };
         self.send(session, trip);
     }
@@ -160,6 +165,7 @@ impl Claimer {
             && process.queues[queue].share.group_slots.is_none()
             && self.interests[queue].can_claim_beside_reports(now)
             && self.pace.is_brisk()
+            && !seat.is_wanted_by_others()
             && self.may_claim())
         .then_some(queue)
     }
@@ -167,6 +173,7 @@ impl Claimer {
     fn ask(&mut self, seat: &mut Seat<'_>, reports: &[Ended], now: Instant) -> Option<Ask> {
         let bids = self.bids(reports, now);
         let offer = self.choose_offer(seat, &bids).filter(|_| self.may_claim())?;
+        self.turn_ends_at = offer.is_borrowed.then(|| now + LONGEST_TURN);
         let most = self.most_jobs().min(self.interests[offer.queue].most_jobs);
         Some(Ask {
             slots: seat.reserve(offer, most, &bids),

@@ -127,13 +127,16 @@ impl Dispatcher {
         for claimer in &mut self.claimers {
             claimer.take_stand(&mut self.slots.seat(claimer.seat), is_shared, now);
         }
+        let free = self.slots.free();
         let launch = |claimer: &mut Claimer| {
             let mut seat = self.slots.seat(claimer.seat);
             let due_at = claimer.launch(&mut seat, now);
             let changes_at = claimer.take_stand(&mut seat, is_shared, now);
             due_at.into_iter().chain(changes_at).min()
         };
-        self.claimers.iter_mut().filter_map(launch).min()
+        let wake_at = self.claimers.iter_mut().filter_map(launch).min();
+        // A claimer may have let go of slots after another has had its look.
+        if is_shared && self.slots.free() > free { self.launch() } else { wake_at }
     }
 
     fn take_news(&mut self) {

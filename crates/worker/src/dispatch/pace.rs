@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 const LINGER: (Duration, Duration) = (Duration::from_millis(3), Duration::from_millis(30));
+/// The fastest call to a database that is near.
+const NEAR: Duration = Duration::from_millis(5);
 
 /// The time that calls take beyond the way to the database and back. It is long when many workers wait for one queue's
 /// lock, and then fewer and fuller calls shorten it for all.
@@ -19,6 +21,10 @@ impl Pace {
     pub(super) fn note_call(&mut self, took: Duration) {
         self.fastest = self.fastest.min(took);
         self.usual_delay = (3 * self.usual_delay + (took - self.fastest).min(LINGER.1)) / 4;
+    }
+
+    pub(super) fn is_near(&self) -> bool {
+        self.fastest <= NEAR
     }
 
     /// Whether calls are hardly held up.

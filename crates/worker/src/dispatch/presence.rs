@@ -4,13 +4,16 @@ use std::time::{Duration, Instant};
 
 use super::{
     claimer::Claimer,
-    slots::{Presence, Seat},
+    slots::{Presence, Seat, Turn},
 };
 
 /// A database whose last call took this long is slow.
 const SLOW: Duration = Duration::from_millis(100);
 /// How long a call may keep its slots, at least. A claim itself waits up to 250 ms for its queue's lock.
 const LEAST_PATIENCE: Duration = Duration::from_millis(300);
+
+/// How long the others wait for one that has borrowed their slots.
+pub(super) const LONGEST_TURN: Duration = Duration::from_millis(10);
 
 /// How a database has lately answered.
 #[derive(Default)]
@@ -61,7 +64,13 @@ impl Claimer {
         let is_wanted = self.interests.iter().any(|interest| interest.wants_slots(now));
         let may_bid =
             is_wanted && now >= self.paused_until && self.may_claim() && self.installation.lease.tenure().is_some();
-        seat.post(presence, self.interests.iter().filter(|_| may_bid).map(|interest| interest.bid(now)));
-        overdue_at.filter(|&at| at > now)
+        let turn_ends_at = self.turn_ends_at.filter(|&at| is_shared && at > now && !seat.holds_nothing());
+        let turn = match turn_ends_at {
+            _ if presence != Presence::Prompt || !self.pace.is_near() => Turn::Apart,
+            Some(_) => Turn::Borrows,
+            None => Turn::Waits,
+        };
+        seat.post(presence, turn, self.interests.iter().filter(|_| may_bid).map(|interest| interest.bid(now)));
+        turn_ends_at.or(overdue_at.filter(|&at| at > now))
     }
 }

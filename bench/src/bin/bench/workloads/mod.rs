@@ -5,6 +5,7 @@ mod controls;
 mod distance;
 mod fairness;
 mod footprint;
+mod installations;
 mod operate;
 mod resources;
 mod shared;
@@ -98,6 +99,20 @@ pub(crate) const ALL: &[Workload] = &[
     })
     .against("fleet"),
     own("many-workers", "many-workers-wakeups", "single jobs for 32 idle workers", wakeups::run).counting(),
+    installations("installations-one", "as small, after the worker has been idle", |turn| {
+        installations::schemas(turn, 1)
+    }),
+    installations("installations-schemas", "the same, beside 99 idle schemas", |turn| {
+        installations::schemas(turn, 100)
+    })
+    .against("installations-one"),
+    installations("installations-databases", "the same, beside 19 idle databases", |turn| {
+        installations::databases(turn, 20)
+    })
+    .against("installations-one"),
+    installations("installations-busy", "as small, spread over 20 databases", |turn| installations::all_busy(turn, 20))
+        .against("installations-one"),
+    installations("installations-silent", "three busy databases, of which one falls silent", installations::silent),
     own("distance", "distance", "the queue's lock, with and without 2 ms on each round trip", distance::run),
     own("footprint", "footprint-backlog", "a worker with 256 slots on a million jobs", footprint::backlog),
     own("footprint", "footprint-sleepers", "a worker with 10,000 slots and sleeping jobs", footprint::sleepers),
@@ -151,6 +166,10 @@ const fn size(name: &'static str, about: &'static str, run: Run) -> Workload {
 
 const fn controls(name: &'static str, about: &'static str, run: Run) -> Workload {
     own("controls", name, about, run).against("tenants")
+}
+
+const fn installations(name: &'static str, about: &'static str, run: Run) -> Workload {
+    own("installations", name, about, run).counting()
 }
 
 impl Workload {

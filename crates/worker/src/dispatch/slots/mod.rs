@@ -13,7 +13,7 @@ mod tests;
 
 use std::time::Duration;
 
-pub(super) use seat::{Presence, Seat};
+pub(super) use seat::{Presence, Seat, Turn};
 
 pub(super) struct Slots {
     total: usize,
@@ -32,6 +32,7 @@ pub(super) struct Slots {
 #[derive(Default, Clone)]
 struct Part {
     presence: Presence,
+    turn: Turn,
     /// By jobs that are not known to be reported, and by claims in flight.
     held: usize,
     /// Those of the jobs that have ended.
@@ -68,6 +69,8 @@ pub(super) struct Offer {
     pub(super) want: usize,
     /// How many of those slots leave the headroom free.
     pub(super) spare: usize,
+    /// It is a turn at the slots of all quick queues.
+    pub(super) is_borrowed: bool,
 }
 
 /// An offer that a claim in flight has taken up.
@@ -93,7 +96,7 @@ impl Slots {
         }
     }
 
-    fn free(&self) -> usize {
+    pub(super) fn free(&self) -> usize {
         let reused = self.parts.iter().filter(|part| part.presence == Presence::Prompt).map(|part| part.reused);
         (self.total + reused.sum::<usize>()).saturating_sub(self.parts.iter().map(Part::counted).sum())
     }
@@ -172,19 +175,30 @@ impl Slots {
         }
     }
 
-    /// The first quick queue that runs nothing borrows the shares of the others in its installation, as far as it has room.
+    /// The first quick part that runs nothing borrows the shares of the others, as far as it has room. Installations lend to each
+    /// other only if they are near, and then one borrows at a time, or the slots would never come together.
     fn pool_quick_shares(&self, offers: &mut Vec<Offer>, bids: &[Bid], room: impl Fn(usize) -> usize) {
         let is_idle = |offer: &Offer| bids[offer.queue].is_quick && self.parts[offer.queue].in_use() == 0;
         let Some(first) = offers.iter().position(is_idle) else { return };
         let mut borrower = offers[first];
-        let seat_of = |offer: &Offer| offer.queue / self.most_by_queue.len();
+        let is_same_seat = |part: usize| part / self.most_by_queue.len() == borrower.queue / self.most_by_queue.len();
+        let is_near = |part: usize| self.parts[part].turn != Turn::Apart;
+        let is_partner = |part| is_same_seat(part) || is_near(part) && is_near(borrower.queue);
+        let is_in_the_way =
+            |part: usize| self.parts[part].turn == Turn::Borrows && bids[part].freed == 0 && !is_same_seat(part);
+        if is_near(borrower.queue) && (0..self.parts.len()).any(is_in_the_way) {
+            return offers.retain(|offer| !(is_idle(offer) && is_near(offer.queue)));
+        }
+
+        let mut spare = borrower.spare;
         offers.retain(|offer| {
-            let is_neighbour = offer.queue != borrower.queue && seat_of(offer) == seat_of(&borrower);
-            let lends = is_neighbour && is_idle(offer) && borrower.spare + offer.spare <= room(borrower.queue);
-            borrower.spare += if lends { offer.spare } else { 0 };
+            let is_lender = offer.queue != borrower.queue && is_partner(offer.queue) && is_idle(offer);
+            let lends = is_lender && spare + offer.spare <= room(borrower.queue);
+            spare += if lends { offer.spare } else { 0 };
             !lends
         });
-        offers[first] = Offer { want: borrower.spare, ..borrower };
+        (borrower.want, borrower.spare, borrower.is_borrowed) = (spare, spare, true);
+        offers[first] = borrower;
     }
 
     /// Takes up to `most` slots of an offer. The call's reports are recorded first, so their slots serve its claim too.
@@ -277,6 +291,6 @@ impl Part {
 
 impl Offer {
     fn empty(queue: usize) -> Self {
-        Self { queue, want: 0, spare: 0 }
+        Self { queue, want: 0, spare: 0, is_borrowed: false }
     }
 }

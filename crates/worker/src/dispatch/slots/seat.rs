@@ -13,6 +13,17 @@ pub(in crate::dispatch) enum Presence {
     Absent,
 }
 
+/// Where an installation stands in the turns that quick queues take at each other's slots.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::dispatch) enum Turn {
+    /// Its database is too far away for others to wait for.
+    #[default]
+    Apart,
+    Waits,
+    /// It will give the slots back in a moment.
+    Borrows,
+}
+
 pub(in crate::dispatch) struct Seat<'a> {
     slots: &'a mut Slots,
     number: usize,
@@ -37,15 +48,19 @@ impl Slots {
 
 impl Seat<'_> {
     /// Replaces its bids, of which those that are left out want nothing.
-    pub(in crate::dispatch) fn post(&mut self, presence: Presence, mut bids: impl Iterator<Item = Bid>) {
+    pub(in crate::dispatch) fn post(&mut self, presence: Presence, turn: Turn, mut bids: impl Iterator<Item = Bid>) {
         for part in self.parts() {
-            self.slots.parts[part].presence = presence;
+            (self.slots.parts[part].presence, self.slots.parts[part].turn) = (presence, turn);
             self.slots.bids[part] = bids.next().filter(|_| presence != Presence::Absent).unwrap_or_default();
         }
     }
 
     pub(in crate::dispatch) fn free(&self) -> usize {
         self.slots.free()
+    }
+
+    pub(in crate::dispatch) fn is_wanted_by_others(&self) -> bool {
+        self.slots.bids.iter().enumerate().any(|(part, bid)| bid.wants_slots && !self.parts().contains(&part))
     }
 
     pub(in crate::dispatch) fn holds_nothing(&self) -> bool {

@@ -208,7 +208,7 @@ fn installations_never_run_more_than_the_slots_or_a_queues_most_however_they_ans
             match rng.u8(..5) {
                 0 => {
                     let presences = [Presence::Prompt, Presence::Slow { most_reserved: 2 }, Presence::Absent];
-                    seat.post(presences[rng.usize(..3)], bids.into_iter());
+                    seat.post(presences[rng.usize(..3)], Turn::Waits, bids.into_iter());
                 }
                 1 => {
                     in_flight[number].extend(seat.offers(&bids).first().map(|&offer| seat.reserve(offer, total, &bids)))
