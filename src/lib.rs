@@ -194,6 +194,9 @@ mod manual {
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
 
+    #[doc = include_str!("../docs/scaling.md")]
+    mod scaling {}
+
     #[doc = include_str!("../docs/operations.md")]
     mod operations {}
 

@@ -26,7 +26,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        postgres: [14, 18]
+        # The lints do not depend on PostgreSQL, so they run once.
+        include:
+          - { postgres: 14, checks: scripts/test }
+          - { postgres: 18, checks: .ci/run }
     env:
       PG_BIN: /usr/lib/postgresql/${{ matrix.postgres }}/bin
     steps:
@@ -40,7 +43,7 @@ jobs:
         run: |
           sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
           sudo apt-get install -y --no-install-recommends postgresql-${{ matrix.postgres }}
-      - run: .ci/run
+      - run: ${{ matrix.checks }}
 
   minimum-rust:
     name: Minimum Rust version
