@@ -13968,18 +13968,18 @@ CREATE VIEW evenkeel.usage AS
          SELECT u_1.day,
             u_1.queue,
             u_1.kind,
-            NULL::text,
+            NULL::text AS group_key,
             u_1.attempts,
             u_1.slot_seconds
            FROM evenkeel._usage u_1
           WHERE (u_1.group_key = ''::text)
         UNION ALL
-         SELECT evenkeel._utc_day(e.ended_at) AS _utc_day,
+         SELECT evenkeel._utc_day(e.ended_at) AS day,
             e.queue,
             e.kind,
-            NULLIF(unnest(e.group_keys), ''::text) AS "nullif",
-            1,
-            unnest(e.seconds) AS unnest
+            NULLIF(unnest(e.group_keys), ''::text) AS group_key,
+            1 AS attempts,
+            unnest(e.seconds) AS slot_seconds
            FROM evenkeel._usage_entry e) u
   GROUP BY u.day, u.queue, u.kind, u.group_key;
 
@@ -14017,8 +14017,8 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.02949269, 1, '2027-01-03 03:40:17.622549+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 25.113221757113934, 0.022226444, 1, '2027-01-02 03:40:27.744714+00', NULL, false);
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.020871866, 1, '2027-01-03 03:42:51.753474+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 23.494297206401825, 0.018988594, 1, '2027-01-02 03:42:51.838336+00', NULL, false);
 
 
 --
@@ -14026,8 +14026,9 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 03:40:17.568033+00', '2027-01-02 04:40:17.568033+00', '2027-01-02 04:40:17.568033+00'),
-	(1, '', 3, '2027-01-02 03:40:17.74113+00', '2027-01-02 03:40:17.744463+00', '2027-01-02 03:40:17.744463+00');
+	(1, 'throttled', 1, '2027-01-02 03:42:51.697074+00', '2027-01-02 04:42:51.697074+00', '2027-01-02 04:42:51.697074+00'),
+	(1, 'birch', 1, '2027-01-02 03:42:51.850881+00', '2027-01-02 03:42:51.853381+00', '2027-01-02 03:42:51.853381+00'),
+	(1, '', 3, '2027-01-02 03:42:51.860528+00', '2027-01-02 03:42:51.863861+00', '2027-01-02 03:42:51.863861+00');
 
 
 --
@@ -14035,7 +14036,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 03:40:17.612226+00', '{"name":"main","scheduled":0,"ready":0,"running":6,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0,"demand":0,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 03:42:51.733466+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.091255,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14043,7 +14044,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798861217704232, NULL);
+	(10, 1798861371820986, NULL);
 
 
 --
@@ -14051,7 +14052,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 03:40:17.766169+00', '');
+	(14, '2125-07-27 03:42:51.879329+00', '');
 
 
 --
@@ -14059,18 +14060,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 03:40:17.686289+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 03:40:17.686289+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 03:42:51.801968+00');
 
 
 --
@@ -14078,7 +14079,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(4020104897421996, '2027-01-02 03:40:17.686289+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}]', '[]');
+	(646651380151602, '2027-01-02 03:42:51.801968+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}]', '[]');
 
 
 --
@@ -14110,9 +14111,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(2, 1798861217527386, '2027-01-02 03:40:17.58999+00', 1, 'no such account', NULL),
-	(6, 1798861217527386, '2027-01-02 03:40:17.627499+00', 1, 'no such account', NULL),
-	(3, 1798861217527386, '2027-01-02 03:40:17.638654+00', 1, 'timed out', NULL);
+	(2, 1798861371667840, '2027-01-02 03:42:51.729688+00', 1, 'no such account', NULL),
+	(3, 1798861371667840, '2027-01-02 03:42:51.754182+00', 1, 'timed out', NULL),
+	(6, 1798861371667840, '2027-01-02 03:42:51.754182+00', 1, 'no such account', NULL);
 
 
 --
@@ -14120,10 +14121,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 03:40:17.545589+00', '2027-01-02 03:40:17.577411+00', 1, '2027-01-02 03:40:17.479691+00', '2027-01-02 03:40:17.479691+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 03:40:17.545589+00', '2027-01-02 03:40:17.58999+00', 2, '2027-01-02 03:40:17.479691+00', '2027-01-02 03:40:17.479691+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	('2027-01-02 03:40:17.545589+00', '2027-01-02 03:40:17.627499+00', 6, '2027-01-02 03:40:17.479691+00', '2027-01-02 03:40:17.479691+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 03:40:17.786625+00', 22, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.708351+00', 1, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.729688+00', 2, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.754182+00', 6, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 03:42:51.9+00', 22, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14188,10 +14189,10 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('757', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
-	('768', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
-	('794', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
-	('797', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
+	('756', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
+	('764', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
+	('790', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('793', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
 --
@@ -14199,8 +14200,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 03:40:17.316643+00'),
-	(2, 2, '2027-01-02 03:40:17.316643+00');
+	(1, 1, '2027-01-02 03:42:51.259125+00'),
+	(2, 2, '2027-01-02 03:42:51.259125+00');
 
 
 --
@@ -14233,17 +14234,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798861217527386, '50'),
-	(2, 1798861217527386, '50'),
-	(6, 1798861217527386, '50'),
-	(4, 1798861217527386, '50'),
-	(5, 1798861217527386, '50'),
-	(3, 1798861217527386, '50'),
-	(9, 1798861217704232, '50'),
-	(10, 1798861217704232, '100'),
-	(27, 1798861217840804, '1798861217840804'),
-	(28, 1798861217840805, '1798861217840805'),
-	(29, 1798861217860927, '1798861217860927');
+	(1, 1798861371667840, '50'),
+	(2, 1798861371667840, '50'),
+	(4, 1798861371667840, '50'),
+	(5, 1798861371667840, '50'),
+	(3, 1798861371667840, '50'),
+	(6, 1798861371667840, '50'),
+	(9, 1798861371820986, '50'),
+	(10, 1798861371820986, '100'),
+	(27, 1798861371960211, '1798861371960211'),
+	(28, 1798861371960212, '1798861371960212'),
+	(29, 1798861371970511, '1798861371970511');
 
 
 --
@@ -14261,21 +14262,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 03:40:17.607643+00', '2027-01-02 03:40:17.607643+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 03:40:17.479691+00', '2027-01-02 03:40:17.627499+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 03:40:17.636046+00', '2027-01-02 03:40:17.636046+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T03:40:17.766169+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 03:40:17.766169+00', '2027-01-02 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 03:40:17.795887+00', '2027-01-02 03:40:17.795887+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 03:42:51.744719+00', '2027-01-02 03:42:51.744719+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.754182+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 03:42:51.755645+00', '2027-01-02 03:42:51.755645+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T03:42:51.879329+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 03:42:51.908898+00', '2027-01-02 03:42:51.908898+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14289,7 +14290,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 03:40:00+00', 9, 1, 3, 0.556074, 0.065898, 0);
+	('main', '2027-01-02 03:42:00+00', 9, 1, 3, 0.699648, 0.090117, 0);
 
 
 --
@@ -14297,7 +14298,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 20, '', NULL, '2027-01-02 03:40:17.721762+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 19, '', NULL, '2027-01-02 03:42:51.838336+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14306,12 +14307,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798861217704232, '2027-01-02 03:40:17.721762+00', 4020104897421996, 1, NULL, 1, 20, 9, '2027-01-02 03:40:17.6682+00', '2027-01-02 03:40:17.6682+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798861217704232, '2027-01-02 03:40:17.721762+00', 4020104897421996, 1, NULL, 1, 20, 10, '2027-01-02 03:40:17.6682+00', '2027-01-02 03:40:17.6682+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.022226444, NULL),
-	(1798861217704232, '2027-01-02 03:40:17.721762+00', 4020104897421996, 1, NULL, 1, 1, 11, '2027-01-02 03:40:17.6682+00', '2027-01-02 03:40:17.6682+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.022226444, NULL),
-	(1798861217840804, '2027-01-02 03:40:17.818369+00', NULL, NULL, '2027-01-03 03:40:17.818369+00', 3, 20, 27, '2027-01-02 03:40:17.799182+00', '2027-01-02 03:40:17.799182+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798861217840805, '2027-01-02 03:40:17.840962+00', NULL, NULL, '2027-01-02 03:43:17.840962+00', 3, 20, 28, '2027-01-02 03:40:17.826669+00', '2027-01-02 03:40:17.826669+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798861217860927, '2027-01-02 03:40:17.866674+00', NULL, NULL, '2027-01-02 03:43:17.866674+00', 3, 20, 29, '2027-01-02 03:40:17.84989+00', '2027-01-02 03:40:17.84989+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 20, 9, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 20, 10, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.018988594, NULL),
+	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 1, 11, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.018988594, NULL),
+	(1798861371960211, '2027-01-02 03:42:51.928843+00', NULL, NULL, '2027-01-03 03:42:51.928843+00', 3, 20, 27, '2027-01-02 03:42:51.911939+00', '2027-01-02 03:42:51.911939+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798861371960212, '2027-01-02 03:42:51.951072+00', NULL, NULL, '2027-01-02 03:45:51.951072+00', 3, 20, 28, '2027-01-02 03:42:51.937031+00', '2027-01-02 03:42:51.937031+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798861371970511, '2027-01-02 03:42:51.976201+00', NULL, NULL, '2027-01-02 03:45:51.976201+00', 3, 20, 29, '2027-01-02 03:42:51.959855+00', '2027-01-02 03:42:51.959855+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14319,9 +14320,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 03:40:17.471888+00', '2027-01-02 03:48:17.471888+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 03:40:17.478392+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{4020104897421996}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 03:40:17.502688+00', '2027-01-03 03:40:17.502688+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 03:42:51.429041+00', '2027-01-02 03:50:51.429041+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 03:42:51.593224+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{646651380151602}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 03:42:51.641063+00', '2027-01-03 03:42:51.641063+00', NULL, NULL, NULL);
 
 
 --
@@ -14329,10 +14330,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(4, '2027-01-02 03:40:17.479691+00', '2027-01-03 03:40:17.627499+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(3, '2027-01-02 03:40:17.479691+00', '2027-01-03 03:40:17.638654+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(13, '2027-01-02 03:40:17.766169+00', '2027-01-03 03:40:17.766169+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 03:40:17.766169+00', '2027-01-03 03:40:17.766169+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 03:42:51.595086+00', '2027-01-03 03:42:51.754182+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 03:42:51.595086+00', '2027-01-03 03:42:51.754182+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 03:42:51.879329+00', '2027-01-03 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 03:42:51.879329+00', '2027-01-03 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14363,7 +14364,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 03:40:17.622549+00');
+	(1, 'snoozed', '2027-01-03 03:42:51.753474+00');
 
 
 --
@@ -14394,9 +14395,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 03:40:17.770029+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 03:40:17.770513+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 03:40:17.770557+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 03:42:51.883252+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 03:42:51.883706+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 03:42:51.88379+00');
 
 
 --
@@ -14404,9 +14405,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.003101558, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.10292182799999999, '2027-01-02', '', 'main', 'task'),
-	(1, 0.029492689, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.003374269, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.083816189, '2027-01-02', '', 'main', 'task'),
+	(1, 0.020871866, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14426,14 +14427,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(4020104897421996, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 03:40:17.684691+00', '2027-01-02 03:40:47.684678+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 4147, "token": 15149004117288836693, "device": 31}');
+	(646651380151602, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 03:42:51.80023+00', '2027-01-02 03:43:21.800213+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 4190, "token": 14028281147647993075, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798861217972584, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798861372082083, true);
 
 
 --
