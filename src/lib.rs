@@ -194,6 +194,9 @@ mod manual {
     #[doc = include_str!("../docs/metrics.md")]
     mod metrics {}
 
+    #[doc = include_str!("../docs/tutorial.md")]
+    mod tutorial {}
+
     #[doc = include_str!("../docs/scaling.md")]
     mod scaling {}
 
