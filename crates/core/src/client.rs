@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
 use deadpool_postgres::Pool;
+use evenkeel_connect::{Credentials, Login, Logins, Target};
+use futures::TryFutureExt;
 
 use crate::{
     BoxError, Error,
-    connect::{Credentials, Login, Logins, Target},
     database::Database,
     enqueue::{Announcer, Combiner},
+    error::with_causes,
     manage::Waiters,
     schema::Schema,
     validate,
@@ -170,7 +172,8 @@ impl ClientBuilder {
     where
         F: Future<Output = Result<Credentials, BoxError>> + Send + 'static,
     {
-        self.logins.callback = Some(Box::new(move |login| Box::pin(callback(login))));
+        self.logins.callback =
+            Some(Box::new(move |login| Box::pin(callback(login).map_err(|error| with_causes(&*error)))));
         self
     }
 

@@ -13,16 +13,12 @@ use std::{
 
 use deadpool::managed::{Manager as _, TimeoutType, Timeouts};
 use deadpool_postgres::{Pool, PoolError};
+use evenkeel_connect::{Logins, Opened, Target, Withheld};
 use tokio::sync::{Semaphore, watch};
 
 use self::borrowed::Held;
 pub(crate) use self::borrowed::{Borrowed, ReadCommitted};
-use crate::{
-    BoxError, Error, ErrorKind, Param, Transaction,
-    connect::{self, Login, Logins, Opened, Target},
-    error::with_causes,
-    transaction::query_text,
-};
+use crate::{BoxError, Error, ErrorKind, Param, Transaction, error::with_causes, transaction::query_text};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -112,7 +108,7 @@ impl Database {
     async fn open(&self) -> Result<Opened, Error> {
         let opened = match &self.target {
             Some(target) => target.open().await,
-            None => self.logins.attempt(&Login::UNKNOWN, |_| self.open_through_manager()).await,
+            None => self.logins.attempt_elsewhere(|| self.open_through_manager()).await,
         };
         opened.map_err(|error| unconnected(self.target.as_ref(), &error))
     }
@@ -123,7 +119,7 @@ impl Database {
         // The manager lists each connection's statement cache until it is told to forget it.
         manager.detach(&mut connection);
         if self.is_direct.get().is_none() {
-            let _ = self.is_direct.set(connect::is_direct(&connection).await?);
+            let _ = self.is_direct.set(evenkeel_connect::is_direct(&connection).await?);
         }
         Ok(Opened { connection, was_wait_cut_short: Arc::default() })
     }
@@ -179,11 +175,12 @@ pub(crate) fn unanswered(timeout: Duration) -> Error {
 
 pub(crate) fn unconnected(target: Option<&Target>, error: &tokio_postgres::Error) -> Error {
     let place = target.map(|target| format!(" at {target}")).unwrap_or_default();
-    if let Some(withheld) = connect::withheld_login(error) {
-        return withheld.clone().while_trying(format_args!("connect to PostgreSQL{place}"));
+    if let Some(withheld) = Withheld::behind(error) {
+        let kind = if evenkeel_connect::is_refusal(error) { ErrorKind::Refused } else { ErrorKind::Unavailable };
+        return Error::new(kind, format!("cannot connect to PostgreSQL{place}: {withheld}"));
     }
     let cause = error.as_db_error().map_or_else(|| with_causes(error), |reported| reported.message().to_owned());
-    let (kind, next_step) = if connect::is_refusal(error) {
+    let (kind, next_step) = if evenkeel_connect::is_refusal(error) {
         (ErrorKind::Refused, "Check the user, password, database and TLS settings of the connection string")
     } else {
         (ErrorKind::Unavailable, "Check that it is running, and that the host and port are right")

@@ -2,7 +2,6 @@
 
 mod claimed;
 mod client;
-mod connect;
 mod database;
 mod dead_job;
 #[doc(hidden)]
@@ -38,12 +37,12 @@ mod validate;
 mod workflow;
 
 pub use client::{Client, ClientBuilder};
-pub use connect::{Credentials, Login};
 pub use dead_job::DeadJob;
 pub use deadpool_postgres;
 pub use doctor::{Diagnose, Finding, Severity};
 pub use enqueue::{Detailed, Enqueue, EnqueueMany, Enqueued, NewJob};
 pub use error::{BoxError, Error, ErrorKind};
+pub use evenkeel_connect::{Credentials, Login};
 pub use fetch::{Extended, Fetch, Fetched, FetchedJob, Finish};
 pub use group_key::GroupKey;
 pub use job::{Job, JobId};

@@ -22,7 +22,8 @@ const CRATES: [(&str, &str); 6] = [
 
 #[test]
 fn the_rust_surface_is_as_recorded_and_the_facade_has_all_of_it() {
-    let crates = CRATES.map(|(name, directory)| Crate::read(name, directory));
+    let mut crates = CRATES.map(|(name, directory)| Crate::read(name, directory));
+    crates[1].absorb(Crate::read("evenkeel_connect", "crates/connect"));
     let [facade, core, _, _, _, worker] = &crates;
 
     let inner = core.exports.iter().chain(&worker.exports);

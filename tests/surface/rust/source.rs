@@ -36,6 +36,12 @@ impl Crate {
         read
     }
 
+    /// Takes in a crate that users see only through the names that this one exports.
+    pub(super) fn absorb(&mut self, inner: Self) {
+        self.defined.extend(inner.defined.into_iter().filter(|name| self.exports.contains_key(name)));
+        self.modules.extend(inner.modules.into_iter().map(|module| Module { is_public: false, ..module }));
+    }
+
     fn add(&mut self, module: Module, directory: &Path) {
         for item in &module.items {
             let mut exported = Vec::new();

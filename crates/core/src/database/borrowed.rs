@@ -6,10 +6,11 @@ use std::{
 };
 
 use deadpool_postgres::{ClientWrapper, Object};
+use evenkeel_connect::Opened;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{CALL_TIMEOUT, Database, transact, unanswered, within};
-use crate::{BoxError, Error, Param, Transaction, connect::Opened, transaction::query_text};
+use crate::{BoxError, Error, Param, Transaction, transaction::query_text};
 
 /// A connection that is hung up, and not used again, if it is dropped in the middle of something.
 #[derive(Debug)]

@@ -11,7 +11,6 @@ use tokio::{runtime::Handle, sync::watch, time::timeout};
 use tokio_postgres::CancelToken;
 
 use super::{Database, Held};
-use crate::connect;
 
 /// Most calls that are dropped end by themselves within this time.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -80,7 +79,7 @@ impl Database {
             let _ = self.open().await;
         }
         if self.is_direct.get() == Some(&true) {
-            connect::cancel_directly(token).await;
+            evenkeel_connect::cancel_directly(token).await;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use evenkeel_connect::{Notifications, Target};
 use futures::StreamExt;
 use tokio::{
     sync::Notify,
@@ -12,7 +13,6 @@ use tokio_postgres::{Notification, SimpleQueryMessage};
 use super::Session;
 use crate::{
     Client, Error, ErrorKind,
-    connect::{Notifications, Target},
     database::{unanswered, unconnected, within},
     schema::quoted,
     transaction::{execute, query_text},

@@ -6,7 +6,7 @@ use tokio_postgres::Config;
 
 use super::endpoint::Endpoint;
 
-/// What to log in with, as the answer of a [`credentials`](crate::ClientBuilder::credentials) callback.
+/// What to log in with, as the answer of a `ClientBuilder::credentials` callback.
 /// `Debug` does not show the password.
 #[derive(Clone, PartialEq, Eq)]
 #[must_use]
@@ -41,7 +41,7 @@ impl fmt::Debug for Credentials {
     }
 }
 
-/// The server that a [`credentials`](crate::ClientBuilder::credentials) callback is asked about. An IAM token is
+/// The server that a `ClientBuilder::credentials` callback is asked about. An IAM token is
 /// valid for only one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Login {

@@ -19,13 +19,12 @@ use tokio_postgres::{CancelToken, Client, Error};
 
 use super::Target;
 use super::endpoint::Endpoint;
-use crate::transaction::query_text;
 
 impl Target {
     /// A connection does not tell which address it has, so all get the request. The others ignore it.
     ///
     /// It goes unencrypted, as from libpq before 17. It holds only the key of a connection that is being closed.
-    pub(crate) async fn cancel(&self, token: &CancelToken) {
+    pub async fn cancel(&self, token: &CancelToken) {
         let Some(request) = request_of(token).await else { return };
         let send_to_host = |endpoint| async move {
             let addresses = Endpoint::resolve(endpoint).await.unwrap_or_default();
@@ -36,7 +35,7 @@ impl Target {
 }
 
 /// For a pool of the user's own, which shows neither its address nor its TLS settings.
-pub(crate) async fn cancel_directly(token: &CancelToken) {
+pub async fn cancel_directly(token: &CancelToken) {
     static UNVERIFIED: LazyLock<Option<Target>> =
         LazyLock::new(|| Target::parse_in("host=localhost sslmode=require", &|_| None).ok());
     if let Some(target) = &*UNVERIFIED {
@@ -45,8 +44,9 @@ pub(crate) async fn cancel_directly(token: &CancelToken) {
 }
 
 /// A pooler makes up the process id that it gives for cancelling.
-pub(crate) async fn is_direct(connection: &Client) -> Result<bool, Error> {
-    let backend = query_text(connection, "select pg_backend_pid()::text", &[]).await?;
+pub async fn is_direct(connection: &Client) -> Result<bool, Error> {
+    let rows = connection.query_typed("select pg_backend_pid()::text", &[]).await?;
+    let backend: Option<String> = rows.first().map(|row| row.try_get(0)).transpose()?;
     let request = request_of(&connection.cancel_token()).await;
     Ok(request.map(|[.., a, b, c, d, _, _, _, _]| i32::from_be_bytes([a, b, c, d]).to_string()) == backend)
 }

@@ -24,15 +24,6 @@ pub(super) async fn from_io(error: io::Error) -> Error {
     }
 }
 
-/// For a login that was not even tried.
-pub(super) async fn withhold_login(reason: crate::Error) -> Error {
-    from_io(io::Error::other(reason)).await
-}
-
-pub(crate) fn withheld_login(error: &Error) -> Option<&crate::Error> {
-    io_cause(error)?.get_ref()?.downcast_ref()
-}
-
 pub(super) fn is_in_handshake(error: &Error) -> bool {
     error.to_string() == "error performing TLS handshake"
 }

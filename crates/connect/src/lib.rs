@@ -1,4 +1,6 @@
 //! From a connection string to a connection, with the meaning that libpq gives the string.
+//!
+//! Applications use it through the `evenkeel` crate.
 
 mod backoff;
 mod cancel;
@@ -15,6 +17,7 @@ mod session;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod withheld;
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,34 +31,35 @@ use itertools::Itertools;
 use tokio::task::JoinHandle;
 use tokio_postgres::{AsyncMessage, Client, Config, Error, Notification};
 
-pub(crate) use self::cancel::{cancel_directly, is_direct};
+pub use self::cancel::{cancel_directly, is_direct};
 pub use self::credentials::{Credentials, Login};
 use self::dial::Dialer;
-pub(crate) use self::failure::withheld_login;
-pub(crate) use self::invalid::InvalidTarget;
-pub(crate) use self::logins::Logins;
+pub use self::invalid::InvalidTarget;
+pub use self::logins::Logins;
 use self::parse::{Environment, Settings};
-pub(crate) use self::refusal::is_refusal;
+pub use self::refusal::is_refusal;
+pub use self::withheld::Withheld;
 
 /// Drives a connection while it is polled, and ends when the connection closes.
-pub(crate) type Notifications = BoxStream<'static, Result<Notification, Error>>;
+pub type Notifications = BoxStream<'static, Result<Notification, Error>>;
 
 /// A connection outside the pool.
 #[derive(Debug)]
-pub(crate) struct Opened {
-    pub(crate) connection: ClientWrapper,
+pub struct Opened {
+    /// It closes when it is dropped.
+    pub connection: ClientWrapper,
     /// The server has warned that it stopped waiting for a synchronous standby. A user's own pool drops warnings.
-    pub(crate) was_wait_cut_short: Arc<AtomicBool>,
+    pub was_wait_cut_short: Arc<AtomicBool>,
 }
 
 /// A database, and how to reach it. Neither `Debug` nor `Display` shows the password.
 #[derive(Clone)]
-pub(crate) struct Target(Arc<Dialer>, Arc<Logins>);
+pub struct Target(Arc<Dialer>, Arc<Logins>);
 
 impl Target {
     /// Reads a URL or a `key=value` string, the `PG*` variables that fill its gaps, and the
     /// certificate files that they name.
-    pub(crate) fn parse(text: &str) -> Result<Self, InvalidTarget> {
+    pub fn parse(text: &str) -> Result<Self, InvalidTarget> {
         Self::parse_in(text, &|name| match name {
             // A service often has no such variable, and libpq then asks the system too.
             "HOME" => std::env::home_dir()?.into_os_string().into_string().ok(),
@@ -69,22 +73,24 @@ impl Target {
     }
 
     /// Its hosts and its database.
-    pub(crate) fn place(&self) -> String {
+    pub fn place(&self) -> String {
         let database = self.0.session.get_dbname().or(self.0.session.get_user()).unwrap_or_default();
         format!("{}/{database}", self.0.endpoints.iter().format(","))
     }
 
-    pub(crate) fn with_logins(self, logins: &Arc<Logins>) -> Self {
+    /// Logs in with the credentials of `logins`, and heeds its refusals.
+    pub fn with_logins(self, logins: &Arc<Logins>) -> Self {
         Self(self.0, Arc::clone(logins))
     }
 
-    pub(crate) fn manager(&self) -> Manager {
+    /// What a pool opens its connections with.
+    pub fn manager(&self) -> Manager {
         let recycling_method = RecyclingMethod::Fast;
         Manager::from_connect(Config::new(), self.clone(), ManagerConfig { recycling_method })
     }
 
     /// Opens a connection outside the pool, driven by the calling runtime.
-    pub(crate) async fn open(&self) -> Result<Opened, Error> {
+    pub async fn open(&self) -> Result<Opened, Error> {
         let (client, messages) = self.connect_undriven().await?;
         let was_wait_cut_short = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&was_wait_cut_short);
@@ -99,7 +105,7 @@ impl Target {
     }
 
     /// Opens a connection to listen on. Its client works only while the stream is polled.
-    pub(crate) async fn connect(&self) -> Result<(Client, Notifications), Error> {
+    pub async fn connect(&self) -> Result<(Client, Notifications), Error> {
         let (client, messages) = self.connect_undriven().await?;
         let notifications = messages.try_filter_map(|message| {
             future::ok(match message {

@@ -2,7 +2,7 @@
 
 use tokio_postgres::config::SslNegotiation;
 
-use crate::connect::{InvalidTarget, Settings};
+use crate::{InvalidTarget, Settings};
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,7 +11,7 @@ use rustls::sign::CertifiedKey;
 use super::provider::PROVIDER;
 use super::revocation::RevocationList;
 use super::verify::{Roots, public_key};
-use crate::connect::{InvalidTarget, Settings};
+use crate::{InvalidTarget, Settings};
 
 const NO_CERTIFICATE: &str = "holds no usable certificate; give a PEM file";
 const NO_LIST: &str = "holds no usable revocation list; give a PEM file";

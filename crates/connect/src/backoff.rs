@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{Credentials, Login};
-use crate::{Error, ErrorKind};
+use super::{Credentials, Login, Withheld};
 
 const WINDOW: Duration = Duration::from_secs(150);
 const MOST_IN_WINDOW: usize = 9;
@@ -34,7 +33,7 @@ struct Refusal {
 
 impl Backoff {
     /// Fails if it is of no use to ask for credentials now.
-    pub(super) fn permit_asking(&mut self, login: &Login, now: Instant) -> Result<(), Error> {
+    pub(super) fn permit_asking(&mut self, login: &Login, now: Instant) -> Result<(), Withheld> {
         let is_pausing = self.is_pausing(now);
         let Some(refusal) = self.refusals.get_mut(login).filter(|_| is_pausing) else { return Ok(()) };
         if !refusal.awaits_new_credentials || refusal.asked_at.is_some_and(|at| now < at + ASK_EVERY) {
@@ -51,7 +50,7 @@ impl Backoff {
         credentials: Option<&Credentials>,
         is_alone: bool,
         now: Instant,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Withheld> {
         let Some(refusal) = self.refusals.get(login) else { return Ok(()) };
         let are_new = refusal.awaits_new_credentials && refusal.credentials.as_ref() != credentials;
         let is_due = are_new || !self.is_pausing(now);
@@ -90,13 +89,8 @@ impl Backoff {
 }
 
 impl Refusal {
-    fn repeat(&self) -> Error {
-        let message = format!(
-            "{}. That was the answer to the last login, and the next waits so that this address is not banned. \
-             Check the user, password and database",
-            self.cause
-        );
-        Error::new(ErrorKind::Refused, message)
+    fn repeat(&self) -> Withheld {
+        Withheld::AfterRefusal(self.cause.clone())
     }
 }
 

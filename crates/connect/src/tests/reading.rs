@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{parse, parse_with};
-use crate::connect::tls::Mode;
+use crate::tls::Mode;
 
 #[test]
 fn urls_in_the_shapes_that_providers_print_are_read() {

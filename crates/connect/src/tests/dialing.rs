@@ -6,7 +6,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use super::parse;
-use crate::connect::is_refusal;
+use crate::is_refusal;
 
 async fn is_refused(port: u16, keys: &str) -> bool {
     let target = parse(&format!("host=127.0.0.1 port={port} user=postgres dbname=postgres {keys}"));

@@ -6,7 +6,7 @@ use rustls::AlertDescription as Alert;
 use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
-use super::failure;
+use super::{Withheld, failure};
 
 /// Poolers use one code for refusals and outages alike, so only their words tell them apart.
 const POOLER_REFUSALS: &[&str] = &[
@@ -26,12 +26,12 @@ const POOLER_REFUSALS: &[&str] = &[
 
 /// Whether waiting cannot cure this failure to connect: the credentials, the database's name or a
 /// certificate is wrong. A server that is down, starting, full or out of reach is no refusal.
-pub(crate) fn is_refusal(error: &Error) -> bool {
+pub fn is_refusal(error: &Error) -> bool {
     if let Some(error) = error.as_db_error() {
         return is_refused_by_server(error);
     }
-    if let Some(withheld) = failure::withheld_login(error) {
-        return withheld.kind() == crate::ErrorKind::Refused;
+    if let Some(withheld) = Withheld::behind(error) {
+        return matches!(withheld, Withheld::AfterRefusal(_));
     }
     if let Some(error) = failure::tls_cause(error) {
         return is_refused_in_tls(error);

@@ -6,7 +6,7 @@
 /// files but never repeats another value.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct InvalidTarget(String);
+pub struct InvalidTarget(String);
 
 impl InvalidTarget {
     pub(super) fn new(message: impl Into<String>) -> Self {

@@ -12,34 +12,43 @@ use tokio::sync::watch;
 use tokio::time::{timeout, timeout_at};
 
 use super::backoff::Backoff;
-use super::{Credentials, Login, failure, is_refusal};
-use crate::{BoxError, Error, ErrorKind, error::with_causes};
+use super::{Credentials, Login, Withheld, is_refusal};
 
 const CALLBACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long other logins wait for the first. Its host may be silent, or its runtime blocked.
 const LEAD: Duration = Duration::from_secs(1);
 
-type Callback = Box<dyn Fn(Login) -> BoxFuture<'static, Result<Credentials, BoxError>> + Send + Sync>;
+type Callback = Box<dyn Fn(Login) -> BoxFuture<'static, Result<Credentials, String>> + Send + Sync>;
 
+/// The logins of one client.
 #[derive(Default)]
-pub(crate) struct Logins {
-    pub(crate) callback: Option<Callback>,
+pub struct Logins {
+    /// Gives the credentials for each login, or says why it cannot.
+    pub callback: Option<Callback>,
     backoff: Mutex<Backoff>,
     /// The login that others wait for, until when, and a channel that closes as it ends.
     leaders: Mutex<HashMap<Login, (Instant, watch::Receiver<()>)>>,
 }
 
 impl Logins {
+    /// Calls `log_in`, which has its own address and credentials, unless a recent refusal forbids that.
+    pub async fn attempt_elsewhere<T, Attempt: Future<Output = Result<T, tokio_postgres::Error>>>(
+        &self,
+        log_in: impl FnOnce() -> Attempt,
+    ) -> Result<T, tokio_postgres::Error> {
+        self.attempt(&Login::UNKNOWN, |_| log_in()).await
+    }
+
     /// Calls `log_in` with the application's credentials, unless a recent refusal forbids that.
-    pub(crate) async fn attempt<T, Attempt: Future<Output = Result<T, tokio_postgres::Error>>>(
+    pub(super) async fn attempt<T, Attempt: Future<Output = Result<T, tokio_postgres::Error>>>(
         &self,
         login: &Login,
         log_in: impl FnOnce(Option<Credentials>) -> Attempt,
     ) -> Result<T, tokio_postgres::Error> {
         let (credentials, _lead) = match self.prepare(login).await {
             Ok(prepared) => prepared,
-            Err(reason) => return Err(failure::withhold_login(reason).await),
+            Err(reason) => return Err(reason.into_driver_error().await),
         };
         let outcome = log_in(credentials.clone()).await;
         match &outcome {
@@ -53,7 +62,7 @@ impl Logins {
         outcome
     }
 
-    async fn prepare(&self, login: &Login) -> Result<(Option<Credentials>, Option<watch::Sender<()>>), Error> {
+    async fn prepare(&self, login: &Login) -> Result<(Option<Credentials>, Option<watch::Sender<()>>), Withheld> {
         lock(&self.backoff).permit_asking(login, Instant::now())?;
         let credentials = self.ask_for_credentials(login).await?;
         let lead = self.lead_or_follow(login).await;
@@ -61,16 +70,16 @@ impl Logins {
         Ok((credentials, lead))
     }
 
-    async fn ask_for_credentials(&self, login: &Login) -> Result<Option<Credentials>, Error> {
+    async fn ask_for_credentials(&self, login: &Login) -> Result<Option<Credentials>, Withheld> {
         let Some(callback) = &self.callback else { return Ok(None) };
         let answer = AssertUnwindSafe(async { callback(login.clone()).await }).catch_unwind();
         let fault = match timeout(CALLBACK_TIMEOUT, answer).await {
             Ok(Ok(Ok(credentials))) => return Ok(Some(credentials)),
-            Ok(Ok(Err(error))) => format!("failed: {}", with_causes(&*error)),
+            Ok(Ok(Err(error))) => format!("failed: {error}"),
             Ok(Err(_)) => "panicked".to_owned(),
             Err(_) => format!("did not return within {CALLBACK_TIMEOUT:?}"),
         };
-        Err(Error::new(ErrorKind::Unavailable, format!("the client's `credentials` callback {fault}")))
+        Err(Withheld::NoCredentials(fault))
     }
 
     /// Of many connections that are opened at once, one goes first, so that a wrong password is refused only once.
