@@ -1,0 +1,24 @@
+//! Changing limits while workers run.
+
+mod change;
+mod declared;
+mod group;
+mod hold;
+mod owner;
+mod queue;
+mod resource;
+mod terms;
+mod tier;
+
+pub use change::ChangeLimits;
+pub(crate) use declared::{DEFINED, Declared, Place, Redeclared};
+pub use group::GroupHandle;
+pub(crate) use group::require_key;
+pub use hold::{ChangeHold, HeldGroup, Hold, TenantHandle};
+pub(crate) use owner::Owner;
+pub use queue::QueueHandle;
+pub(crate) use resource::require_resource_key;
+pub use resource::{KeyHandle, ResourceHandle};
+pub(crate) use terms::Scope;
+pub use terms::Terms;
+pub use tier::{AssignTiers, TierHandle};

@@ -1,0 +1,12 @@
+//! What a client can do. `engine` has the calls that only workers make.
+
+pub(crate) mod doctor;
+pub mod engine;
+pub(crate) mod enqueue;
+pub(crate) mod fetch;
+pub(crate) mod limits;
+pub(crate) mod manage;
+pub(crate) mod observe;
+pub(crate) mod schedule;
+pub(crate) mod topic;
+pub(crate) mod workflow;

@@ -1,0 +1,113 @@
+//! What we report, as it is serialized. The command prints the same, so fields may be added, but none renamed or removed.
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Serialize, Serializer, ser::Error as _};
+use serde_json::{Value, json, value::RawValue};
+
+use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, JobState, Limit, Rate, Setting, types::time};
+
+/// Implements `Serialize` with a closure that makes the JSON.
+macro_rules! serialize_as {
+    ($($type:ty: |$it:ident| $json:expr;)*) => {$(
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let $it = self;
+                $json.serialize(serializer)
+            }
+        }
+    )*};
+}
+
+serialize_as! {
+    Figure: |count| json!({ "value": count.get(), "exact": count.is_exact() });
+    Figure<Duration>: |wait| json!({ "value": wait.get().as_secs_f64(), "exact": wait.is_exact() });
+    Setting<Limit>: |limit| setting(*limit, |limit| json!(limit.get()));
+    Setting<Rate>: |it| setting(*it, rate);
+    Setting<u32>: |weight| setting(*weight, Value::from);
+    Explanation: |explanation| explanation.reasons();
+    Failure: |failure| json!({ "attempt": failure.attempt(), "failed_at": at(failure.failed_at()), "error": failure.error() });
+    GroupInfo: |group| json!({
+        "key": group.key(),
+        "tier": group.tier(),
+        "paused": group.is_paused(),
+        "failing": group.is_failing(),
+        "holds": group.holds(),
+        "jobs": {
+            "scheduled": group.scheduled(),
+            "suspended": group.suspended(),
+            "ready": group.ready(),
+            "running": { "value": group.running(), "exact": true },
+        },
+        "oldest_wait_seconds": group.oldest_wait(),
+        "demand": group.demand(),
+        "concurrency": group.concurrency(),
+        "rate": group.rate(),
+        "weight": group.weight(),
+        "max_waiting": group.max_waiting(),
+        "snoozed_until": at(group.snoozed_until()),
+        "throttled_until": at(group.throttled_until()),
+    });
+}
+
+/// The user's own JSON stays apart from the `Value`, which would round its numbers.
+#[derive(Serialize)]
+struct Job<'a> {
+    #[serde(flatten)]
+    fields: Value,
+    payload: &'a RawValue,
+    output: Option<&'a RawValue>,
+    progress: Option<&'a RawValue>,
+}
+
+/// Writes the JSON of `evenkeel job list --json`.
+impl Serialize for JobInfo {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = json!({
+            "id": self.id(),
+            "state": self.state(),
+            "queue": self.queue(),
+            "kind": self.kind(),
+            "group": self.group(),
+            "sequence": self.sequence(),
+            "uses": self.uses(),
+            "parent": self.parent(),
+            "priority": self.priority(),
+            "attempt": self.attempt(),
+            "max_attempts": self.max_attempts(),
+            "snoozes": self.snoozes(),
+            "unique_key": self.unique_key(),
+            "timeout_seconds": self.timeout().map(|timeout| timeout.as_secs_f64()),
+            "deadline": at(self.deadline()),
+            "worker": self.worker(),
+            "stopping": self.is_stopping(),
+            "output_error": self.output_error(),
+            "created_at": at(self.created_at()),
+            "run_at": at((self.state() != JobState::Suspended).then(|| self.run_at())),
+            "started_at": at(self.started_at()),
+            "finished_at": at(self.finished_at()),
+            "failures": self.failures(),
+        });
+        let output = if self.output_error().is_some() { None } else { self.output().map_err(S::Error::custom)? };
+        let (payload, progress) =
+            (self.payload().map_err(S::Error::custom)?, self.progress().map_err(S::Error::custom)?);
+        Job { fields, payload, output, progress }.serialize(serializer)
+    }
+}
+
+fn at(time: impl Into<Option<SystemTime>>) -> Option<String> {
+    time.into().map(time::write)
+}
+
+fn setting<T: Copy>(setting: Setting<T>, value: fn(T) -> Value) -> Value {
+    json!({ "value": value(setting.get()), "source": setting.source(), "declared": value(setting.declared()) })
+}
+
+fn rate(rate: Rate) -> Value {
+    match rate {
+        Rate::UNLIMITED => Value::Null,
+        rate => {
+            json!({ "claims": rate.claims(), "period_seconds": rate.period().as_secs_f64(), "burst": rate.burst() })
+        }
+    }
+}

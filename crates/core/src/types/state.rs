@@ -1,0 +1,77 @@
+use std::{fmt, str::FromStr};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// Where a job is in its life.
+///
+/// ```
+/// # use evenkeel_core::JobState;
+/// assert!("dead".parse::<JobState>()?.is_finished());
+/// # Ok::<(), evenkeel_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum JobState {
+    /// It waits for a time: its delay, a backoff or a snooze.
+    Scheduled,
+    /// It waits for its group's turn and a slot.
+    Ready,
+    /// It is claimed, and counts against its group's limit.
+    Running,
+    /// An attempt succeeded.
+    Succeeded,
+    /// Its last attempt failed, or its handler gave up.
+    Dead,
+    /// It was cancelled.
+    Cancelled,
+    /// It waits for a sleep, a signal or other jobs, and holds nothing meanwhile.
+    Suspended,
+}
+
+impl JobState {
+    /// Every state, in the order of a job's life.
+    pub const ALL: &[Self] =
+        &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running, Self::Succeeded, Self::Dead, Self::Cancelled];
+
+    pub(crate) const UNFINISHED: &[Self] = &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running];
+
+    /// Whether the job has succeeded, died or been cancelled.
+    pub fn is_finished(self) -> bool {
+        !Self::UNFINISHED.contains(&self)
+    }
+
+    /// The word for the state in SQL and in metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Scheduled => "scheduled",
+            Self::Suspended => "suspended",
+            Self::Ready => "ready",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Dead => "dead",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl fmt::Display for JobState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Reads the words of [`as_str`](Self::as_str) in any letter case, and `canceled` too.
+impl FromStr for JobState {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let word = text.trim().to_lowercase().replace("canceled", "cancelled");
+        Self::ALL.iter().copied().find(|state| state.as_str() == word).ok_or_else(|| {
+            Error::invalid(format!("{text:?} is not a job's state: use one of {}", Self::ALL.iter().format(", ")))
+        })
+    }
+}
