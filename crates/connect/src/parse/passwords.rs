@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Settings;
 
-pub(in crate::connect) struct PasswordFile {
+pub(crate) struct PasswordFile {
     path: PathBuf,
     database: String,
     user: String,
@@ -13,7 +13,7 @@ pub(in crate::connect) struct PasswordFile {
 
 impl PasswordFile {
     /// The file to look in, unless the settings have a password.
-    pub(in crate::connect) fn new(settings: &Settings) -> Option<Self> {
+    pub(crate) fn new(settings: &Settings) -> Option<Self> {
         if settings.get("password").is_some() {
             return None;
         }
@@ -23,7 +23,7 @@ impl PasswordFile {
     }
 
     /// The password of the first line that fits. The file is read each time, since passwords are rotated.
-    pub(in crate::connect) fn find(&self, host: &str, port: u16) -> Option<String> {
+    pub(crate) fn find(&self, host: &str, port: u16) -> Option<String> {
         let metadata = self.path.metadata().ok().filter(fs::Metadata::is_file)?;
         if is_open_to_others(&metadata) {
             tracing::warn!(path = ?self.path, "ignoring a password file that others have access to; run `chmod 600`");

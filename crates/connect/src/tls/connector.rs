@@ -49,12 +49,12 @@ impl Terms {
 }
 
 #[derive(Clone)]
-pub(in crate::connect) struct Connector {
+pub(crate) struct Connector {
     terms: Terms,
     began: Arc<AtomicBool>,
 }
 
-pub(in crate::connect) struct Handshake {
+pub(crate) struct Handshake {
     connector: Connector,
     host: String,
 }
@@ -65,7 +65,7 @@ impl Connector {
         Self { terms, began }
     }
 
-    pub(in crate::connect) fn began_handshake(&self) -> bool {
+    pub(crate) fn began_handshake(&self) -> bool {
         self.began.load(Ordering::Relaxed)
     }
 }

@@ -6,7 +6,7 @@ use crate::{InvalidTarget, Settings};
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::connect) enum Mode {
+pub(crate) enum Mode {
     Disable,
     Allow,
     Prefer,

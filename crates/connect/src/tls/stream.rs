@@ -14,7 +14,7 @@ use x509_cert::spki::AlgorithmIdentifierRef;
 
 type Encrypted = tokio_rustls::client::TlsStream<Socket>;
 
-pub(in crate::connect) struct Stream(Box<Encrypted>);
+pub(crate) struct Stream(Box<Encrypted>);
 
 impl Stream {
     pub(super) fn new(encrypted: Encrypted) -> Self {
