@@ -19,7 +19,7 @@ use crate::{
     database::Database,
     events::{Event, Tail, What},
     stats,
-    workloads::Turn,
+    workload::Turn,
 };
 
 /// Reading the log more often would take time from what is measured.
@@ -228,7 +228,7 @@ impl<'a> Bout<'a> {
     }
 
     fn contestant(&self) -> Result<Command> {
-        self.turn.contestant.command(self.turn.workload)
+        self.turn.contestant.command(self.turn.workload.pg_boss_batch)
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -5,8 +5,6 @@ use std::{env, fmt, path::PathBuf, process::Command};
 use anyhow::{Context as _, Result};
 use clap::ValueEnum;
 
-use crate::workloads::Workload;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(crate) enum Contestant {
     Evenkeel,
@@ -17,13 +15,8 @@ pub(crate) enum Contestant {
 impl Contestant {
     pub(crate) const ALL: [Self; 3] = [Self::Evenkeel, Self::PgBoss, Self::GraphileWorker];
 
-    /// Why this contestant has no way to run the workload, if so.
-    pub(crate) fn cannot_do(self, workload: &Workload) -> Option<&'static str> {
-        (self == Self::GraphileWorker && workload.needs_limit_above_one).then_some("its only limit is 1")
-    }
-
     /// The program that speaks the protocol, before its arguments.
-    pub(crate) fn command(self, workload: &Workload) -> Result<Command> {
+    pub(crate) fn command(self, pg_boss_batch: usize) -> Result<Command> {
         let installed =
             |variable| env::var_os(variable).with_context(|| format!("{self} is not installed: run scripts/bench"));
         Ok(match self {
@@ -31,7 +24,7 @@ impl Contestant {
             Self::GraphileWorker => Command::new(installed("BENCH_GRAPHILE_WORKER")?),
             Self::PgBoss => {
                 let mut node = node();
-                node.arg(installed("BENCH_PG_BOSS")?).env("BATCH", workload.pg_boss_batch.to_string());
+                node.arg(installed("BENCH_PG_BOSS")?).env("BATCH", pg_boss_batch.to_string());
                 node
             }
         })

@@ -4,6 +4,7 @@ mod bout;
 mod contestant;
 mod database;
 mod events;
+mod figure;
 mod machine;
 mod options;
 mod plan;
@@ -12,6 +13,7 @@ mod report;
 mod rig;
 mod stats;
 mod waiter;
+mod workload;
 mod workloads;
 
 use std::fs;
@@ -26,7 +28,7 @@ use crate::{
     progress::Progress,
     report::{Entry, Report, Results},
     rig::Rig,
-    workloads::Turn,
+    workload::Turn,
 };
 
 fn main() -> Result<()> {
@@ -58,7 +60,7 @@ fn run(rig: &Rig, heat: &Heat, report: &mut Report) -> Result<()> {
     let workload = heat.workload;
     let mut results = Results::new(workload);
     for &contestant in &heat.contestants {
-        results.entries.insert(contestant, Entry::new(contestant.cannot_do(workload)));
+        results.entries.insert(contestant, Entry::new(workload.rules_out(contestant)));
     }
     for (round, contestant) in heat.turns(rig.options.rounds) {
         rig.progress.begin(format!("{}, {contestant}, round {round}", workload.name));

@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use crate::{
-    contestant::Contestant,
-    workloads::{self, Workload},
-};
+use crate::{contestant::Contestant, workload::Workload, workloads};
 
 /// One workload and those who are entered for it.
 pub(crate) struct Heat {
@@ -20,7 +17,7 @@ impl Heat {
     pub(crate) fn turns(&self, rounds: u32) -> impl Iterator<Item = (u32, Contestant)> {
         let rounds = if self.workload.runs_once { 1 } else { rounds };
         (1..=rounds).flat_map(move |round| {
-            let able = self.contestants.iter().filter(|contestant| contestant.cannot_do(self.workload).is_none());
+            let able = self.contestants.iter().filter(|&&contestant| self.workload.rules_out(contestant).is_none());
             able.map(move |&contestant| (round, contestant))
         })
     }

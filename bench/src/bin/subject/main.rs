@@ -21,6 +21,7 @@
 //! subject throttle URL LOG                     gives the held groups one claim an hour
 //! ```
 
+mod jobs;
 mod workflows;
 
 use std::{
@@ -41,7 +42,8 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-const GROUPS: i64 = 1000;
+use crate::jobs::{GROUPS, job};
+
 const SEED: u64 = 1;
 
 #[tokio::main]
@@ -72,10 +74,6 @@ async fn main() -> Result<()> {
         ("throttle", []) => throttle(&client).await,
         _ => bail!("unknown call: {verb} with {} more arguments", rest.len()),
     }
-}
-
-fn job(n: i64) -> Work {
-    Work { n, g: format!("t{}", n % GROUPS), ms: 0 }
 }
 
 /// Each job has its time from the start, so producers that fall behind catch up.

@@ -8,7 +8,7 @@ use evenkeel_bench::{Log, Work};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use crate::job;
+use crate::jobs::job;
 
 /// Lets the worker come to rest.
 const PAUSE: Duration = Duration::from_millis(20);

@@ -5,7 +5,7 @@ use super::{
     svg::{Svg, colour},
     text::number,
 };
-use crate::{contestant::Contestant, workloads::Figure};
+use crate::{contestant::Contestant, figure::Figure};
 
 const MARGIN: f64 = 16.0;
 const BARS_BEGIN: f64 = 150.0;

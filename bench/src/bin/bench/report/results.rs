@@ -1,39 +1,25 @@
-//! The figures of a run, and the files that show them.
+//! The figures of a run.
 
-mod bars;
-pub(crate) mod lines;
-mod markdown;
-mod svg;
-pub(crate) mod text;
-
-use std::{collections::BTreeMap, fs, path::Path};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use self::text::number;
+use super::text::number;
 use crate::{
     contestant::Contestant,
+    figure::Figure,
     stats::{median, percentile},
-    workloads::{Figure, Workload},
+    workload::Workload,
 };
 
 pub(crate) struct Report {
-    facts: Vec<String>,
+    pub(super) facts: Vec<String>,
     pub(crate) results: Vec<Results>,
 }
 
 impl Report {
     pub(crate) fn new(facts: Vec<String>) -> Self {
         Self { facts, results: Vec::new() }
-    }
-
-    pub(crate) fn write(&self, out: &Path) -> Result<()> {
-        let mut markdown = self.markdown();
-        if let Some(chart) = bars::draw(self) {
-            fs::write(out.join("results.svg"), chart)?;
-            markdown += "\n![Chart](results.svg)\n";
-        }
-        Ok(fs::write(out.join("results.md"), markdown)?)
     }
 
     pub(crate) fn has_failure_of(&self, contestant: Contestant) -> bool {
@@ -44,7 +30,7 @@ impl Report {
     }
 
     /// Evenkeel's rate as a multiple of its rate in the workload's baseline, with that one's name.
-    fn against_baseline(&self, results: &Results) -> Option<(f64, &'static str)> {
+    pub(super) fn against_baseline(&self, results: &Results) -> Option<(f64, &'static str)> {
         let name = results.workload.baseline?;
         let baseline = self.results.iter().find(|other| other.workload.name == name)?;
         Some((results.median(Contestant::Evenkeel)? / baseline.median(Contestant::Evenkeel)?, name))
@@ -53,7 +39,7 @@ impl Report {
 
 /// All rounds of one workload.
 pub(crate) struct Results {
-    workload: &'static Workload,
+    pub(super) workload: &'static Workload,
     pub(crate) entries: BTreeMap<Contestant, Entry>,
 }
 
@@ -72,16 +58,16 @@ impl Results {
     }
 
     /// The label of the workload's first figure.
-    fn label(&self) -> &'static str {
+    pub(super) fn label(&self) -> &'static str {
         self.entries.values().find_map(|entry| entry.figures.first()).map_or("", |rounds| rounds.label)
     }
 
-    fn median(&self, contestant: Contestant) -> Option<f64> {
+    pub(super) fn median(&self, contestant: Contestant) -> Option<f64> {
         median(&self.entries.get(&contestant)?.figures.first()?.values)
     }
 
     /// Evenkeel's figure as a multiple of the best peer's: the highest rate, or the shortest time.
-    fn against_best_peer(&self) -> Option<f64> {
+    pub(super) fn against_best_peer(&self) -> Option<f64> {
         let peers = self.entries.keys().filter(|&&contestant| contestant != Contestant::Evenkeel);
         let best = if self.label() == Figure::RATE { f64::max } else { f64::min };
         Some(self.median(Contestant::Evenkeel)? / peers.filter_map(|&peer| self.median(peer)).reduce(best)?)
@@ -91,7 +77,7 @@ impl Results {
 /// How one contestant did in one workload.
 pub(crate) struct Entry {
     unable: Option<&'static str>,
-    figures: Vec<Rounds>,
+    pub(super) figures: Vec<Rounds>,
     failures: Vec<String>,
 }
 
@@ -115,7 +101,7 @@ impl Entry {
     }
 
     /// Why a figure is missing, or rests on fewer rounds.
-    fn remark(&self) -> Option<String> {
+    pub(super) fn remark(&self) -> Option<String> {
         let failed = self.failures.first().map(|reason| match self.failures.len() {
             1 => format!("failed once: {reason}"),
             times => format!("failed {times} times: {reason}"),
@@ -124,13 +110,13 @@ impl Entry {
     }
 }
 
-struct Rounds {
-    label: &'static str,
+pub(super) struct Rounds {
+    pub(super) label: &'static str,
     values: Vec<f64>,
 }
 
 impl Rounds {
-    fn show(&self) -> String {
+    pub(super) fn show(&self) -> String {
         let [least, median, most] =
             [0.0, 0.5, 1.0].map(|share| percentile(&self.values, share).map(number).unwrap_or_default());
         if least == most { median } else { format!("{median} ({least} to {most})") }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use evenkeel_bench::now;
 
-use super::{Figure, Turn, operate::time_status, shared::TIME_LIMIT};
-use crate::{bout::Bout, stats::milliseconds};
+use super::{operate::time_status, shared::TIME_LIMIT};
+use crate::{bout::Bout, figure::Figure, stats::milliseconds, workload::Turn};
 
 const SLOTS: usize = 64;
 const LONGEST_DRAIN: Duration = Duration::from_secs(20);

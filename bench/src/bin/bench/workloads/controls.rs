@@ -5,11 +5,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use evenkeel_bench::{HELD_GROUPS, held_group, now};
 
-use super::{
-    Figure, Turn,
-    shared::{TIME_LIMIT, tenant_jobs},
-};
-use crate::bout::Bout;
+use super::shared::{TIME_LIMIT, tenant_jobs};
+use crate::{bout::Bout, figure::Figure, workload::Turn};
 
 const HELD_BACKLOG: usize = 20;
 

@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 use evenkeel_bench::{QUEUE, now};
 use evenkeel_testing::faults::Link;
 
-use super::{Figure, Turn, shared::dealt};
+use super::shared::dealt;
 use crate::{
     bout::{Bout, PATIENCE},
     events::What,
+    figure::Figure,
     stats::milliseconds,
+    workload::Turn,
 };
 
 struct Held {

@@ -9,14 +9,15 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 
 use super::{
-    Figure, Turn,
     shared::in_group,
     size::{FIRST_GROUP, enqueue_at, multiply},
 };
 use crate::{
     bout::{Bout, PATIENCE},
     events::{Event, What},
+    figure::Figure,
     stats::{median, milliseconds},
+    workload::Turn,
 };
 
 /// The milliseconds that each group's jobs take, and the label of its share.

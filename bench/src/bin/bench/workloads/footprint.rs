@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use evenkeel_bench::LARGE_PAYLOAD;
 
-use super::{Figure, Turn, shared::FOREVER, size::fill_ready};
+use super::{shared::FOREVER, size::fill_ready};
 use crate::{
     bout::{Bout, PATIENCE},
     events::{What, peak_running},
+    figure::Figure,
     machine::peak_rss,
+    workload::Turn,
 };
 
 pub(super) fn backlog(turn: &Turn) -> Result<Vec<Figure>> {

@@ -6,15 +6,14 @@ use anyhow::Result;
 use evenkeel_bench::QUEUE;
 use evenkeel_testing::faults::Link;
 
-use super::{
-    Figure, Turn,
-    shared::{TIME_LIMIT, dealt, tenant_jobs},
-};
+use super::shared::{TIME_LIMIT, dealt, tenant_jobs};
 use crate::{
     bout::{Bout, PATIENCE, create_database},
     database::Database,
     events::What,
+    figure::Figure,
     machine::peak_rss,
+    workload::Turn,
 };
 
 pub(super) fn schemas(turn: &Turn, installations: usize) -> Result<Vec<Figure>> {

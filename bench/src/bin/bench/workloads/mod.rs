@@ -15,9 +15,7 @@ mod upgrade;
 mod wakeups;
 mod workflows;
 
-use anyhow::Result;
-
-use crate::{contestant::Contestant, rig::Rig};
+use crate::workload::{Run, Workload, own};
 
 pub(crate) const ALL: &[Workload] = &[
     main("drain", "100,000 empty jobs, no groups, 256 slots", shared::drain),
@@ -124,38 +122,6 @@ pub(crate) const ALL: &[Workload] = &[
     own("steady", "steady", "half of the highest rate, then a held snapshot, then recovery", steady::run).once(),
 ];
 
-type Run = fn(&Turn) -> Result<Vec<Figure>>;
-
-pub(crate) struct Workload {
-    pub(crate) name: &'static str,
-    family: &'static str,
-    pub(crate) about: &'static str,
-    pub(crate) run: Run,
-    /// The workload to which Evenkeel's rate is given as a ratio.
-    pub(crate) baseline: Option<&'static str>,
-    /// How many jobs pg-boss fetches at a time: what is fastest here.
-    pub(crate) pg_boss_batch: usize,
-    pub(crate) needs_limit_above_one: bool,
-    /// It needs pg_stat_statements.
-    pub(crate) counts_statements: bool,
-    /// It has one turn, in which it may take its own rounds.
-    pub(crate) runs_once: bool,
-}
-
-const fn own(family: &'static str, name: &'static str, about: &'static str, run: Run) -> Workload {
-    Workload {
-        name,
-        family,
-        about,
-        run,
-        baseline: None,
-        pg_boss_batch: 128,
-        needs_limit_above_one: false,
-        counts_statements: false,
-        runs_once: false,
-    }
-}
-
 const fn main(name: &'static str, about: &'static str, run: Run) -> Workload {
     own("main", name, about, run)
 }
@@ -170,62 +136,4 @@ const fn controls(name: &'static str, about: &'static str, run: Run) -> Workload
 
 const fn installations(name: &'static str, about: &'static str, run: Run) -> Workload {
     own("installations", name, about, run).counting()
-}
-
-impl Workload {
-    pub(crate) fn answers_to(&self, name: &str) -> bool {
-        name == self.name || name == self.family
-    }
-
-    pub(crate) fn has_peers(&self) -> bool {
-        self.family == "main"
-    }
-
-    const fn against(self, baseline: &'static str) -> Self {
-        Self { baseline: Some(baseline), ..self }
-    }
-
-    const fn batch(self, pg_boss_batch: usize) -> Self {
-        Self { pg_boss_batch, ..self }
-    }
-
-    const fn counting(self) -> Self {
-        Self { counts_statements: true, ..self }
-    }
-
-    const fn once(self) -> Self {
-        Self { runs_once: true, ..self }
-    }
-}
-
-/// One contestant's go at one workload.
-pub(crate) struct Turn<'a> {
-    pub(crate) rig: &'a Rig,
-    pub(crate) workload: &'static Workload,
-    pub(crate) contestant: Contestant,
-}
-
-impl Turn<'_> {
-    fn count(&self, full: usize) -> usize {
-        self.rig.options.count(full)
-    }
-}
-
-/// One measured value. Those of the same label are the rounds of one figure.
-#[derive(Debug)]
-pub(crate) struct Figure {
-    pub(crate) label: &'static str,
-    pub(crate) value: f64,
-}
-
-impl Figure {
-    pub(crate) const RATE: &str = "jobs/s";
-
-    pub(crate) fn new(label: &'static str, value: f64) -> Self {
-        Self { label, value }
-    }
-
-    fn rate(value: f64) -> Self {
-        Self::new(Self::RATE, value)
-    }
 }

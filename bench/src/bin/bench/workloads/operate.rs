@@ -11,11 +11,13 @@ use std::{
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{Figure, Turn, shared::TIME_LIMIT, size::fill_groups};
+use super::{shared::TIME_LIMIT, size::fill_groups};
 use crate::{
     bout::{Bout, Process},
     contestant::sibling,
+    figure::Figure,
     stats::milliseconds,
+    workload::Turn,
 };
 
 /// As often as the dashboard's script does it.

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{Figure, Turn, shared::TIME_LIMIT};
+use super::shared::TIME_LIMIT;
 use crate::{
     bout::{Bout, PATIENCE},
     events::{Backlog, What},
+    figure::Figure,
     stats::median,
+    workload::Turn,
 };
 
 const LONGEST_RUN: Duration = Duration::from_secs(60);

@@ -4,11 +4,12 @@ use std::{iter, time::Duration};
 
 use anyhow::{Context as _, Result};
 
-use super::{Figure, Turn};
 use crate::{
     bout::{Bout, Job, PATIENCE},
     events::{Backlog, What},
+    figure::Figure,
     stats::median,
+    workload::Turn,
 };
 
 /// A handler that sleeps for this many milliseconds outlasts any bout.

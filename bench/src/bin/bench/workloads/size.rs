@@ -5,13 +5,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use evenkeel_bench::QUEUE;
 
-use super::{
-    Figure, Turn,
-    shared::{TIME_LIMIT, in_group, tenant_jobs},
-};
+use super::shared::{TIME_LIMIT, in_group, tenant_jobs};
 use crate::{
     bout::{Bout, PATIENCE},
     events::What,
+    figure::Figure,
+    workload::Turn,
 };
 
 pub(super) const JOBS_IN_A_GROUP: i64 = 10;

@@ -2,11 +2,8 @@
 
 use anyhow::{Context as _, Result};
 
-use super::{
-    Figure, Turn,
-    size::{JOBS_IN_A_GROUP, multiply},
-};
-use crate::{bout::Bout, events::Backlog};
+use super::size::{JOBS_IN_A_GROUP, multiply};
+use crate::{bout::Bout, events::Backlog, figure::Figure, workload::Turn};
 
 const DUMP: &str = include_str!("../../../../../tests/deployment/releases/dumps/0.1.0.sql");
 

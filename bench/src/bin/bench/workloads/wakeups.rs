@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::{Figure, Turn};
 use crate::{
     bout::{Bout, PATIENCE},
     events::What,
+    figure::Figure,
+    workload::Turn,
 };
 
 const WORKERS: usize = 32;

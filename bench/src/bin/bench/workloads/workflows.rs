@@ -4,12 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 
-use super::{Figure, Turn, size::tenants_on};
+use super::size::tenants_on;
 use crate::{
     bout::{Bout, PATIENCE},
     events::{Backlog, What},
+    figure::Figure,
     machine::peak_rss,
     stats::median,
+    workload::Turn,
 };
 
 /// Running a million handlers up to their sleep would take minutes, so this stores what they would.

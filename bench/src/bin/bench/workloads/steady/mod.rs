@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 
 use self::sample::{Phase, Sample, Waits};
-use super::{Figure, Turn};
 use crate::{
     bout::{Bout, PATIENCE},
     events::{Backlog, What},
+    figure::Figure,
+    workload::Turn,
 };
 
 const CONNECTIONS: usize = 8;
