@@ -16,13 +16,14 @@ pub use calls::{
         AssignTiers, ChangeHold, ChangeLimits, GroupHandle, HeldGroup, Hold, KeyHandle, QueueHandle, ResourceHandle,
         TenantHandle, TierHandle,
     },
+    list::List,
     manage::{
         Cancellation, Change, ChangeMany, Changed, Count, Deletion, Erase, Erased, Failure, JobEdit, JobFilter,
         JobHandle, JobInfo, ListJobs, Preview, Previewed, Rescue, Waited,
     },
     observe::{
-        DayUsage, DelayCause, Explanation, GroupInfo, GroupUsage, HeldBack, KeyInfo, LimitSource, List, QueueInfo,
-        Reason, ResourceInfo, Rollup, Setting, TierInfo, TierLimits, UsageFilter, WorkerInfo,
+        DayUsage, DelayCause, Explanation, GroupInfo, GroupUsage, HeldBack, KeyInfo, LimitSource, QueueInfo, Reason,
+        ResourceInfo, Rollup, Setting, TierInfo, TierLimits, UsageFilter, WorkerInfo,
     },
     schedule::{
         ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule,

@@ -73,7 +73,7 @@ pub(super) fn attempts(job: &JobInfo) -> String {
 }
 
 fn due_at(job: &JobInfo) -> Option<SystemTime> {
-    (job.state() != JobState::Suspended).then(|| job.run_at())
+    job.state().has_run_at().then(|| job.run_at())
 }
 
 fn step_to_json(step: &StepInfo) -> Value {

@@ -3,7 +3,8 @@ use std::marker::PhantomData;
 use futures::{FutureExt, future::BoxFuture};
 use serde::de::DeserializeOwned;
 
-use crate::{Client, Error, Page, calls::limits::Owner, types::page};
+use super::owner::Owner;
+use crate::{Client, Error, Page, types::page};
 
 /// No name or key is longer, nor any cursor.
 const MOST_BYTES: usize = 512;

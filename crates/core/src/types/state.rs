@@ -38,10 +38,32 @@ impl JobState {
         &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running, Self::Succeeded, Self::Dead, Self::Cancelled];
 
     pub(crate) const UNFINISHED: &[Self] = &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running];
+    pub(crate) const WAITING: &[Self] = &[Self::Scheduled, Self::Suspended, Self::Ready];
+    /// The waiting jobs that have a time to run at.
+    pub(crate) const TIMED: &[Self] = &[Self::Scheduled, Self::Ready];
+    /// A dead job can be cancelled only if it holds up its sequence.
+    pub(crate) const CANCELLABLE: &[Self] = &[Self::Scheduled, Self::Suspended, Self::Ready, Self::Running, Self::Dead];
+    pub(crate) const RETRYABLE: &[Self] = &[Self::Dead, Self::Cancelled];
 
     /// Whether the job has succeeded, died or been cancelled.
     pub fn is_finished(self) -> bool {
         !Self::UNFINISHED.contains(&self)
+    }
+
+    #[doc(hidden)]
+    pub fn is_waiting(self) -> bool {
+        Self::WAITING.contains(&self)
+    }
+
+    #[doc(hidden)]
+    pub fn is_retryable(self) -> bool {
+        Self::RETRYABLE.contains(&self)
+    }
+
+    /// Whether a job's `run_at` means anything in this state.
+    #[doc(hidden)]
+    pub fn has_run_at(self) -> bool {
+        self != Self::Suspended
     }
 
     /// The word for the state in SQL and in metrics.
@@ -73,5 +95,32 @@ impl FromStr for JobState {
         Self::ALL.iter().copied().find(|state| state.as_str() == word).ok_or_else(|| {
             Error::invalid(format!("{text:?} is not a job's state: use one of {}", Self::ALL.iter().format(", ")))
         })
+    }
+}
+
+/// The columns of a row that count its jobs in each state.
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct StateCounts {
+    scheduled: u64,
+    #[serde(default)]
+    suspended: u64,
+    ready: u64,
+    running: u64,
+    succeeded: u64,
+    dead: u64,
+    cancelled: u64,
+}
+
+impl StateCounts {
+    pub(crate) fn get(&self, state: JobState) -> u64 {
+        match state {
+            JobState::Scheduled => self.scheduled,
+            JobState::Suspended => self.suspended,
+            JobState::Ready => self.ready,
+            JobState::Running => self.running,
+            JobState::Succeeded => self.succeeded,
+            JobState::Dead => self.dead,
+            JobState::Cancelled => self.cancelled,
+        }
     }
 }

@@ -9,7 +9,8 @@ use super::{DeclaredSchedules, QueueId, Session, Terms, WorkerId, kinds};
 use crate::{
     Error, Kind, Param,
     calls::{
-        limits::{DEFINED, Declared, Owner, Place, Redeclared, Scope},
+        limits::{DEFINED, Declared, Place, Redeclared, Scope},
+        owner::Owner,
         topic::subscription_row,
     },
     connection::transaction::execute,

@@ -29,12 +29,20 @@ pub use upkeep::{Tend, Tended};
 #[cfg(feature = "opentelemetry")]
 pub use crate::types::trace::{continue_trace, fail_span};
 pub use crate::{
-    calls::{enqueue::Tally, limits::Terms, manage::{Progress, stale_claim},
-    workflow::{
-        MOST_STORED_BYTES, NewStep, StoredStep, Written, add_children, complete_step, decode_stored, encode_step,
-        read_steps, store_steps, validate_step_name,
-    }},
-    types::{claimed::Claimed, options::Options, outcome::{Ending, suspension}},
+    calls::{
+        enqueue::Tally,
+        limits::Terms,
+        manage::{Progress, stale_claim},
+        workflow::{
+            MOST_STORED_BYTES, NewStep, StoredStep, Written, add_children, complete_step, decode_stored, encode_step,
+            read_steps, store_steps, validate_step_name,
+        },
+    },
+    types::{
+        claimed::Claimed,
+        options::Options,
+        outcome::{Ending, suspension},
+    },
 };
 
 /// Checks a kind's names and settings.

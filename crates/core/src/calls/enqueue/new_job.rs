@@ -6,12 +6,11 @@ use std::{
 use super::payload;
 use crate::{
     Error, GroupKey, Job, JobId, Kind, Unique, Use,
-    calls::observe,
     types::{
         claimed::Claimed,
         options::Options,
         row::Row,
-        uses,
+        time, uses,
         validate::{self, MOST_PREREQUISITES},
     },
 };
@@ -234,7 +233,7 @@ impl NewJob {
         let deadline = parent.options.as_ref().and_then(|options| options.deadline.as_deref());
         let relatives = self.relatives.get_or_insert_default();
         relatives.parent = Some(parent.id);
-        relatives.parent_deadline = deadline.and_then(|time| observe::time::parse(time).ok());
+        relatives.parent_deadline = deadline.and_then(|time| time::parse(time).ok());
         self
     }
 

@@ -5,8 +5,10 @@ use std::time::Duration;
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Map, Value, json};
 
-use super::{Owner, Scope, require_key, require_resource_key, terms::validate_weight};
-use crate::{Client, Error, Limit, Rate, Transaction, connection::transaction::execute, types::validate};
+use super::{Scope, require_key, require_resource_key, terms::validate_weight};
+use crate::{
+    Client, Error, Limit, Rate, Transaction, calls::owner::Owner, connection::transaction::execute, types::validate,
+};
 
 /// Changes of live settings that are made together, or not at all, once this is awaited. Each handle's `change` begins one.
 ///

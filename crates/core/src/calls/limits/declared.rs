@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Owner;
 use crate::{
     Client, Error, Limit, QueueHandle, Rate, ResourceHandle,
+    calls::owner::Owner,
     connection::transaction::query_json,
     types::{rate::StoredRate, validate},
 };

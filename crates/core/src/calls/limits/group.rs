@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::{ChangeLimits, change::Target};
-use crate::{Error, GroupKey, Limit, QueueHandle, Rate, types::validate};
+use crate::{Error, GroupKey, QueueHandle, types::validate};
 
 impl QueueHandle {
     /// One group of this queue, which need not have jobs yet.
@@ -40,46 +40,6 @@ impl GroupHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
         ChangeLimits::new(&self.queue.client, self.queue.owner(), Target::Group(self.key.clone()))
-    }
-
-    /// Sets how many handlers of this group may run at once.
-    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().concurrency(limit).await
-    }
-
-    /// Goes back to the limit of its tier or its queue.
-    pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_concurrency().await
-    }
-
-    /// Sets how many jobs of this group may be claimed in a period.
-    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().rate(rate).await
-    }
-
-    /// Goes back to the rate of its tier or its queue.
-    pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change().clear_rate().await
-    }
-
-    /// Gives this group so many shares of slot time, from 1 to 1,000. That matters only while slots are scarce.
-    pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
-        self.change().weight(weight).await
-    }
-
-    /// Goes back to the weight of its tier, or to 1.
-    pub async fn clear_weight(&self) -> Result<(), Error> {
-        self.change().clear_weight().await
-    }
-
-    /// Sets how many jobs of this group may be ready or scheduled before an enqueue is refused.
-    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().max_waiting(limit).await
-    }
-
-    /// Goes back to the quota of its tier or its queue.
-    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
-        self.change().clear_max_waiting().await
     }
 
     /// Starts no job of this group until it is resumed. Jobs can still be enqueued.

@@ -4,9 +4,9 @@ mod change;
 mod declared;
 mod group;
 mod hold;
-mod owner;
 mod queue;
 mod resource;
+mod setters;
 mod terms;
 mod tier;
 
@@ -15,7 +15,6 @@ pub(crate) use declared::{DEFINED, Declared, Place, Redeclared};
 pub use group::GroupHandle;
 pub(crate) use group::require_key;
 pub use hold::{ChangeHold, HeldGroup, Hold, TenantHandle};
-pub(crate) use owner::Owner;
 pub use queue::QueueHandle;
 pub(crate) use resource::require_resource_key;
 pub use resource::{KeyHandle, ResourceHandle};

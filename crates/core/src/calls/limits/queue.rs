@@ -1,5 +1,5 @@
-use super::{ChangeLimits, Owner, change::Target};
-use crate::{Client, Error, Limit, Rate};
+use super::{ChangeLimits, change::Target};
+use crate::{Client, Error, calls::owner::Owner};
 
 impl Client {
     /// The queue with this name, which need not exist yet.
@@ -38,56 +38,6 @@ impl QueueHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
         ChangeLimits::new(&self.client, self.owner(), Target::Whole)
-    }
-
-    /// Caps the handlers of the whole queue, whatever their groups.
-    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().concurrency(limit).await
-    }
-
-    /// Goes back to the cap that code declares.
-    pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_concurrency().await
-    }
-
-    /// Sets the rate of the whole queue, which its groups share.
-    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().rate(rate).await
-    }
-
-    /// Goes back to the rate that code declares for the whole queue.
-    pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change().clear_rate().await
-    }
-
-    /// Sets the limit of each group that has none of its own or from its tier.
-    pub async fn set_group_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().group_concurrency(limit).await
-    }
-
-    /// Goes back to the limit that code declares for each group.
-    pub async fn clear_group_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_group_concurrency().await
-    }
-
-    /// Sets the rate of each group that has none of its own or from its tier.
-    pub async fn set_group_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().group_rate(rate).await
-    }
-
-    /// Goes back to the rate that code declares for each group.
-    pub async fn clear_group_rate(&self) -> Result<(), Error> {
-        self.change().clear_group_rate().await
-    }
-
-    /// Sets how many jobs each group may have ready or scheduled, unless it has a quota of its own or from its tier.
-    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().max_waiting(limit).await
-    }
-
-    /// Goes back to the quota that code declares for each group.
-    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
-        self.change().clear_max_waiting().await
     }
 
     /// Starts no job of this queue until it is resumed. Jobs can still be enqueued.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::{ChangeLimits, Owner, change::Target};
-use crate::{Client, Error, GroupKey, Limit, Rate, types::validate};
+use super::{ChangeLimits, change::Target};
+use crate::{Client, Error, GroupKey, calls::owner::Owner, types::validate};
 
 impl Client {
     /// The resource with this name, which need not exist yet.
@@ -42,26 +42,6 @@ impl ResourceHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
         ChangeLimits::new(&self.client, self.owner(), Target::Whole)
-    }
-
-    /// Sets the cost that may run at once under each key that has no limit of its own or from its tier.
-    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().concurrency(limit).await
-    }
-
-    /// Goes back to the limit that code declares.
-    pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_concurrency().await
-    }
-
-    /// Sets the cost that may start in a period under each key that has no rate of its own or from its tier.
-    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().rate(rate).await
-    }
-
-    /// Goes back to the rate that code declares.
-    pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change().clear_rate().await
     }
 
     /// Starts no job that uses this resource, under any key, until it is resumed.
@@ -107,26 +87,6 @@ impl KeyHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
         ChangeLimits::new(&self.resource.client, self.resource.owner(), Target::Key(self.key.clone()))
-    }
-
-    /// Sets the cost that may run at once under this key.
-    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().concurrency(limit).await
-    }
-
-    /// Goes back to the limit of its tier or its resource.
-    pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_concurrency().await
-    }
-
-    /// Sets the cost that may start in a period under this key.
-    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().rate(rate).await
-    }
-
-    /// Goes back to the rate of its tier or its resource.
-    pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change().clear_rate().await
     }
 
     /// Starts no job that uses this key until it is resumed.

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Declared, Owner, Place};
-use crate::{Error, Limit, Rate, types::validate};
+use super::{Declared, Place};
+use crate::{Error, Limit, Rate, calls::owner::Owner, types::validate};
 
 const MOST_WEIGHT: u32 = 1000;
 

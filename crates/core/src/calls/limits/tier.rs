@@ -1,8 +1,8 @@
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{ChangeLimits, Owner, change::Target, group::require_key};
+use super::{ChangeLimits, change::Target, group::require_key};
 use crate::{
-    Client, Error, GroupKey, Limit, Param, QueueHandle, Rate, ResourceHandle, Transaction,
+    Client, Error, GroupKey, Param, QueueHandle, ResourceHandle, Transaction, calls::owner::Owner,
     connection::transaction::execute, types::validate,
 };
 
@@ -123,45 +123,5 @@ impl TierHandle {
     /// Changes several of these settings at once, or inside a transaction of yours.
     pub fn change(&self) -> ChangeLimits {
         ChangeLimits::new(&self.client, self.owner.clone(), Target::Tier(self.name.clone()))
-    }
-
-    /// Sets how many handlers of each group may run at once.
-    pub async fn set_concurrency(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().concurrency(limit).await
-    }
-
-    /// Goes back to the limit that code declares for the tier, or else to the queue's.
-    pub async fn clear_concurrency(&self) -> Result<(), Error> {
-        self.change().clear_concurrency().await
-    }
-
-    /// Sets how many jobs of each group may be claimed in a period.
-    pub async fn set_rate(&self, rate: Rate) -> Result<(), Error> {
-        self.change().rate(rate).await
-    }
-
-    /// Goes back to the rate that code declares for the tier, or else to the queue's.
-    pub async fn clear_rate(&self) -> Result<(), Error> {
-        self.change().clear_rate().await
-    }
-
-    /// Sets how many jobs of each group may be ready or scheduled before an enqueue is refused.
-    pub async fn set_max_waiting(&self, limit: impl Into<Limit>) -> Result<(), Error> {
-        self.change().max_waiting(limit).await
-    }
-
-    /// Goes back to the quota that code declares for the tier, or else to the queue's.
-    pub async fn clear_max_waiting(&self) -> Result<(), Error> {
-        self.change().clear_max_waiting().await
-    }
-
-    /// Gives each group so many shares of slot time, from 1 to 1,000. That matters only while slots are scarce.
-    pub async fn set_weight(&self, weight: u32) -> Result<(), Error> {
-        self.change().weight(weight).await
-    }
-
-    /// Goes back to the weight that code declares for the tier, or to 1.
-    pub async fn clear_weight(&self) -> Result<(), Error> {
-        self.change().clear_weight().await
     }
 }

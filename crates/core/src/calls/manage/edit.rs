@@ -96,11 +96,7 @@ impl JobEdit {
     }
 
     pub(super) fn states(&self) -> &'static [JobState] {
-        if self.has("run_at") || self.has("delay_seconds") {
-            &[JobState::Scheduled, JobState::Ready]
-        } else {
-            &[JobState::Scheduled, JobState::Suspended, JobState::Ready]
-        }
+        if self.has("run_at") || self.has("delay_seconds") { JobState::TIMED } else { JobState::WAITING }
     }
 
     pub(super) fn to_json(&self) -> Result<String, Error> {

@@ -31,6 +31,8 @@ pub use progress::{Progress, stale_claim};
 pub use rescue::Rescue;
 pub use wait::Waited;
 
+use crate::JobState;
+
 /// What can be done to one job or to many.
 #[derive(Debug, Clone)]
 enum Action {
@@ -61,11 +63,8 @@ impl Action {
     /// The states of the jobs that it can change.
     fn states(&self) -> &'static [JobState] {
         match self {
-            // A dead one only if it holds up its sequence.
-            Self::Cancel => {
-                &[JobState::Scheduled, JobState::Suspended, JobState::Ready, JobState::Running, JobState::Dead]
-            }
-            Self::Retry => &[JobState::Dead, JobState::Cancelled],
+            Self::Cancel => JobState::CANCELLABLE,
+            Self::Retry => JobState::RETRYABLE,
             Self::RunNow => &[JobState::Scheduled],
             Self::Delete => JobState::ALL,
             Self::Edit(edit) => edit.states(),

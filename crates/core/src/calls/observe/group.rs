@@ -5,9 +5,9 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{List, Setting, setting};
+use super::limits::GroupLimits;
 use crate::{
-    Error, Figure, GroupHandle, Hold, Limit, QueueHandle, Rate,
+    Error, Figure, GroupHandle, Hold, List, QueueHandle,
     types::{figure::LowerBounds, time, validate},
 };
 
@@ -98,14 +98,8 @@ pub struct GroupInfo {
     snoozed_until: Option<SystemTime>,
     #[serde(with = "time::optional")]
     throttled_until: Option<SystemTime>,
-    #[serde(flatten, deserialize_with = "setting::concurrency")]
-    concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::rate")]
-    rate: Setting<Rate>,
-    #[serde(flatten, deserialize_with = "setting::weight")]
-    weight: Setting<u32>,
-    #[serde(flatten, deserialize_with = "setting::max_waiting")]
-    max_waiting: Setting<Limit>,
+    #[serde(flatten)]
+    pub(super) limits: GroupLimits,
 }
 
 impl GroupInfo {
@@ -172,25 +166,5 @@ impl GroupInfo {
     /// When its rate allows the next claim, if not now.
     pub fn throttled_until(&self) -> Option<SystemTime> {
         self.throttled_until
-    }
-
-    /// How many of its handlers may run at once.
-    pub fn concurrency(&self) -> Setting<Limit> {
-        self.concurrency
-    }
-
-    /// How many of its jobs may be claimed in a period.
-    pub fn rate(&self) -> Setting<Rate> {
-        self.rate
-    }
-
-    /// How many shares of slot time it gets.
-    pub fn weight(&self) -> Setting<u32> {
-        self.weight
-    }
-
-    /// How many of its jobs may be ready or scheduled before an enqueue is refused.
-    pub fn max_waiting(&self) -> Setting<Limit> {
-        self.max_waiting
     }
 }

@@ -3,7 +3,7 @@
 mod explain;
 mod group;
 mod held_back;
-mod list;
+mod limits;
 mod queue;
 mod reason;
 mod resource;
@@ -21,7 +21,6 @@ pub use explain::Explanation;
 pub use group::GroupInfo;
 pub(crate) use group::validate_top;
 pub use held_back::HeldBack;
-pub use list::List;
 pub use queue::QueueInfo;
 pub use reason::{DelayCause, Reason};
 pub use resource::{KeyInfo, ResourceInfo};

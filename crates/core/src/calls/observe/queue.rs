@@ -5,10 +5,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{HeldBack, List, Setting, setting};
+use super::{HeldBack, limits::QueueLimits};
 use crate::{
-    Client, Error, Figure, JobState, Limit, QueueHandle, Rate,
-    types::{figure::LowerBounds, time},
+    Client, Error, Figure, JobState, List, QueueHandle,
+    types::{figure::LowerBounds, state::StateCounts, time},
 };
 
 impl Client {
@@ -52,14 +52,8 @@ impl QueueHandle {
 #[derive(Debug, Clone, Deserialize)]
 pub struct QueueInfo {
     name: String,
-    scheduled: u64,
-    #[serde(default)]
-    suspended: u64,
-    ready: u64,
-    running: u64,
-    succeeded: u64,
-    dead: u64,
-    cancelled: u64,
+    #[serde(flatten)]
+    jobs: StateCounts,
     oldest_wait_seconds: f64,
     demand: u64,
     groups_at_limit: u64,
@@ -72,16 +66,8 @@ pub struct QueueInfo {
     last_died_at: Option<SystemTime>,
     workers: u32,
     unserved_kinds: Vec<String>,
-    #[serde(flatten, deserialize_with = "setting::concurrency")]
-    concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::rate")]
-    rate: Setting<Rate>,
-    #[serde(flatten, deserialize_with = "setting::group_concurrency")]
-    group_concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::group_rate")]
-    group_rate: Setting<Rate>,
-    #[serde(flatten, deserialize_with = "setting::max_waiting")]
-    max_waiting: Setting<Limit>,
+    #[serde(flatten)]
+    pub(super) limits: QueueLimits,
 }
 
 impl QueueInfo {
@@ -92,16 +78,7 @@ impl QueueInfo {
 
     /// Its jobs in this state. Running jobs are all counted, and others up to 10,000.
     pub fn jobs(&self, state: JobState) -> Figure {
-        let jobs = match state {
-            JobState::Scheduled => self.scheduled,
-            JobState::Suspended => self.suspended,
-            JobState::Ready => self.ready,
-            JobState::Running => self.running,
-            JobState::Succeeded => self.succeeded,
-            JobState::Dead => self.dead,
-            JobState::Cancelled => self.cancelled,
-        };
-        self.lower_bounds.figure(state.as_str(), jobs)
+        self.lower_bounds.figure(state.as_str(), self.jobs.get(state))
     }
 
     /// How long its oldest ready job has been due, or zero. It is exact if the count of ready jobs is.
@@ -147,30 +124,5 @@ impl QueueInfo {
     /// The kinds that have ready jobs, and that no live worker serves.
     pub fn unserved_kinds(&self) -> &[String] {
         &self.unserved_kinds
-    }
-
-    /// The cap on the whole queue.
-    pub fn concurrency(&self) -> Setting<Limit> {
-        self.concurrency
-    }
-
-    /// The rate of the whole queue.
-    pub fn rate(&self) -> Setting<Rate> {
-        self.rate
-    }
-
-    /// The limit of each group that has none of its own or from its tier.
-    pub fn group_concurrency(&self) -> Setting<Limit> {
-        self.group_concurrency
-    }
-
-    /// The rate of each group that has none of its own or from its tier.
-    pub fn group_rate(&self) -> Setting<Rate> {
-        self.group_rate
-    }
-
-    /// The quota of each group that has none of its own or from its tier.
-    pub fn max_waiting(&self) -> Setting<Limit> {
-        self.max_waiting
     }
 }

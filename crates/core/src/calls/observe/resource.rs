@@ -2,9 +2,9 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use super::{List, Setting, setting};
+use super::{Setting, setting};
 use crate::{
-    Client, Error, Figure, KeyHandle, Limit, Rate, ResourceHandle,
+    Client, Error, Figure, KeyHandle, Limit, List, Rate, ResourceHandle,
     calls::limits::require_resource_key,
     types::{figure::LowerBounds, time},
 };

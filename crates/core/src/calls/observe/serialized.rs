@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, JobState, Limit, Rate, Setting, types::time};
+use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, Limit, Rate, Setting, types::time};
 
 /// Implements `Serialize` with a closure that makes the JSON.
 macro_rules! serialize_as {
@@ -83,7 +83,7 @@ impl Serialize for JobInfo {
             "stopping": self.is_stopping(),
             "output_error": self.output_error(),
             "created_at": at(self.created_at()),
-            "run_at": at((self.state() != JobState::Suspended).then(|| self.run_at())),
+            "run_at": at(self.state().has_run_at().then(|| self.run_at())),
             "started_at": at(self.started_at()),
             "finished_at": at(self.finished_at()),
             "failures": self.failures(),

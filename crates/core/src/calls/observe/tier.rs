@@ -1,8 +1,8 @@
 use serde::Deserialize;
 
-use super::{List, Setting, setting};
+use super::limits::GroupLimits;
 use crate::{
-    Client, Error, Figure, GroupKey, Limit, QueueHandle, Rate, ResourceHandle, calls::limits::require_key,
+    Client, Error, Figure, GroupKey, List, QueueHandle, ResourceHandle, calls::limits::require_key,
     types::figure::LowerBounds,
 };
 
@@ -95,39 +95,13 @@ impl TierInfo {
 #[derive(Debug, Clone, Deserialize)]
 pub struct TierLimits {
     tier: String,
-    #[serde(flatten, deserialize_with = "setting::concurrency")]
-    concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::rate")]
-    rate: Setting<Rate>,
-    #[serde(flatten, deserialize_with = "setting::weight")]
-    weight: Setting<u32>,
-    #[serde(flatten, deserialize_with = "setting::max_waiting")]
-    max_waiting: Setting<Limit>,
+    #[serde(flatten)]
+    pub(super) limits: GroupLimits,
 }
 
 impl TierLimits {
     /// The tier's name.
     pub fn name(&self) -> &str {
         &self.tier
-    }
-
-    /// How many handlers of each group may run at once.
-    pub fn concurrency(&self) -> Setting<Limit> {
-        self.concurrency
-    }
-
-    /// How many jobs of each group may be claimed in a period.
-    pub fn rate(&self) -> Setting<Rate> {
-        self.rate
-    }
-
-    /// How many shares of slot time each group gets.
-    pub fn weight(&self) -> Setting<u32> {
-        self.weight
-    }
-
-    /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
-    pub fn max_waiting(&self) -> Setting<Limit> {
-        self.max_waiting
     }
 }

@@ -2,8 +2,7 @@ use std::{collections::BTreeMap, time::SystemTime};
 
 use serde::Deserialize;
 
-use super::List;
-use crate::{Client, types::time};
+use crate::{Client, List, types::time};
 
 impl Client {
     /// The workers that have started, and have neither shut down nor had their jobs rescued.
