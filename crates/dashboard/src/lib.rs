@@ -16,9 +16,12 @@
 mod bulk;
 mod cache;
 mod change;
+mod content;
 mod fault;
+mod filter;
 mod guard;
 mod metrics;
+mod page;
 mod pages;
 mod params;
 mod parts;
@@ -26,6 +29,7 @@ mod routes;
 mod server;
 mod site;
 mod text;
+mod visit;
 
 use std::net::SocketAddr;
 

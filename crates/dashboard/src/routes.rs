@@ -12,13 +12,16 @@ use axum::{
 };
 
 use crate::{
-    change::{self, Done, Refusal},
+    change::{self, Done},
+    content::Content,
     fault::Fault,
     guard::guard,
-    pages::{self, Content, Page, Visit},
+    page::Page,
+    pages,
     params::{Form, Params, link},
     parts::Choice,
     site::{Site, Sites},
+    visit::{Refusal, Visit},
 };
 
 const STYLE: &str = concat!(
@@ -80,7 +83,7 @@ async fn show((sites, place): Here, page: Page, uri: Uri, headers: HeaderMap) ->
     }
     let visit = Visit { site, params: &params, refusal: None };
     let read = async {
-        let mut content = site.read(page.read(&visit)).await?;
+        let mut content = site.read(pages::read(page, &visit)).await?;
         if page == Page::Groups {
             content.html += &pages::find_elsewhere(&sites, &visit).await?;
         }
@@ -107,7 +110,7 @@ async fn submit((sites, place): Here, page: Page, uri: Uri, form: Bytes) -> Resp
         Err(fault) => {
             let refusal = Refusal::new(form, &fault);
             let visit = Visit { site, params: &params, refusal: Some(&refusal) };
-            let content = match site.read(page.read(&visit)).await {
+            let content = match site.read(pages::read(page, &visit)).await {
                 Ok(content) if page.has_forms() => Content { status: fault.status, ..content },
                 _ => fault.into(),
             };

@@ -7,7 +7,7 @@ use evenkeel_core::{Client, Error, List, Page, QueueInfo, ResourceInfo};
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
-use crate::{bulk::BulkChanges, cache::Cache, fault::Fault, pages::Content};
+use crate::{bulk::BulkChanges, cache::Cache, content::Content, fault::Fault};
 
 /// The client's pool may be the application's too.
 const MOST_READERS: usize = 3;

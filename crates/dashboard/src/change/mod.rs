@@ -1,71 +1,18 @@
 //! What the forms do. The page's address says to what, and the form says which change.
 
+mod done;
 mod job;
 mod limits;
 
+pub(crate) use self::done::{Done, notice};
 use self::limits::Owner;
 use crate::{
-    bulk::Tally,
     fault::Fault,
-    pages::{Page, job_filter},
+    filter::job_filter,
+    page::Page,
     params::{Form, Params},
     site::Site,
-    text,
 };
-
-/// A form that was not accepted, to be shown again with the reason.
-pub(crate) struct Refusal {
-    pub(crate) form: Form,
-    /// The row that the reason belongs to. A mere button has none.
-    pub(crate) setting: Option<String>,
-    pub(crate) message: String,
-}
-
-impl Refusal {
-    pub(crate) fn new(form: Form, fault: &Fault) -> Self {
-        let pressed = form.rows.iter().find(|row| row.get("action").is_some());
-        let setting = fault.setting.clone().or_else(|| Some(pressed?.get("setting")?.to_owned()));
-        Self { form, setting, message: text::sentence(&fault.message) }
-    }
-}
-
-/// A change that was made. Only its code travels in the address, so that no link can put words on a page.
-pub(crate) enum Done {
-    One(&'static str),
-    Many(Tally),
-    /// What the page showed is no more.
-    Gone(&'static str),
-}
-
-impl Done {
-    pub(crate) fn code(&self) -> String {
-        match self {
-            Self::One(code) | Self::Gone(code) => (*code).to_owned(),
-            Self::Many(tally) => tally.code(),
-        }
-    }
-}
-
-pub(crate) fn notice(code: &str) -> Option<String> {
-    let notice = match code {
-        "saved" => "Saved. It holds on every worker from now on.",
-        "paused" => "Paused. Running jobs go on, and no more start.",
-        "resumed" => "Resumed.",
-        "held" => "Held in every queue. Running jobs go on, and no more start.",
-        "released" => "That hold is released.",
-        "ready" => "The job is ready, and starts in its turn.",
-        "running" => "The job has started.",
-        "due" => "The job is due, and starts in its turn.",
-        "cancelled" => "The job is cancelled.",
-        "stopping" => "The job's handler is being stopped. It keeps its slot until then, and may yet succeed.",
-        "signalled" => "The signal is sent.",
-        "edited" => "The job is changed.",
-        "removed" => "The queue is removed.",
-        "begun" => "The change has begun.",
-        _ => return Tally::from_code(code).map(Tally::sentences),
-    };
-    Some(notice.to_owned())
-}
 
 pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Form) -> Result<Done, Fault> {
     let (client, fields) = (&site.client, &form.fields);

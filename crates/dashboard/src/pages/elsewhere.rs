@@ -2,13 +2,13 @@
 
 use askama::Template;
 
-use super::Visit;
 use crate::{
     fault::Fault,
     params::link,
     parts::{Cell, Table, Tone},
     site::{Site, Sites},
     text,
+    visit::Visit,
 };
 
 #[derive(Template)]

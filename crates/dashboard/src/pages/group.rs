@@ -4,11 +4,13 @@ use askama::Template;
 use evenkeel_core::JobState;
 use evenkeel_duration::rounded;
 
-use super::{Content, Visit, groups, jobs, queues};
+use super::{groups, job_table, queues};
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Buttons, Cell, Facts, HoldForms, SettingForm, Table, Tone, Why},
+    visit::Visit,
 };
 
 const JOBS_SHOWN: usize = 10;
@@ -67,7 +69,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             SettingForm::quota(visit, "Most waiting jobs", group.max_waiting()),
         ],
         holds: HoldForms::new(visit, group.holds()),
-        jobs: jobs::table(&latest, None).more("All its jobs", Some(jobs_link(""))),
+        jobs: job_table::table(&latest, None).more("All its jobs", Some(jobs_link(""))),
     };
     Content::new(format!("{key} in {queue}"), &page)
 }

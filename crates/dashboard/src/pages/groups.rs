@@ -3,11 +3,13 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use askama::Template;
 use evenkeel_core::{GroupInfo, QueueInfo};
 
-use super::{Content, Visit, queues};
+use super::queues;
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Cell, Choice, Table, Tone},
+    visit::Visit,
 };
 
 const COLUMNS: &[&str] = &["Group", "Status", "Running", "Ready", "Oldest wait", "Scheduled", "Rate"];

@@ -2,12 +2,14 @@ use askama::Template;
 use evenkeel_core::{JobId, JobInfo, JobState};
 use serde_json::value::RawValue;
 
-use super::{Content, Visit, jobs};
+use super::job_table;
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Buttons, Cell, EditForm, Facts, SignalForm, Why, Workflow},
     text,
+    visit::Visit,
 };
 
 /// How much a page shows, until the visitor asks for the whole job.
@@ -56,7 +58,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         && !client.jobs().ids([id]).cancel().preview().await?.ids().is_empty();
     let buttons = [
         ("run-now", "Run now", job.state() == JobState::Scheduled),
-        ("retry", "Retry", matches!(job.state(), JobState::Dead | JobState::Cancelled)),
+        ("retry", "Retry", job.state().is_retryable()),
         ("cancel", "Cancel", !job.state().is_finished() || holds_sequence),
     ];
     let (most_failures, most_chars) =
@@ -104,7 +106,7 @@ fn facts(job: &JobInfo) -> Facts {
         ("Group", Some(Cell::group(job.queue(), job.group()))),
         ("Queue", Some(Cell::queue(job.queue()))),
         ("Parent", job.parent().map(Cell::job)),
-        ("Attempts", Some(jobs::attempts(job))),
+        ("Attempts", Some(job_table::attempts(job))),
         ("Snoozes", (job.snoozes() > 0).then(|| Cell::count(job.snoozes(), true))),
         ("Priority", Some(Cell::text(job.priority().to_string()))),
         ("Sequence", job.sequence().map(Cell::text)),
@@ -113,7 +115,7 @@ fn facts(job: &JobInfo) -> Facts {
         ("Uses", (!uses.is_empty()).then(|| Cell::text(uses.join(", ")))),
         ("Worker", job.worker().map(Cell::text)),
         ("Created", Some(time(job.created_at()))),
-        ("Due", (job.state() != JobState::Suspended).then(|| time(job.run_at()))),
+        ("Due", job.state().has_run_at().then(|| time(job.run_at()))),
         ("Deadline", job.deadline().map(time)),
         ("Started", job.started_at().map(time)),
         ("Finished", job.finished_at().map(time)),

@@ -2,19 +2,19 @@ use std::time::Duration;
 
 use askama::Template;
 use axum::http::StatusCode;
-use evenkeel_core::{Client, JobFilter, JobId, JobInfo, JobState, Page};
-use serde_json::value::RawValue;
+use evenkeel_core::JobState;
 
-use super::{Content, Visit, question};
+use super::{job_table::table, question};
 use crate::{
     bulk::Verb,
+    content::Content,
     fault::Fault,
-    params::Params,
-    parts::{Cell, Choice, Table},
+    filter::job_filter,
+    parts::{Choice, Table},
     text,
+    visit::Visit,
 };
 
-const COLUMNS: &[&str] = &["Job", "State", "Kind", "Group", "Queue", "Attempts", "Created"];
 /// The name, label and placeholder of each.
 const FIELDS: [(&str, &str, &str); 8] = [
     ("group", "Group", ""),
@@ -27,7 +27,6 @@ const FIELDS: [(&str, &str, &str); 8] = [
     ("worker", "Worker's id", ""),
 ];
 const JOBS_ON_A_PAGE: usize = 50;
-const ERROR_CHARS: usize = 60;
 const LIST_TIME: Duration = Duration::from_millis(300);
 const COUNT_TIME: Duration = Duration::from_millis(150);
 
@@ -82,41 +81,6 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     Ok(Content { status, ..Content::new("Jobs", &page)? })
 }
 
-pub(crate) fn job_filter(client: &Client, params: &Params) -> Result<JobFilter, Fault> {
-    let mut jobs = client.jobs();
-    if let Some(queue) = params.get("queue") {
-        jobs = jobs.queue(queue);
-    }
-    if let Some(group) = params.get("group") {
-        jobs = jobs.group(group);
-    }
-    if let Some(kind) = params.get("kind") {
-        jobs = jobs.kind(kind);
-    }
-    if let Some(state) = params.get("state") {
-        jobs = jobs.state(state.parse()?);
-    }
-    if let Some(error) = params.get("error") {
-        jobs = jobs.error_contains(error);
-    }
-    if params.get("id").is_some() {
-        jobs = jobs.ids([params.job_id("id")?]);
-    }
-    if params.get("parent").is_some() {
-        jobs = jobs.parent(params.job_id("parent")?);
-    }
-    if let Some(typed) = params.get("worker") {
-        let refusal = format!("{typed:?} is not a worker's id: give a whole number");
-        jobs = jobs.worker(typed.trim().parse().map_err(|_| Fault::invalid(refusal))?);
-    }
-    if let Some(part) = params.get("payload") {
-        let not_json =
-            |error| Fault::invalid(format!(r#"the part of a payload is not JSON like {{"id": 7}}: {error}"#));
-        jobs = jobs.payload_contains(serde_json::from_str::<&RawValue>(part).map_err(not_json)?);
-    }
-    Ok(jobs)
-}
-
 async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
     let params = visit.params;
     let jobs = job_filter(&visit.site.client, params)?;
@@ -136,37 +100,4 @@ async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
         table: table(&page, params.get("error")).more("Older jobs", next),
         offer: offer.filter(|_| !visit.site.is_read_only && !page.items().is_empty()),
     })
-}
-
-pub(super) fn table(page: &Page<JobInfo, JobId>, sought_error: Option<&str>) -> Table {
-    let row = |job: &JobInfo| {
-        vec![
-            Cell::job(job.id()),
-            Cell::state(job.state()),
-            Cell::text(job.kind()).note(error(job, sought_error)),
-            Cell::group(job.queue(), job.group()),
-            Cell::queue(job.queue()),
-            attempts(job),
-            Cell::time(job.created_at()),
-        ]
-    };
-    let when_empty = match page.cursor() {
-        Some(_) => "None among the jobs searched so far. Older ones may match.",
-        None => "No jobs match.",
-    };
-    Table::new(COLUMNS, page.items().iter().map(row).collect(), when_empty)
-}
-
-/// The error that a search has found the job by, or else its latest.
-fn error(job: &JobInfo, sought: Option<&str>) -> Option<String> {
-    let found = job.failures().iter().rev().find_map(|failure| {
-        Some(format!("Attempt {}: {}", failure.attempt(), text::excerpt(failure.error(), sought?, ERROR_CHARS)?))
-    });
-    let latest = job.failures().last().filter(|_| job.state() != JobState::Succeeded);
-    found.or_else(|| Some(text::shorten(latest?.error(), ERROR_CHARS)))
-}
-
-pub(super) fn attempts(job: &JobInfo) -> Cell {
-    let used = job.attempt();
-    Cell::text(job.max_attempts().map_or_else(|| used.to_string(), |most| format!("{used} of {most}")))
 }

@@ -1,10 +1,11 @@
 use askama::Template;
 use evenkeel_core::KeyInfo;
 
-use super::{Content, Visit};
 use crate::{
+    content::Content,
     fault::Fault,
     parts::{Buttons, Cell, Facts, SettingForm, Tone},
+    visit::Visit,
 };
 
 #[derive(Template)]

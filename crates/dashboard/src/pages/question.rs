@@ -4,12 +4,15 @@ use std::time::{Duration, SystemTime};
 
 use askama::Template;
 
-use super::{Content, Visit, jobs};
+use super::job_table;
 use crate::{
     bulk::{Verb, ids},
+    content::Content,
     fault::Fault,
+    filter::job_filter,
     parts::Table,
     text,
+    visit::Visit,
 };
 
 const SEARCH_TIME: Duration = Duration::from_secs(5);
@@ -34,7 +37,7 @@ pub(super) async fn read(visit: &Visit<'_>, action: &str) -> Result<Content, Fau
     let (client, params) = (&visit.site.client, visit.params);
     let verb = Verb::of_action(action)?;
     params.require("state")?;
-    let filter = jobs::job_filter(client, params)?;
+    let filter = job_filter(client, params)?;
     let found = verb.on(&filter).preview().up_to(ids::MOST_JOBS).time_limit(SEARCH_TIME).await?;
     let (ids, count) = ids::write(found.ids());
     let first_jobs = client.jobs().ids(found.ids().iter().copied().take(JOBS_SHOWN)).list().await?;
@@ -46,7 +49,7 @@ pub(super) async fn read(visit: &Visit<'_>, action: &str) -> Result<Content, Fau
         is_complete: found.is_complete() && count == found.ids().len(),
         asked: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(),
         list: params.link("jobs", &[("ask", ""), ("after", "")]),
-        first_jobs: jobs::table(&first_jobs, params.get("error")),
+        first_jobs: job_table::table(&first_jobs, params.get("error")),
     };
     Content::new(format!("{} {}?", verb.label(), page.count), &page)
 }

@@ -3,11 +3,13 @@ use std::time::Duration;
 use askama::Template;
 use evenkeel_core::{HeldBack, JobState, QueueInfo};
 
-use super::{Content, Visit, groups, queues};
+use super::{groups, queues};
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Buttons, Cell, Chart, Choice, Facts, SettingForm, Table},
+    visit::Visit,
 };
 
 /// The name of each, the minutes in a step, and the steps.

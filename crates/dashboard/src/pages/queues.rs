@@ -3,12 +3,13 @@ use std::time::Duration;
 use askama::Template;
 use evenkeel_core::{JobState, QueueInfo};
 
-use super::{Content, Visit};
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Cell, Chart, Facts, Tone},
     text,
+    visit::Visit,
 };
 
 const QUEUES_ON_A_PAGE: usize = 12;

@@ -1,12 +1,14 @@
 use askama::Template;
 use evenkeel_core::{KeyInfo, TierLimits};
 
-use super::{Content, Visit, key, resources};
+use super::{key, resources};
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Buttons, Cell, Facts, SettingForm, Table},
     text,
+    visit::Visit,
 };
 
 const KEY_COLUMNS: &[&str] = &["Key", "Status", "Running cost", "Waiting flows", "Rate"];

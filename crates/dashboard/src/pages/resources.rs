@@ -1,10 +1,12 @@
 use evenkeel_core::ResourceInfo;
 
-use super::{Content, ListPage, Visit};
+use super::list::ListPage;
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Cell, Table, Tone},
+    visit::Visit,
 };
 
 const COLUMNS: &[&str] =

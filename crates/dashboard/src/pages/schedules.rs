@@ -2,12 +2,14 @@ use std::{collections::HashSet, time::Duration};
 
 use evenkeel_core::{JobId, ScheduleInfo};
 
-use super::{Content, ListPage, Visit};
+use super::list::ListPage;
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Cell, Table, Tone},
     text,
+    visit::Visit,
 };
 
 const COLUMNS: &[&str] = &["Schedule", "Group", "When", "Kind", "Queue", "Next tick", "Last job"];

@@ -4,11 +4,12 @@ use askama::Template;
 use evenkeel_core::{DayUsage, GroupUsage};
 use evenkeel_duration::rounded;
 
-use super::{Content, Visit};
 use crate::{
+    content::Content,
     fault::Fault,
     parts::{Cell, Choice, Table},
     text,
+    visit::Visit,
 };
 
 const GROUP_COLUMNS: &[&str] = &["Group", "Slot time", "Share of those shown", "Attempts"];

@@ -1,11 +1,13 @@
 use evenkeel_core::WorkerInfo;
 
-use super::{Content, ListPage, Visit};
+use super::list::ListPage;
 use crate::{
+    content::Content,
     fault::Fault,
     params::link,
     parts::{Cell, Table, Tone},
     text,
+    visit::Visit,
 };
 
 const COLUMNS: &[&str] = &["Worker", "Status", "Slots in use", "Serves", "Started", "Lease ends"];

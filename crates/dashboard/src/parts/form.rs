@@ -1,8 +1,8 @@
 use askama::Template;
-use evenkeel_core::{Hold, JobInfo, JobState, Limit, LimitSource, Rate, Setting};
+use evenkeel_core::{Hold, JobInfo, Limit, LimitSource, Rate, Setting};
 
 use super::Cell;
-use crate::{pages::Visit, text};
+use crate::{text, visit::Visit};
 
 /// A limit, rate or weight as it is now, with the means to set and clear it.
 #[derive(Template)]
@@ -91,7 +91,7 @@ pub(crate) struct EditForm {
 impl EditForm {
     pub(crate) fn new(visit: &Visit<'_>, job: &JobInfo) -> Option<Self> {
         let error = visit.error(Some("edit"));
-        let waits = matches!(job.state(), JobState::Scheduled | JobState::Suspended | JobState::Ready);
+        let waits = job.state().is_waiting();
         let fields = [("priority", "Priority", "10"), ("delay", "Starts in", "2h, or 0s"), ("queue", "Queue", "")];
         (error.is_some() || waits && !visit.site.is_read_only).then(|| Self {
             fields: fields.map(|(name, label, example)| (name, label, example, visit.typed("edit", name))),

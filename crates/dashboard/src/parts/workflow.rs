@@ -5,7 +5,7 @@ use evenkeel_core::{JobInfo, JobState, StepInfo, StepKind, WorkflowInfo};
 use evenkeel_duration::rounded;
 
 use super::{Cell, Facts};
-use crate::{pages::Visit, params::link, text};
+use crate::{params::link, text, visit::Visit};
 
 const STEPS_SHOWN: usize = 200;
 /// In percent of the time line, so that a short step can be seen.
