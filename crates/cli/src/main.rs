@@ -32,10 +32,12 @@ async fn main() -> ExitCode {
     let outcome = match Invocation::try_parse() {
         Ok(invocation) => {
             let as_json = invocation.json;
-            invocation.run().await.map_err(|failure| failure.report(as_json))
+            invocation.run().await.map_err(|failure| output::report_failure(&failure, as_json))
         }
-        Err(misuse) if misuse.use_stderr() => Err(failure::report_misuse(&misuse)),
-        Err(help) => Output::new(false).write(&help.to_string()).map_err(|failure| failure.report(false)),
+        Err(misuse) if misuse.use_stderr() => Err(output::report_misuse(&misuse)),
+        Err(help) => {
+            Output::new(false).write(&help.to_string()).map_err(|failure| output::report_failure(&failure, false))
+        }
     };
     outcome.err().unwrap_or(ExitCode::SUCCESS)
 }

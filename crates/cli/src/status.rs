@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use crate::{
     also::Also,
-    failure::{Exit, Failure, Result, without_passwords},
+    failure::{Exit, Failure, Result},
     group,
-    output::{Output, Table, json, text},
+    output::{Output, Table, json, text, without_passwords},
     paging, parse, queue,
 };
 

@@ -3,20 +3,18 @@ use std::{
     fs::File,
     io::{self, BufReader, Read},
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use evenkeel_core::{Enqueued, JobId, NewJob, deadpool_postgres::tokio_postgres::IsolationLevel};
+use evenkeel_core::{Enqueued, deadpool_postgres::tokio_postgres::IsolationLevel};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Options, lines::Lines, uses::Uses};
+use super::{defaults::Defaults, lines::Lines};
 use crate::{
     app::App,
     failure::{Exit, Failure, Result},
     guard::queue_names,
     output::{Progress, text},
-    parse,
 };
 
 const LINES: &str = r#"Each line of a file is an object, whose fields win over the flags of the same names:
@@ -26,7 +24,7 @@ const LINES: &str = r#"Each line of a file is an object, whose fields win over t
 #[command(after_help = LINES)]
 pub(crate) struct Args {
     /// The job's kind
-    pub(super) kind: Option<String>,
+    kind: Option<String>,
     /// The job's payload, in JSON
     #[arg(conflicts_with = "file", allow_negative_numbers = true)]
     payload: Option<String>,
@@ -34,19 +32,7 @@ pub(crate) struct Args {
     #[arg(long, short, value_name = "PATH")]
     file: Option<PathBuf>,
     #[command(flatten)]
-    pub(super) options: Options,
-    /// Start it no sooner than this, such as `in 2h`, `tomorrow 9am` or `2031-05-17T03:00:00Z`
-    #[arg(long, value_parser = parse::future, value_name = "TIME", conflicts_with = "delay")]
-    run_at: Option<SystemTime>,
-    /// Start no attempt after this time
-    #[arg(long, value_parser = parse::future, value_name = "TIME")]
-    deadline: Option<SystemTime>,
-    /// Start it when these jobs have succeeded: an id, or several with commas
-    #[arg(long, value_parser = parse::job_id, value_delimiter = ',', value_name = "ID")]
-    after: Vec<JobId>,
-    /// Start it when these jobs have finished, however they end
-    #[arg(long, value_parser = parse::job_id, value_delimiter = ',', value_name = "ID")]
-    after_finished: Vec<JobId>,
+    defaults: Defaults,
 }
 
 #[derive(Serialize)]
@@ -84,21 +70,15 @@ impl Args {
         app.output.say(&Added { enqueued, duplicates, ids }, sentence)
     }
 
-    pub(super) fn job(&self, queue: &str, kind: &str, payload: &str, uses: Option<&Uses>) -> NewJob {
-        let job = self.run_at.into_iter().fold(self.options.job_in(queue, kind, payload, uses), NewJob::run_at);
-        let job = job.after(self.after.iter().copied()).after_finished(self.after_finished.iter().copied());
-        self.deadline.into_iter().fold(job, NewJob::deadline)
-    }
-
     async fn one(&self, app: &App, kind: &str, payload: &str) -> Result<Vec<Enqueued>> {
-        let job = self.job(&self.options.queue, kind, payload, None);
+        let job = self.defaults.job(&self.defaults.options.queue, kind, payload, None);
         job.validate()?;
-        self.options.check_names(app).await?;
+        self.defaults.options.check_names(app).await?;
         Ok(app.client.enqueue_many([job]).detailed().await?)
     }
 
     async fn many(&self, app: &App, path: &Path) -> Result<Vec<Enqueued>> {
-        let queues = if self.options.create { None } else { Some(queue_names(app).await?) };
+        let queues = if self.defaults.options.create { None } else { Some(queue_names(app).await?) };
         let (input, bytes) = open(path).map_err(|fault| Failure::usage(format!("cannot read {path:?}: {fault}")))?;
         let mut connection = app.client.pool().get().await.map_err(|error| lost(&error, "No job was enqueued"))?;
         let transaction = connection.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await;
@@ -107,7 +87,13 @@ impl Args {
         // A faulty line ends the jobs early, and the transaction is then dropped. Reading blocks only this thread,
         // which has nothing else to do.
         let mut fault = None;
-        let mut lines = Lines::new(BufReader::new(input), self, queues, Progress::bytes("Enqueueing", bytes));
+        let mut lines = Lines::new(
+            BufReader::new(input),
+            self.kind.as_ref(),
+            &self.defaults,
+            queues,
+            Progress::bytes("Enqueueing", bytes),
+        );
         let jobs = lines.by_ref().map_while(|job| job.map_err(|found| fault = Some(found)).ok()).fuse();
         let answers = app.client.enqueue_many(jobs).detailed().on(&transaction).await;
         let groups = lines.into_groups();

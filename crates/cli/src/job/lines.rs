@@ -6,7 +6,7 @@ use evenkeel_core::NewJob;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{enqueue::Args, uses::Uses};
+use super::{defaults::Defaults, key::Key, uses::Uses};
 use crate::{
     failure::{Failure, Result},
     guard::{FileGroups, IfNew, unknown_queue},
@@ -19,7 +19,8 @@ const LONGEST_LINE: u64 = 2 * 1024 * 1024;
 
 pub(super) struct Lines<'a, R> {
     input: R,
-    defaults: &'a Args,
+    kind: Option<&'a String>,
+    defaults: &'a Defaults,
     /// In byte order. `None` if any queue and any group will do.
     known_queues: Option<Vec<String>>,
     groups: FileGroups,
@@ -47,13 +48,24 @@ struct Line<'a> {
     timeout: Option<String>,
 }
 
-/// A string, or a whole number with all its digits.
-#[derive(Clone)]
-pub(super) struct Key(pub(super) String);
-
 impl<'a, R: BufRead> Lines<'a, R> {
-    pub(super) fn new(input: R, defaults: &'a Args, known_queues: Option<Vec<String>>, progress: Progress) -> Self {
-        Self { input, defaults, known_queues, groups: FileGroups::default(), progress, lines_read: 0, bytes_read: 0 }
+    pub(super) fn new(
+        input: R,
+        kind: Option<&'a String>,
+        defaults: &'a Defaults,
+        known_queues: Option<Vec<String>>,
+        progress: Progress,
+    ) -> Self {
+        Self {
+            input,
+            kind,
+            defaults,
+            known_queues,
+            groups: FileGroups::default(),
+            progress,
+            lines_read: 0,
+            bytes_read: 0,
+        }
     }
 
     /// The groups that are still to be checked.
@@ -84,7 +96,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
     }
 
     fn job(&mut self, line: &Line<'_>) -> Result<NewJob> {
-        let kind = line.kind.as_ref().or(self.defaults.kind.as_ref());
+        let kind = line.kind.as_ref().or(self.kind);
         let kind = kind.ok_or_else(|| Failure::usage("it has no \"kind\", and none is given as an argument"))?;
         let queue = line.queue.as_ref().unwrap_or(&self.defaults.options.queue);
         if line.delay.is_some() && line.run_at.is_some() {
@@ -142,14 +154,4 @@ fn field<T>(name: &str, text: &Option<String>, parse: fn(&str) -> std::result::R
 /// `null` is a payload, as of a unit struct.
 fn even_null<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(field).map(Some)
-}
-
-impl<'de> Deserialize<'de> for Key {
-    fn deserialize<D: Deserializer<'de>>(field: D) -> std::result::Result<Self, D::Error> {
-        let raw = <&RawValue>::deserialize(field)?.get();
-        let is_whole = raw.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-        let key = if is_whole { Some(raw.to_owned()) } else { serde_json::from_str::<String>(raw).ok() };
-        let refusal = || serde::de::Error::custom("a key must be a string that is not empty, a whole number or null");
-        key.filter(|key| !key.is_empty()).map(Self).ok_or_else(refusal)
-    }
 }

@@ -1,9 +1,11 @@
 //! `evenkeel job`.
 
 mod change;
+mod defaults;
 mod edit;
 mod enqueue;
 mod filter;
+mod key;
 mod lines;
 mod list;
 mod options;
@@ -100,11 +102,7 @@ impl Command {
 }
 
 async fn explained(app: &App, id: JobId) -> Result<(JobInfo, Why)> {
-    let job = app.client.job(id).get().await?.ok_or_else(|| missing(id))?;
-    let why = Why::of(app, &job).await?.ok_or_else(|| missing(id))?;
+    let job = app.client.job(id).get().await?.ok_or_else(|| Failure::no_job(id))?;
+    let why = Why::of(app, &job).await?.ok_or_else(|| Failure::no_job(id))?;
     Ok((job, why))
-}
-
-fn missing(id: JobId) -> Failure {
-    Failure::not_found(format!("there is no job {id}: it never existed, was deleted, or was purged after it finished"))
 }

@@ -1,7 +1,6 @@
 use evenkeel_core::{JobId, Signalled};
 use serde_json::{json, value::RawValue};
 
-use super::missing;
 use crate::{
     app::App,
     failure::{Exit, Failure, Result},
@@ -32,7 +31,7 @@ impl Args {
                     .output
                     .say(&json!({ "id": id, "name": name }), format!("Sent job {id} the signal {name:?}."));
             }
-            Signalled::NotFound => return Err(missing(id)),
+            Signalled::NotFound => return Err(Failure::no_job(id)),
             Signalled::Duplicate => "it already has one of that name",
             Signalled::TimedOut => "its wait for it has timed out",
             _ => "it has already finished",

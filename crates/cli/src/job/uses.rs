@@ -3,7 +3,7 @@
 use evenkeel_core::{NewJob, Use};
 use serde::Deserialize;
 
-use super::lines::Key;
+use super::key::Key;
 
 #[derive(Clone, Deserialize)]
 pub(super) struct Uses(Vec<Entry>);

@@ -2,6 +2,7 @@
 
 pub(crate) mod json;
 mod progress;
+mod stderr;
 mod table;
 pub(crate) mod text;
 
@@ -12,9 +13,10 @@ use std::{
 
 pub(crate) use progress::Progress;
 use serde::Serialize;
+pub(crate) use stderr::{report_failure, report_misuse, to_stderr, without_passwords};
 pub(crate) use table::{Details, Table};
 
-use crate::failure::{Exit, Failure, Result, without_passwords};
+use crate::failure::{Exit, Failure, Result};
 
 pub(crate) struct Output {
     is_json: bool,
@@ -63,11 +65,6 @@ impl Output {
             to_stderr(text::line(&without_passwords(sentence.as_ref())).trim_end());
         }
     }
-}
-
-/// Unlike `eprintln!`, this does not panic when nobody reads.
-pub(crate) fn to_stderr(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
 }
 
 fn unwritten(cause: impl std::fmt::Display) -> Failure {

@@ -1,7 +1,7 @@
 use evenkeel::{JobState, Outcome};
 use evenkeel_tests::{
-    Act, Step, Work,
-    scene::{HOUR, queue, take},
+    Act, HOUR, Step, Work,
+    scene::{queue, take},
 };
 use serde_json::json;
 

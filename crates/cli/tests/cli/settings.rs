@@ -1,5 +1,5 @@
 use evenkeel::{Queue, Rate, Tier};
-use evenkeel_tests::{QUEUE, scene::HOUR};
+use evenkeel_tests::{HOUR, QUEUE};
 
 use crate::kit::Cli;
 

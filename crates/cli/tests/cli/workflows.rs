@@ -1,5 +1,5 @@
 use evenkeel::{BoxError, Context, JobState, Worker};
-use evenkeel_tests::{Act, Elsewhere, Work, scene::HOUR};
+use evenkeel_tests::{Act, Elsewhere, HOUR, Work};
 use serde_json::json;
 
 use crate::kit::Cli;
