@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use evenkeel::{Batched, Context, Job, JobState, NewJob, Outcome, Resource, Use, Worker};
-use evenkeel_tests::{Act, Work, assert_says, scene::HOUR, work};
+use evenkeel_tests::{Act, HOUR, Work, assert_says, work};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 

@@ -3,11 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, JobState, NewJob, Rate, observe::Reason};
-use evenkeel_tests::{
-    Act, QUEUE, Work, assert_says,
-    scene::{HOUR, awake},
-    work,
-};
+use evenkeel_tests::{Act, HOUR, QUEUE, Work, assert_says, scene::awake, work};
 
 use super::scene::{Item, Scene, item};
 

@@ -4,7 +4,7 @@ use evenkeel::{
     Batched, Context, Outcome,
     testing::{TestContext, drain},
 };
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 
 use super::scene::{Item, Scene};
 

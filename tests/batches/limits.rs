@@ -1,7 +1,7 @@
 //! A batch is one handler to a limit, and so many jobs to a rate.
 
 use evenkeel::{Batched, Context, JobState, NewJob, Outcome, Rate, Resource, Use, observe::Reason};
-use evenkeel_tests::{Gate, QUEUE, eventually, scene::HOUR};
+use evenkeel_tests::{Gate, HOUR, QUEUE, eventually};
 
 use super::scene::{Scene, item};
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use evenkeel::{Batched, Context, Job, JobId, JobState, NewJob, Outcome, Worker, WorkerBuilder, observe::Reason};
-use evenkeel_tests::{Fixture, Gate, QUEUE, eventually, scene::HOUR};
+use evenkeel_tests::{Fixture, Gate, HOUR, QUEUE, eventually};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize, Job)]

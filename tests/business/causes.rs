@@ -1,17 +1,16 @@
 //! What holds jobs back, in figures and in words.
 
-use std::time::Duration;
-
 use evenkeel::{
-    JobEdit, JobId, JobState, Outcome, Rate, Worker,
+    JobEdit, JobState, Outcome, Rate, Worker,
     observe::{DelayCause, HeldBack, Reason},
 };
-use evenkeel_tests::scene::{add, add_held, queue, started, take};
 use evenkeel_tests::{Act, Fixture, Work, assert_says};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, add_held, queue, reasons, started, take},
+};
 
 use super::edits::sequence;
-
-const HOUR: Duration = Duration::from_secs(3600);
 
 /// A worker that serves the queue, and whose only slot is taken.
 async fn full_worker(fixture: &Fixture) -> Worker {
@@ -25,10 +24,6 @@ async fn held_back(fixture: &Fixture) -> String {
     let info = queue(fixture).get().await.unwrap().unwrap();
     let causes = HeldBack::ALL.iter().filter(|&&cause| info.held_back(cause).get() > 0);
     causes.map(|&cause| format!("{} {}", cause.as_str(), info.held_back(cause))).collect::<Vec<_>>().join(", ")
-}
-
-async fn reasons(fixture: &Fixture, id: JobId) -> Vec<Reason> {
-    fixture.client.job(id).explain().await.unwrap().unwrap().reasons().to_vec()
 }
 
 #[tokio::test]

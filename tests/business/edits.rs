@@ -3,10 +3,11 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{ErrorKind, JobEdit, JobId, JobState, NewJob, Outcome};
-use evenkeel_tests::scene::{add, ids, queue, take, unpolled};
 use evenkeel_tests::{Act, Fixture, Step, Work, assert_says};
-
-const HOUR: Duration = Duration::from_secs(3600);
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, ids, queue, take, unpolled},
+};
 
 pub(super) async fn sequence(fixture: &Fixture, key: &str, jobs: usize) -> Vec<JobId> {
     fixture.client.enqueue_many(vec![Step(Some("acme".into()), key.into(), Act::Nothing); jobs]).await.unwrap()

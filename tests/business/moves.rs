@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, JobState, NewJob, Outcome, Queue, Schedule, Timing, observe::Reason};
-use evenkeel_tests::scene::{add, assert_empty, ids, queue, take};
 use evenkeel_tests::{Act, Fixture, Other, QUEUE, Step, Work, assert_says, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, assert_empty, ids, queue, take},
+};
 
 use super::edits::{one_by_one, sequence};
-
-const HOUR: Duration = Duration::from_secs(3600);
 
 async fn queues(fixture: &Fixture) -> Vec<String> {
     fixture.client.queues().await.unwrap().items().iter().map(|queue| queue.name().to_owned()).collect()

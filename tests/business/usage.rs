@@ -3,10 +3,11 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{JobState, NewJob, Outcome};
-use evenkeel_tests::scene::{add, add_held, queue, started, take};
 use evenkeel_tests::{Act, Elsewhere, Event, Fixture, Other, Work, assert_says, monotonic};
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+use evenkeel_tests::{
+    DAY,
+    scene::{add, add_held, queue, started, take},
+};
 
 async fn used(fixture: &Fixture, group: &str) -> (u64, Duration) {
     let totals = fixture.client.usage().group(group).busiest(1).await.unwrap();

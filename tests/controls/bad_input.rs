@@ -3,8 +3,8 @@
 use std::{fmt::Debug, time::Duration};
 
 use evenkeel::{Error, ErrorKind, Queue, Rate, Tier};
-use evenkeel_tests::scene::{HOUR, queue};
 use evenkeel_tests::{Act, Fixture, QUEUE, Step};
+use evenkeel_tests::{HOUR, scene::queue};
 
 use crate::controls::common::room_of;
 

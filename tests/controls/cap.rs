@@ -2,11 +2,12 @@
 
 use evenkeel::JobState;
 use evenkeel_tests::scene::{
-    add, add_held, assert_empty, finish, groups, held, queue, release, started, take, unpolled, with_equal_jobs,
+    add, add_held, all_succeed, assert_empty, finish, groups, held, queue, release, started, take, unpolled,
+    with_equal_jobs,
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Event, Fixture, NodeSpec, Other, Work};
 
-use crate::controls::common::{all_succeed, assert_untouched, declaring, let_a_worker_try, serving, spawn};
+use crate::controls::common::{assert_untouched, declaring, let_a_worker_try, serving, spawn};
 
 #[tokio::test]
 async fn three_processes_peak_at_the_cap_and_keep_the_group_limits() {

@@ -6,8 +6,6 @@ use evenkeel::{Fetched, JobId, JobState, Rate};
 use evenkeel_tests::scene::{assert_empty, let_first_polls_pass, queue, unpolled};
 use evenkeel_tests::{Act, Declared, Event, Fixture, Node, NodeSpec, Step, VitalStep, Work, eventually};
 
-pub(crate) const MINUTE: Duration = Duration::from_secs(60);
-
 /// So many claims, and then none for longer than any test.
 pub(crate) fn only(claims: u32) -> Rate {
     Rate::per_hour(1).with_burst(claims)
@@ -37,12 +35,6 @@ pub(crate) async fn let_a_worker_try(fixture: &Fixture) {
     fixture.execute("select evenkeel._announce('main')").await;
     eventually("a claim", async || claims().await > before).await;
     fixture.execute("select pg_advisory_xact_lock(evenkeel.lock_class(), evenkeel._queue_id('main'))").await;
-}
-
-pub(crate) async fn all_succeed(fixture: &Fixture, ids: &[JobId]) {
-    for &id in ids {
-        fixture.job_becomes(id, JobState::Succeeded).await;
-    }
 }
 
 /// These jobs are ready, and no claim has ever taken one.

@@ -2,8 +2,11 @@
 
 use evenkeel::Rate;
 use evenkeel_tests::meter::{MOST_GROWTH, Meter, WANT};
-use evenkeel_tests::scene::{HOUR, add, age_running_jobs, awake, queue, take};
 use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, age_running_jobs, awake, queue, take},
+};
 
 use crate::controls::common::{add_crowd, assign_crowd, claim, only};
 

@@ -1,10 +1,12 @@
 //! Holding a group in every queue.
 
 use evenkeel::{JobState, observe::Reason};
-use evenkeel_tests::scene::{add, assert_empty, awake, hold_queue, ids, let_a_claim_pass, queue, take, unpolled};
+use evenkeel_tests::scene::{
+    add, all_succeed, assert_empty, awake, hold_queue, ids, let_a_claim_pass, queue, take, unpolled,
+};
 use evenkeel_tests::{Act, Elsewhere, Fixture, Work, assert_says};
 
-use crate::controls::common::{all_succeed, assert_untouched};
+use crate::controls::common::assert_untouched;
 
 #[tokio::test]
 async fn a_hold_stops_its_group_in_every_queue_and_in_later_ones_until_it_is_released() {

@@ -1,12 +1,13 @@
 //! A group with no jobs and no settings leaves nothing behind.
 
 use evenkeel::{JobState, Outcome, Rate};
-use evenkeel_tests::scene::{HOUR, add, assert_empty, queue, take};
 use evenkeel_tests::{Act, Declared, Fixture, Step, Work};
-
-use crate::controls::common::{
-    MINUTE, add_crowd, add_steps, all_succeed, assign_crowd, declaring, let_time_pass, only, room_of,
+use evenkeel_tests::{
+    HOUR, MINUTE,
+    scene::{add, all_succeed, assert_empty, queue, take},
 };
+
+use crate::controls::common::{add_crowd, add_steps, assign_crowd, declaring, let_time_pass, only, room_of};
 
 /// The tables that have rows, apart from history and from those that do not grow with groups.
 async fn leftovers(fixture: &Fixture) -> Vec<String> {

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use evenkeel::{Limit, Rate};
+use evenkeel_tests::DAY;
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[test]
 fn rates_are_read_as_people_write_them() {

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use evenkeel::Outcome;
-use evenkeel_tests::scene::{add, add_held, assert_empty, finish, hold_queue, ids, queue, started, take, unpolled};
+use evenkeel_tests::scene::{
+    add, add_held, all_succeed, assert_empty, finish, hold_queue, ids, queue, started, take, unpolled,
+};
 use evenkeel_tests::{Act, Elsewhere, Fixture, NodeSpec, Other, Work};
 
-use crate::controls::common::{all_succeed, assert_untouched, let_a_worker_try, serving, spawn};
+use crate::controls::common::{assert_untouched, let_a_worker_try, serving, spawn};
 
 #[tokio::test]
 async fn a_paused_queue_starts_nothing_until_it_is_resumed_and_other_queues_go_on() {

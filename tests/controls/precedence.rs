@@ -1,8 +1,11 @@
 //! Which setting holds: the group's own, then its tier's, then the queue's, and of each the live one before the declared.
 
 use evenkeel::{Limit, Queue, Rate, Tier};
-use evenkeel_tests::scene::{HOUR, jobs, queue, with_equal_jobs};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work};
+use evenkeel_tests::{
+    HOUR,
+    scene::{jobs, queue, with_equal_jobs},
+};
 
 use crate::controls::common::{only, room_of};
 

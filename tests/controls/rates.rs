@@ -3,13 +3,17 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, NewJob, Outcome, Rate};
-use evenkeel_tests::scene::{
-    HOUR, add, add_held, assert_empty, groups, let_a_claim_pass, queue, started, take, unpolled, with_equal_jobs,
-};
 use evenkeel_tests::{Act, Declared, Event, Fixture, NodeSpec, Work, eventually, monotonic};
+use evenkeel_tests::{
+    HOUR, MINUTE,
+    scene::{
+        add, add_held, all_succeed, assert_empty, groups, let_a_claim_pass, queue, started, take, unpolled,
+        with_equal_jobs,
+    },
+};
 
 use crate::controls::common::{
-    MINUTE, all_succeed, assert_untouched, claim, declaring, let_a_worker_try, let_time_pass, only, spawn, starts,
+    assert_untouched, claim, declaring, let_a_worker_try, let_time_pass, only, spawn, starts,
 };
 
 /// The default burst is a tenth of this.

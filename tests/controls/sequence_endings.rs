@@ -1,12 +1,13 @@
 //! What becomes of a sequence when a step dies, or an operator steps in.
 
 use evenkeel::{JobId, JobState, Outcome};
-use evenkeel_tests::scene::{HOUR, ids, let_a_claim_pass, queue, started, take};
 use evenkeel_tests::{Act, Fixture, Node, eventually};
-
-use crate::controls::common::{
-    add_steps, all_succeed, assert_untouched, one_at_a_time, serving, spawn, step, vital_step,
+use evenkeel_tests::{
+    HOUR,
+    scene::{all_succeed, ids, let_a_claim_pass, queue, started, take},
 };
+
+use crate::controls::common::{add_steps, assert_untouched, one_at_a_time, serving, spawn, step, vital_step};
 
 async fn with_two_processes() -> (Fixture, Vec<Node>) {
     let fixture = Fixture::new().await;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, Outcome};
-use evenkeel_tests::scene::{assert_busy, assert_empty, ids, let_a_claim_pass, queue, started, take};
+use evenkeel_tests::scene::{all_succeed, assert_busy, assert_empty, ids, let_a_claim_pass, queue, started, take};
 use evenkeel_tests::{Act, Fixture, Step};
 
-use crate::controls::common::{add_steps, all_succeed, assert_untouched, one_at_a_time, serving, spawn, step};
+use crate::controls::common::{add_steps, assert_untouched, one_at_a_time, serving, spawn, step};
 
 /// Runs the sequence by fetches that must each get just the next of these jobs.
 async fn assert_order(fixture: &Fixture, expected: &[JobId]) {

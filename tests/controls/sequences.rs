@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, JobState, NewJob};
-use evenkeel_tests::scene::{HOUR, add, assert_empty, ids, let_a_claim_pass, queue, started, take};
 use evenkeel_tests::{Act, Fixture, NodeSpec, Step, VitalStep, Work, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, all_succeed, assert_empty, ids, let_a_claim_pass, queue, started, take},
+};
 
 use crate::controls::common::{
-    add_steps, all_succeed, assert_untouched, one_at_a_time, only, serving, spawn, starts, step, vital_step,
+    add_steps, assert_untouched, one_at_a_time, only, serving, spawn, starts, step, vital_step,
 };
 
 #[tokio::test]

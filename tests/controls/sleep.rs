@@ -1,10 +1,12 @@
 //! A held group sleeps, out of the claim's way. Nothing else about its jobs changes.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{add, assert_empty, awake, groups, ids, queue, take, turns, unpolled, with_equal_jobs};
+use evenkeel_tests::scene::{
+    add, all_succeed, assert_empty, awake, groups, ids, queue, take, turns, unpolled, with_equal_jobs,
+};
 use evenkeel_tests::{Act, Event, NodeSpec, Other, Work, eventually};
 
-use crate::controls::common::{add_crowd, all_succeed, assign_crowd, only, spawn};
+use crate::controls::common::{add_crowd, assign_crowd, only, spawn};
 
 #[tokio::test]
 async fn priority_and_age_hold_across_a_sleep_and_across_kinds() {

@@ -3,11 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use evenkeel::{Fetched, FetchedJob, JobId, JobState, Outcome, Shared, Worker};
-use evenkeel_tests::scene::{HOUR, add, groups, ids, let_a_claim_pass, queue, take, unpolled};
 use evenkeel_tests::{Act, Event, Fixture, Work, eventually};
+use evenkeel_tests::{
+    HOUR, MINUTE,
+    scene::{add, all_succeed, groups, ids, let_a_claim_pass, queue, take, unpolled},
+};
 use tokio::sync::Notify;
 
-use crate::controls::common::{MINUTE, all_succeed, assert_untouched, claim, let_time_pass, spawn};
+use crate::controls::common::{assert_untouched, claim, let_time_pass, spawn};
 
 /// Who runs a job that will snooze its group.
 enum Runner {

@@ -2,13 +2,11 @@
 
 use evenkeel::JobState;
 use evenkeel_tests::scene::{
-    add, add_held, assert_empty, finish, groups, let_a_claim_pass, queue, running, started, take, unpolled,
+    add, add_held, all_succeed, assert_empty, finish, groups, let_a_claim_pass, queue, running, started, take, unpolled,
 };
 use evenkeel_tests::{Act, Declared, Elsewhere, Fixture};
 
-use crate::controls::common::{
-    add_crowd, all_succeed, assert_untouched, assign_crowd, declaring, only, room_of, spawn,
-};
+use crate::controls::common::{add_crowd, assert_untouched, assign_crowd, declaring, only, room_of, spawn};
 
 /// Groups may run one job, or three if they are `pro`.
 async fn with_a_pro_tier() -> Fixture {

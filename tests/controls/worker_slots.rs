@@ -1,10 +1,10 @@
 //! A worker's own limits: a queue's share of its slots, and one group's.
 
 use evenkeel::JobState;
-use evenkeel_tests::scene::{add, add_held, finish, let_a_claim_pass, started, unpolled};
+use evenkeel_tests::scene::{add, add_held, all_succeed, finish, let_a_claim_pass, started, unpolled};
 use evenkeel_tests::{Act, Declared, Elsewhere, Event, Fixture, NodeSpec, Work};
 
-use crate::controls::common::{all_succeed, assert_untouched, declaring, spawn};
+use crate::controls::common::{assert_untouched, declaring, spawn};
 
 fn with_group_slots(fixture: &Fixture, slots: usize) -> NodeSpec {
     declaring(fixture, Declared { group_slots: Some(slots), ..Declared::default() })

@@ -1,11 +1,9 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, JobState, observe::Rollup};
-use evenkeel_tests::{Act, Fixture, Work};
+use evenkeel_tests::{Act, Fixture, MINUTE, Work};
 
 use crate::dashboard::common::{Site, enqueue};
-
-const MINUTE: Duration = Duration::from_secs(60);
 
 #[tokio::test]
 async fn workers_add_up_what_they_ran() {

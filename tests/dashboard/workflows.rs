@@ -1,5 +1,5 @@
 use evenkeel::{Context, JobState, Worker};
-use evenkeel_tests::{Act, Elsewhere, Fixture, Work, scene::HOUR};
+use evenkeel_tests::{Act, Elsewhere, Fixture, HOUR, Work};
 
 use crate::dashboard::common::{Site, enqueue};
 

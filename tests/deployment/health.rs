@@ -4,11 +4,11 @@ use std::{net::TcpListener, time::Duration};
 
 use evenkeel::{ErrorKind, Worker};
 use evenkeel_testing::{Postgres, faults::Link};
-use evenkeel_tests::{Act, Event, Fixture, Work, eventually, is_own_process, within_patience};
+use evenkeel_tests::{Act, Event, Fixture, HOUR, Work, eventually, http::get, is_own_process, within_patience};
 
 use crate::deployment::{
-    routine::{HOUR, client, worker},
-    scrape::{get, start_serving},
+    routine::{client, worker},
+    scrape::start_serving,
 };
 
 const SHORT_LEASE: Duration = Duration::from_secs(2);

@@ -8,11 +8,11 @@ use evenkeel::{
     NewJob, Outcome, Queue,
 };
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Event, Fixture, Other, QUEUE, Work, eventually};
+use evenkeel_tests::{Act, Event, Fixture, HOUR, Other, QUEUE, Work, eventually};
 use serde::{Deserialize, Serialize};
 
 use crate::deployment::{
-    routine::{HOUR, OFTEN, client, polling_worker, worker},
+    routine::{OFTEN, client, polling_worker, worker},
     scrape::{Scrape, assert_promtool_accepts, start_serving},
 };
 

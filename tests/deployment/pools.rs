@@ -3,10 +3,10 @@
 use deadpool_postgres::{Manager, Pool};
 use evenkeel::{Client, Context, ErrorKind, JobState::Succeeded, Waited};
 use evenkeel_testing::{Postgres, faults::PgBouncer};
-use evenkeel_tests::{Act, Event, Fixture, Other, Work, eventually, within_patience};
+use evenkeel_tests::{Act, Event, Fixture, HOUR, Other, Work, eventually, within_patience};
 use tokio_postgres::NoTls;
 
-use crate::deployment::routine::{HOUR, OFTEN, everything_works, polling_worker, worker};
+use crate::deployment::routine::{OFTEN, everything_works, polling_worker, worker};
 
 fn own_pool(url: &str, connections: usize) -> Pool {
     Pool::builder(Manager::new(url.parse().unwrap(), NoTls)).max_size(connections).build().unwrap()

@@ -4,13 +4,13 @@ use std::time::SystemTime;
 
 use evenkeel::{Job, JobState, Message, NewJob, Unique, observe::Severity};
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Act, Fixture, QUEUE, Step, Work};
+use evenkeel_tests::{Act, Fixture, HOUR, QUEUE, Step, Work};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::error::SqlState;
 
 use crate::deployment::{
     migration::restore_as,
-    routine::{HOUR, client, everything_works, url, worker},
+    routine::{client, everything_works, url, worker},
 };
 
 #[derive(Serialize, Deserialize, Message)]

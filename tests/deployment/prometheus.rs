@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use evenkeel::{Job, JobState::Succeeded, Kind, Worker};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, is_own_process, within_patience};
+use evenkeel_tests::{Act, Fixture, OfKind, QUEUE, Work, eventually, http::get, is_own_process, within_patience};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::deployment::{
     routine::{client, worker},
-    scrape::{Scrape, Series, assert_promtool_accepts, get, start_serving},
+    scrape::{Scrape, Series, assert_promtool_accepts, start_serving},
 };
 
 async fn wait_for_census(worker: &Worker) {

@@ -8,10 +8,9 @@ use evenkeel::{
     Queue, Worker, WorkerBuilder,
 };
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Act, Elsewhere, Fixture, QUEUE, Work, work};
+use evenkeel_tests::{Act, Elsewhere, Fixture, HOUR, QUEUE, Work, work};
 use tokio_postgres::IsolationLevel;
 
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(crate) const OFTEN: Duration = Duration::from_millis(50);
 
 /// A worker for [`Work`] that polls too seldom for polling to pass a test.

@@ -1,40 +1,13 @@
 //! Reading a worker's HTTP endpoints as Prometheus would.
 
-use std::{
-    collections::BTreeMap,
-    net::{Ipv4Addr, SocketAddr},
-    process::Stdio,
-};
+use std::{collections::BTreeMap, net::Ipv4Addr, process::Stdio};
 
 use evenkeel::{Worker, WorkerBuilder};
-use evenkeel_tests::eventually;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    process::Command,
-};
+use evenkeel_tests::{eventually, http::get};
+use tokio::{io::AsyncWriteExt, process::Command};
 
 pub(crate) async fn start_serving(worker: WorkerBuilder) -> Worker {
     worker.metrics_addr((Ipv4Addr::LOCALHOST, 0).into()).start().await.unwrap()
-}
-
-pub(crate) struct Response {
-    pub(crate) status: u16,
-    pub(crate) head: String,
-    pub(crate) body: String,
-}
-
-pub(crate) async fn get(worker: &Worker, path: &str) -> Response {
-    get_from(worker.metrics_addr().unwrap(), path).await
-}
-
-pub(crate) async fn get_from(address: SocketAddr, path: &str) -> Response {
-    let mut stream = TcpStream::connect(address).await.unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
-    let mut text = String::new();
-    stream.read_to_string(&mut text).await.unwrap();
-    let (head, body) = text.split_once("\r\n\r\n").unwrap();
-    Response { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
 }
 
 /// A metric's name, and its labels with their escapes undone.

@@ -3,13 +3,11 @@
 use std::{fs, net::SocketAddr};
 
 use evenkeel::Worker;
-use evenkeel_tests::eventually;
+use evenkeel_tests::{eventually, http::get_from};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
-
-use crate::deployment::scrape::get_from;
 
 pub(crate) const MONITORING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../monitoring");
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{Job, JobId, JobState::Succeeded, Message, NewJob, Schedule, Timing};
-use evenkeel_tests::{Act, Fixture, Work};
+use evenkeel_tests::{Act, Fixture, HOUR, Work};
 use opentelemetry::{
     Context, KeyValue,
     baggage::BaggageExt,
@@ -17,7 +17,7 @@ use tracing::{Instrument, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use crate::deployment::{
-    routine::{HOUR, worker},
+    routine::worker,
     traced::{attribute, in_traced_process},
 };
 

@@ -177,7 +177,7 @@ async fn an_operator_ends_the_lease_of_a_dead_worker_but_not_of_one_that_renews(
     renewal.batch_execute(&fixture.sql(&renew)).await.unwrap();
     let client = fixture.client.clone();
     let rescue = tokio::spawn(async move { client.rescue_worker(worker).await });
-    crate::manage::common::is_awaited(&fixture, &renewal).await;
+    evenkeel_tests::scene::is_awaited(&fixture, &renewal).await;
     renewal.commit().await.unwrap();
     assert_eq!(rescue.await.unwrap().unwrap(), Rescue::Alive);
 

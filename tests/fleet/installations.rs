@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evenkeel::{Client, Context, ErrorKind, JobState, Queue, Worker, WorkerBuilder};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Work, assert_says, eventually, monotonic};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Work, assert_says, eventually, http, monotonic};
 
 use crate::faults::kit::*;
 
@@ -29,7 +29,7 @@ async fn add(fixture: &Fixture, group: &str, act: Act, jobs: usize) {
 }
 
 async fn says(worker: &Worker, path: &str, text: &str) {
-    eventually(&format!("{path} says {text}"), async || http_get(worker, path).await.contains(text)).await;
+    eventually(&format!("{path} says {text}"), async || http::get(worker, path).await.body.contains(text)).await;
 }
 
 #[tokio::test]
@@ -120,9 +120,9 @@ async fn one_that_is_down_or_too_new_holds_up_no_other_and_is_named() {
     a_round_passes(&first).await;
 
     says(&worker, "/readyz", "new: stopped: ").await;
-    assert_says(http_get(&worker, "/readyz").await, "down: waiting for the database");
+    assert_says(http::get(&worker, "/readyz").await.body, "down: waiting for the database");
     readiness_becomes(&worker, 200).await;
-    let metrics = http_get(&worker, "/metrics").await;
+    let metrics = http::get(&worker, "/metrics").await.body;
     assert_says(&metrics, r#"evenkeel_installation_up{installation="down"} 0"#);
     let succeeded =
         format!(r#"{{installation="{}",queue="main",kind="work",outcome="succeeded"}} 1"#, first.client.name());
@@ -177,7 +177,7 @@ async fn installations_are_added_and_removed_while_the_worker_runs() {
         tokio::join!(worker.remove("eu"), drain).0.unwrap();
         assert_eq!(second.job(id).await.state(), JobState::Succeeded);
         assert!(second.client.workers().await.unwrap().items().is_empty());
-        assert!(!http_get(&worker, "/metrics").await.contains("installation"));
+        assert!(!http::get(&worker, "/metrics").await.body.contains("installation"));
     }
     worker.shutdown().await.unwrap();
     assert_says(worker.also(second.client.clone()).await.unwrap_err(), "has stopped");

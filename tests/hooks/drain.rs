@@ -7,10 +7,10 @@ use evenkeel::{
     observe::Reason,
     testing::{Drained, TestSchema, drain, enqueued, enqueued_info},
 };
-use evenkeel_tests::eventually;
+use evenkeel_tests::{HOUR, eventually};
 use serde::{Deserialize, Serialize};
 
-use crate::hooks::stage::{HOUR, errors};
+use crate::hooks::stage::errors;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 enum Step {

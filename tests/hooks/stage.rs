@@ -5,15 +5,11 @@ use std::{future::pending, net::Ipv4Addr, ops::Deref, time::Duration};
 use deadpool_postgres::Transaction;
 use evenkeel::{Client, Context, Handler, JobId, Kind, Outcome, Worker, WorkerBuilder, async_trait, observe::JobInfo};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Fixture, within_patience};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    sync::{Mutex, mpsc, oneshot},
-};
+pub(crate) use evenkeel_tests::HOUR;
+use evenkeel_tests::{Fixture, http, within_patience};
+use tokio::sync::{Mutex, mpsc, oneshot};
 
 pub(crate) const PLAIN: Kind = Kind::new("staged").with_queue("main");
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 
 /// A fixture with a table `writes`, whose workers' handlers do as the test tells them.
 pub(crate) struct Stage {
@@ -153,10 +149,7 @@ pub(crate) fn errors(job: &JobInfo) -> Vec<&str> {
 
 /// How many attempts the worker's metrics count with this outcome.
 pub(crate) async fn counted(worker: &Worker, outcome: &str) -> u64 {
-    let mut stream = TcpStream::connect(worker.metrics_addr().unwrap()).await.unwrap();
-    stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.unwrap();
-    let mut text = String::new();
-    stream.read_to_string(&mut text).await.unwrap();
+    let text = http::get(worker, "/metrics").await.body;
     let label = format!("outcome=\"{outcome}\"");
     let lines = text.lines().filter(|line| line.starts_with("evenkeel_attempts_total") && line.contains(&label));
     lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap()).sum()

@@ -1,12 +1,12 @@
 //! Seeded properties: Rust and SQL accept the same jobs, and payloads come back exactly.
 
 use evenkeel::{Error, ErrorKind, JobState::Succeeded};
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, scene::worker};
 use proptest::{collection, prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use serde_json::{Value, json};
 use tokio_postgres::{error::SqlState, types::Type};
 
-use crate::jobs::common::{Echo, Keyed, echo, worker};
+use crate::jobs::common::{Echo, Keyed, echo};
 
 fn samples<S: Strategy>(count: usize, strategy: S) -> Vec<S::Value> {
     let mut runner = TestRunner::deterministic();

@@ -4,9 +4,9 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use evenkeel::{Client, ErrorKind, Worker};
 use evenkeel_testing::{Postgres, TestDatabase, faults::Link};
-use evenkeel_tests::{Fixture, eventually, within_patience};
+use evenkeel_tests::{Fixture, eventually, scene::worker, within_patience};
 
-use crate::jobs::common::{Plain, assert_error, assert_invalid, worker};
+use crate::jobs::common::{Plain, assert_error, assert_invalid};
 
 #[test]
 fn a_malformed_url_is_refused_without_connecting() {

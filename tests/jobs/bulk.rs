@@ -5,10 +5,10 @@ use evenkeel::{
     JobState::{Ready, Scheduled},
     NewJob,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR};
 use serde_json::json;
 
-use crate::jobs::common::{Echo, HOUR, Keyed, MIB, Plain, assert_error, assert_invalid, stored_jobs};
+use crate::jobs::common::{Echo, Keyed, MIB, Plain, assert_error, assert_invalid, stored_jobs};
 
 /// More than one statement takes.
 const MANY: usize = 10_050;

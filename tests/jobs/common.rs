@@ -3,12 +3,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use evenkeel::{Error, ErrorKind, Fetched, FetchedJob, Job, JobId, Worker, WorkerBuilder, observe::JobInfo};
+use evenkeel::{Error, ErrorKind, Fetched, FetchedJob, Job, JobId, observe::JobInfo};
 use evenkeel_tests::Fixture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(crate) const MIB: usize = 1024 * 1024;
 
 #[derive(Serialize, Deserialize, Job)]
@@ -29,11 +28,6 @@ pub(crate) struct Echo(pub(crate) Value);
 
 pub(crate) async fn echo(job: Echo) -> anyhow::Result<Value> {
     Ok(job.0)
-}
-
-/// A worker that polls too seldom for polling to pass a test.
-pub(crate) fn worker(fixture: &Fixture) -> WorkerBuilder {
-    Worker::builder(fixture.client.clone()).poll_interval(HOUR)
 }
 
 pub(crate) async fn stored_jobs(fixture: &Fixture) -> i64 {

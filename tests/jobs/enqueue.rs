@@ -6,11 +6,11 @@ use evenkeel::{
     Job,
     JobState::{Ready, Scheduled, Succeeded},
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR, scene::worker};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::NoTls;
 
-use crate::jobs::common::{HOUR, Keyed, Plain, assert_invalid, between, fetch, stored_jobs, worker};
+use crate::jobs::common::{Keyed, Plain, assert_invalid, between, fetch, stored_jobs};
 
 #[tokio::test]
 async fn a_new_job_is_ready_and_reads_back_as_it_was_given() {

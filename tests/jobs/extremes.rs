@@ -7,10 +7,10 @@ use evenkeel::{
     JobState::{Dead, Scheduled, Succeeded},
     Kind, Outcome,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR, scene::worker};
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::common::{HOUR, Plain, Thrice, assert_invalid, between, errors, worker};
+use crate::jobs::common::{Plain, Thrice, assert_invalid, between, errors};
 
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 

@@ -7,12 +7,12 @@ use evenkeel::{
     JobState::{Dead, Ready, Scheduled, Succeeded},
     Outcome,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, scene::worker};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_postgres::error::{DbError, SqlState};
 
-use crate::jobs::common::{Thrice, assert_says, enqueue_from_sql, stored_jobs, worker};
+use crate::jobs::common::{Thrice, assert_says, enqueue_from_sql, stored_jobs};
 
 async fn refusal(fixture: &Fixture, arguments: &str) -> DbError {
     let sql = fixture.sql(&format!("select evenkeel.enqueue({arguments})"));

@@ -10,11 +10,11 @@ use evenkeel::{
     JobState::{Ready, Succeeded},
     Kind, Outcome, Queue, Shared, async_trait, handler,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, scene::worker};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::jobs::common::{Echo, Keyed, Plain, Thrice, echo, enqueue_from_sql, worker};
+use crate::jobs::common::{Echo, Keyed, Plain, Thrice, echo, enqueue_from_sql};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "double", queue = "sums", aliases = ["twice"], handler = double)]

@@ -8,11 +8,11 @@ use evenkeel::{
     Message, NewJob, Outcome, Schedule, Timing, Unique,
 };
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, HOUR, eventually, scene::worker};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::jobs::common::{Echo, HOUR, echo, enqueue_from_sql, fetch, stored_jobs, worker};
+use crate::jobs::common::{Echo, echo, enqueue_from_sql, fetch, stored_jobs};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "doomed", max_attempts = 2, on_dead = Echo)]

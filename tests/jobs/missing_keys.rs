@@ -13,15 +13,13 @@ use evenkeel::{
     JobState::{Cancelled, Dead, Ready, Running, Scheduled, Succeeded},
     Kind, NewJob, Next, Outcome, Rate,
 };
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Step, Work, eventually};
+use evenkeel_tests::{
+    Act, Event, Fixture, HOUR, NodeSpec, QUEUE, Step, Work, eventually,
+    scene::{untyped, worker},
+};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::jobs::common::{HOUR, Keyed, assert_says, enqueue_from_sql, errors, fetch, worker};
-
-/// The job as a producer without its type would give it.
-fn untyped<J: Job>(job: &J) -> NewJob {
-    NewJob::from_json(J::KIND.name(), J::KIND.queue(), &serde_json::to_string(job).unwrap())
-}
+use crate::jobs::common::{Keyed, assert_says, enqueue_from_sql, errors, fetch};
 
 async fn add(fixture: &Fixture, jobs: impl IntoIterator<Item = NewJob, IntoIter: Send> + Send) -> Vec<JobId> {
     fixture.client.enqueue_many(jobs).await.unwrap()

@@ -13,9 +13,9 @@ use evenkeel::{
     Outcome, Shared,
     observe::JobInfo,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR, scene::worker};
 
-use crate::jobs::common::{HOUR, Keyed, Plain, Thrice, between, errors, fetch, worker};
+use crate::jobs::common::{Keyed, Plain, Thrice, between, errors, fetch};
 
 fn wait_after_failure(job: &JobInfo) -> Duration {
     between(job.failures().last().unwrap().failed_at(), job.run_at())

@@ -7,13 +7,13 @@ use evenkeel::{
     JobState::{Dead, Running, Succeeded},
     Outcome,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, scene::worker};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::jobs::common::{
     Echo, Keyed, MIB, Plain, assert_error, assert_invalid, assert_says, echo, enqueue_from_sql, fetch, nested,
-    stored_jobs, worker,
+    stored_jobs,
 };
 
 #[derive(Debug, Default, Serialize, Deserialize, Job)]

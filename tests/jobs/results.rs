@@ -8,12 +8,12 @@ use evenkeel::{
     Outcome, Shared,
     observe::JobInfo,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, scene::worker};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Barrier;
 
-use crate::jobs::common::{MIB, Plain, assert_says, fetch, nested, worker};
+use crate::jobs::common::{MIB, Plain, assert_says, fetch, nested};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, Job)]
 #[job(kind = "awkward", max_attempts = 1)]

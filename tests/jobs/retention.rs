@@ -6,11 +6,12 @@ use evenkeel::{
     JobState::{Cancelled, Dead, Succeeded},
     Outcome, Queue,
 };
-use evenkeel_tests::{Fixture, eventually, scene::assert_empty};
+use evenkeel_tests::{
+    DAY, Fixture, HOUR, eventually,
+    scene::{assert_empty, worker},
+};
 
-use crate::jobs::common::{HOUR, Plain, fetch, stored_jobs, worker};
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+use crate::jobs::common::{Plain, fetch, stored_jobs};
 
 async fn finish_one_of_each(fixture: &Fixture) {
     let ids = fixture.client.enqueue_many([Plain, Plain, Plain]).await.unwrap();

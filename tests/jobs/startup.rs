@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use evenkeel::{Job, Kind, Queue, Shared, WorkerBuilder};
-use evenkeel_tests::{Fixture, OfKind};
+use evenkeel_tests::{Fixture, HOUR, OfKind, scene::worker};
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::common::{HOUR, Plain, assert_invalid, worker};
+use crate::jobs::common::{Plain, assert_invalid};
 
 async fn first(_: Plain) {}
 

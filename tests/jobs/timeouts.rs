@@ -7,10 +7,10 @@ use evenkeel::{
     JobState::{Dead, Succeeded},
     Shared, StopReason,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR, scene::worker};
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::common::{HOUR, Plain, between, enqueue_from_sql, errors, worker};
+use crate::jobs::common::{Plain, between, enqueue_from_sql, errors};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "hasty", timeout = "50ms", max_attempts = 1)]

@@ -4,14 +4,14 @@ use std::{ops::Range, time::SystemTime};
 
 use evenkeel::{Client, Error, ErrorKind, JobId};
 use evenkeel_testing::faults::Link;
-use evenkeel_tests::{Fixture, eventually, within_patience};
+use evenkeel_tests::{Fixture, HOUR, eventually, within_patience};
 use futures::{
     FutureExt,
     future::{BoxFuture, join_all, try_join_all},
 };
 use serde_json::json;
 
-use crate::jobs::common::{Echo, HOUR, Keyed, Plain, assert_error, fetch, stored_jobs};
+use crate::jobs::common::{Echo, Keyed, Plain, assert_error, fetch, stored_jobs};
 
 type Call<'a> = BoxFuture<'a, Result<JobId, Error>>;
 

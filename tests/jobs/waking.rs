@@ -7,9 +7,9 @@ use evenkeel::{
     JobState::{Dead, Succeeded},
     Outcome, Worker,
 };
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, eventually, scene::worker};
 
-use crate::jobs::common::{Keyed, Plain, Thrice, enqueue_from_sql, worker};
+use crate::jobs::common::{Keyed, Plain, Thrice, enqueue_from_sql};
 
 const SOON: Duration = Duration::from_millis(60);
 /// A worker also looks when it starts and when it reports, which may find one job by luck.

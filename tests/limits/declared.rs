@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use evenkeel::{ErrorKind, Job, Limit, Outcome, Queue, Rate, Tier, Worker, WorkerBuilder};
 use evenkeel_testing::faults::{Link, Trap};
-use evenkeel_tests::scene::{HOUR, add, add_held, hold_queue, jobs, let_a_claim_pass, queue, running, take};
 use evenkeel_tests::{Fixture, NodeSpec, QUEUE, eventually, within_patience};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, add_held, hold_queue, jobs, let_a_claim_pass, queue, running, take},
+};
 use serde::{Deserialize, Serialize};
 
 use evenkeel_tests::{Log, is_own_process};

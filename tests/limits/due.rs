@@ -3,9 +3,9 @@
 use evenkeel::{JobState, Schedule, Timing};
 use evenkeel_core::engine::Session;
 use evenkeel_tests::{
-    Act, Fixture, PATIENCE, Work,
+    Act, Fixture, HOUR, PATIENCE, Work,
     meter::{MOST_GROWTH, Meter},
-    scene::{HOUR, analyze},
+    scene::analyze,
 };
 
 const PROMOTE: &str = "evenkeel._promote('{main}')";

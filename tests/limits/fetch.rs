@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use evenkeel::{ErrorKind, Fetched, FetchedJob, JobState, Outcome};
-use evenkeel_tests::scene::{HOUR, add, assert_empty, ids, jobs, queue, take};
 use evenkeel_tests::{Act, Fixture, Other, Work, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, assert_empty, ids, jobs, queue, take},
+};
 use tokio_postgres::IsolationLevel;
 
 /// Two jobs of a group that is limited to one.

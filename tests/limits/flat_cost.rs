@@ -1,10 +1,13 @@
 //! A claim costs what it hands out.
 
 use evenkeel::{JobState, NewJob};
-use evenkeel_tests::scene::{HOUR, add, analyze, groups, jobs, queue, take};
 use evenkeel_tests::{
     Act, Fixture, Work,
     meter::{MOST_GROWTH, Meter, WANT},
+};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, analyze, groups, jobs, queue, take},
 };
 
 const MANY: usize = 100_000;

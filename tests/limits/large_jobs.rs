@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use evenkeel::{JobId, JobState, NewJob, Schedule, Timing, Waited};
 use evenkeel_tests::{
-    Act, Fixture, PATIENCE, Work,
-    scene::{HOUR, add, queue, take},
+    Act, Fixture, HOUR, PATIENCE, Work,
+    scene::{add, queue, take},
 };
 use serde_json::json;
 

@@ -1,8 +1,11 @@
 //! Several settings that change in one call, and changes that join a transaction.
 
 use evenkeel::{Client, ErrorKind, Limit, Rate};
-use evenkeel_tests::scene::{HOUR, add, hold_queue, queue, take};
 use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{add, hold_queue, queue, take},
+};
 
 async fn settings(fixture: &Fixture) -> i64 {
     fixture.value("select (select count(*) from evenkeel._limit) + (select count(*) from evenkeel._snooze)").await

@@ -1,11 +1,14 @@
 //! Jobs start as soon as they may. No worker here polls.
 
 use evenkeel::JobState;
-use evenkeel_tests::scene::{
-    HOUR, add, add_held, finish, held, let_a_claim_pass, let_first_polls_pass, queue, release, running, started, take,
-    unpolled,
-};
 use evenkeel_tests::{Act, Fixture, NodeSpec, Other, Work};
+use evenkeel_tests::{
+    HOUR,
+    scene::{
+        add, add_held, finish, held, let_a_claim_pass, let_first_polls_pass, queue, release, running, started, take,
+        unpolled,
+    },
+};
 
 fn limited(fixture: &Fixture) -> NodeSpec {
     NodeSpec { limit: Some(1), ..unpolled(fixture) }

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use evenkeel::{Fetched, FetchedJob, JobFilter, JobId, JobState, NewJob, Outcome, observe::JobInfo};
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, QUEUE, Work, eventually, within_patience};
-
-pub(crate) const HOUR: Duration = Duration::from_secs(3600);
-
-pub(crate) async fn add(fixture: &Fixture, group: &str, jobs: usize) -> Vec<JobId> {
-    fixture.client.enqueue_many(std::iter::repeat_n(Work::of(group, Act::Nothing), jobs)).await.unwrap()
-}
+use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, within_patience};
+pub(crate) use evenkeel_tests::{
+    HOUR,
+    scene::{add, is_awaited, start, unpolled},
+};
 
 pub(crate) async fn add_scheduled(fixture: &Fixture, group: &str, jobs: usize) -> Vec<JobId> {
     let job = NewJob::new(&Work::of(group, Act::Nothing)).delay(HOUR);
@@ -86,19 +84,6 @@ pub(crate) async fn orphans(fixture: &Fixture) -> i64 {
     fixture.value(orphans).await
 }
 
-/// A worker that learns of things promptly or not at all.
-pub(crate) fn unpolled(fixture: &Fixture) -> NodeSpec {
-    NodeSpec { poll_interval: Some(HOUR), lease: Some(HOUR), ..fixture.node() }
-}
-
-/// Adds a job, and waits until its handler has begun.
-pub(crate) async fn start(fixture: &Fixture, group: &str, act: Act) -> JobId {
-    let id = fixture.client.enqueue(&Work::of(group, act)).await.unwrap();
-    let has_started = || fixture.journal.all(Event::Started).iter().any(|record| record.id == id);
-    eventually(&format!("job {id} starts"), async || has_started()).await;
-    id
-}
-
 /// Runs a job without a group, which a worker's upkeep must first make ready. Its claim takes all else that can start.
 pub(crate) async fn let_a_turn_pass(fixture: &Fixture) {
     let marker = fixture.client.enqueue(&Work(None, Act::Nothing)).delay(Duration::from_millis(200)).await.unwrap();
@@ -108,12 +93,4 @@ pub(crate) async fn let_a_turn_pass(fixture: &Fixture) {
 /// Ends the leases of all fetched jobs.
 pub(crate) async fn expire_leases(fixture: &Fixture) {
     fixture.execute("update evenkeel._running set expires_at = now() - interval '1 s' where worker_id is null").await;
-}
-
-/// Waits until another session waits for this transaction.
-pub(crate) async fn is_awaited(fixture: &Fixture, transaction: &deadpool_postgres::Transaction<'_>) {
-    let pid: i32 = transaction.query_one("select pg_backend_pid()", &[]).await.unwrap().get(0);
-    let awaited =
-        format!("select exists (select from pg_locks where not granted and {pid} = any(pg_blocking_pids(pid)))");
-    eventually("a wait for the transaction", async || fixture.value(&awaited).await).await;
 }

@@ -16,8 +16,6 @@ pub(crate) const HOLDING_KIND: Name = "scan";
 /// Jobs without a group have this key.
 pub(crate) const NO_GROUP: Name = "";
 
-/// Rates and snoozes go by whole days, beside which the time that a test takes changes no answer.
-pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// The least that a start costs. Handlers take whole ticks.
 pub(crate) const TICK: Duration = Duration::from_secs(60 * 60);
 pub(crate) const TICKS_A_DAY: u32 = 24;

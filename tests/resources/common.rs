@@ -25,11 +25,6 @@ pub(super) fn using(uses: impl IntoIterator<Item = Use>, act: Act) -> NewJob {
     uses.into_iter().fold(NewJob::new(&Work(None, act)), NewJob::uses)
 }
 
-/// The job as a producer without its type would give it.
-pub(super) fn untyped<J: Job>(job: &J) -> NewJob {
-    NewJob::from_json(J::KIND.name(), J::KIND.queue(), &serde_json::to_string(job).unwrap())
-}
-
 pub(super) async fn add(fixture: &Fixture, job: impl Into<NewJob>) -> JobId {
     add_many(fixture, job, 1).await[0]
 }

@@ -3,18 +3,17 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{JobId, NewJob, Rate, Use, observe::Reason};
-use evenkeel_tests::scene::{HOUR, queue, take};
 use evenkeel_tests::{Act, Fixture};
+use evenkeel_tests::{
+    HOUR,
+    scene::{demand, queue, take},
+};
 
 use super::common::{add, add_many, ask, key, using};
 use super::scene::{budget, elsewhere, let_time_pass, limit, reasons, take_all};
 
 async fn why(fixture: &Fixture, id: JobId) -> String {
     reasons(fixture, id).await.iter().map(Reason::to_string).collect::<Vec<_>>().join(" ")
-}
-
-async fn demand(fixture: &Fixture) -> String {
-    queue(fixture).demand().await.unwrap().to_string()
 }
 
 #[tokio::test]

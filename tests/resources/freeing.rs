@@ -3,11 +3,16 @@
 use std::time::Duration;
 
 use evenkeel::{JobId, JobState, Use};
-use evenkeel_tests::scene::{ids, jobs, let_a_claim_pass, queue, started, take};
 use evenkeel_tests::{Act, Fixture, Node, NodeSpec, eventually};
+use evenkeel_tests::{
+    MINUTE,
+    scene::{all_succeed, ids, jobs, let_a_claim_pass, queue, started, take},
+};
 
-use super::common::{add, add_many, using};
-use super::scene::{all_succeed, elsewhere, limit, serving, spawn, take_all};
+use super::{
+    common::{add, add_many, using},
+    scene::{elsewhere, limit, serving, spawn, take_all},
+};
 
 fn gpu() -> [Use; 1] {
     [Use::new("gpu")]
@@ -95,8 +100,6 @@ impl Held {
         assert_eq!(self.fixture.value::<i64>("select count(*) from evenkeel._holding").await, 0);
     }
 }
-
-const MINUTE: Duration = Duration::from_secs(60);
 
 #[tokio::test]
 async fn a_cancelled_holder_keeps_its_place_until_it_stops() {

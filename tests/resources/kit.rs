@@ -2,7 +2,7 @@
 
 use evenkeel::testing::{TestContext, drain};
 use evenkeel::{Context, Error, Outcome, OutcomeKind, Use, Worker};
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 use evenkeel_tests::{Act, Elsewhere, Fixture};
 
 use super::common::{Ask, add, add_many, ask, key};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evenkeel::{FetchedJob, JobId, JobState, NewJob, Rate, Use, observe::Reason};
+use evenkeel::{FetchedJob, JobId, NewJob, Rate, Use, observe::Reason};
 use evenkeel_tests::scene::{let_first_polls_pass, queue, take, unpolled};
 use evenkeel_tests::{Act, Elsewhere, Fixture, Node, NodeSpec};
 
@@ -41,12 +41,6 @@ pub(super) async fn take_all(fixture: &Fixture) -> Vec<FetchedJob> {
             more if more.is_empty() => return jobs,
             more => jobs.extend(more),
         }
-    }
-}
-
-pub(super) async fn all_succeed(fixture: &Fixture, ids: &[JobId]) {
-    for &id in ids {
-        fixture.job_becomes(id, JobState::Succeeded).await;
     }
 }
 

@@ -4,8 +4,11 @@ use evenkeel::{
     Context, ErrorKind, Limit, Rate, Resource, Tier, Use, Worker, WorkerBuilder,
     observe::{Finding, LimitSource, Severity},
 };
-use evenkeel_tests::scene::{HOUR, queue, take};
 use evenkeel_tests::{Act, Fixture, NodeSpec};
+use evenkeel_tests::{
+    HOUR,
+    scene::{queue, take},
+};
 
 use super::common::{Ask, add, add_many, key, using};
 

@@ -1,11 +1,16 @@
 //! A job replaces the cost that it took of a rate with the true one.
 
 use evenkeel::{Context, ErrorKind, FetchedJob, Rate, Worker};
-use evenkeel_tests::scene::{HOUR, queue};
 use evenkeel_tests::{Act, Fixture};
+use evenkeel_tests::{
+    HOUR,
+    scene::{all_succeed, queue},
+};
 
-use super::common::{Ask, add, add_many, ask, key, using};
-use super::scene::{all_succeed, budget, let_time_pass, limit, take_all};
+use super::{
+    common::{Ask, add, add_many, ask, key, using},
+    scene::{budget, let_time_pass, limit, take_all},
+};
 
 /// A job that has taken 60 of a burst of 100, with jobs of cost 1 behind it.
 async fn scene() -> (Fixture, FetchedJob) {

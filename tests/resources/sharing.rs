@@ -6,8 +6,11 @@ use std::{
 };
 
 use evenkeel::{JobId, JobState, NewJob, Use};
-use evenkeel_tests::scene::{HOUR, ids, queue, started, take};
 use evenkeel_tests::{Act, Event, Fixture, Other, Record, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{ids, queue, started, take},
+};
 
 use super::common::{add, add_many, using};
 use super::scene::{budget, elsewhere, let_time_pass, limit, spawn, take_all};

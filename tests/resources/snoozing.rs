@@ -1,11 +1,16 @@
 //! A job snoozes its key.
 
 use evenkeel::{JobState, Outcome, OutcomeKind, Use, observe::Reason};
-use evenkeel_tests::scene::{HOUR, assert_busy, ids, let_a_claim_pass, queue, take};
 use evenkeel_tests::{Act, Event, Fixture, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{all_succeed, assert_busy, ids, let_a_claim_pass, queue, take},
+};
 
-use super::common::{add, add_many, key, using};
-use super::scene::{all_succeed, elsewhere, let_time_pass, limit, reasons, spawn, take_all};
+use super::{
+    common::{add, add_many, key, using},
+    scene::{elsewhere, let_time_pass, limit, reasons, spawn, take_all},
+};
 
 #[tokio::test]
 async fn no_job_of_a_snoozed_key_starts_in_any_queue_and_other_keys_go_on() {

@@ -1,10 +1,13 @@
 //! Uses are stored in one form, whoever gives them.
 
 use evenkeel::{ErrorKind, JobId, NewJob, Unique, Use};
-use evenkeel_tests::scene::{HOUR, jobs, queue};
 use evenkeel_tests::{Act, Fixture, Work};
+use evenkeel_tests::{
+    HOUR,
+    scene::{jobs, queue, untyped},
+};
 
-use super::common::{add, ask, key, untyped, uses_of, using};
+use super::common::{add, ask, key, uses_of, using};
 
 async fn from_sql(fixture: &Fixture, uses: &str) -> Result<JobId, String> {
     let sql = fixture.sql("select evenkeel.enqueue('work', '{}', 'main', null, uses => $1::text::jsonb)");

@@ -3,11 +3,16 @@
 use std::time::Duration;
 
 use evenkeel::{JobState, Rate, Use};
-use evenkeel_tests::scene::{HOUR, ids, jobs, queue, started, take};
 use evenkeel_tests::{Act, Event, Fixture, eventually, monotonic};
+use evenkeel_tests::{
+    HOUR,
+    scene::{all_succeed, ids, jobs, queue, started, take},
+};
 
-use super::common::{add, add_many, key, using};
-use super::scene::{all_succeed, budget, elsewhere, let_time_pass, limit, serving, spawn, take_all};
+use super::{
+    common::{add, add_many, key, using},
+    scene::{budget, elsewhere, let_time_pass, limit, serving, spawn, take_all},
+};
 
 #[tokio::test]
 async fn two_queues_that_name_two_resources_in_opposite_orders_keep_to_both() {

@@ -5,12 +5,17 @@ use std::time::Duration;
 use evenkeel::{
     Context, Fetched, Job, JobId, JobState, Message, Outcome, Schedule, Timing, Use, Worker, testing::drain,
 };
-use evenkeel_tests::scene::{HOUR, ids, queue};
 use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{
+    HOUR,
+    scene::{ids, queue, untyped},
+};
 use serde::{Deserialize, Serialize};
 
-use super::common::{Ask, add, add_many, ask, key, untyped, uses_of};
-use super::scene::{budget, limit};
+use super::{
+    common::{Ask, add, add_many, ask, key, uses_of},
+    scene::{budget, limit},
+};
 
 async fn take_typed(fixture: &Fixture) -> Vec<JobId> {
     let mut taken = Vec::new();

@@ -5,9 +5,7 @@ use std::time::{Duration, SystemTime};
 use evenkeel::{Client, MissedTicks, Schedule, Timing, WorkerBuilder, observe::ScheduleInfo};
 use evenkeel_core::engine::Session;
 use evenkeel_tests::{Act, Fixture, PATIENCE, Work, eventually};
-
-pub(crate) const SECOND: Duration = Duration::from_secs(1);
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
+pub(crate) use evenkeel_tests::{HOUR, SECOND};
 
 const JOBS: &str = "(select options from evenkeel._scheduled union all select options from evenkeel._ready
     union all select options from evenkeel._running union all select options from evenkeel._finished) job";

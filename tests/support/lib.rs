@@ -2,6 +2,7 @@
 
 mod declared;
 mod fixture;
+pub mod http;
 mod journal;
 pub mod meter;
 mod node;
@@ -10,6 +11,7 @@ mod probes;
 mod process;
 pub mod scene;
 pub mod surface;
+mod time;
 mod wait;
 mod work;
 
@@ -20,5 +22,6 @@ pub use node::{Node, NodeSpec};
 pub use of_kind::OfKind;
 pub use probes::{Counter, Gate, assert_says};
 pub use process::{Log, is_own_process, is_own_process_under};
+pub use time::{DAY, HOUR, MINUTE, SECOND};
 pub use wait::{PATIENCE, eventually, within_patience};
 pub use work::{Act, Elsewhere, Other, QUEUE, Step, VitalStep, Work, elsewhere, other, step, vital_step, work};

@@ -4,8 +4,8 @@ use evenkeel_testing::Postgres;
 use tokio_postgres::SimpleQueryMessage;
 
 use crate::{
-    Fixture,
-    scene::{HOUR, analyze, queue, set_tick},
+    Fixture, HOUR,
+    scene::{analyze, queue, set_tick},
 };
 
 /// The jobs that a measured claim takes.

@@ -5,12 +5,11 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::{Fetched, FetchedJob, JobId, JobState, QueueHandle};
+use evenkeel::{
+    Fetched, FetchedJob, Job, JobId, JobState, NewJob, QueueHandle, Worker, WorkerBuilder, observe::Reason,
+};
 
-use crate::{Act, Event, Fixture, NodeSpec, QUEUE, Record, Work, eventually, within_patience};
-
-/// Longer than any test.
-pub const HOUR: Duration = Duration::from_secs(3600);
+use crate::{Act, Event, Fixture, HOUR, NodeSpec, QUEUE, Record, Work, eventually, within_patience};
 
 /// The handle of [`QUEUE`].
 pub fn queue(fixture: &Fixture) -> QueueHandle {
@@ -186,4 +185,68 @@ pub async fn hold_queue<'a>(
     let transaction = connection.transaction().await.unwrap();
     jobs(queue(fixture).fetch(1).on(&transaction).await.unwrap());
     transaction
+}
+
+/// Waits until each of the jobs has succeeded.
+pub async fn all_succeed(fixture: &Fixture, ids: &[JobId]) {
+    for &id in ids {
+        fixture.job_becomes(id, JobState::Succeeded).await;
+    }
+}
+
+/// The demand of [`QUEUE`], as it is displayed.
+pub async fn demand(fixture: &Fixture) -> String {
+    queue(fixture).demand().await.unwrap().to_string()
+}
+
+/// Why the job waits.
+pub async fn reasons(fixture: &Fixture, id: JobId) -> Vec<Reason> {
+    fixture.client.job(id).explain().await.unwrap().unwrap().reasons().to_vec()
+}
+
+/// The job as a producer without its type would give it.
+pub fn untyped<J: Job>(job: &J) -> NewJob {
+    NewJob::from_json(J::KIND.name(), J::KIND.queue(), &serde_json::to_string(job).unwrap())
+}
+
+/// A worker that polls too seldom for polling to pass a test.
+pub fn worker(fixture: &Fixture) -> WorkerBuilder {
+    Worker::builder(fixture.client.clone()).poll_interval(HOUR)
+}
+
+/// Waits at this gate.
+pub fn until(gate: &str) -> Act {
+    Act::Await(gate.to_owned())
+}
+
+/// Adds one job.
+pub async fn enqueue(fixture: &Fixture, group: &str, act: Act) -> JobId {
+    fixture.client.enqueue(&Work::of(group, act)).await.unwrap()
+}
+
+/// Enqueues a job, and waits until its handler has started.
+pub async fn start(fixture: &Fixture, group: &str, act: Act) -> JobId {
+    let id = enqueue(fixture, group, act).await;
+    recorded(fixture, id, 1, Event::Started).await;
+    id
+}
+
+/// The job's records of this event.
+pub fn records(fixture: &Fixture, id: JobId, event: Event) -> Vec<Record> {
+    fixture.journal.all(event).into_iter().filter(|record| record.id == id).collect()
+}
+
+/// Waits for the job's `nth` record of this event, counted from 1.
+pub async fn recorded(fixture: &Fixture, id: JobId, nth: usize, event: Event) -> Record {
+    let what = format!("record {nth} of {event:?} for job {id}");
+    eventually(&what, async || records(fixture, id, event).len() >= nth).await;
+    records(fixture, id, event).swap_remove(nth - 1)
+}
+
+/// Waits until another session waits for this transaction.
+pub async fn is_awaited(fixture: &Fixture, transaction: &deadpool_postgres::Transaction<'_>) {
+    let pid: i32 = transaction.query_one("select pg_backend_pid()", &[]).await.unwrap().get(0);
+    let awaited =
+        format!("select exists (select from pg_locks where not granted and {pid} = any(pg_blocking_pids(pid)))");
+    eventually("a wait for the transaction", async || fixture.value(&awaited).await).await;
 }

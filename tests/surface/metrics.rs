@@ -8,10 +8,10 @@ use std::{
 
 use evenkeel::{Batched, GroupMetrics, JobState, Resource};
 use evenkeel_dashboard::Dashboard;
-use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work, eventually, surface::compare};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
+use evenkeel_tests::{
+    Act, Fixture, Other, QUEUE, Work, eventually,
+    http::{Response, get_from},
+    surface::compare,
 };
 
 const LOOPBACK: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
@@ -57,13 +57,9 @@ fn describe(name: &str, metric: &Metric<'_>) -> String {
 
 /// The status with the content type, and the body.
 async fn get(addr: SocketAddr, path: &str) -> (String, String) {
-    let mut stream = TcpStream::connect(addr).await.unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes()).await.unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).await.unwrap();
-    let (head, body) = response.split_once("\r\n\r\n").unwrap();
+    let Response { status, head, body } = get_from(addr, path).await;
     let content_type = head.lines().find_map(|line| line.strip_prefix("content-type: ")).unwrap_or_default();
-    (format!("{} {content_type}", head.split(' ').nth(1).unwrap()), body.to_owned())
+    (format!("{status} {content_type}"), body)
 }
 
 #[tokio::test]

@@ -1,11 +1,11 @@
-use std::{fmt::Debug, time::Duration};
+use std::fmt::Debug;
 
-use evenkeel::{Error, ErrorKind, Job, Message, Worker, WorkerBuilder};
+use evenkeel::{Error, ErrorKind, Job, Message};
 use evenkeel_tests::{Fixture, eventually};
+pub(crate) use evenkeel_tests::{HOUR, scene::worker};
 use serde::{Deserialize, Serialize};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(crate) const TOPIC: &str = "user.signed_up";
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, Message)]
@@ -38,11 +38,6 @@ pub(crate) fn note() -> Note {
 
 pub(crate) async fn welcome(Welcome(message): Welcome) -> anyhow::Result<u64> {
     Ok(message.user)
-}
-
-/// A worker that polls too seldom for polling to pass a test.
-pub(crate) fn worker(fixture: &Fixture) -> WorkerBuilder {
-    Worker::builder(fixture.client.clone()).poll_interval(HOUR)
 }
 
 /// A schema in which `Welcome` and `Bill` subscribe.

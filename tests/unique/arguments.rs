@@ -3,9 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{ErrorKind, NewJob, Unique};
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR};
 
-use crate::unique::common::{HOUR, Note, add, keyed, note, rows};
+use crate::unique::common::{Note, add, keyed, note, rows};
 
 fn json(payload: &str) -> NewJob {
     NewJob::from_json("note", "default", payload)

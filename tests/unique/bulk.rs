@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use evenkeel::{Enqueued, JobId, NewJob, Unique};
 use evenkeel_core::engine::Tally;
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, HOUR};
 
-use crate::unique::common::{HOUR, Note, add, add_on, backend, blocks, keyed, note, only, rows, start, text};
+use crate::unique::common::{Note, add, add_on, backend, blocks, keyed, note, only, rows, start, text};
 
 /// Jobs with these keys. Each key comes twice, and its jobs fill half a batch.
 fn large(keys: &str) -> Vec<NewJob> {

@@ -2,10 +2,10 @@
 
 use evenkeel::Unique;
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, HOUR, eventually};
 use tokio_postgres::{IsolationLevel, SimpleQueryMessage};
 
-use crate::unique::common::{HOUR, INSTANT, add, add_on, backend, keyed, note, rows, start};
+use crate::unique::common::{INSTANT, add, add_on, backend, keyed, note, rows, start};
 
 #[tokio::test]
 async fn a_finished_job_takes_its_key_and_its_deadline_with_it() {

@@ -2,10 +2,9 @@ use std::time::Duration;
 
 use deadpool_postgres::Transaction;
 use evenkeel::{Enqueued, Fetched, FetchedJob, Job, JobId, NewJob, Unique};
-use evenkeel_tests::{Fixture, NodeSpec, eventually};
+use evenkeel_tests::{Fixture, eventually};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 pub(crate) const INSTANT: Duration = Duration::from_millis(1);
 
 #[derive(Serialize, Deserialize, Job)]
@@ -48,11 +47,6 @@ pub(crate) fn only(fetched: Fetched) -> FetchedJob {
 /// Starts the next job of the default queue.
 pub(crate) async fn start(fixture: &Fixture) -> FetchedJob {
     only(fixture.client.queue("default").fetch(1).await.unwrap())
-}
-
-/// A worker that finds jobs promptly or not at all.
-pub(crate) fn unpolled(fixture: &Fixture) -> NodeSpec {
-    NodeSpec { poll_interval: Some(HOUR), lease: Some(HOUR), ..fixture.node() }
 }
 
 pub(crate) async fn backend(transaction: &Transaction<'_>) -> i32 {

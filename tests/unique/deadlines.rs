@@ -3,10 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{Job, JobState, NewJob, Outcome};
-use evenkeel_tests::{Act, Fixture, QUEUE, Work};
+use evenkeel_tests::{Act, Fixture, HOUR, QUEUE, Work, scene::unpolled};
 use serde::{Deserialize, Serialize};
 
-use crate::unique::common::{HOUR, Note, add, rows, start, unpolled};
+use crate::unique::common::{Note, add, rows, start};
 
 async fn expire(fixture: &Fixture) {
     fixture.execute("select evenkeel._expire_overdue()").await;

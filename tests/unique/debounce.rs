@@ -3,9 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{JobId, JobState, NewJob, Unique};
-use evenkeel_tests::{Act, Fixture, Work, eventually};
+use evenkeel_tests::{Act, Fixture, HOUR, Work, eventually, scene::unpolled};
 
-use crate::unique::common::{HOUR, INSTANT, Note, add, note, only, rows, start, text, unpolled};
+use crate::unique::common::{INSTANT, Note, add, note, only, rows, start, text};
 
 fn edit(wait: Duration, max_wait: Duration, text: usize) -> NewJob {
     note("document", Unique::debounce(wait, max_wait), text)

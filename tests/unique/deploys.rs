@@ -1,10 +1,10 @@
 //! A key stays held, and its holder still runs, when a kind gets another name or queue.
 
 use evenkeel::{Job, JobId, JobState, Kind, NewJob, Unique, Worker};
-use evenkeel_tests::{Fixture, OfKind};
+use evenkeel_tests::{Fixture, HOUR, OfKind};
 use serde::{Deserialize, Serialize};
 
-use crate::unique::common::{HOUR, add, add_on, backend, blocks, rows, start};
+use crate::unique::common::{add, add_on, backend, blocks, rows, start};
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "sync", unique_until = "finished")]

@@ -1,10 +1,10 @@
 //! Where keys and deadlines meet the other features.
 
 use evenkeel::{Fetched, JobState, NewJob, Unique};
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, HOUR, eventually};
 use tokio_postgres::IsolationLevel;
 
-use crate::unique::common::{HOUR, INSTANT, Note, add, keyed, note, only, rows, start};
+use crate::unique::common::{INSTANT, Note, add, keyed, note, only, rows, start};
 
 async fn deadlines_pass(fixture: &Fixture) {
     let passed = "select max(check_at) < clock_timestamp() from evenkeel._deadline";

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use evenkeel::{Client, Fetched, JobState, NewJob, Outcome, Unique};
-use evenkeel_tests::{Act, Event, Fixture, Work, eventually, within_patience};
+use evenkeel_tests::{Act, Event, Fixture, HOUR, Work, eventually, scene::unpolled, within_patience};
 use tokio_postgres::IsolationLevel::{RepeatableRead, Serializable};
 
-use crate::unique::common::{HOUR, Note, add, add_on, backend, blocks, keyed, note, only, rows, start, text, unpolled};
+use crate::unique::common::{Note, add, add_on, backend, blocks, keyed, note, only, rows, start, text};
 
 #[tokio::test]
 async fn a_second_producer_waits_and_its_job_is_added_only_if_the_first_rolls_back() {

@@ -3,10 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{Job, JobState, NewJob, Outcome, Unique};
-use evenkeel_tests::{Fixture, eventually};
+use evenkeel_tests::{Fixture, HOUR, eventually};
 use serde::{Deserialize, Serialize};
 
-use crate::unique::common::{HOUR, INSTANT, Note, add, keyed, note, rows, start, text};
+use crate::unique::common::{INSTANT, Note, add, keyed, note, rows, start, text};
 
 #[tokio::test]
 async fn a_duplicate_gets_the_holders_id_and_changes_nothing() {

@@ -1,10 +1,10 @@
 //! After random histories, demand and explanations foretell what a large fetch takes.
 
 use evenkeel::{Error, FetchedJob, JobId, Limit, NewJob, Outcome, Rate, observe::Reason};
-use evenkeel_tests::{Act, Fixture, Other, Work};
+use evenkeel_tests::{Act, Fixture, HOUR, Other, Work, scene::queue};
 use fastrand::Rng;
 
-use crate::views::common::{HOUR, Step, exact, join_idle_worker, make_all_due, queue, take};
+use crate::views::common::{Step, exact, join_idle_worker, make_all_due, take};
 
 const GROUPS: [&str; 4] = ["a", "b", "c", "é"];
 const TIERS: [&str; 2] = ["free", "pro"];

@@ -2,11 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use evenkeel::{Fetched, FetchedJob, Job, JobId, Queue, QueueHandle, Worker, WorkerBuilder, observe::Figure};
-use evenkeel_tests::{Act, Fixture, QUEUE, Work, within_patience, work};
+use evenkeel::{Fetched, FetchedJob, Job, JobId, Queue, Worker, WorkerBuilder, observe::Figure};
+use evenkeel_tests::{Act, Fixture, Work, scene::queue, within_patience, work};
 use serde::{Deserialize, Serialize};
-
-pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 
 /// A job of a group and a sequence, which holds up the sequence if it dies.
 #[derive(Debug, Clone, Serialize, Deserialize, Job)]
@@ -15,10 +13,6 @@ pub(crate) struct Step(#[job(group)] pub(crate) Option<String>, #[job(sequence)]
 
 pub(crate) fn step(group: &str, sequence: &str) -> Step {
     Step(Some(group.to_owned()), sequence.to_owned())
-}
-
-pub(crate) fn queue(fixture: &Fixture) -> QueueHandle {
-    fixture.client.queue(QUEUE)
 }
 
 pub(crate) async fn add(fixture: &Fixture, group: &str, jobs: usize) -> Vec<JobId> {

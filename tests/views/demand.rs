@@ -1,13 +1,12 @@
 //! How many jobs could start now if there were slots.
 
 use evenkeel::{NewJob, Rate};
-use evenkeel_tests::{Act, Fixture, Work};
+use evenkeel_tests::{
+    Act, Fixture, HOUR, Work,
+    scene::{demand, queue},
+};
 
-use crate::views::common::{HOUR, add, add_groups, join_idle_worker, make_all_due, queue, step, take};
-
-async fn demand(fixture: &Fixture) -> String {
-    queue(fixture).demand().await.unwrap().to_string()
-}
+use crate::views::common::{add, add_groups, join_idle_worker, make_all_due, step, take};
 
 #[tokio::test]
 async fn a_backlog_counts_only_as_far_as_its_group_has_room() {

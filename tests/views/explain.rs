@@ -6,20 +6,18 @@ use evenkeel::{
     JobId, JobState, Outcome, Queue, Rate, Tier,
     observe::{LimitSource, Reason},
 };
-use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work, within_patience};
-
-use crate::views::common::{
-    HOUR, add, assert_ahead, declare, join_idle_worker, make_all_due, queue, step, take, worker,
+use evenkeel_tests::{
+    Act, Fixture, HOUR, Other, QUEUE, Work,
+    scene::{queue, reasons},
+    within_patience,
 };
+
+use crate::views::common::{add, assert_ahead, declare, join_idle_worker, make_all_due, step, take, worker};
 
 async fn served() -> Fixture {
     let fixture = Fixture::new().await;
     join_idle_worker(&fixture).await;
     fixture
-}
-
-async fn reasons(fixture: &Fixture, id: JobId) -> Vec<Reason> {
-    fixture.client.job(id).explain().await.unwrap().unwrap().reasons().to_vec()
 }
 
 async fn reason(fixture: &Fixture, id: JobId) -> Reason {

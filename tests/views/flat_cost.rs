@@ -1,10 +1,10 @@
 //! Past their caps, views cost no more as jobs and groups grow. The cost is counted in buffers.
 
 use evenkeel_testing::Postgres;
-use evenkeel_tests::{Fixture, meter::Meter};
+use evenkeel_tests::{Fixture, meter::Meter, scene::queue};
 use tokio_postgres::SimpleQueryMessage;
 
-use crate::views::common::{add_groups, queue, take};
+use crate::views::common::{add_groups, take};
 
 /// Larger indexes are deeper, which every probe pays for.
 const MOST_GROWTH: f64 = 1.6;

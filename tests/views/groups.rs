@@ -5,9 +5,9 @@ use evenkeel::{
     call::List,
     observe::{GroupInfo, LimitSource, Setting},
 };
-use evenkeel_tests::{Act, Elsewhere, Fixture, Other, QUEUE, Work};
+use evenkeel_tests::{Act, Elsewhere, Fixture, HOUR, Other, QUEUE, Work, scene::queue};
 
-use crate::views::common::{HOUR, add, age, assert_ahead, declare, exact, queue, step, take};
+use crate::views::common::{add, age, assert_ahead, declare, exact, step, take};
 
 async fn keys(groups: List<GroupInfo>) -> Vec<String> {
     let (mut keys, mut cursor) = (Vec::new(), None);

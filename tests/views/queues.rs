@@ -5,11 +5,9 @@ use evenkeel::{
     Limit, Outcome, Queue, Rate,
     observe::{LimitSource, QueueInfo},
 };
-use evenkeel_tests::{Act, Fixture, Other, QUEUE, Work};
+use evenkeel_tests::{Act, Fixture, HOUR, Other, QUEUE, Work, scene::queue};
 
-use crate::views::common::{
-    HOUR, add, add_groups, age, assert_ahead, declare, exact, join_idle_worker, queue, step, take,
-};
+use crate::views::common::{add, add_groups, age, assert_ahead, declare, exact, join_idle_worker, step, take};
 
 async fn info(fixture: &Fixture) -> QueueInfo {
     queue(fixture).get().await.unwrap().unwrap()

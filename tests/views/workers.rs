@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use evenkeel::JobState;
-use evenkeel_tests::{Act, Fixture, QUEUE, Work, elsewhere, other};
+use evenkeel_tests::{Act, Fixture, HOUR, QUEUE, Work, elsewhere, other};
 
-use crate::views::common::{HOUR, assert_ahead, join_idle_worker, worker};
+use crate::views::common::{assert_ahead, join_idle_worker, worker};
 
 #[tokio::test]
 async fn a_worker_is_listed_with_what_it_serves_and_runs_until_it_leaves() {

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use evenkeel::{Context, JobState, NewJob, Outcome, Queue, Unique};
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 
 use super::scene::{Counter, Flow, Part, Scene, assert_says, flow};
 

@@ -2,7 +2,7 @@ use evenkeel::{
     Context, JobState, OutcomeKind, Worker,
     testing::{TestContext, drain},
 };
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 
 use super::scene::{Flow, Part, Scene, assert_says, flow};
 

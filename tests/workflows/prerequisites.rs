@@ -1,5 +1,5 @@
 use evenkeel::{ErrorKind, JobId, JobState, NewJob, Schedule, Timing};
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 
 use super::scene::{Part, Scene, assert_says, flow};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use evenkeel::{Context, JobId, JobState, Signalled, deadpool_postgres::tokio_postgres::IsolationLevel};
-use evenkeel_tests::{eventually, scene::HOUR};
+use evenkeel_tests::{HOUR, eventually};
 
 use super::scene::{Gate, Part, Scene};
 

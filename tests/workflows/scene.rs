@@ -4,10 +4,7 @@ use std::{ops::Deref, time::Duration};
 
 use evenkeel::{Context, Job, JobId, JobState, Worker, WorkerBuilder};
 pub(super) use evenkeel_tests::{Counter, Gate, assert_says};
-use evenkeel_tests::{
-    Fixture, eventually,
-    scene::{HOUR, take},
-};
+use evenkeel_tests::{Fixture, HOUR, eventually, scene::take};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// The number tells a handler which of its jobs this is.

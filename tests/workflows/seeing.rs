@@ -1,5 +1,5 @@
 use evenkeel::{Context, JobState, observe::StepKind};
-use evenkeel_tests::scene::HOUR;
+use evenkeel_tests::HOUR;
 
 use super::scene::{Part, Scene, assert_says, flow};
 

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use evenkeel::{Context, ErrorKind, JobState};
-use evenkeel_tests::{eventually, scene::HOUR};
+use evenkeel_tests::{HOUR, eventually};
 
 use super::{
     children::parts,

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use evenkeel::{Context, ErrorKind, Job, JobState, Queue, Signalled, Unique, Worker};
-use evenkeel_tests::{eventually, scene::HOUR};
+use evenkeel_tests::{HOUR, eventually};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 

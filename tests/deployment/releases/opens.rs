@@ -4,9 +4,9 @@ use evenkeel::{
     JobState::{self, Cancelled, Dead, Ready, Running, Scheduled, Succeeded},
     Limit, MissedTicks, Overlap, Rate,
 };
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{DAY, Fixture};
 
-use super::scene::{DAY, id};
+use super::scene::id;
 
 /// Each job's name, its state, the attempts that it has used, and one reason that `explain` gives.
 const JOBS: [(&str, JobState, u32, &str); 27] = [

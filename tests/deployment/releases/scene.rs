@@ -2,17 +2,14 @@
 //!
 //! Earlier dumps hold these kinds and payloads, so a release may add to them and changes none.
 
-use std::{future::pending, time::Duration};
+use std::future::pending;
 
 use evenkeel::{
     Context, Job, JobId, JobState, Message, MissedTicks, NewJob, Outcome, Overlap, Queue, Rate, Schedule, Tier, Timing,
     Unique, Worker, WorkerBuilder,
 };
-use evenkeel_tests::{Fixture, eventually, scene::jobs};
+use evenkeel_tests::{DAY, Fixture, MINUTE, eventually, scene::jobs};
 use serde::{Deserialize, Serialize};
-
-pub(super) const MINUTE: Duration = Duration::from_secs(60);
-pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "task", queue = "main", hold_sequence, on_dead = Cleanup)]

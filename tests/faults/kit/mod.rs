@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use evenkeel::{JobId, JobState};
 use evenkeel_testing::faults::{Link, Trap};
-use evenkeel_tests::{Act, Event, Fixture, NodeSpec, Record, Work, eventually, within_patience};
-pub(crate) use evenkeel_tests::{Log, is_own_process, is_own_process_under};
+use evenkeel_tests::{Act, Event, Fixture, NodeSpec, eventually, within_patience};
+pub(crate) use evenkeel_tests::{
+    HOUR, Log, is_own_process, is_own_process_under,
+    scene::{enqueue, recorded, records, start, until},
+};
 pub(crate) use handlers::{Persistent, Reasons, Watchful, persistent, watchful};
-pub(crate) use watch::{backends, http_get, http_status, leases_pass, leases_run_out, named, readiness_becomes};
+pub(crate) use watch::{backends, http_status, leases_pass, leases_run_out, named, readiness_becomes};
 
 pub(crate) const LEASE: Duration = Duration::from_secs(2);
-
-/// A poll interval with which only a notification can explain what a worker does.
-pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 
 /// What a [`Link`] can tell each call of a worker by.
 pub(crate) mod call {
@@ -44,32 +44,6 @@ pub(crate) fn steady(fixture: &Fixture) -> NodeSpec {
 
 pub(crate) fn through(link: &Link, spec: NodeSpec) -> NodeSpec {
     NodeSpec { url: link.url().to_owned(), ..spec }
-}
-
-pub(crate) fn until(gate: &str) -> Act {
-    Act::Await(gate.to_owned())
-}
-
-pub(crate) async fn enqueue(fixture: &Fixture, group: &str, act: Act) -> JobId {
-    fixture.client.enqueue(&Work::of(group, act)).await.unwrap()
-}
-
-/// Enqueues a job, and waits until its handler has started.
-pub(crate) async fn start(fixture: &Fixture, group: &str, act: Act) -> JobId {
-    let id = enqueue(fixture, group, act).await;
-    recorded(fixture, id, 1, Event::Started).await;
-    id
-}
-
-pub(crate) fn records(fixture: &Fixture, id: JobId, event: Event) -> Vec<Record> {
-    fixture.journal.all(event).into_iter().filter(|record| record.id == id).collect()
-}
-
-/// Waits for the job's `nth` record of this event, counted from 1.
-pub(crate) async fn recorded(fixture: &Fixture, id: JobId, nth: usize, event: Event) -> Record {
-    let what = format!("record {nth} of {event:?} for job {id}");
-    eventually(&what, async || records(fixture, id, event).len() >= nth).await;
-    records(fixture, id, event).swap_remove(nth - 1)
 }
 
 /// Runs a new job to its end. Groups take turns, so any older job that could start has had its chance.

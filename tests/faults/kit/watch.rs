@@ -1,11 +1,7 @@
 //! Looking at a worker from outside: at its lease, its connections and its probes.
 
 use evenkeel::Worker;
-use evenkeel_tests::{Fixture, eventually};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
+use evenkeel_tests::{Fixture, eventually, http};
 
 /// Waits until this many of the longest lease have gone by on the database's clock.
 pub(crate) async fn leases_pass(fixture: &Fixture, leases: u32) {
@@ -33,16 +29,7 @@ pub(crate) async fn backends(fixture: &Fixture, condition: &str) -> Vec<i32> {
 }
 
 pub(crate) async fn http_status(worker: &Worker, path: &str) -> u16 {
-    http_get(worker, path).await.split(' ').nth(1).unwrap().parse().unwrap()
-}
-
-/// The whole response, with its head.
-pub(crate) async fn http_get(worker: &Worker, path: &str) -> String {
-    let mut stream = TcpStream::connect(worker.metrics_addr().unwrap()).await.unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).await.unwrap();
-    response
+    http::get(worker, path).await.status
 }
 
 pub(crate) async fn readiness_becomes(worker: &Worker, status: u16) {

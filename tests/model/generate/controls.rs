@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use evenkeel_core::engine::Ending;
+use evenkeel_tests::DAY;
 use fastrand::Rng;
 
 use super::{GROUPS, exchange, group, limit, new_job, pick, plain, queue};
 use crate::model::{
     operation::{
-        Ask, Control, DAY, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED,
+        Ask, Control, KINDS, Name, NewJob, Operation, QUEUES, Rate, Report, Scope, Setting, Terms, UNLIMITED,
         steady_ticks,
     },
     reference::{Job, Model, State},

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 pub(crate) use controls::{controlled, crowded, scarce};
 use evenkeel_core::engine::Ending;
+use evenkeel_tests::DAY;
 use fastrand::Rng;
 pub(crate) use resources::with_resources;
 
 use crate::model::{
     operation::{
-        Ask, Control, DAY, KINDS, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Scope, Setting, Terms, UNLIMITED,
+        Ask, Control, KINDS, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Scope, Setting, Terms, UNLIMITED,
     },
     reference::{Holder, Lease, Model, State},
 };

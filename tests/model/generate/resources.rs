@@ -1,11 +1,12 @@
 //! A mix of operations in which most jobs use resources.
 
 use evenkeel_core::engine::Ending;
+use evenkeel_tests::DAY;
 use fastrand::Rng;
 
 use super::{controlled, controls::rate, pick, plain};
 use crate::model::{
-    operation::{Control, DAY, KINDS, Name, Operation, QUEUES, RESOURCES, Rate, Report, Scope, Setting, Use},
+    operation::{Control, KINDS, Name, Operation, QUEUES, RESOURCES, Rate, Report, Scope, Setting, Use},
     reference::{Lease, Model},
 };
 

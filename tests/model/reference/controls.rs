@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::model::operation::{Control, DAY, NO_GROUP, Name, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
+use evenkeel_tests::DAY;
+
+use crate::model::operation::{Control, NO_GROUP, Name, PERIOD_DAYS, Rate, Scope, Setting, Terms, UNLIMITED};
 
 #[derive(Default)]
 pub(super) struct Controls {

@@ -10,9 +10,10 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use controls::Controls;
+use evenkeel_tests::DAY;
 
 use crate::model::{
-    operation::{Answer, Ask, DAY, KINDS, Name, NewJob, Operation, QUEUES, Row, Status},
+    operation::{Answer, Ask, KINDS, Name, NewJob, Operation, QUEUES, Row, Status},
     turns::Turns,
 };
 

@@ -2,11 +2,10 @@
 
 use evenkeel::{Client, Kind, Limit, call::ChangeLimits};
 use evenkeel_core::engine::{self, Declaration, Declarations};
+use evenkeel_tests::DAY;
 
 use super::{Subject, time};
-use crate::model::operation::{
-    Answer, Control, DAY, Name, PERIOD_DAYS, RESOURCES, Rate, Scope, Setting, Terms, UNLIMITED,
-};
+use crate::model::operation::{Answer, Control, Name, PERIOD_DAYS, RESOURCES, Rate, Scope, Setting, Terms, UNLIMITED};
 
 impl Subject {
     /// Has a worker start, declare and leave.

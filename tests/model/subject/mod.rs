@@ -10,11 +10,11 @@ use std::{
 
 use evenkeel::{ErrorKind, Fetched, FetchedJob, Job, Outcome, Use};
 use evenkeel_core::engine::{self, ClaimStatus, Ending, QueueId, Session, WorkerId};
-use evenkeel_tests::{Fixture, PATIENCE};
+use evenkeel_tests::{DAY, Fixture, PATIENCE};
 use serde::{Deserialize, Serialize};
 
 use crate::model::operation::{
-    Answer, Ask, DAY, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, TICK, declared_attempts,
+    Answer, Ask, Handed, NO_GROUP, Name, NewJob, Operation, QUEUES, Report, Row, Status, TICK, declared_attempts,
 };
 
 /// Longer than any test, so that time passes only where an operation edits it.
