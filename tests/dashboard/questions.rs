@@ -106,7 +106,7 @@ async fn nothing_changes_without_a_question_that_makes_sense() {
     site.get("/jobs?state=redy&ask=cancel").await.shows(400, "is not a job");
     site.get("/jobs?state=ready&ask=dance").await.shows(400, "no such action");
     site.get("/jobs?state=ready&group=nobody&ask=cancel").await.shows(200, "No jobs match").lacks("Yes, ");
-    site.submit("/jobs?state=ready", "action=cancel").await.shows(400, "lacks `jobs`");
+    site.submit("/jobs?state=ready", "action=cancel").await.shows(400, "lacks “jobs”");
     for jobs in ["x", "1-", "1.-5", "1-9223372036854775807", "9223372036854775807.2"] {
         site.submit("/jobs?state=ready", &format!("action=cancel&asked=1&jobs={jobs}")).await.shows(400, "damaged");
     }
