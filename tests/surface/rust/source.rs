@@ -36,10 +36,17 @@ impl Crate {
         read
     }
 
-    /// Takes in a crate that users see only through the names that this one exports.
+    /// Takes in the types of `inner` that this crate exports, with their impls. Users see nothing else of it.
     pub(super) fn absorb(&mut self, inner: Self) {
-        self.defined.extend(inner.defined.into_iter().filter(|name| self.exports.contains_key(name)));
-        self.modules.extend(inner.modules.into_iter().map(|module| Module { is_public: false, ..module }));
+        let shared: BTreeSet<_> = inner.exports.into_keys().filter(|name| self.exports.contains_key(name)).collect();
+        for mut module in inner.modules {
+            module.items.retain(|item| match item {
+                Item::Impl(item) => shared.contains(&text(&item.self_ty)),
+                item => definition(item).is_some_and(|(name, _)| shared.contains(&name.to_string())),
+            });
+            self.modules.push(Module { is_public: false, ..module });
+        }
+        self.defined.extend(shared);
     }
 
     fn add(&mut self, module: Module, directory: &Path) {
