@@ -19,7 +19,7 @@ pub(crate) const NO_GROUP: Name = "";
 /// The least that a start costs. Handlers take whole ticks.
 pub(crate) const TICK: Duration = Duration::from_secs(60 * 60);
 pub(crate) const TICKS_A_DAY: u32 = 24;
-/// The period of every rate.
+/// The period of every rate. Rates and snoozes go by whole days, beside which the time that a test takes changes no answer.
 pub(crate) const PERIOD_DAYS: u32 = 6;
 /// As a limit, and as the claims of a rate.
 pub(crate) const UNLIMITED: u32 = u32::MAX;

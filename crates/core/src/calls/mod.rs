@@ -1,6 +1,7 @@
 //! What a client can do. `engine` has the calls that only workers make.
 
 pub(crate) mod doctor;
+#[doc(hidden)]
 pub mod engine;
 pub(crate) mod enqueue;
 pub(crate) mod fetch;

@@ -2,6 +2,7 @@
 
 pub(crate) mod claimed;
 pub(crate) mod dead_job;
+#[doc(hidden)]
 pub mod display;
 pub(crate) mod enqueued;
 pub(crate) mod error;
