@@ -13,7 +13,8 @@ async fn whoever_is_on_call_finds_the_tenant_sees_why_it_waits_and_mends_it() {
     cli.job_becomes(cli.jobs_of("birch", 1).await[0], JobState::Succeeded).await;
 
     cli.run("status").await.says("1 group at limit").says("1 live worker, with 1 of 4 slots in use");
-    cli.run("worker list").await.says("night-shift live 1 4");
+    let id = cli.json("worker list").await["workers"][0]["id"].clone();
+    cli.run("worker list").await.says(&format!("night-shift {id} live 1 4"));
     cli.run("group list --prefix ac").await.says("main acme - 1 1 1 0").says("at limit");
     cli.run("group list --waiting").await.says("main acme");
     cli.run("job list --group acme --state ready").await.says(&format!("{export} ready main work acme"));
