@@ -1,3 +1,5 @@
+-- Says how many more jobs a queue, a group or a resource's key may start.
+--
 -- Why no limit is exceeded:
 --   1. A job starts only through _start, within the room that this file gave its queue, its group and each of its keys.
 --   2. Room is a limit less what runs. The rows of _running and _holding are the count, so there is no counter to drift. They

@@ -1,16 +1,16 @@
 -- The claim moves jobs from _ready to _running, under the queue's lock. Workers and fetches make the same one.
 --
---   claim.sql      _claim        locks the queue, catches up on what happened outside the lock, and takes turns
---   admit.sql      _admit        how much more may start. This is the proof of every limit
---   mail.sql       _read_mail    jobs that have become ready or have ended, as they reach their groups' accounts
---   turns.sql      _take_turns   finds the next groups, and shares the slots out among them by time
---   accounts.sql   _settle       what a group owes in time, and the sleep of one that is held back
---   start.sql      _start        picks each group's jobs, and moves those that screen.sql and resources.sql let through
---   lines.sql      _open_lines   the flows that wait for a resource's key
---   batches.sql                  the jobs that share a call, and so a place, with one that has started
---   pools.sql                    claimers that serve different kinds
---   buckets.sql, suspects.sql, notes.sql, locks.sql, claim_token.sql
---
+--   claim.sql             locks the queue, catches up on what happened outside the lock, and takes turns
+--   admit.sql             how much more may start. This is the proof of every limit
+--   read_mail.sql         jobs that have become ready or have ended, as they reach their groups' accounts
+--   take_turns.sql        finds the next groups, and shares the slots out among them by time
+--   start_jobs.sql        picks each group's jobs, and moves those that filter_picks.sql and admit_uses.sql let through
+--   charge_accounts.sql   what a group owes in time, and the sleep of one that is held back
+--   wait_in_line.sql      the flows that wait for a resource's key
+--   form_batches.sql      the jobs that share a call, and so a place, with one that has started
+--   join_pool.sql         claimers that serve different kinds
+--   charge_rates.sql, read_notes.sql, lock_queue.sql
+
 -- Of the `want` jobs, only `spare` may be of groups that already run on this worker, and `is_denied` says that this held a job back.
 -- The status is 'jobs', 'empty', 'busy' or 'unleased', and `due_at` is when time alone may let another job start.
 -- The caller ensures READ COMMITTED.
@@ -142,4 +142,22 @@ begin
         else 'empty'
     end;
 end $$;
-call evenkeel._pin_plans('evenkeel._claim');
+
+-- A claim's token is the time in microseconds, or more. A sequence alone would repeat its numbers after a failover that
+-- loses its latest values, and an old report could then hit a new claim. The clock alone may step back.
+create or replace function evenkeel._next_claim_token() returns bigint
+language sql as $$
+    select greatest(nextval('evenkeel._claim_token'), evenkeel._epoch_micros(clock_timestamp()))
+$$;
+
+-- Keeps later tokens above those that the clock has given, for the next 100 ms, which no failover is quicker than. The lock keeps two
+-- callers from moving the sequence back. This runs with its owner's rights, which `setval` needs.
+create or replace function evenkeel._raise_claim_tokens() returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    if pg_try_advisory_xact_lock(evenkeel.lock_class(), -4) then
+        perform setval('evenkeel._claim_token', now.micros + 100000) from evenkeel._epoch_micros(clock_timestamp()) now(micros)
+        where now.micros > pg_sequence_last_value('evenkeel._claim_token');
+    end if;
+end $$;
+revoke execute on function evenkeel._raise_claim_tokens from public;

@@ -1,3 +1,5 @@
+-- Stores and reads payloads.
+--
 -- A large payload is stored once, in _payload, so that its job moves without it. The job's row then has a null `payload`, and the
 -- size in the option `payload_bytes`. Version 1 stored every payload in its job's row, where those stay.
 

@@ -1,3 +1,5 @@
+-- The public `enqueue`, which checks a job that comes from SQL and passes it to insert.sql.
+
 -- Adds a job and returns its id, or that of the job that holds its unique key. The queue and the group have no
 -- default, so that no producer slips past a limit by leaving one out. The limits on size are those of validate.rs.
 create or replace function evenkeel.enqueue(
@@ -74,3 +76,93 @@ begin
         case when run_at is not null then array[run_at] end, null, options, notify is not false
     ))[1];
 end $$;
+
+-- A positive interval as options store it: in milliseconds, and capped so that no sum with it overflows. One of mixed signs,
+-- such as '-1 year 361 days', can compare as positive and still have a negative epoch.
+create or replace function evenkeel._to_ms(span interval) returns bigint
+language sql immutable strict as $$
+    select greatest(extract(epoch from least(span, '100 years')) * 1000, 1)::bigint
+$$;
+
+-- What is wrong with the arguments that make a job unique, or null. The rules are those of unique.rs.
+create or replace function evenkeel._unique_fault(
+    unique_key text, unique_until text, unique_for interval, debounce interval, max_wait interval
+) returns text
+language sql stable as $$
+    select case
+        when unique_key is null and num_nonnulls(unique_until, unique_for, debounce, max_wait) > 0 then
+            'unique_until, unique_for, debounce and max_wait need a unique_key'
+        when num_nonnulls(unique_until, unique_for, debounce) > 1 then
+            'pass only one of unique_until, unique_for and debounce'
+        when unique_until not in ('started', 'finished') then
+            format('unique_until is %L, and must be ''started'' or ''finished''', left(unique_until, 100))
+        when unique_for < interval '1 millisecond' then
+            'unique_for must be at least 1 ms'
+        when (debounce is null) <> (max_wait is null) then
+            'debounce and max_wait go together: max_wait bounds how long duplicates can put the job off'
+        when debounce < interval '1 millisecond' then
+            'debounce must be at least 1 ms'
+        when max_wait < debounce then
+            format('max_wait is %s, and must be at least the debounce of %s', max_wait, debounce)
+        else evenkeel._key_fault('unique', unique_key)
+    end
+$$;
+
+-- The resources that a job from SQL uses. The rules are those of uses.rs.
+
+-- What is wrong with them, or null.
+create or replace function evenkeel._uses_fault(uses jsonb) returns text
+language plpgsql stable as $$
+declare
+    shape constant text := 'write uses as [{"resource": "tokens", "key": "acme", "cost": 900}], where the key and the cost are optional';
+    used jsonb;
+    fault text;
+begin
+    if uses is null or uses = 'null' then
+        return null;
+    elsif jsonb_typeof(uses) <> 'array' or uses @? 'strict $[*] ? (@.type() != "object")' then
+        return 'the uses are not an array of objects: ' || shape;
+    end if;
+    for used in select jsonb_array_elements(uses) loop
+        fault := coalesce(
+            (select format('a use has the unknown field %s: %s', to_json(f.name), shape)
+                from jsonb_object_keys(used - '{resource, key, cost}'::text[]) f(name) limit 1),
+            case when jsonb_typeof(used -> 'resource') is distinct from 'string' then 'a use names no resource: ' || shape end,
+            evenkeel._name_fault('resource', used ->> 'resource'),
+            case when jsonb_typeof(used -> 'key') not in ('string', 'number', 'null') then
+                format('the %s resource key is neither a string nor a number', used -> 'resource') end,
+            evenkeel._key_fault((used -> 'resource')::text || ' resource', used ->> 'key'),
+            evenkeel._cost_fault(used ->> 'resource', used -> 'cost'));
+        if fault is not null then
+            return fault;
+        end if;
+    end loop;
+
+    uses := evenkeel._stored_uses(uses);
+    if jsonb_array_length(uses) > 16 then
+        return format('the job uses %s keys of resources, and the limit is 16', jsonb_array_length(uses));
+    end if;
+    return (select min(evenkeel._cost_fault(u.merged ->> 'resource', u.merged -> 'cost')) from jsonb_array_elements(uses) u(merged));
+end $$;
+
+create or replace function evenkeel._cost_fault(resource text, cost jsonb) returns text
+language sql stable as $$
+    select case
+        when cost = 'null' then null
+        when jsonb_typeof(cost) <> 'number' or cost @? '$ ? (@ != @.floor())' then
+            format('the cost of the resource %s is %s, and must be a whole number', to_json(resource), left(cost::text, 40))
+        when cost < '0' or cost > '1000000000' then
+            format('the cost of the resource %s is %s, and must be from 0 to 1000000000', to_json(resource), left(cost::text, 40))
+    end
+$$;
+
+-- Valid uses as they are stored: whole, in order, and with one for each resource and key. Null if there are none.
+create or replace function evenkeel._stored_uses(uses jsonb) returns jsonb
+language sql immutable strict as $$
+    select jsonb_agg(to_jsonb(merged) order by merged.resource, merged.key)
+    from (
+        select u.resource collate "C" as resource, coalesce(u.key, '*') collate "C" as key, sum(greatest(u.cost, 1)::bigint) as cost
+        from jsonb_to_recordset(nullif(uses, 'null')) u(resource text, key text, cost numeric)
+        group by 1, 2
+    ) merged
+$$;

@@ -1,3 +1,5 @@
+-- Stores new jobs in _ready or _scheduled. Every enqueue ends here, from Rust or from SQL.
+
 -- Stores jobs that are already validated, and returns their ids in order. An array of options may be
 -- null when no job has that option, and one queue and one kind may stand for those of all jobs. Without unique keys this
 -- only inserts, so it never waits for anyone.
@@ -123,4 +125,35 @@ begin
     return evenkeel._insert(queues, kinds, group_keys, payloads, priorities, run_ats, delays, options, notify, ids);
 exception when lock_not_available then
     return null;
+end $$;
+
+-- Ids for this many jobs, in rising order.
+create or replace function evenkeel._new_ids(jobs int) returns bigint[]
+language plpgsql security definer set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
+begin
+    return array(select nextval('evenkeel._job_id') from (select generate_series(1, jobs)) job);
+end $$;
+revoke execute on function evenkeel._new_ids from public;
+
+-- Records the deadlines of new jobs for upkeep, and returns their options as they are stored. `deadline_ms`, which
+-- counts from when its job is due, becomes a `deadline`, unless the job has an earlier one from its parent.
+create or replace function evenkeel._set_deadlines(
+    now timestamptz, ids bigint[], group_keys text[], run_ats timestamptz[], options jsonb[]
+) returns jsonb[]
+language plpgsql as $$
+#variable_conflict use_variable
+begin
+    options := array(
+        select case when j.options ? 'deadline_ms'
+            then j.options - 'deadline_ms'
+                || jsonb_build_object('deadline', least(
+                    greatest(j.run_at, now) + evenkeel._from_ms(j.options -> 'deadline_ms'), (j.options ->> 'deadline')::timestamptz))
+            else j.options
+        end
+        from unnest(run_ats, options) j(run_at, options));
+
+    insert into evenkeel._deadline (job_id, check_at, group_key)
+    select j.id, (j.options ->> 'deadline')::timestamptz, j.group_key
+    from unnest(ids, group_keys, options) j(id, group_key, options) where j.options ? 'deadline';
+    return options;
 end $$;

@@ -1,3 +1,5 @@
+-- Undoes the claim of a job that lacks the keys which its Rust type gives it.
+
 -- Returns to waiting the claimed jobs whose ending is 'put_back', with the keys and uses that their types give them, and returns
 -- how many. They never started, so no attempt is used. A job that was cancelled meanwhile is left for _release.
 -- Each of `keys` has a `group_key`, which may be null, and `options` to add. See enqueue/missing_keys.rs.

@@ -1,3 +1,11 @@
+-- Puts groups in tiers, whose limits they then inherit.
+
+-- Puts a group in a tier, on every queue, or with null in none.
+create or replace function evenkeel.assign_tier(group_key text, tier text) returns void
+language sql as $$
+    select evenkeel.assign_tiers(array[group_key], array[tier])
+$$;
+
 -- Puts each group in the tier at the same place, or with null in none. Of a key that is named twice, the last counts.
 --
 -- This takes no queue's lock, so that it can be part of a long transaction. It holds for claims that begin after the commit.

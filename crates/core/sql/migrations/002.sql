@@ -15,7 +15,7 @@ drop function if exists evenkeel._take_key, evenkeel._debounce, evenkeel._with_d
 
 -- Due rows take turns =================================================================================================
 
--- The minute in which a row is due, and then a hash of its group. See common/due_in_turn.sql.
+-- The minute in which a row is due, and then a hash of its group. See common/take_due_rows.sql.
 -- It is defined here because indexes depend on it, so that it must never change.
 create function evenkeel._due_slot(due_at timestamptz, group_key text) returns bigint
 language sql immutable parallel safe as $$
@@ -76,7 +76,7 @@ drop function if exists evenkeel._purge_jobs, evenkeel._hand_back;
 
 -- Failures and results ================================================================================================
 
--- The long errors that failures name by their hash. There may be several copies of one. See finish/errors.sql.
+-- The long errors that failures name by their hash. There may be several copies of one. See finish/store_errors.sql.
 create table evenkeel._error (
     hash bytea not null,
     -- When the purge next asks whether any failure names it.
@@ -181,7 +181,7 @@ drop type evenkeel._debt, evenkeel._claimer;
 drop index evenkeel._limit_controls;
 alter table evenkeel._queue drop has_controls,
     add is_resource boolean generated always as (starts_with(name, chr(1))) stored,
-    -- The pool of the kinds that nobody has claimed, and the pools that are being emptied. See claim/pools.sql.
+    -- The pool of the kinds that nobody has claimed, and the pools that are being emptied. See claim/join_pool.sql.
     add spare_pool int not null default -1,
     add closed_pools int[],
     -- See upkeep/begin_era.sql. The book is the key of the queue's rows in _round, _account and _flow.
@@ -196,7 +196,7 @@ alter table evenkeel._queue drop has_controls,
     add mail_server_started_at timestamptz;
 
 -- The round that claimed the job, and the seconds that its group was charged for it. Null means a tick.
--- `batch` is the id of its batch's leader, and a rider has no era. See claim/batches.sql.
+-- `batch` is the id of its batch's leader, and a rider has no era. See claim/form_batches.sql.
 alter table evenkeel._running add era int default 0, add kinds_hash bigint, add expected real, add batch bigint;
 drop index evenkeel._running_by_group, evenkeel._running_by_queue;
 create index _running_by_group on evenkeel._running (group_key, queue_id, era);
@@ -331,7 +331,7 @@ create type evenkeel._batch as (leader bigint, riders tid[]);
 
 
 -- Resources ===========================================================================================================
--- claim/resources.sql and claim/lines.sql say how these are used. A resource's id is that of its row in _queue.
+-- claim/admit_uses.sql and claim/wait_in_line.sql say how these are used. A resource's id is that of its row in _queue.
 
 -- One use of a job that a claim has picked.
 create type evenkeel._use as (
@@ -409,7 +409,7 @@ end $$;
 
 drop function if exists evenkeel.enqueue, evenkeel._outlook, evenkeel._require_read_committed, evenkeel._snooze_reported_groups;
 
--- By how much a running job has corrected its cost against a rate, until the bucket takes that in. See results/settle.sql.
+-- By how much a running job has corrected its cost against a rate, until the bucket takes that in. See run/settle_cost.sql.
 create table evenkeel._settlement (
     resource_id int not null,
     key text collate "C" not null,
@@ -448,7 +448,7 @@ drop function if exists evenkeel._census, evenkeel._queue_demand, evenkeel._queu
 
 
 -- Workflows ===========================================================================================================
--- workflow/wake.sql says how these are used.
+-- workflow/suspend_and_wake.sql says how these are used.
 
 -- A handler's stored step, or a wait. The kinds are 'step', 'sleep', 'signal', 'children', and 'after' for a job's prerequisites.
 create table evenkeel._step (
@@ -509,7 +509,7 @@ create index _errand_by_slot on evenkeel._errand (evenkeel._due_slot(due_at, gro
     where evenkeel._due_slot(due_at, group_key) is not null;
 alter table evenkeel._errand replica identity full;
 
--- When a child finished, while it is kept only for its parent. See workflow/retention.sql.
+-- When a child finished, while it is kept only for its parent. See workflow/retain_awaited.sql.
 alter table evenkeel._finished add kept_finished_at timestamptz;
 
 alter type evenkeel._filter add attribute parent_id bigint;
@@ -527,7 +527,7 @@ insert into evenkeel._migration default values;
 
 -- Holds ===============================================================================================================
 
--- A group starts nothing, in any queue, while it has a row here. See limits/holds.sql.
+-- A group starts nothing, in any queue, while it has a row here. See limits/hold_group.sql.
 create table evenkeel._hold (
     group_key text collate "C" not null,
     name text collate "C" not null,
@@ -538,7 +538,7 @@ alter type evenkeel._group_info add attribute holds jsonb;
 
 
 -- Usage ===============================================================================================================
--- usage/usage.sql says how these are used.
+-- observe/meter_usage.sql says how these are used.
 
 create table evenkeel._usage_entry (
     ended_at timestamptz not null,
@@ -600,6 +600,6 @@ alter table evenkeel._rollup add backlog_change bigint not null default 0;
 
 -- Known deaths ========================================================================================================
 
--- The file that its process holds locked for life, and the boot of the host that it is on. See lease/death.sql.
+-- The file that its process holds locked for life, and the boot of the host that it is on. See upkeep/declare_dead.sql.
 alter table evenkeel._worker add lock_file jsonb;
 drop function if exists evenkeel._join;

@@ -1,3 +1,5 @@
+-- Pins a function's query plans. No file here calls this: build.rs adds a call for each function that its rule picks.
+
 -- Queue tables go from empty to millions of rows and back faster than statistics follow, and a plan
 -- made for an empty table scans a full one. These settings leave the planner one choice: the index
 -- that gives each query its order, in nested loops. What the function calls inherits them.

@@ -1,3 +1,5 @@
+-- Keeps claims fast while a long transaction holds an old snapshot.
+--
 -- An old snapshot keeps every row that has died since, and an index scan must pass over those to reach the live ones. So while there is
 -- one, a busy queue begins a new era a few times a second: its live rows get a new key, and later scans begin behind the dead ones.
 
@@ -86,4 +88,3 @@ begin
             where evenkeel._needs_new_era(stored.q) limit 1
         ) needy);
 end $$;
-call evenkeel._pin_plans('evenkeel._turn_eras');

@@ -1,3 +1,5 @@
+-- Makes ids unique again after a copy of the database.
+--
 -- Logical replication and some restores copy rows but not sequences, and new jobs then get the ids of stored ones.
 
 -- Moves the sequences past the stored ids, and then gives a new id to each waiting job that shares its own. That reads

@@ -1,3 +1,5 @@
+-- Sends a job a signal, or stores that its wait for one has timed out.
+
 -- Sends a job a signal, which its handler gets when it asks for that name. Returns 'delivered', or why it was not:
 -- 'duplicate', 'timed_out', 'finished' or 'not_found'.
 create or replace function evenkeel.signal(id bigint, name text, value jsonb default 'null', notify boolean default true) returns text
@@ -31,7 +33,6 @@ begin
     perform evenkeel._wake_soon(array[job_id]);
     return 'delivered';
 end $$;
-call evenkeel._pin_plans('evenkeel._send_signal');
 revoke execute on function evenkeel._send_signal from public;
 
 -- A timeout is stored in the signal's place, so whichever comes first stands, and the other learns of it. Returns those of these jobs,
