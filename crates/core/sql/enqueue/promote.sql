@@ -36,7 +36,10 @@ begin
     with due as (
         delete from evenkeel._scheduled j where j.id = any(job_ids) returning j.*
     ), ready as (
-        insert into evenkeel._ready select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options), j.* from due j
+        insert into evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select evenkeel._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options),
+            j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+        from due j
     ), noted as (
         -- The next claim brings forward those that are first in their sequences.
         insert into evenkeel._note (queue, news, sequence)
@@ -70,10 +73,15 @@ begin
     end if;
 
     if job.run_at <= now then
-        insert into evenkeel._ready select evenkeel._ready_lane(job.queue, job.kind, job.group_key, behind, job.options), job.*;
+        insert into evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select evenkeel._ready_lane(job.queue, job.kind, job.group_key, behind, job.options),
+            job.id, job.created_at, job.run_at, job.attempt, job.rescues, job.priority,
+            job.queue, job.kind, job.group_key, job.options, job.payload;
         perform evenkeel._announce(job.queue) where notify;
     else
-        insert into evenkeel._scheduled select job.*;
+        insert into evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select job.id, job.created_at, job.run_at, job.attempt, job.rescues, job.priority,
+            job.queue, job.kind, job.group_key, job.options, job.payload;
         -- Upkeep already watches a job that was scheduled in this queue.
         perform evenkeel._announce_due(job.queue, job.run_at) where notify and (was.run_at <= now or was.queue <> job.queue);
     end if;

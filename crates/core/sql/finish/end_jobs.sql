@@ -11,7 +11,8 @@ declare
     ended bigint[];
 begin
     with scheduled as (
-        delete from evenkeel._scheduled j where j.id = any(job_ids) returning j.*
+        delete from evenkeel._scheduled j where j.id = any(job_ids)
+        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
     ), ready as (
         delete from evenkeel._ready j
         where j.ctid = any(array(select r.place from unnest(job_ids) named(id), evenkeel._ready_row(named.id) r))
@@ -22,7 +23,11 @@ begin
         insert into evenkeel._failure (job_id, claim, failed_at, attempt, error)
         select j.id, evenkeel._next_claim_token(), now, j.attempt, error from waiting j where error is not null
     ), finished as (
-        insert into evenkeel._finished select null, now, j.*, final_state from waiting j
+        insert into evenkeel._finished (
+            finished_at, state, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select now, final_state,
+            j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+        from waiting j
     )
     select array_agg(j.id) into ended from waiting j;
 
