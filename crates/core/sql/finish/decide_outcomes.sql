@@ -1,4 +1,5 @@
 -- Decides whether a job whose attempt did not plainly succeed runs again or ends, and moves it out of _running.
+-- A worker foretells this for its log and metrics, in attempt/ending.rs, so a change of the rules belongs there too.
 
 -- Frees the slots of attempts that did not plainly succeed, and decides what becomes of each job. The endings:
 --   failed, gave_up         use the attempt and record the error

@@ -42,6 +42,8 @@ impl Runner {
         }
     }
 
+    /// What the log, the span and the metrics say of this ending. It changes nothing about the job: the database alone
+    /// decides that, in `sql/finish/decide_outcomes.sql`, and only once the report arrives, which an outage can delay.
     pub(super) fn verdict(&self, ending: &Ending) -> Verdict {
         match ending {
             Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => Verdict::Succeeded,
