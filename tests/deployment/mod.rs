@@ -7,6 +7,7 @@ mod manual;
 mod metric_values;
 mod migration;
 mod monitoring;
+mod plans;
 mod pools;
 mod privileges;
 mod prometheus;
