@@ -2,4 +2,5 @@
 
 mod metrics;
 mod rust;
+mod schema;
 mod sql;
