@@ -13,11 +13,11 @@ use std::{
 /// These keep their caller's settings, and so does what they call.
 const NEVER_PINNED: &[&[&str]] = &[
     // They run once for each enqueue, report or poll, and so would pay for the settings every time.
-    &["_store_large_payloads", "_set_deadlines", "_fan_out", "_neighbours", "snooze"],
+    &["_store_large_payloads", "_set_deadlines", "_fan_out", "_list_neighbours", "snooze"],
     // They wait for a lock for as long as their caller allows, which pinning would replace with 10 s.
-    &["_queue_id", "_join", "_declare_dead", "_try_rescue_worker", "_begin_children", "_complete_step"],
+    &["_queue_id", "_begin_lease", "_declare_dead", "_try_rescue_worker", "_begin_children", "_complete_step"],
     &["hold", "_release_holds", "_await_claims", "assign_tiers", "_change_limits_at_commit", "_make_limit_changes"],
-    &["_snooze_group", "_record_otherwise"],
+    &["_snooze_group", "_record_refused_report"],
     // They are rare, and their queries are not written for one index.
     &["move_kinds", "_forward_moved_kinds", "remove_queue", "_advance_ids", "_renumber_job", "mend_privileges"],
     // They inherit the settings from a claim or a count, which must not pay twice for the sake of a rare direct call.
@@ -30,13 +30,13 @@ const ALWAYS_PINNED: &[&[&str]] = &[
     &["_queues_in_use", "_streams_in_use", "_resource_names", "_tier_names", "_tier_info"],
     // They may wait 10 s for a lock, even where their caller allows less, as a worker's report does.
     &["_leave_sequences", "_release_keys", "_forget_deadlines", "_delete_unused_errors"],
-    &["_wake", "_wake_soon", "_add_errands", "_delete_trees", "_forget_workflows"],
+    &["_wake_jobs", "_wake_jobs_or_add_errands", "_add_errands", "_delete_trees", "_forget_workflows"],
     // The rule cannot reach the first past its callers, nor see the tables of the second behind a function with settings.
-    &["_hold_claim", "_fire"],
+    &["_lock_claim", "_fire_schedules"],
 ];
 
 /// These are pinned, but their callers choose how long to wait for a lock.
-const WITHOUT_LOCK_TIMEOUT: &[&str] = &["_finish", "_lock_running", "_deduplicate"];
+const WITHOUT_LOCK_TIMEOUT: &[&str] = &["_finish_attempts", "_lock_running", "_deduplicate"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=sql");

@@ -47,7 +47,7 @@ async fn a_new_job_does_not_put_off_a_batch_whose_time_has_come() {
     let scene = Scene::new().await;
     let _worker = scene.start(scene.plain(100).gather(HOUR)).await;
     gathers(&scene, scene.add(0..1).await[0]).await;
-    scene.execute("alter table evenkeel._ready disable trigger _line_up_moved; update evenkeel._ready set run_at = run_at - interval '1 hour'").await;
+    scene.execute("alter table evenkeel._ready disable trigger _mail_moved_arrivals; update evenkeel._ready set run_at = run_at - interval '1 hour'").await;
     scene.add(1..2).await;
     scene.succeeded(2).await;
     assert_eq!(scene.calls(), [[0, 1]]);
@@ -59,7 +59,7 @@ async fn another_worker_runs_the_batch_at_its_time_if_the_one_that_saw_it_is_gon
     let worker = scene.start(scene.plain(100).gather(HOUR)).await;
     gathers(&scene, scene.add(0..2).await[0]).await;
     worker.shutdown().await.unwrap();
-    let hasten = "alter table evenkeel._ready disable trigger _line_up_moved;
+    let hasten = "alter table evenkeel._ready disable trigger _mail_moved_arrivals;
         update evenkeel._ready set run_at = now() - interval '1 hour' + '500 ms';
         update evenkeel._recheck set due_at = now() + '500 ms'";
     scene.execute(hasten).await;

@@ -45,12 +45,12 @@ const DECK: [(usize, Fault, Range<u32>); 14] = [
     (3, Fault::LongSilence, 115..160),
     (1, Fault::Sever, 0..1),
     (3, Fault::LostReply("._exchange("), 0..1),
-    (1, Fault::LostReply("._renew("), 0..1),
-    (1, Fault::LostReply("._tend("), 0..1),
+    (1, Fault::LostReply("._renew_lease("), 0..1),
+    (1, Fault::LostReply("._run_upkeep("), 0..1),
     (1, Fault::LateReply("._exchange("), 20..70),
     (2, Fault::LateRequest("._exchange("), 55..90),
     (3, Fault::LateRequest("._exchange("), 5..55),
-    (1, Fault::LateRequest("._renew("), 30..110),
+    (1, Fault::LateRequest("._renew_lease("), 30..110),
 ];
 
 impl Schedule {

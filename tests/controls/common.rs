@@ -76,7 +76,7 @@ pub(crate) async fn room_of(fixture: &Fixture, group: &str) -> usize {
 pub(crate) async fn claim(fixture: &Fixture, want: u32) -> (i32, Option<Duration>) {
     let claim = format!(
         "select coalesce(cardinality(ids), 0), date_part('epoch', due_at - clock_timestamp())
-        from evenkeel._claim(evenkeel._queue_id('main'), '{{work}}', 0, '{{20}}', {want}, {want}, null, null, '1 hour', null)"
+        from evenkeel._claim_jobs(evenkeel._queue_id('main'), '{{work}}', 0, '{{20}}', {want}, {want}, null, null, '1 hour', null)"
     );
     let row = fixture.connection().await.query_typed_one(&fixture.sql(&claim), &[]).await.unwrap();
     (row.get(0), row.get::<_, Option<f64>>(1).map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))

@@ -153,7 +153,7 @@ async fn another_queues_running_jobs_add_no_cost_under_a_cap() {
         "select evenkeel._insert(array_agg('elsewhere'::text), array_agg('work'::text), array_agg(repeat('x', 400)),
             array_agg('null'::text), null, null, null, null, false)
         from generate_series(1, 10000);
-        select evenkeel._fetch('elsewhere', '{work}', '{1}', 1, 10000, 3600)";
+        select evenkeel._claim_for_fetch('elsewhere', '{work}', '{1}', 1, 10000, 3600)";
     fixture.execute(run).await;
     meter.assert_flat(baseline).await;
 }

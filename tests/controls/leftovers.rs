@@ -40,10 +40,10 @@ async fn a_rate_is_remembered_until_it_has_refilled_and_no_longer() {
     queue(&fixture).set_rate(Rate::per_second(100_000)).await.unwrap();
     add_crowd(&fixture, "crowd", 150, 1).await;
     add(&fixture, "acme", 1).await;
-    let fetch_and_finish = "select evenkeel._finish(
+    let fetch_and_finish = "select evenkeel._finish_attempts(
             array(select unnest(ids) order by 1), array_fill(claim, array[cardinality(ids)]),
             array_fill('succeeded'::text, array[cardinality(ids)]), null, null)
-        from evenkeel._fetch('main', '{work}', '{1}', 1, 1000, 3600)";
+        from evenkeel._claim_for_fetch('main', '{work}', '{1}', 1, 1000, 3600)";
     fixture.execute(fetch_and_finish).await;
     add(&fixture, "acme", 1).await;
     fixture.execute(fetch_and_finish).await;

@@ -100,7 +100,7 @@ async fn a_worker_whose_claim_failed_is_not_ready_until_one_works() {
 
     within_patience("the next claim", retry.happened()).await;
     let is_undone = "select abandoned_call > 0 and not exists (
-            select from pg_stat_activity where state = 'active' and starts_with(query, 'call evenkeel._abandon('))
+            select from pg_stat_activity where state = 'active' and starts_with(query, 'call evenkeel._abandon_calls('))
         from evenkeel._worker";
     eventually("the lost claim is undone", async || fixture.value(is_undone).await).await;
     assert_eq!(get(&worker, "/readyz").await.status, 503);

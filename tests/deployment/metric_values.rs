@@ -160,11 +160,11 @@ async fn workers_share_a_recent_count_of_their_queue() {
     fixture.client.enqueue(&Work(None, Act::Nothing)).delay(HOUR).await.unwrap();
     // One transaction, so that the second look comes straight after the first.
     let counts = format!(
-        "create table evenkeel.seen as select 1 as look, (evenkeel._census(array['{QUEUE}']))[1] as figures;
+        "create table evenkeel.seen as select 1 as look, (evenkeel._read_gauge_figures(array['{QUEUE}']))[1] as figures;
         select evenkeel.enqueue('work', 'null', '{QUEUE}', null);
-        insert into evenkeel.seen select 2, (evenkeel._census(array['{QUEUE}']))[1];
+        insert into evenkeel.seen select 2, (evenkeel._read_gauge_figures(array['{QUEUE}']))[1];
         update evenkeel._census set taken_at = taken_at - interval '5 seconds';
-        insert into evenkeel.seen select 3, (evenkeel._census(array['{QUEUE}']))[1];"
+        insert into evenkeel.seen select 3, (evenkeel._read_gauge_figures(array['{QUEUE}']))[1];"
     );
     fixture.execute(&counts).await;
     let ready = "select array_agg((figures ->> 'ready')::int order by look) from evenkeel.seen";
@@ -178,7 +178,10 @@ async fn a_worker_does_not_wait_for_another_that_is_counting() {
     fixture.client.enqueue(&Work(None, Act::Nothing)).delay(HOUR).await.unwrap();
     let mut connection = fixture.connection().await;
     let counting = connection.transaction().await.unwrap();
-    counting.batch_execute(&fixture.sql(&format!("select (evenkeel._census(array['{QUEUE}']))[1]"))).await.unwrap();
+    counting
+        .batch_execute(&fixture.sql(&format!("select (evenkeel._read_gauge_figures(array['{QUEUE}']))[1]")))
+        .await
+        .unwrap();
 
     let worker = start_serving(worker(&fixture)).await;
     evenkeel_tests::scene::let_first_polls_pass(&fixture).await;

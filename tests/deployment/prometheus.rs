@@ -34,7 +34,7 @@ async fn a_worker_reports_nothing_of_the_cluster_until_it_has_counted() {
     let mut fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
     fixture.client = client(link.url(), fixture.client.schema());
-    let census = link.hold_request("._census(");
+    let census = link.hold_request("._read_gauge_figures(");
     let worker = start_serving(worker(&fixture)).await;
     within_patience("the census begins", census.happened()).await;
 

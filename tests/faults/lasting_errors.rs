@@ -41,7 +41,7 @@ async fn a_running_worker_stops_when_it_loses_the_privilege_to_renew() {
     let lease = Some(Duration::from_secs(2));
     let worker = NodeSpec { url, lease, ..fixture.node() }.builder().start().await.unwrap();
 
-    fixture.execute("revoke execute on routine evenkeel._renew from public, app").await;
+    fixture.execute("revoke execute on routine evenkeel._renew_lease from public, app").await;
     let error = within_patience("the worker's end", worker.stopped()).await.unwrap_err();
     assert!(error.to_string().contains("permission denied"), "{error}");
 }

@@ -34,7 +34,7 @@ async fn a_worker_that_starts_before_its_database_waits_and_is_not_ready() {
 async fn a_worker_whose_first_lease_gets_no_reply_takes_another() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let lost = link.lose_reply_to("._join(");
+    let lost = link.lose_reply_to("._begin_lease(");
     let worker = probed(&through(&link, steady(&fixture))).await;
 
     sprung(&lost).await;

@@ -89,7 +89,8 @@ async fn a_completion_that_is_made_or_arrives_after_its_handler_has_stopped_is_s
         let transaction = connection.build_transaction().isolation_level(level).start().await.unwrap();
         stage.write(&transaction, &ctx).await;
 
-        let (completion, report) = (handlers_link.hold_request("._complete("), workers_link.hold_request("gave_up"));
+        let (completion, report) =
+            (handlers_link.hold_request("._complete_in_transaction("), workers_link.hold_request("gave_up"));
         let complete = async {
             if !is_sent_in_time {
                 eventually("the report", async || report.has_happened()).await;
@@ -119,7 +120,7 @@ async fn an_inquiry_whose_reply_is_lost_is_made_again() {
     let worker = stage.worker_at(link.url(), PLAIN).start().await.unwrap();
     let run = stage.run(PLAIN).await;
     stage.commit(&run.ctx).await;
-    let lost = link.lose_reply_to("._inquire(");
+    let lost = link.lose_reply_to("._check_completion(");
     stage.job_becomes(run.returns(Outcome::fail("no")), JobState::Succeeded).await;
     assert!(lost.has_happened());
     assert_eq!(counted(&worker, "succeeded").await, 1);

@@ -70,7 +70,9 @@ async fn a_job_goes_through_a_retry_to_history_without_writing_its_payload_to_th
     for job in fetch(&fixture, JOBS).await {
         job.finish(Outcome::retry_after(HOUR, "later")).await.unwrap();
     }
-    fixture.execute("update evenkeel._scheduled set run_at = now(); select evenkeel._promote('{default}')").await;
+    fixture
+        .execute("update evenkeel._scheduled set run_at = now(); select evenkeel._promote_due_jobs('{default}')")
+        .await;
     for job in fetch(&fixture, JOBS).await {
         job.complete().await.unwrap();
     }
@@ -203,7 +205,7 @@ async fn jobs_that_share_an_id_after_replication_keep_their_own_payloads() {
     let running = fetch(&fixture, 1).await.remove(0);
     assert_eq!(running.payload::<Value>().unwrap(), large(3));
     assert_eq!(add(4).await, second);
-    fixture.execute(&format!("select evenkeel._forget('{{{first}}}')")).await;
+    fixture.execute(&format!("select evenkeel._delete_finished_jobs('{{{first}}}')")).await;
     running.complete().await.unwrap();
 
     assert_eq!(fixture.value::<i32>("select evenkeel._repair_ids(true)").await, 1);
@@ -216,7 +218,9 @@ async fn jobs_that_share_an_id_after_replication_keep_their_own_payloads() {
 async fn a_large_payload_that_is_in_its_jobs_row_stays_there_and_works() {
     let fixture = Fixture::new().await;
     let id = add_in_row(&fixture, NewJob::new(&Echo(large(1))).delay(HOUR)).await;
-    fixture.execute("update evenkeel._scheduled set run_at = now(); select evenkeel._promote('{default}')").await;
+    fixture
+        .execute("update evenkeel._scheduled set run_at = now(); select evenkeel._promote_due_jobs('{default}')")
+        .await;
     fixture.job_becomes(id, Ready).await;
     let job = fetch(&fixture, 1).await.remove(0);
     assert_eq!(job.payload::<Value>().unwrap(), large(1));

@@ -139,7 +139,7 @@ async fn a_job_that_is_cancelled_or_deleted_while_it_is_put_back_ends_so() {
     fixture.client.job(ids[1]).delete().await.unwrap();
 
     let report = format!(
-        r#"select evenkeel._finish('{{1,2,3}}', array_fill({claim}::bigint, '{{3}}'), '{{put_back,put_back,put_back}}',
+        r#"select evenkeel._finish_attempts('{{1,2,3}}', array_fill({claim}::bigint, '{{3}}'), '{{put_back,put_back,put_back}}',
             array_fill('{{"group_key": "acme", "options": {{}}}}'::text, '{{3}}'), null)"#
     );
     assert_eq!((fixture.value::<i32>(&report).await, fixture.value::<i32>(&report).await), (3, 0));

@@ -8,7 +8,7 @@ use evenkeel_tests::{
     scene::analyze,
 };
 
-const PROMOTE: &str = "evenkeel._promote('{main}')";
+const PROMOTE: &str = "evenkeel._promote_due_jobs('{main}')";
 /// The start of a minute that has passed.
 const THEN: &str = "timestamptz '2020-01-01 00:00Z'";
 

@@ -30,8 +30,8 @@ async fn add_finished(fixture: &Fixture, jobs: usize) {
         let run = "select evenkeel._insert(array_agg('main'::text), array_agg('past'::text), array_agg('done'::text),
                 array_agg('null'::text), null, null, null, null, false)
             from generate_series(1, 1000);
-            select evenkeel._finish(ids, array_fill(claim, '{1000}'), array_fill('succeeded'::text, '{1000}'), null, null)
-            from evenkeel._fetch('main', '{past}', '{1}', 1, 1000, 3600)";
+            select evenkeel._finish_attempts(ids, array_fill(claim, '{1000}'), array_fill('succeeded'::text, '{1000}'), null, null)
+            from evenkeel._claim_for_fetch('main', '{past}', '{1}', 1, 1000, 3600)";
         fixture.execute(run).await;
     }
     fixture.execute("vacuum").await;
@@ -103,9 +103,9 @@ async fn with_debtors(groups: usize) -> Meter {
     }
     meter.read_mail().await;
     let run = format!(
-        "select evenkeel._finish(array(select unnest(ids) order by 1), array_fill(claim, '{{{groups}}}'),
+        "select evenkeel._finish_attempts(array(select unnest(ids) order by 1), array_fill(claim, '{{{groups}}}'),
             array_fill('succeeded'::text, '{{{groups}}}'), null, null, array_fill(100 * evenkeel._tick(), '{{{groups}}}'))
-        from evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {groups}, 3600)"
+        from evenkeel._claim_for_fetch('main', '{{work}}', '{{20}}', 20, {groups}, 3600)"
     );
     // The first job shows how long they take.
     for _ in 0..2 {
@@ -133,7 +133,7 @@ async fn jobs_that_were_enqueued_one_by_one_cost_a_bounded_claim_and_then_nothin
             format!("select count(evenkeel.enqueue('work', 'null', 'main', 'flood')) from generate_series(1, {jobs})");
         meter.fixture.execute(&enqueue).await;
     };
-    let claim = "evenkeel._fetch('main', '{work}', '{20}', 20, 1, 3600)";
+    let claim = "evenkeel._claim_for_fetch('main', '{work}', '{20}', 20, 1, 3600)";
     add_singly(5000).await;
     let catching_up = meter.buffers(claim).await;
     add_singly(15_000).await;
@@ -154,8 +154,10 @@ async fn plans_made_for_tables_of_one_row_stay_cheap_when_the_tables_grow() {
     meter.cost(1).await;
 
     meter.add_groups("other", "running", 10_000).await;
-    fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 0, 3600) from generate_series(1, 9)").await;
-    fixture.execute("select evenkeel._fetch('main', '{other}', '{1}', 1, 10000, 3600)").await;
+    fixture
+        .execute("select evenkeel._claim_for_fetch('main', '{other}', '{1}', 1, 0, 3600) from generate_series(1, 9)")
+        .await;
+    fixture.execute("select evenkeel._claim_for_fetch('main', '{other}', '{1}', 1, 10000, 3600)").await;
     let settings = "insert into evenkeel._limit (queue_id, scope, name, declared, concurrency)
         select evenkeel._queue_id('main'), 'group', 'set ' || n, false, 3 from generate_series(1, 10000) n";
     fixture.execute(settings).await;
@@ -194,7 +196,7 @@ async fn running_jobs_add_no_cost_to_finishing_when_statistics_say_that_none_run
         let meter = Meter::empty().await;
         let start = async |prefix, jobs| {
             meter.add_groups("work", prefix, jobs).await;
-            let fetch = format!("select evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
+            let fetch = format!("select evenkeel._claim_for_fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
             meter.fixture.execute(&fetch).await;
         };
         if has_pages {

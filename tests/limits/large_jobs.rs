@@ -56,7 +56,7 @@ async fn promotion_counts_payloads_as_they_are_read_and_takes_even_one_that_exce
     {
         let fixture = Fixture::new().await;
         add_scheduled(&fixture, text, jobs).await;
-        assert_eq!(repeat(&fixture, "evenkeel._promote('{main}')").await, batches);
+        assert_eq!(repeat(&fixture, "evenkeel._promote_due_jobs('{main}')").await, batches);
     }
 }
 
@@ -65,7 +65,7 @@ async fn promotion_does_not_count_payloads_that_stay_where_they_are() {
     let fixture = Fixture::new().await;
     fixture.client.enqueue_many(vec![NewJob::new(&large()).delay(HOUR); JOBS]).await.unwrap();
     fixture.execute("update evenkeel._scheduled set run_at = now()").await;
-    assert_eq!(repeat(&fixture, "evenkeel._promote('{main}')").await, [12, 0, 0, 0]);
+    assert_eq!(repeat(&fixture, "evenkeel._promote_due_jobs('{main}')").await, [12, 0, 0, 0]);
 }
 
 #[tokio::test]
@@ -74,7 +74,7 @@ async fn a_small_job_that_is_due_behind_large_ones_is_in_the_first_batch() {
     add_scheduled(&fixture, "repeat('x', 1000000)", JOBS).await;
     let small = fixture.client.enqueue(&Work::of("small", Act::Nothing)).delay(HOUR).await.unwrap();
     fixture.execute("update evenkeel._scheduled set run_at = run_at - interval '2 hours'").await;
-    fixture.execute("select evenkeel._promote('{main}')").await;
+    fixture.execute("select evenkeel._promote_due_jobs('{main}')").await;
     assert_eq!((fixture.job(small).await.state(), fixture.count(JobState::Ready).await), (JobState::Ready, 6));
 }
 
@@ -184,7 +184,7 @@ async fn the_purge_counts_outputs_and_goes_on_after_a_full_batch() {
 #[tokio::test]
 async fn waiters_get_their_outputs_in_batches_and_none_is_told_that_its_job_is_unfinished() {
     let (fixture, ids) = with_large_outputs().await;
-    let look = "select count(*) from evenkeel._endings(array(select id from evenkeel._finished), 200)";
+    let look = "select count(*) from evenkeel._read_results(array(select id from evenkeel._finished), 200)";
     assert_eq!(fixture.value::<i64>(look).await, 5);
 
     let began_at = Instant::now();

@@ -18,9 +18,9 @@ async fn churn(meter: &Meter, rounds: usize, enqueues: bool) {
     let enqueue = "perform evenkeel.enqueue('work', 'null', 'main', 'small ' || n) from generate_series(1, 10) n;";
     let run = format!(
         "do $$ begin for round in 1 .. {rounds} loop {}
-            perform evenkeel._finish(array(select unnest(ids) order by 1), array_fill(claim, '{{{WANT}}}'),
+            perform evenkeel._finish_attempts(array(select unnest(ids) order by 1), array_fill(claim, '{{{WANT}}}'),
                 array_fill('succeeded'::text, '{{{WANT}}}'), null, null)
-            from evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {WANT}, 3600);
+            from evenkeel._claim_for_fetch('main', '{{work}}', '{{20}}', 20, {WANT}, 3600);
             commit;
         end loop; end $$",
         if enqueues { enqueue } else { "" }
@@ -50,7 +50,7 @@ async fn the_rows_that_it_keeps_add_no_cost_behind_a_backlog_or_between_arrivals
 #[tokio::test]
 async fn an_era_begins_only_for_a_snapshot_that_is_older_than_many_jobs() {
     let (meter, _) = Meter::with_baseline().await;
-    let upkeep = "select evenkeel._turn_eras(array[evenkeel._queue_id('main')])";
+    let upkeep = "select evenkeel._begin_needed_era(array[evenkeel._queue_id('main')])";
     let age_jobs = "update evenkeel._finished set finished_at = finished_at - interval '1 minute'";
     churn(&meter, 50, true).await;
     meter.fixture.execute(age_jobs).await;

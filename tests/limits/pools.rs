@@ -11,12 +11,12 @@ async fn add_both_kinds(fixture: &Fixture, group: &str, jobs: usize) {
 
 /// Runs jobs of these kinds one at a time, and returns their groups. A `work` of the group `a` takes 100 ticks.
 pub(super) async fn run(fixture: &Fixture, kinds: &str, jobs: usize) -> String {
-    let fetch = format!("select ids[1] from evenkeel._fetch('main', '{{{kinds}}}', null, 20, 1, 3600)");
+    let fetch = format!("select ids[1] from evenkeel._claim_for_fetch('main', '{{{kinds}}}', null, 20, 1, 3600)");
     let mut order = String::new();
     for _ in 0..jobs {
         let id: i64 = fixture.value(&fetch).await;
         let finish = format!(
-            "select group_key, evenkeel._finish(array[id], array[claim], '{{succeeded}}', null, null,
+            "select group_key, evenkeel._finish_attempts(array[id], array[claim], '{{succeeded}}', null, null,
                 array[case when (kind, group_key) = ('work', 'a') then 100 * evenkeel._tick() else 0 end])
             from evenkeel._running where id = {id}"
         );

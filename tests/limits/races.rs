@@ -6,7 +6,7 @@ use evenkeel_tests::scene::{add, age_running_jobs, assert_empty, awake, ids, que
 use evenkeel_tests::{Act, Fixture, Work, eventually};
 
 const FINISH: &str =
-    "select evenkeel._finish(array[id], array[claim], '{succeeded}', null, null) from evenkeel._running";
+    "select evenkeel._finish_attempts(array[id], array[claim], '{succeeded}', null, null) from evenkeel._running";
 
 /// A group whose one place is taken, and which has one more job.
 async fn with_a_full_group() -> Fixture {

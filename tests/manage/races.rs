@@ -54,8 +54,8 @@ async fn a_dead_job_that_is_retried_after_it_was_found_is_not_deleted_as_dead() 
     let fixture = Fixture::new().await;
     let (retried, dead) = (add_dead(&fixture, "acme").await, add_dead(&fixture, "acme").await);
     let pause_before_locking = "create table evenkeel.gate ();
-        alter function evenkeel._hold rename to hold;
-        create function evenkeel._hold(ids bigint[]) returns bigint[] language plpgsql as $$
+        alter function evenkeel._try_lock_jobs rename to hold;
+        create function evenkeel._try_lock_jobs(ids bigint[]) returns bigint[] language plpgsql as $$
         begin
             lock evenkeel.gate;
             return evenkeel.hold(ids);

@@ -17,8 +17,8 @@ fn wait(client: &Client, id: JobId) -> JoinHandle<Result<Waited<u64>, Error>> {
 /// Makes the sequence `looks` count the waiters' queries, and `asked` hold how many jobs the latest named.
 async fn count_looks(fixture: &Fixture) {
     let counting = "create sequence evenkeel.looks; create sequence evenkeel.asked;
-        alter function evenkeel._endings rename to endings;
-        create function evenkeel._endings(ids bigint[], most int)
+        alter function evenkeel._read_results rename to endings;
+        create function evenkeel._read_results(ids bigint[], most int)
         returns table (id bigint, state text, detail text, output_error text)
         language sql as $$
             select nextval('evenkeel.looks'), setval('evenkeel.asked', cardinality(ids));

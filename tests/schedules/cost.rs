@@ -41,7 +41,7 @@ async fn a_hundred_thousand_schedules_that_are_not_due_add_nothing_to_any_call()
     let fixture = Fixture::on(postgres.url(), "evenkeel").await;
     set(&fixture, every(HOUR, "sync", Some("model"))).await;
     fixture.execute("analyze").await;
-    let plan = "select format('_fire(%L, 60)', jsonb_build_array(jsonb_build_object(
+    let plan = "select format('_fire_schedules(%L, 60)', jsonb_build_array(jsonb_build_object(
         'group_key', group_key, 'name', name, 'declared', false, 'version', xmin::text, 'ticks', array[now()], 'due_at', due_at)))
         from evenkeel._schedule";
     let fire: String = fixture.value(plan).await;
@@ -77,7 +77,7 @@ async fn a_worker_makes_no_call_for_schedules_while_none_is_due() {
     let remote = NodeSpec { url: link.url().to_owned(), ..fixture.node() };
     let _worker = remote.builder().poll_interval(Duration::from_millis(10)).start().await.unwrap();
     for _ in 0..10 {
-        within_patience("a poll", link.hold_request("._tend(").happened()).await;
+        within_patience("a poll", link.hold_request("._run_upkeep(").happened()).await;
     }
     assert!(!look.has_happened());
     time_passes(&fixture, "1 hour").await;
@@ -123,7 +123,7 @@ async fn a_flood_of_ticks_holds_up_no_poll_or_rescue_and_each_gets_one_job() {
     multiply(&fixture, MANY, "0").await;
 
     let link = Link::to(&fixture.url);
-    let first_batch = link.hold_reply_to("._fire(");
+    let first_batch = link.hold_reply_to("._fire_schedules(");
     let remote = NodeSpec { url: link.url().to_owned(), lease: Some(HOUR), ..fixture.node() };
     let _first = remote.builder().poll_interval(Duration::from_millis(100)).start().await.unwrap();
     within_patience("the first batch", first_batch.happened()).await;

@@ -14,7 +14,7 @@ use crate::schedules::kit::*;
 async fn a_node_that_is_cut_off_with_a_plan_and_returns_repeats_no_tick() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let late = link.hold_request("._fire(");
+    let late = link.hold_request("._fire_schedules(");
     let remote = NodeSpec { url: link.url().to_owned(), ..fixture.node() };
     set(&fixture, each_second()).await;
     let _cut_off = remote.builder().start().await.unwrap();
@@ -34,7 +34,8 @@ async fn a_node_that_is_cut_off_with_a_plan_and_returns_repeats_no_tick() {
 async fn lost_replies_lose_no_declaration_and_repeat_no_tick() {
     let fixture = Fixture::new().await;
     let link = Link::to(&fixture.url);
-    let traps = ["._declare(", "._due_schedules(", "._fire(", "._fire("].map(|call| link.lose_reply_to(call));
+    let traps = ["._declare(", "._due_schedules(", "._fire_schedules(", "._fire_schedules("]
+        .map(|call| link.lose_reply_to(call));
     let remote = NodeSpec { url: link.url().to_owned(), poll_interval: Some(HOUR), ..fixture.node() };
     let _worker = remote.builder().schedule(each_second()).start().await.unwrap();
     for trap in &traps {

@@ -71,7 +71,9 @@ async fn a_tick_can_be_skipped_while_the_last_job_is_scheduled_ready_or_running(
     };
     assert_eq!(jobs_after_a_tick().await, 1);
     assert_eq!(jobs_after_a_tick().await, 1, "while scheduled");
-    fixture.execute("update evenkeel._scheduled set run_at = '2000-01-01'; select evenkeel._promote('{main}')").await;
+    fixture
+        .execute("update evenkeel._scheduled set run_at = '2000-01-01'; select evenkeel._promote_due_jobs('{main}')")
+        .await;
     assert_eq!(jobs_after_a_tick().await, 1, "while ready");
 
     let worker = worker(&fixture).start().await.unwrap();

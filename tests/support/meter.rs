@@ -54,7 +54,7 @@ impl Meter {
     /// repeated, so that plans are warm.
     pub async fn cost(&self, jobs: usize) -> u64 {
         self.read_mail().await;
-        let fetch = format!("evenkeel._fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
+        let fetch = format!("evenkeel._claim_for_fetch('main', '{{work}}', '{{20}}', 20, {jobs}, 3600)");
         let taken = self.undone(&format!("select cardinality(ids) from {fetch}")).await;
         assert_eq!(taken, jobs, "jobs claimed");
         self.buffers(&fetch).await
@@ -62,7 +62,7 @@ impl Meter {
 
     /// Makes claims for no jobs, until they have nothing left to catch up on.
     pub async fn read_mail(&self) {
-        let claim = "select evenkeel._fetch('main', '{work}', '{20}', 20, 0, 3600)";
+        let claim = "select evenkeel._claim_for_fetch('main', '{work}', '{20}', 20, 0, 3600)";
         let has_mail = "select exists (select from evenkeel._mail where queue = 'main')";
         while self.fixture.value(has_mail).await {
             self.connection.batch_execute(claim).await.unwrap();
@@ -73,7 +73,7 @@ impl Meter {
     /// The buffers of reporting this ending for the oldest running jobs. That is undone too.
     pub async fn cost_of_finishing(&self, jobs: usize, ending: &str) -> u64 {
         let call = format!(
-            "select format('evenkeel._finish(%L, %L, %L, %L, null)',
+            "select format('evenkeel._finish_attempts(%L, %L, %L, %L, null)',
                 array_agg(id), array_agg(claim), array_agg('{ending}'::text), array_agg('null'::text))
             from (select id, claim from evenkeel._running order by id limit {jobs}) oldest"
         );

@@ -18,8 +18,10 @@ async fn wait(fixture: &Fixture, id: JobId) -> Duration {
 }
 
 async fn promote(fixture: &Fixture) {
-    eventually("the job is ready", async || fixture.value::<i32>("select evenkeel._promote('{default}')").await == 1)
-        .await;
+    eventually("the job is ready", async || {
+        fixture.value::<i32>("select evenkeel._promote_due_jobs('{default}')").await == 1
+    })
+    .await;
 }
 
 #[tokio::test]

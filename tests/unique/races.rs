@@ -114,7 +114,7 @@ async fn a_holder_that_is_promoted_while_a_duplicate_locks_it_is_found_again() {
     fixture.execute("update evenkeel._scheduled set run_at = now()").await;
     let mut connection = fixture.connection().await;
     let promotion = connection.transaction().await.unwrap();
-    promotion.batch_execute(&fixture.sql("select evenkeel._promote('{default}')")).await.unwrap();
+    promotion.batch_execute(&fixture.sql("select evenkeel._promote_due_jobs('{default}')")).await.unwrap();
     let (second, ()) = tokio::join!(add(&fixture, edit(2)), async {
         blocks(&fixture, backend(&promotion).await, 1).await;
         promotion.commit().await.unwrap();

@@ -67,8 +67,7 @@ pub(crate) async fn declare(fixture: &Fixture, queue: Queue) {
 
 /// Takes a lease for a worker of eight slots that serves [`Work`] and [`Step`], and never claims.
 pub(crate) async fn join_idle_worker(fixture: &Fixture) {
-    let join =
-        "select evenkeel._join('idle', 8, 3600, array_fill(evenkeel._queue_id('main'), '{2}'), '{work,step}', '{}')";
+    let join = "select evenkeel._begin_lease('idle', 8, 3600, array_fill(evenkeel._queue_id('main'), '{2}'), '{work,step}', '{}')";
     fixture.execute(join).await;
 }
 

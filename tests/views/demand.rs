@@ -60,7 +60,7 @@ async fn the_slots_of_a_crashed_worker_do_not_keep_a_new_one_from_being_wanted()
     queue(&fixture).set_concurrency(2).await.unwrap();
     join_idle_worker(&fixture).await;
     add(&fixture, "acme", 5).await;
-    let claim = "select evenkeel._claim(w.queue_ids[1], '{work}', 0, '{20}', 8, 8, w.id, 1, null, null) from evenkeel._worker w";
+    let claim = "select evenkeel._claim_jobs(w.queue_ids[1], '{work}', 0, '{20}', 8, 8, w.id, 1, null, null) from evenkeel._worker w";
     fixture.execute(claim).await;
     assert_eq!(demand(&fixture).await, "0");
     fixture.execute("update evenkeel._worker set expires_at = now()").await;

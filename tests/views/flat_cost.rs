@@ -87,7 +87,9 @@ async fn buffers_with_kinds(kinds: usize, queue: &str, group: &str) -> Vec<u64> 
     assert!(meter.fixture.value::<bool>(are_whole).await);
 
     let mut costs = Vec::new();
-    for look in ["queues", "groups('wide', page_size => 1000)", "_census(array(select queue from evenkeel._ready))"] {
+    for look in
+        ["queues", "groups('wide', page_size => 1000)", "_read_gauge_figures(array(select queue from evenkeel._ready))"]
+    {
         costs.push(meter.buffers(&format!("evenkeel.{look}")).await);
     }
     costs

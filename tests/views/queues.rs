@@ -19,7 +19,7 @@ async fn a_queue_is_listed_whatever_is_all_that_it_has() {
     let client = &fixture.client;
     let enqueue = "select evenkeel.enqueue('work', '1', 'ready', null),
         evenkeel.enqueue('work', '1', 'scheduled', null, run_at => now() + '1h'),
-        evenkeel._cancel(array[evenkeel.enqueue('work', '1', 'finished', null)])";
+        evenkeel._cancel_jobs(array[evenkeel.enqueue('work', '1', 'finished', null)])";
     fixture.execute(enqueue).await;
     client.queue("settings").pause().await.unwrap();
 

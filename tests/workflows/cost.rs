@@ -21,9 +21,9 @@ async fn life_of_a_parent(meter: &Meter, children: usize) -> Vec<u64> {
                 array_agg('{{\"parent\": {id}}}'::jsonb), false), '{{}}', true) from generate_series(1, {children})) linked"
         ),
         format!("evenkeel._read_steps({id}, {claim}, null, 1000000)"),
-        format!("evenkeel._finish('{{{id}}}', '{{{claim}}}', '{{suspended}}', array['[\"all\"]'], null)"),
-        "evenkeel._fetch('parts', '{part}', '{20}', 20, 100, 3600)".to_owned(),
-        "(select evenkeel._finish(array_agg(id order by id), array_agg(claim), array_agg('succeeded'::text), null, null) from evenkeel._running) ended"
+        format!("evenkeel._finish_attempts('{{{id}}}', '{{{claim}}}', '{{suspended}}', array['[\"all\"]'], null)"),
+        "evenkeel._claim_for_fetch('parts', '{part}', '{20}', 20, 100, 3600)".to_owned(),
+        "(select evenkeel._finish_attempts(array_agg(id order by id), array_agg(claim), array_agg('succeeded'::text), null, null) from evenkeel._running) ended"
             .to_owned(),
         format!("evenkeel._workflow_info({id})"),
     ];
@@ -48,7 +48,8 @@ async fn children_and_steps_cost_in_proportion_and_a_childs_end_the_same_among_a
 #[tokio::test]
 async fn suspended_jobs_add_nothing_to_a_claim_or_to_upkeep() {
     let (meter, claim) = Meter::with_baseline().await;
-    let upkeep = "(select evenkeel._run_due_errands(), evenkeel._promote('{main}'), evenkeel._purge_jobs(100)) idle";
+    let upkeep =
+        "(select evenkeel._run_due_errands(), evenkeel._promote_due_jobs('{main}'), evenkeel._purge_jobs(100)) idle";
     let idle = meter.buffers(upkeep).await;
     let suspend = "
         select evenkeel._insert(array_agg('main'::text), array_agg('work'::text), array_agg('small ' || n % 10), array_agg('null'::text),

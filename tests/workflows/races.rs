@@ -17,7 +17,7 @@ async fn about_to_suspend(scene: &Scene, timeout: Duration) -> (JobId, String) {
             "_store_steps(array[id], array[claim], '{{go}}', '{{signal}}', null, '{{{seconds}}}')"
         )))
         .await;
-    (id, call(r#"_finish(array[id], array[claim], '{suspended}', array['["go"]'], null)"#))
+    (id, call(r#"_finish_attempts(array[id], array[claim], '{suspended}', array['["go"]'], null)"#))
 }
 
 #[tokio::test]

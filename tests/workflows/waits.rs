@@ -207,7 +207,7 @@ async fn a_job_whose_worker_died_before_its_suspension_goes_on_in_a_later_deploy
     // The database never hears of this attempt's end.
     scene
         .execute(
-            "select evenkeel._finish(array[id], array[claim], '{lost}', '{crashed}', '{3600}') from evenkeel._running",
+            "select evenkeel._finish_attempts(array[id], array[claim], '{lost}', '{crashed}', '{3600}') from evenkeel._running",
         )
         .await;
     worker.shutdown().await.unwrap();

@@ -45,7 +45,7 @@ async fn no_handler_starts_on_a_claim_whose_wait_an_operator_cancelled() {
     let postgres = Postgres::start();
     let fixture = fixture_on(&postgres).await;
     let cancel = "select pg_cancel_backend(pid) from pg_stat_activity
-        where wait_event = 'SyncRep' and query not like '%._abandon(%'";
+        where wait_event = 'SyncRep' and query not like '%._abandon_calls(%'";
     no_handler_starts_without_the_standby(&fixture, &client(postgres.url()), async || fixture.execute(cancel).await)
         .await;
 }

@@ -20,11 +20,11 @@ pub(crate) const LEASE: Duration = Duration::from_secs(2);
 /// What a [`Link`] can tell each call of a worker by.
 pub(crate) mod call {
     pub(crate) const CLAIM: &str = "._exchange(";
-    pub(crate) const HAND_BACK: &str = "._abandon(";
+    pub(crate) const HAND_BACK: &str = "._abandon_calls(";
     pub(crate) const LISTEN: &str = "listen \"";
-    pub(crate) const RENEW: &str = "._renew(";
+    pub(crate) const RENEW: &str = "._renew_lease(";
     pub(crate) const SUCCESS: &str = "succeeded";
-    pub(crate) const UPKEEP: &str = "._tend(";
+    pub(crate) const UPKEEP: &str = "._run_upkeep(";
 }
 
 /// A worker with a short lease, and a limit of one for each group.

@@ -1,7 +1,7 @@
 -- Says how many more jobs a queue, a group or a resource's key may start.
 --
 -- Why no limit is exceeded:
---   1. A job starts only through _start, within the room that this file gave its queue, its group and each of its keys.
+--   1. A job starts only through _start_jobs, within the room that this file gave its queue, its group and each of its keys.
 --   2. Room is a limit less what runs. The rows of _running and _holding are the count, so there is no counter to drift. They
 --      are written with the start, and deleted only once the handler has stopped or its lease has run out.
 --   3. Whoever asks in order to start a job holds the lock of that queue or resource until it commits, and asks in a later
@@ -149,7 +149,7 @@ begin
 end $$;
 
 -- _admit's answer, as a row for each key.
-create or replace function evenkeel._standings(q evenkeel._queue, group_keys text[], now timestamptz)
+create or replace function evenkeel._read_group_rooms(q evenkeel._queue, group_keys text[], now timestamptz)
 returns table (
     place bigint, group_key text, concurrency int, rate evenkeel._rate, weight int, paused boolean, running int, spent float8,
     snoozed_until timestamptz, throttled_until timestamptz, held_until timestamptz, room int

@@ -2,7 +2,7 @@
 
 -- _admit's answer for each of these pairs, with what stands in its line. `granted` is room that is kept for flows that were woken,
 -- and `most_cost` the largest cost that can ever fit.
-create or replace function evenkeel._key_standings(resources text[], keys text[], now timestamptz)
+create or replace function evenkeel._read_key_rooms(resources text[], keys text[], now timestamptz)
 returns table (
     resource text, key text, resource_id int, is_defined boolean, paused boolean, snoozed_until timestamptz, held_until timestamptz,
     concurrency int, running int, rate evenkeel._rate, spent float8, room int, granted int, has_line boolean, most_cost int,
@@ -22,11 +22,11 @@ language sql stable as $$
         from (select u.resource, array_agg(distinct u.key) as keys from unnest(resources, keys) u(resource, key) group by u.resource) u,
             evenkeel._queue_row(evenkeel._resource_row_name(u.resource)) q
         offset 0
-    ) named, evenkeel._standings(named.q, named.keys, now) s
+    ) named, evenkeel._read_group_rooms(named.q, named.keys, now) s
 $$;
 
 -- The same for the keys of these uses, each with the cost of its last use.
-create or replace function evenkeel._use_standings(uses jsonb, now timestamptz)
+create or replace function evenkeel._read_use_rooms(uses jsonb, now timestamptz)
 returns table (
     cost int, resource text, key text, resource_id int, is_defined boolean, paused boolean, snoozed_until timestamptz, held_until timestamptz,
     concurrency int, running int, rate evenkeel._rate, spent float8, room int, granted int, has_line boolean, most_cost int,
@@ -36,7 +36,7 @@ language sql stable as $$
     select (u.costs -> (k.resource || chr(1) || k.key))::int, k.* from (
         select array_agg(u.resource) as resources, array_agg(u.key) as keys, jsonb_object_agg(u.resource || chr(1) || u.key, u.cost) as costs
         from jsonb_to_recordset(uses) u(resource text, key text, cost int)
-    ) u, evenkeel._key_standings(u.resources, u.keys, now) k
+    ) u, evenkeel._read_key_rooms(u.resources, u.keys, now) k
 $$;
 
 -- Keeps those of these locked jobs for which every key has room, counts them under their keys, and charges the rates of those.
@@ -77,7 +77,7 @@ begin
     select bool_and(k.cost <= k.room and k.granted = 0 and not k.has_line) as all_fit, bool_or((k.rate).claims is not null) as have_rates,
         jsonb_object_agg(k.resource || chr(1) || k.key, k.place) as places, array_agg(k.room - k.granted) as free, array_agg(k.has_line) as has_line,
         array_agg(k.most_cost) as most_costs, array_agg(k.held_until is not null) as are_held, array_agg(k.rate) as rates, array_agg(k.spent) as spent
-    into rules from (select k.*, row_number() over () as place from evenkeel._use_standings(wanted, claimer.now) k) k;
+    into rules from (select k.*, row_number() over () as place from evenkeel._read_use_rooms(wanted, claimer.now) k) k;
     if rules.all_fit is not true or claimer.skipped <> '{}' then
         chosen := evenkeel._choose_users(claimer, uses, ids, rules, group_keys, weights);
         claimer := chosen.claimer;
@@ -88,7 +88,7 @@ begin
     insert into evenkeel._holding (job_id, resource_id, key, cost, lane, since)
     select u.job_id, (ids -> u.resource)::int, u.key, u.cost, u.lane, claimer.now from unnest(uses) u;
     if rules.have_rates then
-        perform evenkeel._charge((ids -> k.resource)::int, array_agg(k.key), array_agg(rules.rates[k.place]), array_agg(rules.spent[k.place]), array_agg(k.cost), claimer.now)
+        perform evenkeel._charge_buckets((ids -> k.resource)::int, array_agg(k.key), array_agg(rules.rates[k.place]), array_agg(rules.spent[k.place]), array_agg(k.cost), claimer.now)
         from (
             select u.resource, u.key, sum(u.cost)::int as cost, (rules.places -> (u.resource || chr(1) || u.key))::int as place from unnest(uses) u group by 1, 2
         ) k group by k.resource;

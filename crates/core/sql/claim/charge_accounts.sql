@@ -40,7 +40,7 @@ $$;
 
 -- After a pass: charges time and rates for what has started, and finds the groups that have run dry. The account of such a group
 -- stays if it owes much, until upkeep deletes it. One whose starts cost a tick again returns to the ring.
-create or replace function evenkeel._settle(
+create or replace function evenkeel._charge_accounts(
     inout claimer evenkeel._claimer, present float8, next record, admitted record, quotas int[], is_short boolean, started record, out dry int
 )
 language plpgsql as $$
@@ -86,9 +86,9 @@ begin
     claimer.is_contended := claimer.is_contended or (started.ids is null and started.has_set_aside is not true and dry < served);
 
     if admitted.rates is not null and started.ids is not null then
-        held := evenkeel._charge(claimer.queue_id, next.keys, admitted.rates, admitted.spent, starts, claimer.now);
+        held := evenkeel._charge_buckets(claimer.queue_id, next.keys, admitted.rates, admitted.spent, starts, claimer.now);
         if held.held_keys is not null then
-            perform evenkeel._sleep(claimer, present, held.held_keys, held.held_untils);
+            perform evenkeel._set_accounts_asleep(claimer, present, held.held_keys, held.held_untils);
             claimer.has_order := true;
         end if;
     end if;
@@ -116,7 +116,7 @@ end $$;
 
 -- Takes groups without room out of the way, and returns how many. One that is full sleeps until a receipt comes, so only
 -- if jobs that are sure to leave one fill it. The lock keeps those from ending unseen. A group with shorter jobs is passed over.
-create or replace function evenkeel._put_to_sleep(claimer evenkeel._claimer, q evenkeel._queue, present float8, keys text[], admitted record) returns int
+create or replace function evenkeel._sideline_held_groups(claimer evenkeel._claimer, q evenkeel._queue, present float8, keys text[], admitted record) returns int
 language plpgsql as $$
 declare
     slow_since timestamptz := clock_timestamp() - evenkeel._slow_after();
@@ -132,11 +132,11 @@ begin
             select from evenkeel._running r where r.group_key = g.key and r.queue_id = q.id and r.era >= q.first_era and r.started_at < slow_since
             for key share skip locked
         ) slow) end;
-    perform evenkeel._sleep(claimer, present, sleeping.keys, sleeping.untils) where sleeping.groups > 0;
+    perform evenkeel._set_accounts_asleep(claimer, present, sleeping.keys, sleeping.untils) where sleeping.groups > 0;
     return sleeping.groups;
 end $$;
 
-create or replace function evenkeel._sleep(claimer evenkeel._claimer, present float8, keys text[], untils timestamptz[]) returns void
+create or replace function evenkeel._set_accounts_asleep(claimer evenkeel._claimer, present float8, keys text[], untils timestamptz[]) returns void
 language plpgsql as $$
 begin
     update evenkeel._account a set vtime = coalesce(a.vtime, present - 1), wake_at = g.until

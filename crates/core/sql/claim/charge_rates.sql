@@ -18,7 +18,7 @@ $$;
 
 -- Takes claims from these groups' buckets, of which `spent` was spent at `seen_at`. Returns the groups that must now wait.
 -- The charge is dated after the jobs' start, so no window of starts holds more than the rate allows.
-create or replace function evenkeel._charge(
+create or replace function evenkeel._charge_buckets(
     queue_id int, group_keys text[], rates evenkeel._rate[], spent float8[], claims int[], seen_at timestamptz,
     out held_keys text[], out held_untils timestamptz[]
 )
@@ -75,7 +75,7 @@ begin
     whole := evenkeel._admit_queue(q, now);
     return coalesce(
         case when jobs = 0 then whole.throttled_until
-            else (evenkeel._charge(q.id, '{""}', array[q.rate], array[whole.spent], array[jobs], now)).held_untils[1] end,
+            else (evenkeel._charge_buckets(q.id, '{""}', array[q.rate], array[whole.spent], array[jobs], now)).held_untils[1] end,
         -- The rate cut this claim short, and has refilled since.
         case when jobs = rate_room then now end);
 end $$;

@@ -14,7 +14,7 @@
 -- Of the `want` jobs, only `spare` may be of groups that already run on this worker, and `is_denied` says that this held a job back.
 -- The status is 'jobs', 'empty', 'busy' or 'unleased', and `due_at` is when time alone may let another job start.
 -- The caller ensures READ COMMITTED.
-create or replace function evenkeel._claim(
+create or replace function evenkeel._claim_jobs(
     queue_id int, kinds text[], kinds_hash bigint, attempts_allowed int[], want int, spare int,
     worker_id bigint, call_number bigint, lease interval, group_slots int, batches jsonb default null,
     out status text, out claim bigint, out ids bigint[], out due_at timestamptz, out is_denied boolean

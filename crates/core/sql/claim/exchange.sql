@@ -46,7 +46,7 @@ begin
 
     if want > 0 then
         unused := set_config('synchronous_commit', 'off', true);
-        taken := evenkeel._claim(
+        taken := evenkeel._claim_jobs(
             queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots,
             batches::jsonb);
         -- Room that the reports have freed, and that this worker may not use, is for another.
@@ -59,7 +59,7 @@ begin
         claim := taken.claim;
         due_at := taken.due_at;
         if taken.ids is not null then
-            jobs := evenkeel._claimed(claim, taken.ids);
+            jobs := evenkeel._read_claimed_jobs(claim, taken.ids);
         end if;
     end if;
 
@@ -83,7 +83,7 @@ end $$;
 -- What a claimer needs to know of its jobs, as JSON that claimed.rs reads, or null if none is left. Callers read this after they have
 -- let go of the queue's lock. It is one value, because each column of a reply adds to the cost of every call. The JSON functions would
 -- look up each value's type anew for each job.
-create or replace function evenkeel._claimed(claim bigint, ids bigint[]) returns text
+create or replace function evenkeel._read_claimed_jobs(claim bigint, ids bigint[]) returns text
 language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off as $$
 #variable_conflict use_variable
 begin

@@ -8,7 +8,7 @@ $$;
 
 -- Keeps those of the picks that may start. It sets aside those that are past their deadline or not first in their sequence,
 -- which enqueue and upkeep keep from being picked nearly always, those whose sequence is changing queue, and a second suspect.
-create or replace function evenkeel._screen(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_set_aside boolean)
+create or replace function evenkeel._filter_picks(inout claimer evenkeel._claimer, inout picks tid[], out cut_key text, out has_set_aside boolean)
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();

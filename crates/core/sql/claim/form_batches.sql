@@ -53,7 +53,7 @@ begin
         ) f;
         flow := batch.flow;
         alarms := batch.alarms;
-        if job.run_at + job.gather > claimer.now and evenkeel._gathers(claimer, flow, job.size, job.gather) then
+        if job.run_at + job.gather > claimer.now and evenkeel._keep_gathering(claimer, flow, job.size, job.gather) then
             claimer.asleep := claimer.asleep || job.lane;
             claimer.has_alarms := true;
             has_set_aside := true;
@@ -64,7 +64,7 @@ begin
             claimer.has_mail := true;
         end if;
 
-        batch := evenkeel._batch_led_by(job.ctid, flow, job.size, (claimer.batches -> job.kind -> 'shares_sequences')::boolean, claimer.now);
+        batch := evenkeel._lock_riders(job.ctid, flow, job.size, (claimer.batches -> job.kind -> 'shares_sequences')::boolean, claimer.now);
         picks := picks || job.ctid;
         batches := batches || (job.id, batch.riders)::evenkeel._batch;
         claimer.batched_bytes := claimer.batched_bytes + batch.bytes;
@@ -72,7 +72,7 @@ begin
 end $$;
 
 -- Whether the flow is to wait for more jobs. It then leaves its group's turns, until a job arrives or the alarm that this sets is due.
-create or replace function evenkeel._gathers(claimer evenkeel._claimer, flow evenkeel._arrival, size int, gather interval) returns boolean
+create or replace function evenkeel._keep_gathering(claimer evenkeel._claimer, flow evenkeel._arrival, size int, gather interval) returns boolean
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -107,7 +107,7 @@ language sql as $$
 $$;
 
 -- Locks the riders of a leader, in order. `bytes` counts the work of moving a job as a kilobyte.
-create or replace function evenkeel._batch_led_by(
+create or replace function evenkeel._lock_riders(
     leader tid, flow evenkeel._arrival, size int, shares_sequences boolean, now timestamptz, out riders tid[], out bytes bigint
 )
 language plpgsql as $$
@@ -134,7 +134,7 @@ begin
             ) j, lateral (
                 select j.ctid as place, j.bytes
                 union all
-                select * from evenkeel._followers(j.ctid, size - 1, now) where shares_sequences and j.options ? 'sequence_key'
+                select * from evenkeel._lock_followers(j.ctid, size - 1, now) where shares_sequences and j.options ? 'sequence_key'
             ) member
             limit size
         ) j
@@ -143,7 +143,7 @@ begin
 end $$;
 
 -- Locks the jobs that follow the first of a sequence, up to one that could not be in its batch.
-create or replace function evenkeel._followers(first tid, most int, now timestamptz) returns table (place tid, bytes int)
+create or replace function evenkeel._lock_followers(first tid, most int, now timestamptz) returns table (place tid, bytes int)
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -194,7 +194,7 @@ begin
 
         claimer.now := clock_timestamp();
         if has_group_rates then
-            select * into rule from evenkeel._standing(q, leader.group_key, claimer.now);
+            select * into rule from evenkeel._read_group_room(q, leader.group_key, claimer.now);
             if (rule.rate).claims is not null then
                 riders := riders[:evenkeel._room(null, null, rule.rate, rule.spent, rule.throttled_until)];
             end if;
@@ -223,9 +223,9 @@ begin
             perform evenkeel._lead_sequences(started.ids);
         end if;
         if has_group_rates then
-            held := evenkeel._charge(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
+            held := evenkeel._charge_buckets(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
             if held.held_keys is not null then
-                perform evenkeel._sleep(claimer, present, held.held_keys, held.held_untils);
+                perform evenkeel._set_accounts_asleep(claimer, present, held.held_keys, held.held_untils);
                 claimer.has_order := true;
             end if;
         end if;
@@ -241,7 +241,7 @@ declare
     fitting int;
 begin
     with keys as materialized (
-        select * from evenkeel._use_standings(uses, now)
+        select * from evenkeel._read_use_rooms(uses, now)
     ), costs as materialized (
         select p.rank, j.id, k.resource_id, k.key, k.rate, k.spent, u.cost,
             u.cost > k.cost + greatest(k.concurrency - k.running - k.granted, 0) or ((k.rate).claims is not null and
@@ -263,7 +263,7 @@ begin
         where h.job_id = any(array[leader]) and h.resource_id + 0 = k.resource_id and h.key || '' = k.key and h.cost < k.largest
     )
     select coalesce(max(k.riders), 0) into fitting from (
-        select k.riders, case when (k.rate).claims is not null then evenkeel._charge(k.resource_id, array[k.key], array[k.rate], array[k.spent], array[k.total], now) end
+        select k.riders, case when (k.rate).claims is not null then evenkeel._charge_buckets(k.resource_id, array[k.key], array[k.rate], array[k.spent], array[k.total], now) end
         from by_key k offset 0
     ) k;
     riders := riders[:fitting];

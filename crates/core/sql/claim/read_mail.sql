@@ -133,7 +133,7 @@ begin
 end $$;
 
 -- Whoever makes a job ready tells its queue of the lane. This only inserts, so it waits for nobody, and a late commit brings its own mail.
-create or replace function evenkeel._line_up() returns trigger
+create or replace function evenkeel._mail_arrivals() returns trigger
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 begin
     insert into evenkeel._mail (queue, entries, arrivals)
@@ -145,7 +145,7 @@ begin
     return null;
 end $$;
 
-create or replace trigger _line_up after insert on evenkeel._ready
-referencing new table as added for each statement execute function evenkeel._line_up();
-create or replace trigger _line_up_moved after update on evenkeel._ready
-referencing new table as added for each statement execute function evenkeel._line_up();
+create or replace trigger _mail_arrivals after insert on evenkeel._ready
+referencing new table as added for each statement execute function evenkeel._mail_arrivals();
+create or replace trigger _mail_moved_arrivals after update on evenkeel._ready
+referencing new table as added for each statement execute function evenkeel._mail_arrivals();

@@ -17,7 +17,7 @@ $$;
 
 -- Starts up to its quota of each group's jobs, by priority and then by id. Returns each started job's id and group, whether any
 -- job or flow was set aside, the first group that the claim had no bytes left for, and the batches that the jobs may lead.
-create or replace function evenkeel._start(
+create or replace function evenkeel._start_jobs(
     inout claimer evenkeel._claimer, next record, quotas int[], weights int[],
     out ids bigint[], out groups text[], out has_set_aside boolean, out cut_key text, out batches evenkeel._batch[]
 )
@@ -43,7 +43,7 @@ begin
         where g.quota > 0 and g.lane <> all(claimer.skipped);
     end if;
     if has_conditions then
-        kept := evenkeel._screen(claimer, picks);
+        kept := evenkeel._filter_picks(claimer, picks);
         claimer := kept.claimer;
         select kept.picks, kept.has_set_aside, kept.cut_key into picks, has_set_aside, cut_key;
     end if;

@@ -60,20 +60,20 @@ begin
         end if;
         if 0 = any(admitted.rooms) then
             blocked := blocked + cardinality(array_positions(admitted.rooms, 0));
-            put_to_sleep := put_to_sleep + evenkeel._put_to_sleep(claimer, q, round.vtime, next.keys, admitted);
+            put_to_sleep := put_to_sleep + evenkeel._sideline_held_groups(claimer, q, round.vtime, next.keys, admitted);
             claimer.has_order := claimer.has_order or put_to_sleep > 0;
         end if;
 
-        shared := evenkeel._share_out(round, next, admitted, want, spare, is_denied);
+        shared := evenkeel._share_slots(round, next, admitted, want, spare, is_denied);
         jobs := 0;
         if shared.jobs > 0 then
-            started := evenkeel._start(claimer, next, shared.quotas, admitted.weights);
+            started := evenkeel._start_jobs(claimer, next, shared.quotas, admitted.weights);
             claimer := started.claimer;
             jobs := coalesce(cardinality(started.ids), 0);
             ids := ids || started.ids;
             want := want - jobs;
             if jobs < shared.jobs or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
-                settled := evenkeel._settle(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
+                settled := evenkeel._charge_accounts(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry > 0;
                 shared.is_sated := settled.dry = cardinality(next.keys) and next.bound = 'infinity' or shared.is_sated and jobs = shared.jobs;
@@ -181,7 +181,7 @@ end $$;
 --
 -- Past `spare`, only a group's first job on this worker may start. Once that has denied a group its turn, those behind it must not
 -- take the slot either, or it would never get a second. A quiet group, which had run dry, may.
-create or replace function evenkeel._share_out(
+create or replace function evenkeel._share_slots(
     inout round evenkeel._round, next record, admitted record, want int, spare int, inout is_denied boolean,
     out quotas int[], out jobs int, out is_sated boolean, out seen text[]
 )

@@ -7,7 +7,7 @@
 
 -- The front of a line in order, with the flows whose grants last until `lately` or longer. `used` is a flow's time, with that of its
 -- running jobs. Nobody knows how long those will take, so a flow that has none goes first, and long jobs never get every place.
-create or replace function evenkeel._line(resource_id int, key text, now timestamptz, lately timestamptz default 'infinity')
+create or replace function evenkeel._read_line(resource_id int, key text, now timestamptz, lately timestamptz default 'infinity')
 returns table (place tid, waiter evenkeel._waiter, used float8)
 language sql stable as $$
     with held as materialized (
@@ -45,7 +45,7 @@ begin
             select w.vtime < 'infinity' and (w.granted_until < lately) is not true from evenkeel._waiter_of(j.lane, j.resource_id, j.key) w) is not true) as needs_front
         from unnest(joining) j group by j.resource_id, j.key
     ) line, lateral (
-        select min(l.used) as used from (select * from evenkeel._line(line.resource_id, line.key, now, lately) offset 0) l where line.needs_front
+        select min(l.used) as used from (select * from evenkeel._read_line(line.resource_id, line.key, now, lately) offset 0) l where line.needs_front
     ) front, unnest(line.flows) j
     on conflict on constraint _waiter_pkey do update set weight = excluded.weight, cost = excluded.cost, granted_until = null, since = excluded.since,
         vtime = case when w.vtime = 'infinity' or excluded.vtime = 'infinity' then excluded.vtime
@@ -75,8 +75,8 @@ begin
     for front in
         with fronts as materialized (
             select k.key, k.room, k.room - k.granted as free, k.most_cost, k.held_until, k.rate, k.spent, k.throttled_until, l.*
-            from evenkeel._queue q, evenkeel._key_standings(array_fill(substr(q.name, 2), array[cardinality(keys)]), keys, now) k, lateral (
-                select l.place, l.waiter, row_number() over () as rank, count(*) over () as flows from evenkeel._line(resource_id, k.key, now) l
+            from evenkeel._queue q, evenkeel._read_key_rooms(array_fill(substr(q.name, 2), array[cardinality(keys)]), keys, now) k, lateral (
+                select l.place, l.waiter, row_number() over () as rank, count(*) over () as flows from evenkeel._read_line(resource_id, k.key, now) l
                 limit least(greatest(k.room - k.granted, 0)::bigint + more, 64)
             ) l
             -- A key that only running jobs fill is looked at again when one ends.
@@ -177,7 +177,7 @@ end $$;
 create or replace function evenkeel._has_key_out_of_reach(uses jsonb, now timestamptz) returns boolean
 language plpgsql stable as $$
 begin
-    return exists (select from evenkeel._use_standings(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
+    return exists (select from evenkeel._read_use_rooms(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
 end $$;
 
 -- When a rate that lacks this cost has it again. Otherwise null.
@@ -204,7 +204,7 @@ create or replace function evenkeel._alert_line(resource_id int, key text, told 
 language plpgsql as $$
 begin
     perform evenkeel._ask_for_recheck(first.queue_id, resource_id, array[key], clock_timestamp(), true)
-    from (select (l.waiter).queue_id from evenkeel._line(resource_id, key, clock_timestamp()) l limit 1) first
+    from (select (l.waiter).queue_id from evenkeel._read_line(resource_id, key, clock_timestamp()) l limit 1) first
     where first.queue_id is distinct from told;
 end $$;
 

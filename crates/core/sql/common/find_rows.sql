@@ -17,7 +17,7 @@ language sql stable as $$
 $$;
 
 -- Where the unfinished job with this id is. One statement reads all three tables, so it misses no job that is moving.
-create or replace function evenkeel._locate(job_id bigint) returns table (
+create or replace function evenkeel._locate_job(job_id bigint) returns table (
     state text, place tid, created_at timestamptz, run_at timestamptz, attempt int, queue text, options jsonb
 )
 language sql stable as $$

@@ -19,7 +19,7 @@ $$;
 create or replace function evenkeel._ready_lane(queue text, kind text, group_key text, behind boolean, options jsonb) returns bytea
 language sql stable as $$
     select case
-        when behind then evenkeel._lane(evenkeel._behind(evenkeel._stream(queue, kind)), group_key)
+        when behind then evenkeel._lane(evenkeel._behind_stream(evenkeel._stream(queue, kind)), group_key)
         when options ? 'uses' then evenkeel._lane(evenkeel._stream(queue, kind), group_key) || decode('00', 'hex') || int8send(hashtextextended(
             jsonb_path_query_array(options, '$.uses[*].resource')::text || jsonb_path_query_array(options, '$.uses[*].key')::text, 0))
         else evenkeel._lane(evenkeel._stream(queue, kind), group_key)
@@ -33,7 +33,7 @@ language sql stable as $$
 $$;
 
 -- A value above every lane of this stream, and below those of the next. No UTF-8 text has this byte.
-create or replace function evenkeel._past(stream bytea) returns bytea
+create or replace function evenkeel._past_stream(stream bytea) returns bytea
 language sql immutable as $$
     select stream || decode('ff', 'hex')
 $$;

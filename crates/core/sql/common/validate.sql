@@ -1,7 +1,7 @@
 -- Checks the arguments of public functions. A function whose name ends in `_fault` returns what is wrong, or null.
 
 -- Raises the fault, if there is one.
-create or replace function evenkeel._refuse(action text, fault text) returns void
+create or replace function evenkeel._raise_fault(action text, fault text) returns void
 language plpgsql as $$
 begin
     if fault is not null then

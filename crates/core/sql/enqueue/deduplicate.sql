@@ -45,11 +45,11 @@ begin
 
         if holder.id = ids[first] and latest > first then
             payloads[first] := payloads[latest];
-            run_ats[first] := evenkeel._pushed(now, run_ats[first], run_ats[latest], options[latest]);
+            run_ats[first] := evenkeel._debounced_run_at(now, run_ats[first], run_ats[latest], options[latest]);
             options[first] := evenkeel._debounced_options(options[first], options[latest]);
         elsif holder.state is not null then
             place := coalesce(latest, first);
-            perform evenkeel._absorb(holder, queues[place], kinds[place], payloads[place], run_ats[place], options[place], notify);
+            perform evenkeel._absorb_duplicate(holder, queues[place], kinds[place], payloads[place], run_ats[place], options[place], notify);
         end if;
 
         if holder.state = 'ready' then
@@ -78,7 +78,7 @@ end $$;
 -- A duplicate that debounces gives the holder its payload with all that follows from it, and pushes its time. Any
 -- duplicate also draws the holder to its own queue and name, or a holder that a deploy has left behind would swallow
 -- every new job and never run. Only a producer that is itself left behind does not.
-create or replace function evenkeel._absorb(
+create or replace function evenkeel._absorb_duplicate(
     holder evenkeel._key_holder, queue text, kind text, payload text, wanted timestamptz, options jsonb, notify boolean
 ) returns void
 language plpgsql as $$
@@ -116,7 +116,7 @@ begin
     end if;
     if options ? 'debounce_ms' then
         job := evenkeel._replace_payload(job, payload);
-        job.run_at := evenkeel._pushed(job.created_at, job.run_at, wanted, options);
+        job.run_at := evenkeel._debounced_run_at(job.created_at, job.run_at, wanted, options);
         job.options := evenkeel._debounced_options(job.options, options);
         if was.options ? 'deadline' then
             delete from evenkeel._deadline d where d.job_id = job.id;
@@ -126,7 +126,7 @@ begin
                 clock_timestamp(), array[job.id], array[job.group_key], array[job.run_at], array[job.options]))[1];
         end if;
     end if;
-    perform evenkeel._requeue(was, job, notify);
+    perform evenkeel._requeue_job(was, job, notify);
 end $$;
 
 -- Whether a live worker serves this kind in this queue.
@@ -137,7 +137,7 @@ language sql as $$
 $$;
 
 -- When a debounced job is due after a duplicate that wants another time: never sooner, and within the maximum wait.
-create or replace function evenkeel._pushed(created_at timestamptz, run_at timestamptz, wanted timestamptz, options jsonb)
+create or replace function evenkeel._debounced_run_at(created_at timestamptz, run_at timestamptz, wanted timestamptz, options jsonb)
 returns timestamptz
 language sql stable as $$
     select greatest(run_at, least(wanted, created_at + evenkeel._from_ms(options -> 'max_wait_ms')))

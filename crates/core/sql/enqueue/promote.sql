@@ -1,7 +1,7 @@
 -- Makes scheduled jobs ready when they fall due, and stores a waiting job again after a change.
 
 -- Makes a batch of each queue's due jobs ready, and returns how many. Groups take turns.
-create or replace function evenkeel._promote(queues text[]) returns int
+create or replace function evenkeel._promote_due_jobs(queues text[]) returns int
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
@@ -54,7 +54,7 @@ end $$;
 
 -- Stores as waiting a job whose row the caller has deleted, and which `was` in another queue, group or sequence, or had
 -- another payload or time. In a new sequence it takes the place that its id gives it.
-create or replace function evenkeel._requeue(was evenkeel._scheduled, job evenkeel._scheduled, notify boolean) returns void
+create or replace function evenkeel._requeue_job(was evenkeel._scheduled, job evenkeel._scheduled, notify boolean) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare

@@ -20,7 +20,7 @@ declare
         case when run_at >= '10000-01-01 00:00+00' then 'run_at is after the year 9999' end);
     options jsonb := case when sequence_key is not null then jsonb_build_object('sequence_key', sequence_key) end;
 begin
-    perform evenkeel._refuse('publish', fault);
+    perform evenkeel._raise_fault('publish', fault);
     return array(
         select j.id from evenkeel._fan_out(topic collate "default", group_key, json_text, run_at, options, notify is not false) j);
 end $$;
@@ -67,7 +67,7 @@ declare
     wanted evenkeel._subscription;
     old_queue text;
 begin
-    perform evenkeel._refuse('subscribe', fault);
+    perform evenkeel._raise_fault('subscribe', fault);
     wanted := (topic, kind, array(select unnest(aliases)), queue, coalesce(priority, 0), coalesce(owner, ''));
 
     -- Most starts of a worker change nothing, and need wait for nobody.
@@ -107,7 +107,7 @@ begin
         returning s.queue
     )
     select array_agg(e.queue order by e.queue) into queues from ended e;
-    perform evenkeel._refuse('unsubscribe', case when cardinality(queues) > 1 then
+    perform evenkeel._raise_fault('unsubscribe', case when cardinality(queues) > 1 then
         format('the kind %s gets the topic %s in each of the queues %s. Name the one that you mean', to_json(kind), to_json(topic), to_json(queues))
     end);
     return queues is not null;

@@ -50,7 +50,7 @@ begin
 
     -- The lock misses a job that has moved on since it was located.
     loop
-        select * into holder from evenkeel._locate(taken.job_id);
+        select * into holder from evenkeel._locate_job(taken.job_id);
         holds := case
             when taken.held_until = 'time' then taken.check_at > coalesce(tick, clock_timestamp())
             when holder.state is null then false

@@ -13,7 +13,7 @@
 --   output_omitted          the job succeeds, and the error says why it has no output
 -- Whatever the ending, a job that its handler's transaction has completed succeeds. One that runs at most once is
 -- dead, unless it was interrupted: its worker reports that only if it never started.
-create or replace function evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
+create or replace function evenkeel._decide_outcomes(ids bigint[], claims bigint[], endings text[], errors text[], delays float8[])
 returns int
 language plpgsql as $$
 declare
@@ -110,7 +110,7 @@ begin
         perform evenkeel._begin_suspensions(suspended_ids);
     end if;
     if finished_ids <> '{}' then
-        perform evenkeel._ended(finished_ids);
+        perform evenkeel._follow_job_ends(finished_ids);
     end if;
     return released;
 end $$;

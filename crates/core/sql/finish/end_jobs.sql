@@ -32,26 +32,26 @@ begin
     select array_agg(j.id) into ended from waiting j;
 
     if ended is not null then
-        perform evenkeel._ended(ended);
+        perform evenkeel._follow_job_ends(ended);
     end if;
     return coalesce(ended, '{}');
 end $$;
 
--- What follows from these jobs' having just entered _finished. Of those that succeeded, _finish names only the ones with
+-- What follows from these jobs' having just entered _finished. Of those that succeeded, _finish_attempts names only the ones with
 -- an option that matters here.
-create or replace function evenkeel._ended(job_ids bigint[]) returns void
+create or replace function evenkeel._follow_job_ends(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     perform evenkeel._leave_sequences(job_ids, by_operator => false);
-    perform evenkeel._follow_up(job_ids);
+    perform evenkeel._enqueue_follow_ups(job_ids);
     perform evenkeel._release_keys(job_ids), evenkeel._forget_deadlines(job_ids);
     perform evenkeel._end_workflows(job_ids);
     -- Last, because the rows are gone after it.
-    perform evenkeel._forget_deleted(job_ids);
+    perform evenkeel._finish_deletions(job_ids);
 end $$;
 
 -- Enqueues a follow-up for each of these finished jobs that is dead, and whose kind declares one.
-create or replace function evenkeel._follow_up(job_ids bigint[]) returns void
+create or replace function evenkeel._enqueue_follow_ups(job_ids bigint[]) returns void
 language plpgsql as $$
 begin
     perform evenkeel._insert(
@@ -97,13 +97,13 @@ begin
 end $$;
 
 -- Completes the deletion of those of these jobs, which have just finished, that were deleted while they ran.
-create or replace function evenkeel._forget_deleted(job_ids bigint[]) returns void
+create or replace function evenkeel._finish_deletions(job_ids bigint[]) returns void
 language plpgsql as $$
 declare
     deleted bigint[] := array(select j.id from evenkeel._finished j where j.id = any(job_ids) and j.options ? 'deleted');
 begin
     if deleted <> '{}' then
         perform evenkeel._delete_trees(deleted);
-        perform evenkeel._forget(deleted);
+        perform evenkeel._delete_finished_jobs(deleted);
     end if;
 end $$;

@@ -4,7 +4,7 @@
 -- or repeated one changes nothing. A detail is the output of a success, the keys of a job to put back, the waits of one that is suspended, or else the error.
 -- `seconds` is how long each handler ran, or else that is taken to be since its claim. `sharers` is how many jobs its call had, or
 -- else 1. Reports must be sorted by id and then by claim.
-create or replace function evenkeel._finish(
+create or replace function evenkeel._finish_attempts(
     ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null, sharers int[] default null
 ) returns int
 language plpgsql as $$
@@ -59,11 +59,11 @@ begin
         into departures from ended j;
     end if;
     if departures <> '{}' then
-        perform evenkeel._vacate(departures);
+        perform evenkeel._free_places(departures);
     end if;
 
     if with_options is not null then
-        perform evenkeel._ended(with_options);
+        perform evenkeel._follow_job_ends(with_options);
     end if;
     if 'succeeded' <> any(endings) then
         if 'put_back' = any(endings) then
@@ -71,7 +71,7 @@ begin
             -- Those that still run were cancelled meanwhile.
             endings := array_replace(endings, 'put_back', 'interrupted');
         end if;
-        recorded := recorded + evenkeel._release(ids, claims, endings, details, delays);
+        recorded := recorded + evenkeel._decide_outcomes(ids, claims, endings, details, delays);
     end if;
     return recorded;
 end $$;
@@ -85,7 +85,7 @@ language sql as $$
 $$;
 
 -- Frees the keys that these jobs held as they leave _running, and tells the next claim what it must know of them.
-create or replace function evenkeel._vacate(departures evenkeel._departure[]) returns void
+create or replace function evenkeel._free_places(departures evenkeel._departure[]) returns void
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();

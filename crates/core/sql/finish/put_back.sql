@@ -1,7 +1,7 @@
 -- Undoes the claim of a job that lacks the keys which its Rust type gives it.
 
 -- Returns to waiting the claimed jobs whose ending is 'put_back', with the keys and uses that their types give them, and returns
--- how many. They never started, so no attempt is used. A job that was cancelled meanwhile is left for _release.
+-- how many. They never started, so no attempt is used. A job that was cancelled meanwhile is left for _decide_outcomes.
 -- Each of `keys` has a `group_key`, which may be null, and `options` to add. See enqueue/missing_keys.rs.
 create or replace function evenkeel._put_back(ids bigint[], claims bigint[], endings text[], keys text[]) returns int
 language plpgsql as $$
@@ -28,7 +28,7 @@ begin
         if claimed.keys -> 'options' ? 'sequence_key' then
             job.run_at := coalesce(evenkeel._earlier_jobs_are_back_at(claimed.queue_id, job.group_key, job.id), job.run_at);
         end if;
-        perform evenkeel._requeue(claimed.was, job, notify => true);
+        perform evenkeel._requeue_job(claimed.was, job, notify => true);
 
         if job.options ? 'unique_key' and (claimed.keys ->> 'group_key' is not null or claimed.keys -> 'options' ? 'unique_key') then
             perform evenkeel._move_key(claimed.was, job);

@@ -2,7 +2,7 @@
 
 -- A batch of up to `most` of these jobs that have finished or do not exist, each with its output or its last error.
 -- One statement sees each job in exactly one table, so a job on the move never looks as if it were gone.
-create or replace function evenkeel._endings(job_ids bigint[], most int)
+create or replace function evenkeel._read_results(job_ids bigint[], most int)
 returns table (id bigint, state text, detail text, output_error text)
 language plpgsql stable as $$
 declare

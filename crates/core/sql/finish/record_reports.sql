@@ -1,6 +1,6 @@
 -- Takes a worker's reports of ended attempts, and passes them to finish_attempts.sql.
 
--- Records reports as _finish does, but so that none holds up or fails another. A report whose job is locked, as by a cancel in
+-- Records reports as _finish_attempts does, but so that none holds up or fails another. A report whose job is locked, as by a cancel in
 -- an open transaction, is `postponed` for its sender to repeat. `faults` says what was done about each that cannot be stored.
 create or replace function evenkeel._record_reports(
     ids bigint[], claims bigint[], endings text[], details text[], delays float8[], seconds float8[] default null, sharers int[] default null,
@@ -15,10 +15,10 @@ declare
 begin
     if skips_locked then
         postponed := evenkeel._lock_running(ids);
-        recorded := evenkeel._finish(ids, array(
+        recorded := evenkeel._finish_attempts(ids, array(
             select case when r.id <> all(postponed) then r.claim end from unnest(ids, claims) r(id, claim)), endings, details, delays, seconds, sharers);
     else
-        recorded := evenkeel._finish(ids, claims, endings, details, delays, seconds, sharers);
+        recorded := evenkeel._finish_attempts(ids, claims, endings, details, delays, seconds, sharers);
     end if;
 -- Other errors, such as a full disk or a missing privilege, are no job's own.
 exception when lock_not_available or deadlock_detected
@@ -36,7 +36,7 @@ then
         faults := first.faults || second.faults;
     else
         if sqlstate not in ('55P03', '40P01') then
-            faults := array[evenkeel._record_otherwise(ids[1], claims[1], endings[1], details[1], delays[1], seconds, sharers, sqlerrm)];
+            faults := array[evenkeel._record_refused_report(ids[1], claims[1], endings[1], details[1], delays[1], seconds, sharers, sqlerrm)];
         end if;
         recorded := (faults[1] is not null)::int;
         postponed := case when recorded = 0 then ids end;
@@ -53,7 +53,7 @@ begin
 end $$;
 
 -- Frees the place of a job whose report has failed with this error. Returns what it did, or null if nothing worked.
-create or replace function evenkeel._record_otherwise(
+create or replace function evenkeel._record_refused_report(
     job_id bigint, claim bigint, ending text, detail text, delay float8, seconds float8[], sharers int[], error text
 ) returns text
 language plpgsql as $$
@@ -65,15 +65,15 @@ begin
     foreach remedy in array array['renumbered', 'failed', 'snoozed'] loop
         begin
             if remedy = 'failed' then
-                perform evenkeel._finish(array[job_id], array[claim], '{failed}', array[fault], null, seconds, sharers);
+                perform evenkeel._finish_attempts(array[job_id], array[claim], '{failed}', array[fault], null, seconds, sharers);
                 return format('job %s has failed, because %s', job_id, fault);
             elsif remedy = 'snoozed' then
-                perform evenkeel._finish(array[job_id], array[claim], '{snoozed}', null, '{3600}', seconds, sharers);
+                perform evenkeel._finish_attempts(array[job_id], array[claim], '{snoozed}', null, '{3600}', seconds, sharers);
                 return format('job %s runs again in an hour, because %s', job_id, fault);
             elsif exists (select from evenkeel._job j where j.id = job_id and j.stage <> 'running') then
                 perform evenkeel._advance_ids();
                 new_id := evenkeel._renumber_job(job_id, 'running');
-                perform evenkeel._finish(array[new_id], array[claim], array[ending], array[detail], array[delay], seconds, sharers);
+                perform evenkeel._finish_attempts(array[new_id], array[claim], array[ending], array[detail], array[delay], seconds, sharers);
                 return format('job %s is now job %s, because another job has its id', job_id, new_id);
             end if;
         exception when lock_not_available then

@@ -11,11 +11,11 @@ declare
     fault text := case when output is not null then evenkeel._json_fault('output', output, output::text, 1048576) end;
 begin
     if fault is null then
-        return evenkeel._report('complete', id, claim, 'succeeded', nullif(output, 'null')::text, null, notify);
+        return evenkeel._report_fetched('complete', id, claim, 'succeeded', nullif(output, 'null')::text, null, notify);
     elsif evenkeel._has_earlier_writes() then
-        perform evenkeel._refuse('complete', fault);
+        perform evenkeel._raise_fault('complete', fault);
     end if;
-    return evenkeel._report('complete', id, claim, 'output_omitted', fault, null, notify);
+    return evenkeel._report_fetched('complete', id, claim, 'output_omitted', fault, null, notify);
 end $$;
 
 -- If the job has more attempts, it is retried after `retry_after` or else a backoff.
@@ -24,16 +24,16 @@ create or replace function evenkeel.fail(
 ) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('fail', 'the error is null: say what went wrong') where error is null;
-    return evenkeel._report('fail', id, claim, 'failed', evenkeel._error_text(error), retry_after, notify);
+    perform evenkeel._raise_fault('fail', 'the error is null: say what went wrong') where error is null;
+    return evenkeel._report_fetched('fail', id, claim, 'failed', evenkeel._error_text(error), retry_after, notify);
 end $$;
 
 -- The job is dead, whatever attempts it has left.
 create or replace function evenkeel.give_up(id bigint, claim bigint, error text, notify boolean default true) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('give up', 'the error is null: say what went wrong') where error is null;
-    return evenkeel._report('give up', id, claim, 'gave_up', evenkeel._error_text(error), null, notify);
+    perform evenkeel._raise_fault('give up', 'the error is null: say what went wrong') where error is null;
+    return evenkeel._report_fetched('give up', id, claim, 'gave_up', evenkeel._error_text(error), null, notify);
 end $$;
 
 -- The job waits, alone or with its whole group or with all that share its key of a resource, and its attempt is given back.
@@ -42,21 +42,21 @@ create or replace function evenkeel.snooze(
 ) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('snooze', 'the delay is null') where delay is null;
+    perform evenkeel._raise_fault('snooze', 'the delay is null') where delay is null;
     if resource is not null then
-        perform evenkeel._refuse('snooze', coalesce(
+        perform evenkeel._raise_fault('snooze', coalesce(
             case when whole_group then 'pass whole_group or a resource, not both' end, evenkeel._use_fault(id, claim, resource)));
-        return evenkeel._report('snooze', id, claim, 'snoozed_resource', resource collate "default", delay, notify);
+        return evenkeel._report_fetched('snooze', id, claim, 'snoozed_resource', resource collate "default", delay, notify);
     end if;
-    return evenkeel._report('snooze', id, claim, case when whole_group then 'snoozed_group' else 'snoozed' end, null, delay, notify);
+    return evenkeel._report_fetched('snooze', id, claim, case when whole_group then 'snoozed_group' else 'snoozed' end, null, delay, notify);
 end $$;
 
-create or replace function evenkeel._report(
+create or replace function evenkeel._report_fetched(
     action text, id bigint, claim bigint, ending text, detail text, delay interval, notify boolean
 ) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse(action, evenkeel._claim_fault(id, claim));
+    perform evenkeel._raise_fault(action, evenkeel._claim_fault(id, claim));
     perform evenkeel._stop_notifying() where not notify;
     return evenkeel._finish_fetched(id, claim, ending, detail, evenkeel._capped_seconds(delay), evenkeel._has_earlier_writes());
 end $$;
@@ -88,7 +88,7 @@ begin
             perform from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim for update;
             perform evenkeel._record_snoozes(array[job_id], array[claim], array[ending], array[detail], array[delay]);
         end if;
-        if evenkeel._finish(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1 then
+        if evenkeel._finish_attempts(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1 then
             return true;
         end if;
     end if;

@@ -136,6 +136,6 @@ begin
         select jsonb_build_object('queue_id', queue_id, 'scope', d.scope, 'name', d.name, 'declared', true) || jsonb_object_agg(d.field, d.value)
         from evenkeel._declared d where d.queue = queue and d.scope in ('queue', 'groups', 'tier') group by d.scope, d.name
     ) declared(columns), jsonb_populate_record(null::evenkeel._limit, declared.columns) l;
-    perform evenkeel._summarize(queue_id);
+    perform evenkeel._summarize_limits(queue_id);
     perform evenkeel._wake_if_resource(queue_id);
 end $$;

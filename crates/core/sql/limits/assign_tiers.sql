@@ -26,7 +26,7 @@ declare
     changed text[] collate "C";
     told text[] collate "C";
 begin
-    perform evenkeel._refuse('assign a tier', fault);
+    perform evenkeel._raise_fault('assign a tier', fault);
 
     -- One sorted pass locks every row, also those that are then deleted, so overlapping calls cannot deadlock.
     with stored as (

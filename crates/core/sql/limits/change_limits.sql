@@ -15,7 +15,7 @@ declare
     own jsonb;
     each_group jsonb;
 begin
-    perform evenkeel._refuse('change limits', coalesce(
+    perform evenkeel._raise_fault('change limits', coalesce(
         case
             when num_nonnulls(queue, resource) <> 1 then 'name either a queue or a resource'
             when num_nonnulls(group_key, key, tier) > 1 then 'name at most one of a group, a key and a tier'
@@ -25,7 +25,7 @@ begin
         end,
         evenkeel._name_fault(case when queue is null then 'resource' else 'queue' end, coalesce(queue, resource)),
         case when tier is not null then evenkeel._name_fault('tier', tier) end, evenkeel._key_fault('group', coalesce(group_key, key))));
-    perform evenkeel._refuse('change limits', case
+    perform evenkeel._raise_fault('change limits', case
         when s.key <> all(known) then format('%s has no setting %s: it has %s', subject, to_json(s.key), array_to_string(known, ', '))
         else evenkeel._setting_fault(s.key, s.value) end)
     from jsonb_each(settings) s;

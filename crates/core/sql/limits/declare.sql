@@ -30,7 +30,7 @@ begin
     on conflict do nothing;
     changes := evenkeel._apply_declarations(declarations -> 'schedules' <> '[]');
 
-    perform evenkeel._refuse('declare a tier', evenkeel._tiers_fault(tiered.queue))
+    perform evenkeel._raise_fault('declare a tier', evenkeel._tiers_fault(tiered.queue))
     from (select distinct c ->> 'queue' from jsonb_array_elements(changes) c where is_start and c ->> 'scope' = 'tier') tiered(queue);
 end $$;
 
@@ -66,7 +66,7 @@ begin
     end if;
     perform evenkeel._lock_limits(queue);
     perform evenkeel._lock_declarers();
-    perform evenkeel._refuse('forget a declared setting', 'the live worker '
+    perform evenkeel._raise_fault('forget a declared setting', 'the live worker '
         || to_json(evenkeel._live_declarer(queue, scope, name, field)) || ' names it. Take it out of that worker''s code');
 
     -- A worker that has crashed would bring it back, until it is rescued.

@@ -5,7 +5,7 @@
 create or replace function evenkeel.hold(group_key text, name text) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('hold a group', evenkeel._hold_fault(group_key, name)), evenkeel._commit_durably();
+    perform evenkeel._raise_fault('hold a group', evenkeel._hold_fault(group_key, name)), evenkeel._commit_durably();
     insert into evenkeel._hold values ($1, $2, clock_timestamp()) on conflict do nothing;
     return found;
 end $$;
@@ -13,7 +13,7 @@ end $$;
 create or replace function evenkeel.release(group_key text, name text) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('release a group', evenkeel._hold_fault(group_key, name));
+    perform evenkeel._raise_fault('release a group', evenkeel._hold_fault(group_key, name));
     return evenkeel._release_holds(group_key collate "default", name collate "default");
 end $$;
 

@@ -28,7 +28,7 @@ language sql stable as $$
 $$;
 
 -- The variant of a stream for jobs that wait for another of their sequence. No claim reads it.
-create or replace function evenkeel._behind(stream bytea) returns bytea
+create or replace function evenkeel._behind_stream(stream bytea) returns bytea
 language sql immutable as $$
     select set_byte(stream, 7, get_byte(stream, 7) # 2)
 $$;
@@ -94,7 +94,7 @@ begin
         select s.sequence, j.place,
             exists (select from evenkeel._ready r where r.ctid = j.place for update skip locked) as is_ours
         from unnest(sequences) s(sequence), evenkeel._sequence_head(s.sequence) head, evenkeel._ready_row(head.job_id) j
-        where substr(j.lane, 1, 8) = evenkeel._behind(evenkeel._stream(queue, j.kind))
+        where substr(j.lane, 1, 8) = evenkeel._behind_stream(evenkeel._stream(queue, j.kind))
     ), advanced as (
         update evenkeel._ready j set lane = evenkeel._ready_lane(j.queue, j.kind, j.group_key, false, j.options)
         where j.ctid = any(array(select h.place from heads h where h.is_ours))

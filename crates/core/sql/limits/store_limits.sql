@@ -16,10 +16,10 @@ begin
     if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused, limits.max_waiting) > 0 then
         insert into evenkeel._limit select limits.*;
         if scope = 'tier' then
-            perform evenkeel._refuse('set a tier''s limits', evenkeel._tiers_fault(queue));
+            perform evenkeel._raise_fault('set a tier''s limits', evenkeel._tiers_fault(queue));
         end if;
     end if;
-    perform evenkeel._summarize(queue_id);
+    perform evenkeel._summarize_limits(queue_id);
 
     if was_undefined and evenkeel._is_defined(queue_id) then
         perform evenkeel._wake_if_resource(queue_id);
@@ -69,7 +69,7 @@ language sql stable as $$
 $$;
 
 -- Writes into the queue's row what follows from its limits. The caller holds the queue's lock.
-create or replace function evenkeel._summarize(queue_id int) returns void
+create or replace function evenkeel._summarize_limits(queue_id int) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare

@@ -4,7 +4,7 @@
 create or replace function evenkeel.cancel(id bigint) returns text
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('cancel a job', case when id is null then 'the id is null' end);
+    perform evenkeel._raise_fault('cancel a job', case when id is null then 'the id is null' end);
     return (
         select case when c.state is null then 'not_found' when c.state = 'running' then 'stopping' when c.changed then 'cancelled' else 'finished' end
         from evenkeel._change_one('cancel', id) c);
@@ -14,13 +14,13 @@ end $$;
 create or replace function evenkeel.retry(id bigint) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('retry a job', case when id is null then 'the id is null' end);
+    perform evenkeel._raise_fault('retry a job', case when id is null then 'the id is null' end);
     return (evenkeel._change_one('retry', id)).changed;
 end $$;
 
 -- Cancels those of these jobs that wait, asks those that run to stop, and returns the ids of those it changed.
 -- A dead job that holds up its sequence is cancelled too, which lets the rest go on. The caller has locked their rows.
-create or replace function evenkeel._cancel(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._cancel_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     stopping bigint[];
@@ -50,7 +50,7 @@ end $$;
 -- Makes those of these jobs that are dead or cancelled ready again, with all their attempts and no deadline, and returns their ids.
 -- In a sequence, each takes the place that its id gives it. One whose prerequisites had not let it start waits for them again.
 -- The caller has locked their rows.
-create or replace function evenkeel._retry(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._retry_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
@@ -87,7 +87,7 @@ begin
     return retried.ids;
 end $$;
 
--- Makes those of these jobs that are scheduled due, for _promote to move, and returns their ids.
+-- Makes those of these jobs that are scheduled due, for _promote_due_jobs to move, and returns their ids.
 -- The caller has locked their rows.
 create or replace function evenkeel._run_now(job_ids bigint[]) returns bigint[]
 language plpgsql as $$

@@ -25,15 +25,15 @@ begin
         end case;
         exit when found;
     end loop;
-    changed := evenkeel._change(action, array[job_id], edit) <> '{}';
+    changed := evenkeel._apply_action(action, array[job_id], edit) <> '{}';
     if action = 'edit' and not changed and state in ('scheduled', 'ready', 'suspended') then
-        perform evenkeel._refuse('edit a job', case
+        perform evenkeel._raise_fault('edit a job', case
             when state = 'suspended' and edit ?| '{run_at,delay_seconds}' then 'it is suspended, so what it waits for decides its time'
             else 'its sequence changes queue whole, and another of its jobs is running or locked. Try again, or pause its group first' end);
     end if;
 end $$;
 
--- Applies an action to the next batch of jobs that match, as _find sees them. `stopping` counts those of the
+-- Applies an action to the next batch of jobs that match, as _find_jobs sees them. `stopping` counts those of the
 -- changed ones that still run. `missed` names the jobs that were locked or on the move, for the caller to try again.
 create or replace function evenkeel._change_batch(
     action text, filter evenkeel._filter, low bigint, high bigint, newest_first boolean, batch int, edit jsonb default null,
@@ -46,23 +46,23 @@ declare
     rechecked record;
     changed_ids bigint[];
 begin
-    select evenkeel._changeable(action, f.ids), f.reached into matched_ids, reached
-    from evenkeel._find(filter, low, high, newest_first, batch) f;
+    select evenkeel._filter_changeable(action, f.ids), f.reached into matched_ids, reached
+    from evenkeel._find_jobs(filter, low, high, newest_first, batch) f;
     fitting_ids := evenkeel._first_batch(matched_ids);
     matched := cardinality(fitting_ids);
     if fitting_ids <> matched_ids then
         reached := fitting_ids[matched];
     end if;
 
-    filter.ids := evenkeel._hold(fitting_ids);
+    filter.ids := evenkeel._try_lock_jobs(fitting_ids);
     missed := array(select unnest(fitting_ids) except select unnest(filter.ids));
     -- A job may have changed before it was locked: a dead one that was just retried must not be deleted as dead.
-    rechecked := evenkeel._find(filter, low, high, newest_first, batch);
+    rechecked := evenkeel._find_jobs(filter, low, high, newest_first, batch);
     -- One that has grown meanwhile may have pushed others out of the batch.
     missed := missed || array(
         select held.id from unnest(filter.ids) held(id)
         where case when newest_first then held.id < rechecked.reached else held.id > rechecked.reached end);
-    changed_ids := evenkeel._change(action, rechecked.ids, edit);
+    changed_ids := evenkeel._apply_action(action, rechecked.ids, edit);
     -- A job of their sequence was in the way.
     missed := missed || array(select unnest(rechecked.ids) where edit ? 'queue' except select unnest(changed_ids));
     changed := cardinality(changed_ids);
@@ -71,7 +71,7 @@ end $$;
 
 -- These jobs, in their order, less those that the action would not change although their state allows it.
 -- A cancel changes neither a job that has been told to stop, nor a finished one unless it holds up its sequence.
-create or replace function evenkeel._changeable(action text, job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._filter_changeable(action text, job_ids bigint[]) returns bigint[]
 language plpgsql stable as $$
 begin
     if action <> 'cancel' then
@@ -88,7 +88,7 @@ begin
 end $$;
 
 -- Applies an action to jobs whose rows the caller has locked, and returns the ids of those that it changed.
-create or replace function evenkeel._change(action text, job_ids bigint[], edit jsonb default null) returns bigint[]
+create or replace function evenkeel._apply_action(action text, job_ids bigint[], edit jsonb default null) returns bigint[]
 language plpgsql as $$
 declare
     began_at timestamptz := clock_timestamp();
@@ -96,11 +96,11 @@ declare
 begin
     perform evenkeel._commit_durably();
     case action
-        when 'cancel' then changed := evenkeel._cancel(job_ids);
-        when 'retry' then changed := evenkeel._retry(job_ids);
+        when 'cancel' then changed := evenkeel._cancel_jobs(job_ids);
+        when 'retry' then changed := evenkeel._retry_jobs(job_ids);
         when 'run_now' then changed := evenkeel._run_now(job_ids);
-        when 'edit' then changed := evenkeel._edit(job_ids, edit);
-        when 'delete' then changed := evenkeel._delete(job_ids);
+        when 'edit' then changed := evenkeel._edit_jobs(job_ids, edit);
+        when 'delete' then changed := evenkeel._delete_jobs(job_ids);
     end case;
     perform evenkeel._run_own_errands(began_at);
     return changed;
@@ -108,7 +108,7 @@ end $$;
 
 -- Locks those of these jobs that nobody else has locked, so that they stay in their tables, and returns their ids.
 -- It never waits, and so cannot deadlock with a completion or a rescue, which lock in orders of their own.
-create or replace function evenkeel._hold(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._try_lock_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 begin
     return array(select j.id from evenkeel._scheduled j where j.id = any(job_ids) order by j.id for update skip locked)

@@ -2,9 +2,9 @@
 
 -- Deletes these jobs, whose rows the caller has locked, and returns the ids of those that it had not dealt with before.
 --
--- A running row is its group's slot, so it stays until its handler has stopped, with a mark for _forget_deleted.
--- The mark is an option, so that _finish reports the job even if it succeeds, at no cost to other jobs.
-create or replace function evenkeel._delete(job_ids bigint[]) returns bigint[]
+-- A running row is its group's slot, so it stays until its handler has stopped, with a mark for _finish_deletions.
+-- The mark is an option, so that _finish_attempts reports the job even if it succeeds, at no cost to other jobs.
+create or replace function evenkeel._delete_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     marked bigint[];
@@ -17,12 +17,12 @@ begin
     select array_agg(stopping.id) into marked from stopping;
 
     perform evenkeel._delete_trees(array(select unnest(job_ids) except select r.id from evenkeel._running r where r.id = any(job_ids)));
-    perform evenkeel._cancel(job_ids);
-    return marked || evenkeel._forget(job_ids);
+    perform evenkeel._cancel_jobs(job_ids);
+    return marked || evenkeel._delete_finished_jobs(job_ids);
 end $$;
 
 -- Removes every trace of those of these jobs that have finished, and returns their ids. No job leaves by another way.
-create or replace function evenkeel._forget(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._delete_finished_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     forgotten bigint[];

@@ -6,7 +6,7 @@ create or replace function evenkeel.edit(
 ) returns boolean
 language plpgsql as $$
 begin
-    perform evenkeel._refuse('edit a job', coalesce(
+    perform evenkeel._raise_fault('edit a job', coalesce(
         case
             when id is null then 'the id is null'
             when num_nonnulls(priority, run_at, payload, queue) = 0 then 'name a priority, a time, a payload or a queue'
@@ -22,7 +22,7 @@ end $$;
 -- Edits those of these jobs that wait, and returns the ids of all that it has changed. The caller has locked their rows.
 -- `edit` may have a `priority`, a `run_at` or `delay_seconds`, the text of a `payload`, and a `queue`. A suspended job takes no time.
 -- A sequence goes to the queue whole. If one of its jobs runs or is locked, all stay as they are.
-create or replace function evenkeel._edit(job_ids bigint[], edit jsonb) returns bigint[]
+create or replace function evenkeel._edit_jobs(job_ids bigint[], edit jsonb) returns bigint[]
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -47,8 +47,8 @@ begin
             end if;
         end;
     end loop;
-    perform evenkeel._rewrite(companions, jsonb_build_object('queue', to_queue)) where companions <> '{}';
-    perform evenkeel._rewrite(job_ids, edit);
+    perform evenkeel._apply_edit(companions, jsonb_build_object('queue', to_queue)) where companions <> '{}';
+    perform evenkeel._apply_edit(job_ids, edit);
     return job_ids || companions;
 end $$;
 
@@ -59,21 +59,21 @@ language plpgsql as $$
 declare
     members bigint[] := array(select s.job_id from evenkeel._sequence s where s.sequence = sequence);
 begin
-    perform evenkeel._refuse('move a job', format(
+    perform evenkeel._raise_fault('move a job', format(
         'job %s of its sequence would go along, and no worker has declared its kind %s in the queue %s', member.id, to_json(j.kind), to_json(to_queue)))
     from unnest(members) member(id), evenkeel._job_row(member.id) j
     where j.kind <> all(kinds) and exists (select from evenkeel._kind k where k.queue = j.queue and k.kind = j.kind offset 0)
         and not exists (select from evenkeel._kind k where k.queue = to_queue and k.kind = j.kind offset 0);
 
     -- The lock on a running job would hold up its worker's reports, so it is not taken in vain.
-    if exists (select from evenkeel._running r where r.id = any(members)) or cardinality(evenkeel._hold(members)) < cardinality(members) then
+    if exists (select from evenkeel._running r where r.id = any(members)) or cardinality(evenkeel._try_lock_jobs(members)) < cardinality(members) then
         return null;
     end if;
     return case when not exists (select from evenkeel._running r where r.id = any(members)) then members end;
 end $$;
 
 -- Applies an edit to exactly these jobs, which the caller has locked. Each waits, or is dead and holds up its sequence.
-create or replace function evenkeel._rewrite(job_ids bigint[], edit jsonb) returns void
+create or replace function evenkeel._apply_edit(job_ids bigint[], edit jsonb) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare

@@ -5,7 +5,7 @@
 --
 -- It is stable, so all of it has one snapshot, in which each job is in exactly one table. A job keeps its id,
 -- so calls that go on from `reached` miss no job, however it moves.
-create or replace function evenkeel._find(
+create or replace function evenkeel._find_jobs(
     filter evenkeel._filter, low bigint, high bigint, newest_first boolean, want int, out ids bigint[], out reached bigint
 )
 language plpgsql stable as $$
@@ -62,7 +62,7 @@ begin
     loop
         continue when source in ('scheduled', 'ready', 'running')
             and coalesce(filter.finished_since, filter.finished_before) is not null;
-        shortlist := evenkeel._shortlist(source, filter);
+        shortlist := evenkeel._find_candidate_ids(source, filter);
         if shortlist is null then
             walked := walked || source;
         else
@@ -108,7 +108,7 @@ end $$;
 
 -- Ids among which are all of a table's matches, if an index that is there for another purpose shows them to be few.
 -- Otherwise null. This is what finds a small group or queue among millions of other jobs.
-create or replace function evenkeel._shortlist(source text, filter evenkeel._filter) returns bigint[]
+create or replace function evenkeel._find_candidate_ids(source text, filter evenkeel._filter) returns bigint[]
 language plpgsql stable as $$
 declare
     too_many constant int := 5000;
@@ -130,7 +130,7 @@ begin
             from evenkeel._ready_streams() s, unnest(coalesce(filter.group_keys, '{null}')) g(key), lateral (
                 select r.id from evenkeel._ready r
                 where r.lane between coalesce(evenkeel._lane(s.stream, g.key), s.stream)
-                    and coalesce(evenkeel._past_lane(s.stream, g.key), evenkeel._past(s.stream))
+                    and coalesce(evenkeel._past_lane(s.stream, g.key), evenkeel._past_stream(s.stream))
                 order by r.lane limit too_many
             ) j
             where (filter.queues is null or s.queue = any(filter.queues))

@@ -10,17 +10,17 @@ language plpgsql as $$
 declare
     moving text[] := kinds || array(select m.kind from evenkeel._kind_move m where m.queue = from_queue);
 begin
-    perform evenkeel._refuse('move kinds', coalesce(
+    perform evenkeel._raise_fault('move kinds', coalesce(
         evenkeel._name_fault('queue', from_queue), evenkeel._name_fault('queue', to_queue),
         case when coalesce(cardinality(kinds), 0) = 0 then 'no kind is named' end, (select min(evenkeel._name_fault('kind', k.name)) from unnest(kinds) k(name))));
-    perform evenkeel._refuse('move kinds', format('the queue %s has never been known to have the kind %s', to_json(from_queue), to_json(named.kind)))
+    perform evenkeel._raise_fault('move kinds', format('the queue %s has never been known to have the kind %s', to_json(from_queue), to_json(named.kind)))
     from unnest(kinds) named(kind)
     where not exists (
         select from evenkeel._kind k where k.queue = from_queue and k.kind = named.kind
         union all select from evenkeel._kind_move m where from_queue in (m.queue, m.to_queue) and m.kind = named.kind
         union all select from evenkeel._schedule s where s.queue = from_queue and s.kind = named.kind
         union all select from evenkeel._job j where j.queue = from_queue and j.kind = named.kind);
-    perform evenkeel._refuse('move kinds', format(
+    perform evenkeel._raise_fault('move kinds', format(
         'the sequence %s also has jobs of the kind %s, which would no longer be in order with them. Move that kind too, or let the sequence end',
         to_json(j.options ->> 'sequence_key'), to_json(min(j.kind) filter (where j.kind <> all(moving)))))
     from evenkeel._job j where from_queue <> to_queue and j.queue = from_queue and j.stage <> 'finished' and j.options ? 'sequence_key'
@@ -62,7 +62,7 @@ $$;
 create or replace function evenkeel._await_move(places tid[]) returns void
 language plpgsql as $$
 begin
-    perform evenkeel._rewrite(j.ids, case when j.to_queue is null then '{"delay_seconds": 0.5}' else jsonb_build_object('queue', j.to_queue) end)
+    perform evenkeel._apply_edit(j.ids, case when j.to_queue is null then '{"delay_seconds": 0.5}' else jsonb_build_object('queue', j.to_queue) end)
     from (
         select evenkeel._moved_to(j.queue, j.kind) as to_queue, array_agg(j.id) as ids from evenkeel._ready j where j.ctid = any(places) group by 1
     ) j;
@@ -83,8 +83,8 @@ begin
         return false;
     end if;
     found_ids := array(
-        select j.id from unnest(array[evenkeel._behind(stream), stream]) s(stream), lateral (
-            select j.id from evenkeel._ready j where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane for update skip locked
+        select j.id from unnest(array[evenkeel._behind_stream(stream), stream]) s(stream), lateral (
+            select j.id from evenkeel._ready j where j.lane between s.stream and evenkeel._past_stream(s.stream) order by j.lane for update skip locked
         ) j
         -- An attempt that was under way at the move, and has failed, is found once it is due.
         union all select j.id from (
@@ -97,7 +97,7 @@ begin
         found_ids := array(select j.id from evenkeel._scheduled j where j.id = any(swept.ids) and j.queue = queue for update skip locked);
         update evenkeel._kind_move m set swept_id = swept.reached where m.queue = queue and m.kind = kind;
     end if;
-    perform evenkeel._rewrite(found_ids, jsonb_build_object('queue', move.to_queue)) where found_ids <> '{}';
+    perform evenkeel._apply_edit(found_ids, jsonb_build_object('queue', move.to_queue)) where found_ids <> '{}';
     return found_ids <> '{}' or move.swept_id is not null;
 end $$;
 
@@ -115,13 +115,13 @@ language plpgsql as $$
 declare
     queue_id int;
 begin
-    perform evenkeel._refuse('remove a queue', evenkeel._name_fault('queue', queue));
+    perform evenkeel._raise_fault('remove a queue', evenkeel._name_fault('queue', queue));
     if not exists (select from evenkeel._queues_in_use() q where q.name = queue) then
         return false;
     end if;
     queue_id := evenkeel._lock_limits(queue);
     perform evenkeel._lock_declarers();
-    perform evenkeel._refuse(format('remove the queue %s', to_json(queue)), coalesce(
+    perform evenkeel._raise_fault(format('remove the queue %s', to_json(queue)), coalesce(
         (select format('the live worker %s serves it', to_json(w.name)) from evenkeel._worker w
             where queue_id = any(w.queue_ids) and evenkeel._holds_lease(w, clock_timestamp()) limit 1),
         (select format('it has jobs, such as job %s, which is %s. Move or delete them first', j.id, j.state) from evenkeel._job j where j.queue = queue limit 1),
@@ -136,7 +136,7 @@ begin
     delete from evenkeel._limit l where l.queue_id = queue_id;
     delete from evenkeel._snooze s where s.queue_id = queue_id;
     delete from evenkeel._census c where c.queue = queue;
-    perform evenkeel._summarize(queue_id);
+    perform evenkeel._summarize_limits(queue_id);
     update evenkeel._queue q set is_removed = true where q.id = queue_id;
     return true;
 end $$;

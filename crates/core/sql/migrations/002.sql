@@ -603,3 +603,14 @@ alter table evenkeel._rollup add backlog_change bigint not null default 0;
 -- The file that its process holds locked for life, and the boot of the host that it is on. See upkeep/declare_dead.sql.
 alter table evenkeel._worker add lock_file jsonb;
 drop function if exists evenkeel._join;
+
+
+-- Functions that have new names =======================================================================================
+
+drop routine if exists
+    evenkeel._abandon, evenkeel._behind, evenkeel._cancel, evenkeel._charge, evenkeel._claimed, evenkeel._complete,
+    evenkeel._delete, evenkeel._eldest, evenkeel._ended, evenkeel._evict, evenkeel._expire, evenkeel._fetch, evenkeel._find,
+    evenkeel._fire, evenkeel._follow_up, evenkeel._forget, evenkeel._forget_deleted, evenkeel._hindrances, evenkeel._hold,
+    evenkeel._inquire, evenkeel._leave, evenkeel._locate, evenkeel._look, evenkeel._past, evenkeel._promote, evenkeel._prospects,
+    evenkeel._pushed, evenkeel._refuse, evenkeel._release, evenkeel._renew, evenkeel._retry, evenkeel._shortlist,
+    evenkeel._standing, evenkeel._standings, evenkeel._summarize, evenkeel._sweep, evenkeel._tidy;

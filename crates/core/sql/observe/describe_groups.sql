@@ -11,7 +11,7 @@ declare
     streams record := evenkeel._streams_in_use(queue);
     by_group jsonb := evenkeel._streams_by_group(streams.every, cardinality(group_keys));
     open_by_group jsonb := case when streams.open = streams.every then by_group else evenkeel._streams_by_group(streams.open, cardinality(group_keys)) end;
-    outlook record := evenkeel._outlook(q, now);
+    outlook record := evenkeel._forecast_queue(q, now);
 begin
     return query
     select g.group_key, g.tier, least(scheduled.jobs - scheduled.suspended, cap), least(ready.jobs, cap), g.running::bigint,
@@ -32,7 +32,7 @@ begin
         quota.*, scheduled.is_failing
     from (
         select g.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = g.group_key) as tier
-        from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
+        from evenkeel._forecast_group_rooms(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
     ) g,
     lateral (
         select evenkeel._streams_of_group(streams.every, by_group, g.group_key) as every,
@@ -68,15 +68,15 @@ begin
     order by g.place;
 end $$;
 
--- As _standings, of one group.
-create or replace function evenkeel._standing(q evenkeel._queue, group_key text, now timestamptz)
+-- As _read_group_rooms, of one group.
+create or replace function evenkeel._read_group_room(q evenkeel._queue, group_key text, now timestamptz)
 returns table (
     concurrency int, rate evenkeel._rate, weight int, paused boolean, running int, spent float8,
     snoozed_until timestamptz, throttled_until timestamptz, held_until timestamptz, room int
 )
 language sql stable as $$
     select s.concurrency, s.rate, s.weight, s.paused, s.running, s.spent, s.snoozed_until, s.throttled_until, s.held_until, s.room
-    from evenkeel._standings(q, array[group_key], now) s
+    from evenkeel._read_group_rooms(q, array[group_key], now) s
 $$;
 
 -- Every tier that has a member, or limits in some queue or resource, at one probe each.

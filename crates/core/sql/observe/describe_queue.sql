@@ -27,12 +27,12 @@ begin
     from (
         select j.run_at from unnest(in_use.every) s(stream), lateral (
             select j.run_at from evenkeel._ready j
-            where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit cap + 1
+            where j.lane between s.stream and evenkeel._past_stream(s.stream) order by j.lane limit cap + 1
         ) j
         limit cap + 1
     ) j;
     if ready > cap then
-        oldest := least(oldest, (select min(j.run_at) from evenkeel._eldest(queue, 1000) j));
+        oldest := least(oldest, (select min(j.run_at) from evenkeel._oldest_ready_jobs(queue, 1000) j));
     end if;
     oldest_wait_seconds := greatest(date_part('epoch', now - oldest), 0);
 
@@ -40,7 +40,7 @@ begin
         select from evenkeel._scheduled j where j.queue = q.name and j.run_at < evenkeel._never() order by j.run_at limit cap + 1) j);
     running := (select count(*) from evenkeel._running j where j.queue_id = q.id);
     suspended := evenkeel._count_suspended(queue, cap + 1);
-    causes := evenkeel._held_back(q, in_use.every, in_use.unserved_kinds, ready <= cap, now);
+    causes := evenkeel._count_held_back(q, in_use.every, in_use.unserved_kinds, ready <= cap, now);
     if scheduled + ready + running > 0 then
         wanted := evenkeel._queue_demand(queue, in_use.open);
         at_limit := evenkeel._groups_at_limit(q, in_use.every, now);
@@ -77,7 +77,7 @@ end $$;
 
 -- How many of a queue's ready jobs could not start even if there were slots, as an object by cause. Each job counts under its first cause.
 -- It reads up to 2,000 lanes. Unless the queue `is_small`, each lane has only its share of the rows that are read, so that a backlog hides no other.
-create or replace function evenkeel._held_back(
+create or replace function evenkeel._count_held_back(
     q evenkeel._queue, streams bytea[], unserved_kinds text[], is_small boolean, now timestamptz, out jobs jsonb, out is_exact boolean
 )
 language plpgsql stable as $$
@@ -98,9 +98,9 @@ begin
                 (select j.lane from evenkeel._ready j where j.lane >= s.stream order by j.lane limit 1)
                 union all
                 select (select j.lane from evenkeel._ready j where j.lane > hop.lane order by j.lane limit 1)
-                from hop where hop.lane < evenkeel._past(s.stream)
+                from hop where hop.lane < evenkeel._past_stream(s.stream)
             )
-            select hop.lane from hop where hop.lane < evenkeel._past(s.stream)
+            select hop.lane from hop where hop.lane < evenkeel._past_stream(s.stream)
         ) hopped
         limit most_lanes + 1);
     most_jobs := case when is_small then most_jobs else greatest(most_jobs / cardinality(lanes), 10) end;
@@ -110,7 +110,7 @@ begin
         select head.group_key, counted.jobs,
             case when head.kind = any(unserved_kinds) then 'unserved' when substr(l.lane, 1, 8) <> evenkeel._stream(q.name, head.kind) then 'sequence' end as cause,
             case when head.options ? 'uses' then least(counted.jobs, (
-                select min(k.room / greatest(k.cost, 1)) from evenkeel._use_standings(head.options -> 'uses', now) k)) else counted.jobs end as fitting
+                select min(k.room / greatest(k.cost, 1)) from evenkeel._read_use_rooms(head.options -> 'uses', now) k)) else counted.jobs end as fitting
         from unnest(lanes[:most_lanes]) l(lane),
             lateral (select j.group_key, j.kind, j.options from evenkeel._ready j where j.lane = l.lane order by j.priority desc, j.id limit 1) head,
             lateral (select count(*) as jobs from (select from evenkeel._ready j where j.lane = l.lane order by j.priority desc, j.id limit most_jobs) j) counted
@@ -175,7 +175,7 @@ begin
         order by l.name limit most_settings + 1
     ) l;
     if 0 = any(q.tier_concurrencies) then
-        select s.group_keys into swept from evenkeel._sweep(streams, chr(1), most_groups + 1) s;
+        select s.group_keys into swept from evenkeel._list_ready_groups(streams, chr(1), most_groups + 1) s;
         is_exact := is_exact and coalesce(cardinality(swept), 0) <= most_groups;
     end if;
 
@@ -191,7 +191,7 @@ begin
     keys := '{}';
     if group_keys <> '{}' then
         keys := array(
-            select s.group_key from evenkeel._standings(q, group_keys, now) s where s.running >= s.concurrency order by s.group_key collate "C");
+            select s.group_key from evenkeel._read_group_rooms(q, group_keys, now) s where s.running >= s.concurrency order by s.group_key collate "C");
     end if;
 end $$;
 
@@ -203,7 +203,7 @@ language sql stable as $$
 $$;
 
 -- A queue's jobs among the ready ones with the lowest ids. Where there are too many to read, the oldest are most likely these.
-create or replace function evenkeel._eldest(queue text, most int) returns table (group_key text, run_at timestamptz)
+create or replace function evenkeel._oldest_ready_jobs(queue text, most int) returns table (group_key text, run_at timestamptz)
 language sql stable as $$
     select j.group_key, j.run_at from (select j.queue, j.group_key, j.run_at from evenkeel._ready j order by j.id limit most) j
     where j.queue = $1

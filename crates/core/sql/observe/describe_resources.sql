@@ -7,11 +7,11 @@ language sql stable as $$
     where q.is_resource and (q.has_groups or q.paused or evenkeel._is_defined(q.id)
         or exists (select from evenkeel._holding h where h.resource_id = q.id) or (select w.flows > 0 from evenkeel._waiting_flows(q.id, null, 1000) w))
     -- No claim may have met these yet.
-    union select u.resource from evenkeel._eldest_uses() u
+    union select u.resource from evenkeel._oldest_ready_uses() u
 $$;
 
 -- The keys that the 1,000 ready jobs with the lowest ids use, each with its highest cost. Jobs that can never start end up among those.
-create or replace function evenkeel._eldest_uses() returns table (resource text, key text, cost int)
+create or replace function evenkeel._oldest_ready_uses() returns table (resource text, key text, cost int)
 language sql stable as $$
     select u.resource, u.key, max(u.cost)
     from (select j.options from evenkeel._ready j order by j.id limit 1000) j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text, cost int)
@@ -38,11 +38,11 @@ declare
     held text[] := array(select distinct h.key from evenkeel._holding h where h.resource_id = q.id);
 begin
     return query
-    select evenkeel._is_defined(q.id), q.paused, (select s.snoozed_until from evenkeel._standing(q, '', clock_timestamp()) s),
+    select evenkeel._is_defined(q.id), q.paused, (select s.snoozed_until from evenkeel._read_group_room(q, '', clock_timestamp()) s),
         keys.running, keys.at_limit, waiting.flows, waiting.lower_bounds, limits.*
     from (
         select coalesce(sum(s.running), 0) as running, count(*) filter (where s.running >= s.concurrency) as at_limit
-        from evenkeel._standings(q, held, clock_timestamp()) s
+        from evenkeel._read_group_rooms(q, held, clock_timestamp()) s
     ) keys, evenkeel._waiting_flows(q.id, null, cap) waiting, evenkeel._resource_limits_of(q.id, null, null) limits;
 end $$;
 
@@ -77,7 +77,7 @@ create or replace function evenkeel.resource_keys(
 )
 language plpgsql stable as $$
 begin
-    perform evenkeel._refuse('list a resource''s keys', case
+    perform evenkeel._raise_fault('list a resource''s keys', case
         when resource is null then 'the resource is null'
         when (page_size between 1 and 1000) is not true then
             format('a page holds 1 to 1000 keys, not %s', coalesce(page_size::text, 'null'))
@@ -128,7 +128,7 @@ begin
         case when (k.rate).claims is not null then evenkeel._room(null, null, k.rate, k.spent, k.throttled_until) end, limits.*
     from (
         select s.*, (select m.tier::text collate "default" from evenkeel._tier_member m where m.group_key = s.group_key) as tier
-        from evenkeel._standings(q, keys, clock_timestamp()) s offset 0
+        from evenkeel._read_group_rooms(q, keys, clock_timestamp()) s offset 0
     ) k, evenkeel._waiting_flows(q.id, k.group_key, 1000) waiting, evenkeel._resource_limits_of(q.id, k.tier, k.group_key) limits
     order by k.place;
 end $$;

@@ -35,7 +35,7 @@ begin
             (select f.error from evenkeel._failed_attempt f where f.job_id = later.first_failing order by f.claim desc limit 1), ''))
     where later.failing > 0;
 
-    select * into standing from evenkeel._standing(q, group_key, clock_timestamp());
+    select * into standing from evenkeel._read_group_room(q, group_key, clock_timestamp());
     for reason, details in select e.reason, e.details from evenkeel.explain(job_id) e loop
         -- Between a short job's end and the next claim there is room, which does not make the limit any less the cause.
         if reason = 'awaiting_slot' and ready > standing.room and evenkeel._recent_peak(q, group_key) >= standing.concurrency then

@@ -21,7 +21,7 @@ begin
             'is_lapsed', coalesce(r.expires_at <= now, not evenkeel._holds_lease(w, now), true), 'is_stopping', r.cancelling)
         from evenkeel._running r left join evenkeel._worker w on w.id = r.worker_id where r.id = id;
     else
-        return query select * from evenkeel._wait_reasons(id, job.options -> 'waits') union all select * from evenkeel._hindrances(
+        return query select * from evenkeel._wait_reasons(id, job.options -> 'waits') union all select * from evenkeel._list_wait_causes(
             id, evenkeel._queue_row(job.queue), job.kind, job.group_key, job.options,
             case when job.state = 'scheduled' then job.run_at end, now);
         if not found then
@@ -42,7 +42,7 @@ begin
 end $$;
 
 -- All that keeps a waiting job from being claimed, in the order in which `explain` gives it.
-create or replace function evenkeel._hindrances(
+create or replace function evenkeel._list_wait_causes(
     job_id bigint, q evenkeel._queue, kind text, group_key text, options jsonb, due_at timestamptz, now timestamptz
 ) returns table (reason text, details jsonb)
 language plpgsql stable as $$
@@ -58,7 +58,7 @@ declare
     whole record;
     served record;
 begin
-    select * into standing from evenkeel._standing(q, group_key, now);
+    select * into standing from evenkeel._read_group_room(q, group_key, now);
     select * into whole from evenkeel._limits_of(q.id, true, null, null);
     select count(*) > 0 as queue, bool_or(evenkeel._stream(q.name, kind) = any(w.streams)) as kind into served
     from evenkeel._worker w where q.id = any(w.queue_ids) and evenkeel._holds_lease(w, now);
@@ -90,7 +90,7 @@ begin
     union all select 'queue_throttled', jsonb_build_object('until', queue_throttled_until, 'rate', q.rate, 'source', whole.rate_source)
         where queue_throttled_until is not null;
     if options ? 'uses' then
-        return query select * from evenkeel._resource_hindrances(evenkeel._ready_lane(q.name, kind, group_key, false, options), options -> 'uses', now);
+        return query select * from evenkeel._list_resource_wait_causes(evenkeel._ready_lane(q.name, kind, group_key, false, options), options -> 'uses', now);
     end if;
 end $$;
 
@@ -121,7 +121,7 @@ language sql stable as $$
 $$;
 
 -- All that its resources have against a waiting job whose flow has this lane, in the order in which `explain` gives it.
-create or replace function evenkeel._resource_hindrances(lane bytea, uses jsonb, now timestamptz) returns table (reason text, details jsonb)
+create or replace function evenkeel._list_resource_wait_causes(lane bytea, uses jsonb, now timestamptz) returns table (reason text, details jsonb)
 language plpgsql stable as $$
 #variable_conflict use_variable
 begin
@@ -130,7 +130,7 @@ begin
         select k.*, m.tier, l.concurrency_source, l.rate_source, jsonb_build_object('resource', k.resource, 'key', k.key) as names,
             (select q.paused from evenkeel._queue q where q.id = k.resource_id) as is_wholly_paused,
             evenkeel._refilled_for(k.cost, k.rate, k.spent, k.throttled_until, now) as refilled_at
-        from evenkeel._use_standings(uses, now) k
+        from evenkeel._read_use_rooms(uses, now) k
         left join lateral (select * from evenkeel._tier_member m where m.group_key = k.key limit 1) m on true,
         evenkeel._resource_limits_of(k.resource_id, m.tier, k.key) l
     ), reasons(rank, reason, details) as (
@@ -154,7 +154,7 @@ begin
                     select (w.lane <> lane)::int - 2 as place, w.lane from evenkeel._waiter w
                     where w.resource_id = k.resource_id and w.key = k.key and w.granted_until > now and (w.lane = lane or k.cost > k.room - k.granted)
                     union all select l.place, (l.waiter).lane
-                    from evenkeel._line(k.resource_id, k.key, now) with ordinality l(stored_at, waiter, used, place)
+                    from evenkeel._read_line(k.resource_id, k.key, now) with ordinality l(stored_at, waiter, used, place)
                     -- A flow that has no place passes those that have one, even if it has yet to join the line.
                     where (select bool_or(h.lane = lane) or not bool_or(h.lane = (l.waiter).lane)
                         from evenkeel._holding h where h.key = k.key and h.resource_id = k.resource_id) is not false

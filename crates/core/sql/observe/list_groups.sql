@@ -29,7 +29,7 @@ begin
     return array(
         select g.key
         from (
-            select unnest(s.group_keys) collate "C" from evenkeel._sweep(streams, first, most) s
+            select unnest(s.group_keys) collate "C" from evenkeel._list_ready_groups(streams, first, most) s
             union (
                 select distinct r.group_key from evenkeel._running r
                 where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
@@ -61,7 +61,7 @@ $$;
 
 -- The ways in which keys of a queue's groups begin with these letters, each in either case, and perhaps after a space.
 -- It follows them letter by letter, which costs the same however many groups there are.
-create or replace function evenkeel._spellings(queue text, lower_case text[], upper_case text[]) returns text[]
+create or replace function evenkeel._list_key_spellings(queue text, lower_case text[], upper_case text[]) returns text[]
 language plpgsql stable as $$
 declare
     most constant int := 4;
@@ -79,7 +79,7 @@ end $$;
 -- The next `most` groups from next_key on that have a ready job in these streams, each with its first job.
 -- It hops from lane to lane, so a backlog costs one probe however long it is. `newest` is the highest id
 -- among those jobs.
-create or replace function evenkeel._sweep(streams bytea[], next_key text, most int)
+create or replace function evenkeel._list_ready_groups(streams bytea[], next_key text, most int)
 returns table (group_keys text[], heads tid[], newest bigint)
 language sql stable as $$
     select array_agg(g.group_key), array_agg(g.head), max(g.id)

@@ -54,7 +54,7 @@ begin
                         select j.group_key, evenkeel._past_lane(s.stream, j.group_key) from hop, lateral (
                             select j.lane, j.group_key from evenkeel._ready j where j.lane >= hop.next_lane order by j.lane limit 1
                         ) j
-                        where j.lane < evenkeel._past(s.stream)
+                        where j.lane < evenkeel._past_stream(s.stream)
                     )
                     select hop.group_key from hop offset 1
                 ) hop
@@ -88,7 +88,7 @@ language sql stable as $$
         select following.*
         from hop, lateral (
             select substr(j.lane, 1, 8), j.queue, j.kind from evenkeel._ready j
-            where j.lane > evenkeel._past(hop.stream) order by j.lane limit 1
+            where j.lane > evenkeel._past_stream(hop.stream) order by j.lane limit 1
         ) following
     )
     select * from hop

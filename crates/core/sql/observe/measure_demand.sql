@@ -12,7 +12,7 @@ declare
     most_groups int := 1000;
     now timestamptz := clock_timestamp();
     q evenkeel._queue := evenkeel._queue_row(queue);
-    outlook record := evenkeel._outlook(q, now);
+    outlook record := evenkeel._forecast_queue(q, now);
     mail tid[];
     has_all_mail boolean;
     group_keys text[];
@@ -40,7 +40,7 @@ begin
         union select l.group_key from evenkeel._mail m, unnest(m.arrivals) l where m.ctid = any(mail)
         union select j.group_key from evenkeel._mail m, unnest(m.receipts) j where m.ctid = any(mail)
         -- Mail that is left unread must not hide a group.
-        union select unnest(swept.group_keys) from (select * from evenkeel._sweep(streams, '', most_groups + 1) where not has_all_mail) swept
+        union select unnest(swept.group_keys) from (select * from evenkeel._list_ready_groups(streams, '', most_groups + 1) where not has_all_mail) swept
         union select jsonb_object_keys(outlook.due)
         union select jsonb_object_keys(outlook.lapsed)
         union select unnest(outlook.roused)
@@ -50,7 +50,7 @@ begin
     select coalesce(sum(g.jobs), 0), jsonb_object_agg(g.group_key, g.jobs) into jobs, taken
     from (
         select startable.group_key, count(*) as jobs from (
-            select g.group_key from evenkeel._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
+            select g.group_key from evenkeel._forecast_group_rooms(q, group_keys, outlook.due, outlook.lapsed, now) g,
                 evenkeel._could_start(queue, evenkeel._streams_of_group(streams, by_group, g.group_key), g.group_key, g.room, g.coming)
             limit least(outlook.room, most_jobs + 1)
         ) startable group by startable.group_key
@@ -69,7 +69,7 @@ end $$;
 --   lapsed    for each group, the running jobs whose lease has run out. Only a worker frees their slots
 --   roused    the groups whose tier has changed, and whose sleeping lanes would be looked at again
 --   is_whole  false if there were too many due jobs or notes to read
-create or replace function evenkeel._outlook(
+create or replace function evenkeel._forecast_queue(
     q evenkeel._queue, now timestamptz,
     out room int, out due jsonb, out due_uses jsonb, out lapsed jsonb, out roused text[], out is_whole boolean
 )
@@ -107,7 +107,7 @@ begin
         select j.group_key, j.options -> 'uses'
         from (select distinct n.sequence from notes n where n.sequence is not null) n,
             evenkeel._sequence_head(n.sequence) head, evenkeel._ready_row(head.job_id) stored, evenkeel._ready j
-        where j.ctid = any(array[stored.place]) and substr(j.lane, 1, 8) = evenkeel._behind(evenkeel._stream(q.name, j.kind))
+        where j.ctid = any(array[stored.place]) and substr(j.lane, 1, 8) = evenkeel._behind_stream(evenkeel._stream(q.name, j.kind))
     )
     select (select jsonb_object_agg(g.group_key, g.jobs) from (select c.group_key, count(*) as jobs from coming c where c.uses is null group by 1) g),
         (select jsonb_agg(c) from coming c where c.uses is not null),
@@ -122,8 +122,8 @@ language sql immutable as $$
     select coalesce(job.expires_at <= now, job.worker_id <> all(live_workers))
 $$;
 
--- As _standings, once upkeep has done what _outlook found `due` and `lapsed`. `coming` counts the jobs that this makes ready.
-create or replace function evenkeel._prospects(q evenkeel._queue, group_keys text[], due jsonb, lapsed jsonb, now timestamptz)
+-- As _read_group_rooms, once upkeep has done what _forecast_queue found `due` and `lapsed`. `coming` counts the jobs that this makes ready.
+create or replace function evenkeel._forecast_group_rooms(q evenkeel._queue, group_keys text[], due jsonb, lapsed jsonb, now timestamptz)
 returns table (
     place bigint, group_key text, paused boolean, running int, snoozed_until timestamptz, throttled_until timestamptz,
     room bigint, coming int
@@ -132,12 +132,12 @@ language sql stable as $$
     select s.place, s.group_key, s.paused, s.running, s.snoozed_until, s.throttled_until,
         evenkeel._room(s.concurrency, greatest(s.running - coalesce((lapsed -> s.group_key)::int, 0), 0), s.rate, s.spent, s.held_until)::bigint,
         coalesce((due -> s.group_key)::int, 0)
-    from evenkeel._standings(q, group_keys, now) s
+    from evenkeel._read_group_rooms(q, group_keys, now) s
     offset 0
 $$;
 
 -- A row for each job of a group that uses no resource and could start now, if there were slots and its queue let it. Jobs are read only as
--- rows are asked for. `room` and `coming` are those of _prospects.
+-- rows are asked for. `room` and `coming` are those of _forecast_group_rooms.
 create or replace function evenkeel._could_start(queue text, streams bytea[], group_key text, room bigint, coming int)
 returns table (could_start boolean)
 language sql stable as $$

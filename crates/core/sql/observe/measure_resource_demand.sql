@@ -1,7 +1,7 @@
 -- The part of measure_demand.sql for jobs that use resources.
 
 -- How many jobs that use resources could start now, up to `most`, in these groups, or if `is_all` in any. Jobs take the room of their
--- keys and groups in turn, as in a claim. `outlook` is _outlook's, and `taken` has for each group the jobs that are already counted.
+-- keys and groups in turn, as in a claim. `outlook` is _forecast_queue's, and `taken` has for each group the jobs that are already counted.
 -- It is not whole if there were too many flows to read.
 create or replace function evenkeel._could_start_with_uses(
     q evenkeel._queue, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, outlook record, taken jsonb, most bigint, now timestamptz,
@@ -28,7 +28,7 @@ begin
     flows := (
         select jsonb_agg(f) from (
             (select f.lane, j.group_key, j.options -> 'uses' as uses
-            from evenkeel._flows_with_prospects(q.id, streams, by_group, group_keys, is_all, lapsed_ids, most_flows + 1, now) f(lane), lateral (
+            from evenkeel._flows_that_may_start(q.id, streams, by_group, group_keys, is_all, lapsed_ids, most_flows + 1, now) f(lane), lateral (
                 select * from evenkeel._ready j where j.lane = f.lane order by j.priority desc, j.id limit 1
             ) j order by j.priority desc, j.id)
             union all
@@ -43,14 +43,14 @@ begin
     from (
         select r.*, row_number() over () as place from (
             select chr(1) || g.group_key as name, g.room - coalesce((taken -> g.group_key)::int, 0) as room, null::int as most_cost
-            from evenkeel._prospects(q, array(select distinct f.group_key from jsonb_to_recordset(flows) f(group_key text)), null, outlook.lapsed, now) g
+            from evenkeel._forecast_group_rooms(q, array(select distinct f.group_key from jsonb_to_recordset(flows) f(group_key text)), null, outlook.lapsed, now) g
             union all
             -- Room that is kept for the first in line is of use only once that fits.
             select k.resource || chr(1) || k.key, case when k.has_line and room.jobs > k.granted and room.jobs - k.granted < (
-                select (l.waiter).cost from (select * from evenkeel._line(k.resource_id, k.key, now) offset 0) l
+                select (l.waiter).cost from (select * from evenkeel._read_line(k.resource_id, k.key, now) offset 0) l
                 where (l.waiter).cost <= k.most_cost and evenkeel._held_otherwise(array[l.place], now) = '{}' limit 1
             ) then k.granted else room.jobs end, k.most_cost
-            from evenkeel._use_standings(jsonb_path_query_array(flows, 'strict $[*].uses[*]'), now) k, evenkeel._room(k.concurrency, k.running - (
+            from evenkeel._read_use_rooms(jsonb_path_query_array(flows, 'strict $[*].uses[*]'), now) k, evenkeel._room(k.concurrency, k.running - (
                 select coalesce(sum(h.cost), 0)::int from evenkeel._holding h
                 where lapsed_ids <> '{}' and h.key = k.key and h.resource_id = k.resource_id and h.job_id + 0 = any(lapsed_ids)
             ), k.rate, k.spent, k.held_until) room(jobs)
@@ -92,7 +92,7 @@ language sql stable as $$
 $$;
 
 -- The lanes of these groups' flows, and if `is_all` of those whose key may have room again. So groups that sleep on cost nothing and hide nobody.
-create or replace function evenkeel._flows_with_prospects(
+create or replace function evenkeel._flows_that_may_start(
     queue_id int, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, lapsed_ids bigint[], most int, now timestamptz
 ) returns setof bytea
 language sql stable as $$
@@ -113,7 +113,7 @@ language sql stable as $$
         ) r
         -- This reads every queue, so it is only for those that have a flow in a line.
         where (select true from unnest(streams) s(stream), lateral (
-            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past(s.stream) order by w.lane limit 1
+            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past_stream(s.stream) order by w.lane limit 1
         ) w limit 1)
         union select h.resource_id, h.key from evenkeel._holding h where h.job_id = any(lapsed_ids)
     ) k, lateral (

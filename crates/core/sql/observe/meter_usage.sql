@@ -1,6 +1,6 @@
 -- Adds up each group's attempts and their time by the day.
 --
--- _finish records each attempt in _usage_entry, in the transaction that records its result. It only inserts, so nobody waits for
+-- _finish_attempts records each attempt in _usage_entry, in the transaction that records its result. It only inserts, so nobody waits for
 -- a busy group's row. The purge folds the entries into _usage, and the view `usage` adds up both.
 
 -- Folds entries of about `most` attempts, and returns how many that was. With a key, it takes only entries that name that group.

@@ -2,7 +2,7 @@
 
 -- The figures of these queues or resources for a worker's gauges, in their order, with null for one that another worker is counting.
 -- Counting one takes up to a tenth of a second, so workers share the result: each is counted at most once in five seconds.
-create or replace function evenkeel._census(queues text[]) returns json[]
+create or replace function evenkeel._read_gauge_figures(queues text[]) returns json[]
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -47,11 +47,11 @@ begin
         select j.group_key
         from (
             select j.group_key, j.run_at
-            from unnest(streams) s(stream), evenkeel._sweep(array[s.stream], chr(1), 2000) swept, lateral (
+            from unnest(streams) s(stream), evenkeel._list_ready_groups(array[s.stream], chr(1), 2000) swept, lateral (
                 select j.group_key, j.run_at from evenkeel._ready j where j.ctid = any(swept.heads) offset 0
             ) j
             union all
-            select * from evenkeel._eldest(queue, 10000) j where j.group_key <> ''
+            select * from evenkeel._oldest_ready_jobs(queue, 10000) j where j.group_key <> ''
         ) j
         group by j.group_key order by min(j.run_at), j.group_key limit most);
 end $$;

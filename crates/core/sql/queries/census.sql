@@ -11,7 +11,7 @@ select coalesce(json_agg(json_build_object(
 )), '[]')::text
 from rows from (
     json_to_recordset($1::json) as (queue text, named text[], longest_waiting int, busiest int),
-    unnest(evenkeel._census(array(select watch ->> 'queue' from json_array_elements($1::json) watch)))
+    unnest(evenkeel._read_gauge_figures(array(select watch ->> 'queue' from json_array_elements($1::json) watch)))
 ) w(queue, named, longest_waiting, busiest, figures), lateral (
     select array(
         select unnest(w.named)

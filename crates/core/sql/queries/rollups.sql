@@ -6,7 +6,7 @@ with span as (
     select floor(extract(epoch from statement_timestamp()))::bigint / $2::bigint - $3::int + 1 as first_step
 ), ready as materialized (
     select j.run_at from evenkeel._streams_in_use($1) streams, unnest(streams.every) s(stream), lateral (
-        select j.run_at from evenkeel._ready j where j.lane between s.stream and evenkeel._past(s.stream) order by j.lane limit 10001
+        select j.run_at from evenkeel._ready j where j.lane between s.stream and evenkeel._past_stream(s.stream) order by j.lane limit 10001
     ) j
     limit 10001
 ), waiting as (

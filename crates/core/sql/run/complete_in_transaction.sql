@@ -1,12 +1,12 @@
 -- Lets a handler mark its job as done inside its own transaction, and finds out how that transaction ended.
 
 -- Completes a running job inside its handler's transaction. If the claim is stale or the job is completed already, that can
--- commit nothing. The job keeps its slot: _release ends it once the handler has stopped.
-create or replace function evenkeel._complete(job_id bigint, claim bigint, output json, longest_idle interval)
+-- commit nothing. The job keeps its slot: _decide_outcomes ends it once the handler has stopped.
+create or replace function evenkeel._complete_in_transaction(job_id bigint, claim bigint, output json, longest_idle interval)
 returns void
 language plpgsql as $$
 begin
-    perform evenkeel._hold_claim(job_id, claim, longest_idle);
+    perform evenkeel._lock_claim(job_id, claim, longest_idle);
     insert into evenkeel._completion values (job_id, claim, output);
 exception when unique_violation then
     perform evenkeel._raise_stale_claim(job_id);
@@ -14,7 +14,7 @@ end $$;
 
 -- Keeps a running job from being taken back until its handler's transaction ends, at any isolation level. A stale claim raises,
 -- so that the transaction can commit nothing.
-create or replace function evenkeel._hold_claim(job_id bigint, claim bigint, longest_idle interval) returns void
+create or replace function evenkeel._lock_claim(job_id bigint, claim bigint, longest_idle interval) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -49,7 +49,7 @@ end $$;
 -- What became of the transaction in which a handler that has now stopped set out to complete its job:
 -- 'committed', 'rolled_back', 'open', or 'unknown' if the job has been rescued. This waits for nobody, and
 -- after any answer but 'open' the attempt's report will not either.
-create or replace function evenkeel._inquire(job_id bigint, claim bigint, evict boolean) returns text
+create or replace function evenkeel._check_completion(job_id bigint, claim bigint, evict boolean) returns text
 language plpgsql as $$
 #variable_conflict use_variable
 begin
@@ -62,7 +62,7 @@ begin
         if not exists (select from evenkeel._running r where r.id = any(array[job_id]) and r.claim = claim) then
             return 'unknown';
         elsif evict then
-            perform evenkeel._evict(array[job_id]);
+            perform evenkeel._end_completing_backends(array[job_id]);
         end if;
         return 'open';
     end if;
@@ -71,14 +71,14 @@ begin
     if exists (select from evenkeel._completion c where c.job_id = job_id and c.claim = claim) then
         return 'committed';
     end if;
-    -- Its statement may still be on the way. An update under this lock conflicts with _complete's, whatever the snapshot.
+    -- Its statement may still be on the way. An update under this lock conflicts with _complete_in_transaction's, whatever the snapshot.
     update evenkeel._running r set completion_barred = true where r.id = any(array[job_id]);
     return 'rolled_back';
 end $$;
 
 -- Ends the connections whose open transactions have completed these jobs. Those of a role that the caller may
--- not signal are left to the idle timeout that _complete has set.
-create or replace function evenkeel._evict(job_ids bigint[]) returns void
+-- not signal are left to the idle timeout that _complete_in_transaction has set.
+create or replace function evenkeel._end_completing_backends(job_ids bigint[]) returns void
 language plpgsql as $$
 declare
     holder int;

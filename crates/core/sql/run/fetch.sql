@@ -13,7 +13,7 @@ language plpgsql as $$
 declare
     answer record;
 begin
-    perform evenkeel._refuse('fetch', coalesce(
+    perform evenkeel._raise_fault('fetch', coalesce(
         evenkeel._name_fault('queue', queue),
         evenkeel._lease_fault(lease),
         (select min(evenkeel._name_fault('kind', k.name)) from unnest(kinds) k(name)),
@@ -25,7 +25,7 @@ begin
 
     -- Fetches that name the same kinds share a round, in whatever order they name them.
     kinds := (select array_agg(distinct k.name collate "C" order by k.name collate "C") from unnest(kinds) k(name));
-    answer := evenkeel._fetch(queue collate "default", kinds, null, 20, jobs, evenkeel._capped_seconds(lease));
+    answer := evenkeel._claim_for_fetch(queue collate "default", kinds, null, 20, jobs, evenkeel._capped_seconds(lease));
     if answer.ids is null then
         status := answer.status;
         return next;
@@ -40,7 +40,7 @@ end $$;
 
 -- A claim without a worker, inside the caller's transaction. Null kinds mean all that are ready.
 -- A kind without attempts has those that a worker last declared, or else the default.
-create or replace function evenkeel._fetch(
+create or replace function evenkeel._claim_for_fetch(
     queue text, kinds text[], attempts_allowed int[], default_attempts int, want int, lease_seconds float8,
     out status text, out claim bigint, out ids bigint[]
 )
@@ -68,9 +68,9 @@ begin
 
     -- There may be no worker to do this queue's upkeep.
     unsettled := not evenkeel._rescue_unattended(queue_id);
-    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote(array[queue]), evenkeel._expire_overdue();
+    perform evenkeel._rescue_fetched(array[queue_id]), evenkeel._promote_due_jobs(array[queue]), evenkeel._expire_overdue();
     -- Looking for old snapshots costs half as much as a fetch.
-    perform evenkeel._turn_eras(array[queue_id]) where random() < 0.05;
+    perform evenkeel._begin_needed_era(array[queue_id]) where random() < 0.05;
     unsettled := ((evenkeel._run_due_errands()).next_seconds <= 0) is true or unsettled;
     -- What is left, for the next batch or locked by another's upkeep, may free a job.
     unsettled := unsettled
@@ -83,7 +83,7 @@ begin
     -- A key that these jobs wait for may have been freed, or be held by a lapsed job, in a queue that nobody claims from just now.
     perform evenkeel._rescue_unserved(), evenkeel._recheck_overdue_lines('0') where exists (
         select from unnest(kinds) k(kind), evenkeel._stream(queue, k.kind) s(stream), lateral (
-            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past(s.stream) order by w.lane limit 1
+            select from evenkeel._waiter w where w.lane between s.stream and evenkeel._past_stream(s.stream) order by w.lane limit 1
         ) w);
     attempts_allowed := array(
         select coalesce(
@@ -93,7 +93,7 @@ begin
         from unnest(kinds, attempts_allowed) served(kind, attempts));
 
     select c.status, c.claim, c.ids into status, claim, ids
-    from evenkeel._claim(
+    from evenkeel._claim_jobs(
         queue_id, kinds, kinds_hash, attempts_allowed, want, want, null, null, make_interval(secs => lease_seconds), null) c;
 
     if status = 'empty' and unsettled then
@@ -110,7 +110,7 @@ language plpgsql as $$
 declare
     standing text;
 begin
-    perform evenkeel._refuse('extend', coalesce(evenkeel._claim_fault(id, claim), evenkeel._lease_fault(lease)));
+    perform evenkeel._raise_fault('extend', coalesce(evenkeel._claim_fault(id, claim), evenkeel._lease_fault(lease)));
     perform evenkeel._commit_durably();
     update evenkeel._running r
     set expires_at = greatest(r.expires_at, clock_timestamp() + make_interval(secs => evenkeel._capped_seconds(lease)))

@@ -40,13 +40,13 @@ begin
     done := left_ids = '{}';
     -- A frozen handler's transaction may be what holds them.
     if not done and ending = 'lost' then
-        perform evenkeel._evict(left_ids);
+        perform evenkeel._end_completing_backends(left_ids);
     end if;
 end $$;
 
 -- Undoes calls whose replies the worker never got. Such a call may have claimed jobs, or may yet try to.
 -- The worker calls again until this is done.
-create or replace procedure evenkeel._abandon(worker_id bigint, calls bigint[], out done boolean)
+create or replace procedure evenkeel._abandon_calls(worker_id bigint, calls bigint[], out done boolean)
 language plpgsql as $$
 begin
     commit;
@@ -64,7 +64,7 @@ end $$;
 -- After a failover that loses commits, a worker and the database can differ on what it runs. The worker names the claims that
 -- it holds, and those of its calls up to `last_call` whose fate it does not know. Other jobs of those calls are given back,
 -- because their results were lost. `lost` has the id and claim of each job that the worker must stop.
-create or replace function evenkeel._reconcile(
+create or replace function evenkeel._reconcile_claims(
     worker_id bigint, held_ids bigint[], held_claims bigint[], last_call bigint, open_calls bigint[],
     out forgotten int, out given_back int, out lost json
 )

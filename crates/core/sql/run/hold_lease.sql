@@ -1,7 +1,7 @@
 -- A worker's lease, from its joining to its leaving. One lease covers all of the worker's jobs.
 
 -- Gives a worker a new identity and a lease. Each kind comes with its queue.
-create or replace function evenkeel._join(
+create or replace function evenkeel._begin_lease(
     name text, slots int, lease_seconds float8, queue_ids int[], kinds text[], at_most_once_kinds text[],
     lock_file jsonb default null
 ) returns bigint
@@ -24,7 +24,7 @@ begin
 end $$;
 
 -- Extends a lease, even one that has run out, unless a rescue has already declared it dead.
-create or replace procedure evenkeel._renew(worker_id bigint, out alive boolean)
+create or replace procedure evenkeel._renew_lease(worker_id bigint, out alive boolean)
 language plpgsql as $$
 declare
     began_at timestamptz := now();
@@ -40,7 +40,7 @@ end $$;
 
 -- Ends the lease of a worker whose handlers have all stopped and been reported. Any job that is still in
 -- its name came from an abandoned call. The worker calls again until this is done.
-create or replace procedure evenkeel._leave(worker_id bigint, out done boolean)
+create or replace procedure evenkeel._end_lease(worker_id bigint, out done boolean)
 language plpgsql as $$
 begin
     commit;

@@ -11,7 +11,7 @@ declare
     row_name text := evenkeel._resource_row_name(resource collate "default");
     held record;
 begin
-    perform evenkeel._refuse('settle', coalesce(
+    perform evenkeel._raise_fault('settle', coalesce(
         evenkeel._claim_fault(id, claim), evenkeel._name_fault('resource', resource),
         case when cost is null then 'the cost is null' end, evenkeel._cost_fault(resource, to_jsonb(cost)),
         evenkeel._use_fault(id, claim, resource)));
@@ -62,7 +62,7 @@ declare
 begin
     for changed in
         with read as (delete from evenkeel._settlement s where s.resource_id = resource_id returning s.*)
-        select c.*, b.spent, b.spent_at, b.refilled_at, (evenkeel._standing(q, c.key, now)).rate
+        select c.*, b.spent, b.spent_at, b.refilled_at, (evenkeel._read_group_room(q, c.key, now)).rate
         from (
             select c.key, sum(c.change) as change, max(c.settled_at) as settled_at
             from (

@@ -54,7 +54,7 @@ end $$;
 
 -- Follows a worker's plans: all at once, or else one by one, so that a schedule whose job is refused holds up
 -- no other. That one keeps its ticks for a later try. Returns how many schedules moved, and those that failed.
-create or replace function evenkeel._fire(plans jsonb, retry_seconds float8, out moved int, out refusals jsonb)
+create or replace function evenkeel._fire_schedules(plans jsonb, retry_seconds float8, out moved int, out refusals jsonb)
 language plpgsql as $$
 declare
     deadline timestamptz;
@@ -103,7 +103,7 @@ begin
                 ) then '{}'
                 when exists (select from evenkeel._group_stop(p.group_key)) then '{}'
                 when (select true from evenkeel._hold h where h.group_key = p.group_key order by h.name limit 1) then '{}'
-                when s.overlap = 'skip' and exists (select from evenkeel._locate(s.last_job_id)) then '{}'
+                when s.overlap = 'skip' and exists (select from evenkeel._locate_job(s.last_job_id)) then '{}'
                 else p.ticks
             end as ticks
         from jsonb_to_recordset(plans) p(

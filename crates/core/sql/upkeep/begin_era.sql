@@ -79,7 +79,7 @@ begin
 end $$;
 
 -- Begins an era in one of these queues, if any needs it. Returns the seconds until it may need the next.
-create or replace function evenkeel._turn_eras(queue_ids int[]) returns float8
+create or replace function evenkeel._begin_needed_era(queue_ids int[]) returns float8
 language plpgsql as $$
 begin
     return (

@@ -4,7 +4,7 @@
 -- Either way the lease is only marked as dead here. The next poll of any worker takes its jobs back, as after any other death.
 
 -- The other workers on this one's host, since its last boot, as a JSON array of their ids and lock files.
-create or replace function evenkeel._neighbours(worker_id bigint) returns text
+create or replace function evenkeel._list_neighbours(worker_id bigint) returns text
 language plpgsql stable as $$
 begin
     return (

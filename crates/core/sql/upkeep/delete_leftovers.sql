@@ -2,7 +2,7 @@
 
 -- Deletes a batch of what groups and workers have left behind, and returns whether there may be more.
 -- Does nothing while another connection holds the purge lock.
-create or replace function evenkeel._tidy(batch int) returns boolean
+create or replace function evenkeel._delete_leftovers(batch int) returns boolean
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();

@@ -19,7 +19,7 @@ begin
             return 0.25;
         end if;
 
-        perform evenkeel._expire(array(
+        perform evenkeel._expire_jobs(array(
             select j.id from evenkeel._scheduled j where j.id = any(overdue) for update skip locked
         ) || array(
             select j.id from evenkeel._ready j
@@ -29,7 +29,7 @@ begin
 
         -- A job that is running or locked may be waiting again later. It goes to the back, out of the others' way.
         delete from evenkeel._deadline d
-        where d.job_id = any(overdue) and (select j.state from evenkeel._locate(d.job_id) j) is null;
+        where d.job_id = any(overdue) and (select j.state from evenkeel._locate_job(d.job_id) j) is null;
         update evenkeel._deadline d set check_at = now + interval '5 seconds' where d.job_id = any(overdue);
         next_at := (select d.check_at from evenkeel._deadline d order by d.check_at limit 1);
     end if;
@@ -37,7 +37,7 @@ begin
 end $$;
 
 -- Ends waiting jobs whose deadline has passed, and returns their ids. The caller has locked them.
-create or replace function evenkeel._expire(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._expire_jobs(job_ids bigint[]) returns bigint[]
 language sql as $$
     select evenkeel._end_waiting(job_ids, 'dead', 'the job''s deadline passed while it was waiting to start')
 $$;

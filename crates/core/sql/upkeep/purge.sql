@@ -13,7 +13,7 @@ begin
     has_more := evenkeel._purge_usage(batch) or has_more;
     has_more := evenkeel._forward_moved_kinds(batch) or has_more;
     -- A claim may wait for what this locks, so it comes last.
-    has_more := evenkeel._tidy(batch) or has_more;
+    has_more := evenkeel._delete_leftovers(batch) or has_more;
     return next;
 end $$;
 
@@ -48,7 +48,7 @@ begin
         limit batch;
     taken := evenkeel._fill_batch(jobs);
     spared := evenkeel._spare_awaited(taken.ids);
-    purged := cardinality(evenkeel._forget(spared.job_ids));
+    purged := cardinality(evenkeel._delete_finished_jobs(spared.job_ids));
     has_more := spared.moved > 0 or purged > 0 and (taken.is_full or cardinality(taken.ids) = batch);
 end $$;
 
@@ -79,7 +79,7 @@ begin
     from (
         select * from evenkeel._unique u where u.check_at <= now order by u.check_at limit batch for update skip locked
     ) due
-    left join lateral evenkeel._locate(due.job_id) job on due.held_until <> 'time';
+    left join lateral evenkeel._locate_job(due.job_id) job on due.held_until <> 'time';
 
     delete from evenkeel._unique u where u.key = any(spent);
     update evenkeel._unique u set check_at = now + interval '1 day' where u.key = any(needed);

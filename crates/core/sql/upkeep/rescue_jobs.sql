@@ -59,7 +59,7 @@ end $$;
 
 -- A fetch's rescue of this queue's dead workers, for when no worker is left to do it. Returns whether it is done.
 --
--- A fetch cannot commit a death first, as _tend does. It commits the death together with the rescue, and until then
+-- A fetch cannot commit a death first, as _run_upkeep does. It commits the death together with the rescue, and until then
 -- its locks hold off the worker's renewals and claims. Nor can it tell that an outage has just ended, so it gives
 -- a worker a further lease in which to come back.
 create or replace function evenkeel._rescue_unattended(queue_id int) returns boolean

@@ -1,7 +1,7 @@
 -- The call by which a worker does its part of the upkeep, and polls for work.
 
 -- One turn of a worker's upkeep, and its poll. No step waits for another worker.
-create or replace procedure evenkeel._tend(
+create or replace procedure evenkeel._run_upkeep(
     worker_id bigint, queues text[], queue_ids int[], may_rescue boolean,
     out rescued int, out promoted int,
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
@@ -45,16 +45,16 @@ begin
     perform evenkeel._recheck_overdue_lines('100 ms');
     commit and chain;
 
-    next_era_seconds := evenkeel._turn_eras(queue_ids);
+    next_era_seconds := evenkeel._begin_needed_era(queue_ids);
     commit and chain;
 
     errands := evenkeel._run_due_errands();
     commit and chain;
-    promoted := errands.changed + evenkeel._promote(queues);
+    promoted := errands.changed + evenkeel._promote_due_jobs(queues);
     commit and chain;
 
     select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
-    from evenkeel._look(worker_id, queues);
+    from evenkeel._poll_queues(worker_id, queues);
     next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds, errands.next_seconds);
     -- The rescue may have left jobs for its next batch.
     if rescued > 0 then
@@ -62,12 +62,12 @@ begin
     end if;
     next_tick_seconds := evenkeel._next_tick();
     server_started_at := pg_postmaster_start_time();
-    neighbours := evenkeel._neighbours(worker_id);
+    neighbours := evenkeel._list_neighbours(worker_id);
     commit;
 end $$;
 
 -- A worker's poll, for all its queues at once. It stands in for every notification that may be missed.
-create or replace function evenkeel._look(
+create or replace function evenkeel._poll_queues(
     worker_id bigint, queues text[],
     out ready_queue_ids int[], out mixed_queue_ids int[], out cancelled_ids bigint[], out cancelled_claims bigint[],
     out next_due_seconds float8

@@ -9,7 +9,7 @@ returns boolean
 language plpgsql as $$
 #variable_conflict use_variable
 begin
-    perform evenkeel._hold_claim(job_id, claim, longest_idle);
+    perform evenkeel._lock_claim(job_id, claim, longest_idle);
     insert into evenkeel._step (job_id, name, kind, claim, began_at, edges)
     values (job_id, name, 'children', claim, clock_timestamp(), children) on conflict do nothing;
     return found;
@@ -30,7 +30,7 @@ begin
     insert into evenkeel._edge (job_id, step, state, place, target_id, is_child, is_required)
     select job_id, name, 'open', j.place, j.id, j.id not in (select unnest(strangers)), false from unnest(ids) with ordinality j(id, place);
     if may_wait_for_others then
-        perform evenkeel._refuse('start children', evenkeel._circle_fault(job_id, ids));
+        perform evenkeel._raise_fault('start children', evenkeel._circle_fault(job_id, ids));
     end if;
 end $$;
 

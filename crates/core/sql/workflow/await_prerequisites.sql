@@ -34,7 +34,7 @@ begin
     )
     select min(e.target_id) filter (where e.state = 'deleted'), array_agg(distinct e.target_id) filter (where e.state = 'open')
     into unknown, unfinished from edges e;
-    perform evenkeel._refuse('enqueue', format(
+    perform evenkeel._raise_fault('enqueue', format(
         'there is no job %s to wait for: it never existed, was deleted, or was purged after it finished', unknown)) where unknown is not null;
 
     insert into evenkeel._step (job_id, name, kind, began_at, until, edges)

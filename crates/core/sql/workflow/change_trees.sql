@@ -98,7 +98,7 @@ begin
         return;
     end if;
     stored_at := (select evenkeel._stored_at(s) from evenkeel._step_named(job_id, name) s);
-    perform evenkeel._refuse('retry', format('job %s has stored no step %s', job_id, to_json(name))) where stored_at is null;
+    perform evenkeel._raise_fault('retry', format('job %s has stored no step %s', job_id, to_json(name))) where stored_at is null;
 
     with steps as (
         delete from evenkeel._step s where s.job_id = job_id and s.name > '' and evenkeel._stored_at(s) >= stored_at returning s.name
@@ -110,7 +110,7 @@ begin
     select array_agg(e.target_id) into children from edges e where e.is_child;
     perform evenkeel._add_errands('delete', children);
     perform evenkeel._run_own_errands(began_at);
-    changed := evenkeel._change('retry', array[job_id]) <> '{}';
+    changed := evenkeel._apply_action('retry', array[job_id]) <> '{}';
 end $$;
 
 -- A step is stored as it ends, and a wait as it begins.

@@ -35,7 +35,7 @@ begin
     )
     select array_agg(distinct e.job_id), array_agg(distinct e.job_id) filter (where e.is_fatal) into waiters, doomed from closed e;
     if waiters is not null then
-        perform evenkeel._wake_soon(waiters), evenkeel._add_errands('wake', doomed);
+        perform evenkeel._wake_jobs_or_add_errands(waiters), evenkeel._add_errands('wake', doomed);
     end if;
 end $$;
 

@@ -91,7 +91,7 @@ begin
     taken := evenkeel._first_batch(array(
         select (select e.job_id from evenkeel._errand e where e.ctid = due.place) from unnest(places) with ordinality due(place, rank)
         group by 1 order by min(due.rank)));
-    held := evenkeel._hold(taken);
+    held := evenkeel._try_lock_jobs(taken);
     select array_agg(j.id) filter (where j.state is null), array_agg(j.id) filter (where j.state is not null) into gone, busy
     from (
         select missed.id, (select j.state from evenkeel._job_row(missed.id) j limit 1) as state
@@ -113,13 +113,13 @@ begin
     into waking, watching, retrying, cancelling, deleting from (select distinct * from done) e;
 
     if retrying is not null then
-        changed := evenkeel._retry(retrying);
+        changed := evenkeel._retry_jobs(retrying);
     end if;
     if cancelling is not null then
-        changed := changed || evenkeel._cancel(cancelling);
+        changed := changed || evenkeel._cancel_jobs(cancelling);
     end if;
     if deleting is not null then
-        changed := changed || evenkeel._delete(deleting);
+        changed := changed || evenkeel._delete_jobs(deleting);
     end if;
     if watching is not null then
         perform evenkeel._mark_awaited(watching);
@@ -130,7 +130,7 @@ begin
     perform evenkeel._close_edges_of_finished(held);
     if waking is not null then
         changed := changed || evenkeel._fail_dependents(waking);
-        changed := changed || evenkeel._wake(waking);
+        changed := changed || evenkeel._wake_jobs(waking);
     end if;
     return coalesce(cardinality(changed), 0) + coalesce(cardinality(watching), 0);
 end $$;

@@ -7,7 +7,7 @@ language plpgsql as $$
 declare
     json_text text := value::text;
 begin
-    perform evenkeel._refuse('signal', coalesce(
+    perform evenkeel._raise_fault('signal', coalesce(
         case when id is null then 'the id is null' end,
         evenkeel._name_fault('signal', name), evenkeel._json_fault('signal''s value', value, json_text, 1048576)));
     return evenkeel._send_signal(id, name collate "default", json_text, notify is not false);
@@ -30,7 +30,7 @@ begin
             'not_found');
     end if;
     perform evenkeel._stop_notifying() where not notify;
-    perform evenkeel._wake_soon(array[job_id]);
+    perform evenkeel._wake_jobs_or_add_errands(array[job_id]);
     return 'delivered';
 end $$;
 revoke execute on function evenkeel._send_signal from public;

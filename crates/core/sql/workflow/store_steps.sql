@@ -45,10 +45,10 @@ language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
 begin
-    perform evenkeel._hold_claim(job_id, claim, longest_idle);
+    perform evenkeel._lock_claim(job_id, claim, longest_idle);
     insert into evenkeel._step (job_id, name, kind, claim, began_at, ended_at, value)
     values (job_id, name, 'step', claim, now - make_interval(secs => seconds), now, value) on conflict do nothing;
-    perform evenkeel._refuse('complete the step', format('job %s has stored %s already', job_id, to_json(name))) where not found;
+    perform evenkeel._raise_fault('complete the step', format('job %s has stored %s already', job_id, to_json(name))) where not found;
 end $$;
 
 -- A running job's steps and waits, or only the one that is named, as workflow/steps.rs reads them. Null if their values have more than

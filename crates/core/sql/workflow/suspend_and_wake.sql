@@ -50,7 +50,7 @@ begin
 end $$;
 
 -- Wakes those of these jobs that are suspended on a wait that is over, and returns their ids. The caller has locked their rows.
-create or replace function evenkeel._wake(job_ids bigint[]) returns bigint[]
+create or replace function evenkeel._wake_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
@@ -86,7 +86,7 @@ begin
 end $$;
 
 -- For whoever may have ended a wait of these jobs. It waits for nobody, so children do not queue on their parent.
-create or replace function evenkeel._wake_soon(job_ids bigint[]) returns void
+create or replace function evenkeel._wake_jobs_or_add_errands(job_ids bigint[]) returns void
 language plpgsql as $$
 declare
     held bigint[] := '{}';
@@ -95,7 +95,7 @@ begin
     if current_setting('transaction_isolation') = 'read committed' then
         held := array(
             select j.id from evenkeel._scheduled j where j.id = any(job_ids) and evenkeel._is_suspended(j.options) for update skip locked);
-        perform evenkeel._wake(held);
+        perform evenkeel._wake_jobs(held);
     end if;
     perform evenkeel._add_errands('wake', array(select unnest(job_ids) except select unnest(held)));
 end $$;
@@ -106,7 +106,7 @@ language plpgsql as $$
 declare
     announced int;
 begin
-    perform evenkeel._wake(job_ids);
+    perform evenkeel._wake_jobs(job_ids);
     with timers as materialized (
         select j.id, j.queue, j.group_key, (
             select min(s.until) from jsonb_array_elements_text(j.options -> 'waits') w(name), evenkeel._step_named(j.id, w.name) s) as until

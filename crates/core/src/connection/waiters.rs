@@ -37,7 +37,7 @@ pub(crate) enum Seen {
     Ended(Ending),
 }
 
-/// A row of `_endings`.
+/// A row of `_read_results`.
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Ending {
     id: JobId,
@@ -128,7 +128,7 @@ impl Client {
             "select json_build_array(
                 coalesce(json_agg(e), '[]'),
                 (count(*) = {MOST_ENDINGS} or sum(octet_length(e.detail)) >= evenkeel._batch_bytes()) is true)::text
-            from evenkeel._endings($1::bigint[], {MOST_ENDINGS}) e"
+            from evenkeel._read_results($1::bigint[], {MOST_ENDINGS}) e"
         ));
         let (endings, is_full): (Vec<Ending>, _) =
             query_json(&mut self.database(), &sql, &[Param::TextArray(Some(&ids))]).await?;

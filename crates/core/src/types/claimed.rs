@@ -76,7 +76,7 @@ pub(crate) fn unfinished(id: JobId, error: Error) -> Error {
     Error::new(ErrorKind::StaleClaim, message)
 }
 
-/// One job, as `_claimed` writes it.
+/// One job, as `_read_claimed_jobs` writes it.
 #[derive(Deserialize)]
 struct Row<'a> {
     id: JobId,
@@ -94,7 +94,7 @@ struct Row<'a> {
     leader: Option<JobId>,
 }
 
-/// Reads what `_claimed` returns, and sorts it by priority and then by id.
+/// Reads what `_read_claimed_jobs` returns, and sorts it by priority and then by id.
 pub(crate) fn read(claim: i64, json: &str) -> Result<Vec<Claimed>, Error> {
     let mut rows: Vec<Row<'_>> = serde_json::from_str(json).map_err(Error::unreadable_reply)?;
     rows.sort_by_key(|row| (Reverse(row.priority), row.id));

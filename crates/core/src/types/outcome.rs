@@ -224,7 +224,7 @@ impl Ending {
         Self::BatchFailed { error: validate::error_text(error) }
     }
 
-    /// The word for it in `_finish`.
+    /// The word for it in `_finish_attempts`.
     pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Succeeded { .. } => "succeeded",

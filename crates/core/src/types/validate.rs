@@ -10,7 +10,7 @@ const ERROR_BYTES: usize = 16 * 1024;
 const MOST_ATTEMPTS: u32 = 1_000_000;
 const LONGEST_WAIT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 const YEAR_10000: Duration = Duration::from_secs(253_402_300_800);
-/// `sql/workflow/prerequisites.sql` checks the same for jobs that come from SQL.
+/// `sql/workflow/await_prerequisites.sql` checks the same for jobs that come from SQL.
 pub(crate) const MOST_PREREQUISITES: usize = 10_000;
 
 pub(crate) fn name(what: &str, name: &str) -> Result<(), Error> {

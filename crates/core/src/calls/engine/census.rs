@@ -119,7 +119,8 @@ impl Session {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = "select to_json(evenkeel._census(array(select evenkeel._resource_row_name(unnest($1)))))::text";
+        let sql =
+            "select to_json(evenkeel._read_gauge_figures(array(select evenkeel._resource_row_name(unnest($1)))))::text";
         let names: Vec<_> = names.iter().copied().map(Some).collect();
         self.ask(sql, &[Param::TextArray(Some(&names))]).await
     }

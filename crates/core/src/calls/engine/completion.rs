@@ -21,7 +21,7 @@ pub async fn complete(
     longest_idle: Duration,
 ) -> Result<(), Error> {
     success.require_storable(id)?;
-    let sql = "select evenkeel._complete($1::bigint, $2::bigint, $3::json, make_interval(secs => $4::float8))::text";
+    let sql = "select evenkeel._complete_in_transaction($1::bigint, $2::bigint, $3::json, make_interval(secs => $4::float8))::text";
     let (job, claim) = (id.to_string(), claim.map(|claim| claim.to_string()));
     let idle = validate::seconds(longest_idle).to_string();
     let params =
@@ -57,7 +57,7 @@ pub enum Completion {
 impl Session {
     /// Answers the inquiries in order, without waiting for any transaction.
     pub async fn inquire(&mut self, inquiries: &[Inquiry]) -> Result<Vec<Completion>, Error> {
-        let sql = "select json_agg(evenkeel._inquire((i ->> 0)::bigint, (i ->> 1)::bigint, (i ->> 2)::boolean) order by n)::text
+        let sql = "select json_agg(evenkeel._check_completion((i ->> 0)::bigint, (i ->> 1)::bigint, (i ->> 2)::boolean) order by n)::text
             from json_array_elements($1::json) with ordinality inquiry(i, n)";
         let rows = inquiries.iter().map(|inquiry| serde_json::json!([inquiry.id, inquiry.claim, inquiry.evict]));
         let rows = rows.collect::<serde_json::Value>().to_string();

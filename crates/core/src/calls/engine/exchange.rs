@@ -64,7 +64,7 @@ pub struct Claim<'a> {
     pub spare: i32,
     /// The most jobs of one group that the caller may have.
     pub group_slots: Option<i32>,
-    /// The kinds that it runs in batches, as JSON that `claim/batches.sql` describes. A batch counts as one job in the numbers above.
+    /// The kinds that it runs in batches, as JSON that `claim/form_batches.sql` describes. A batch counts as one job in the numbers above.
     pub batches: Option<&'a str>,
 }
 
@@ -106,7 +106,7 @@ pub struct Unrecorded {
 impl Session {
     /// Records the reports and makes the claim. After an error either may have happened, or may yet.
     pub async fn exchange(&mut self, mut exchange: Exchange<'_>) -> Result<Exchanged, Error> {
-        // `_finish` needs this order. It also keeps a repeated call from a deadlock with the first.
+        // `_finish_attempts` needs this order. It also keeps a repeated call from a deadlock with the first.
         exchange.reports.sort_unstable_by_key(|report| (report.id, report.claim));
         let Exchange { worker, call, reports, announce, claim } = &exchange;
         let ids: Vec<_> = reports.iter().map(|report| report.id.0).collect();

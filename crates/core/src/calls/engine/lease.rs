@@ -65,12 +65,13 @@ impl Session {
             Param::TextArray(Some(&at_most_once)),
             Param::Text(lock_file.as_deref()),
         ];
-        self.ask("select evenkeel._join($1, $2::int, $3::float8, $4::int[], $5, $6, $7::jsonb)::text", &params).await
+        self.ask("select evenkeel._begin_lease($1, $2::int, $3::float8, $4::int[], $5, $6, $7::jsonb)::text", &params)
+            .await
     }
 
     /// Extends the lease. `false` means that it is dead for good.
     pub async fn renew(&mut self, worker: WorkerId) -> Result<bool, Error> {
-        self.call("call evenkeel._renew($1, null)", &[(&worker, Type::INT8)]).await?.get("alive")
+        self.call("call evenkeel._renew_lease($1, null)", &[(&worker, Type::INT8)]).await?.get("alive")
     }
 
     /// Ends the leases of workers that are proven dead, so that the next turn of upkeep takes their jobs back.
@@ -86,13 +87,13 @@ impl Session {
 
     /// Hands back what these calls claimed, and bars them from claiming later. `false` means ask again.
     pub async fn abandon(&mut self, worker: WorkerId, calls: &[i64]) -> Result<bool, Error> {
-        let sql = "call evenkeel._abandon($1, $2, null)";
+        let sql = "call evenkeel._abandon_calls($1, $2, null)";
         self.call(sql, &[(&worker, Type::INT8), (&calls, Type::INT8_ARRAY)]).await?.get("done")
     }
 
     /// Ends the lease and its declarations, and hands back what is still in its name. `false` means ask again.
     pub async fn leave(&mut self, worker: WorkerId) -> Result<bool, Error> {
-        let has_left = self.call("call evenkeel._leave($1, null)", &[(&worker, Type::INT8)]).await?.get("done")?;
+        let has_left = self.call("call evenkeel._end_lease($1, null)", &[(&worker, Type::INT8)]).await?.get("done")?;
         if has_left {
             // If this fails, another worker's next poll does it.
             let _ = self.withdraw_declarations().await;

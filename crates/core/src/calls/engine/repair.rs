@@ -41,7 +41,7 @@ impl Session {
             format!("{{{}}}", holdings.open_calls.iter().format(",")),
         ];
         let sql = "select to_json(r)::text
-            from evenkeel._reconcile($1::bigint, $2::bigint[], $3::bigint[], $4::bigint, $5::bigint[]) r";
+            from evenkeel._reconcile_claims($1::bigint, $2::bigint[], $3::bigint[], $4::bigint, $5::bigint[]) r";
         self.ask(sql, &values.each_ref().map(|value| Param::Text(Some(value)))).await
     }
 

@@ -102,7 +102,7 @@ impl Session {
             moved: u32,
             refusals: Vec<Plan>,
         }
-        let sql = "select to_json(fired)::text from evenkeel._fire($1::jsonb, $2::float8) fired";
+        let sql = "select to_json(fired)::text from evenkeel._fire_schedules($1::jsonb, $2::float8) fired";
         let (json, retry_after) = (serde_json::json!(plans).to_string(), RETRY_AFTER.as_secs().to_string());
         let reply: Reply = self.ask(sql, &[json.as_str().into(), retry_after.as_str().into()]).await?;
         let failures = plans.into_iter().chain(reply.refusals).filter_map(ScheduleFailure::of).collect();

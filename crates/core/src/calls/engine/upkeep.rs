@@ -46,7 +46,8 @@ pub struct Tended {
 impl Session {
     /// Does a turn of upkeep, then polls.
     pub async fn tend(&mut self, tend: Tend<'_>) -> Result<Tended, Error> {
-        let sql = "call evenkeel._tend($1, $2, $3, $4, null, null, null, null, null, null, null, null, null, null)";
+        let sql =
+            "call evenkeel._run_upkeep($1, $2, $3, $4, null, null, null, null, null, null, null, null, null, null)";
         let params: [(&(dyn ToSql + Sync), Type); _] = [
             (&tend.worker, Type::INT8),
             (&tend.queues, Type::TEXT_ARRAY),

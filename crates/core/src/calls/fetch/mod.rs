@@ -143,7 +143,7 @@ impl Fetch {
             return Ok(if answer.status == "empty" { Fetched::Empty } else { Fetched::Busy });
         };
 
-        let read = client.sql("select evenkeel._claimed($1::bigint, $2::bigint[])");
+        let read = client.sql("select evenkeel._read_claimed_jobs($1::bigint, $2::bigint[])");
         let ids: Vec<_> = ids.iter().map(i64::to_string).collect();
         let ids: Vec<_> = ids.iter().map(|id| Some(id.as_str())).collect();
         let token = claim.to_string();
@@ -176,7 +176,8 @@ impl Fetch {
             jobs.as_str().into(),
             lease.as_str().into(),
         ];
-        let sql = "select to_json(f)::text from evenkeel._fetch($1, $2, $3::int[], $4::int, $5::int, $6::float8) f";
+        let sql =
+            "select to_json(f)::text from evenkeel._claim_for_fetch($1, $2, $3::int[], $4::int, $5::int, $6::float8) f";
         query_json(transaction, &self.queue.client.sql(sql), &params).await
     }
 

@@ -9,7 +9,7 @@ use crate::{
     types::{claimed::Claimed, outcome::Ending},
 };
 
-const PUT_BACK: &str = "select evenkeel._finish(
+const PUT_BACK: &str = "select evenkeel._finish_attempts(
     $1::bigint[], array_fill($2::bigint, array[cardinality($3)]), $3, $4, null)::text";
 
 /// Returns the ending of a job that is not for the caller.
@@ -38,7 +38,7 @@ impl Fetch {
         }
         let Some(claim) = ended.first().map(|(job, _)| job.claim.to_string()) else { return Ok(kept) };
 
-        // `_finish` needs this order.
+        // `_finish_attempts` needs this order.
         ended.sort_unstable_by_key(|(job, _)| job.id);
         let ids = format!("{{{}}}", ended.iter().map(|(job, _)| job.id).format(","));
         let (endings, details): (Vec<_>, Vec<_>) =

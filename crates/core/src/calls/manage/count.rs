@@ -53,7 +53,7 @@ impl Count {
     async fn read(self) -> Result<Figure, Error> {
         let mut scan = Scan::new(&self.filter.client, &self.filter.conditions()?, true)?;
         let began_at = Instant::now();
-        let source = "select cardinality(f.ids) as found, f.reached from evenkeel._find({step}) f";
+        let source = "select cardinality(f.ids) as found, f.reached from evenkeel._find_jobs({step}) f";
         let mut jobs = 0;
         loop {
             let want = (self.cap - jobs).saturating_add(1).min(MOST_JOBS_IN_A_STEP);

@@ -38,7 +38,7 @@ impl JobFilter {
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct JobEdit {
-    /// The argument of `_edit`.
+    /// The argument of `_edit_jobs`.
     fields: Map<String, Value>,
     fault: Option<Error>,
 }

@@ -86,7 +86,7 @@ impl ListJobs {
         loop {
             let source = format!(
                 "select p as found, coalesce(p.last_id, f.reached) as reached
-                from evenkeel._find({{step}}) f, evenkeel._job_page(f.ids, {bytes}) p"
+                from evenkeel._find_jobs({{step}}) f, evenkeel._job_page(f.ids, {bytes}) p"
             );
             let added: Added = scan.step(&source, (limit + 1 - jobs.len()) as u64).await?;
             jobs.extend(added.jobs);

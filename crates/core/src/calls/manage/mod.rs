@@ -44,7 +44,7 @@ enum Action {
 }
 
 impl Action {
-    /// The word for it in `_change`.
+    /// The word for it in `_apply_action`.
     fn name(&self) -> &'static str {
         match self {
             Self::Cancel => "cancel",
@@ -55,7 +55,7 @@ impl Action {
         }
     }
 
-    /// The last argument of `_change`.
+    /// The last argument of `_apply_action`.
     fn argument(&self) -> Result<Option<String>, crate::Error> {
         if let Self::Edit(edit) = self { edit.to_json().map(Some) } else { Ok(None) }
     }

@@ -40,7 +40,7 @@ impl Preview {
         let mut scan = Scan::new(&self.client, &self.conditions?, self.action.is_newest_first())?.up_to_now().await?;
         let began_at = Instant::now();
         let source = format!(
-            "select evenkeel._changeable('{}', f.ids) as found, f.reached from evenkeel._find({{step}}) f",
+            "select evenkeel._filter_changeable('{}', f.ids) as found, f.reached from evenkeel._find_jobs({{step}}) f",
             self.action.name()
         );
         let mut ids = Vec::new();

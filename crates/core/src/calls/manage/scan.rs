@@ -52,7 +52,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Takes a step of up to `want` matches. `source` is a query with the columns `found` and `reached`, in which
-    /// `{step}` stands for the arguments of `_find`.
+    /// `{step}` stands for the arguments of `_find_jobs`.
     pub(super) async fn step<T: DeserializeOwned>(&mut self, source: &str, want: u64) -> Result<T, Error> {
         self.step_with(source, want, &[]).await
     }

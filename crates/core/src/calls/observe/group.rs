@@ -51,7 +51,7 @@ impl QueueHandle {
         }
         let lower: String = letters.chars().map(|letter| letter.to_lowercase().next().unwrap_or(letter)).collect();
         let upper: String = letters.chars().map(|letter| letter.to_uppercase().next().unwrap_or(letter)).collect();
-        let sql = "select to_json(evenkeel._spellings($1, string_to_array($2, null), string_to_array($3, null)))::text";
+        let sql = "select to_json(evenkeel._list_key_spellings($1, string_to_array($2, null), string_to_array($3, null)))::text";
         self.observe(sql, &[&lower, &upper]).await
     }
 }

@@ -1,4 +1,4 @@
-//! Steps, signals and children, as the database holds them. `sql/workflow/wake.sql` has the mechanism.
+//! Steps, signals and children, as the database holds them. `sql/workflow/suspend_and_wake.sql` has the mechanism.
 
 mod children;
 mod info;
