@@ -234,3 +234,18 @@ tests:
         eval_time: 30m
         exp_samples:
           - { labels: '{alertname="EvenkeelJobsRescued"}', value: 1 }
+
+  - name: one installation's work hides neither another's stall nor its outage
+    interval: 1m
+    input_series:
+      - { series: 'evenkeel_claims_busy_total{installation="eu", queue="q"}', values: 0x30 }
+      - { series: 'evenkeel_demand{installation="eu", queue="q"}', values: 7x30 }
+      - { series: 'evenkeel_jobs{installation="us", queue="q", state="running"}', values: 4x30 }
+      - { series: 'evenkeel_installation_up{installation="us"}', values: 1x30 }
+      - { series: 'evenkeel_installation_up{installation="asia"}', values: 0x30 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="EvenkeelQueueStalled", installation="eu", queue="q"}', value: 1 }
+          - { labels: '{alertname="EvenkeelInstallationDown", installation="asia"}', value: 1 }

@@ -7,7 +7,7 @@ groups:
     rules:
       # Only a worker has evenkeel_claims_busy_total, and it has it for each of its queues from its start.
       - alert: EvenkeelNoWorker
-        expr: max by (queue) (evenkeel_demand) > 0 unless on (queue) evenkeel_claims_busy_total
+        expr: max by (installation, queue) (evenkeel_demand) > 0 unless on (installation, queue) evenkeel_claims_busy_total
         for: 5m
         labels:
           severity: critical
@@ -19,10 +19,10 @@ groups:
 
       - alert: EvenkeelQueueStalled
         expr: |
-          max by (queue) (evenkeel_demand) > 0
-          and on (queue) evenkeel_claims_busy_total
-          unless on (queue) evenkeel_jobs{state="running"} > 0
-          unless on (queue) rate(evenkeel_attempts_total[5m]) > 0
+          max by (installation, queue) (evenkeel_demand) > 0
+          and on (installation, queue) evenkeel_claims_busy_total
+          unless on (installation, queue) evenkeel_jobs{state="running"} > 0
+          unless on (installation, queue) rate(evenkeel_attempts_total[5m]) > 0
         for: 5m
         labels:
           severity: critical
@@ -36,11 +36,11 @@ groups:
       - alert: EvenkeelFallingBehind
         expr: |
           (
-            max by (queue) (evenkeel_demand) > 60 * sum by (queue) (rate(evenkeel_attempts_total[5m]))
-            or max by (queue) (evenkeel_demand) >= 10000
+            max by (installation, queue) (evenkeel_demand) > 60 * sum by (installation, queue) (rate(evenkeel_attempts_total[5m]))
+            or max by (installation, queue) (evenkeel_demand) >= 10000
           )
-          and on (queue) evenkeel_claims_busy_total
-          and on (queue) (evenkeel_jobs{state="running"} > 0 or rate(evenkeel_attempts_total[5m]) > 0)
+          and on (installation, queue) evenkeel_claims_busy_total
+          and on (installation, queue) (evenkeel_jobs{state="running"} > 0 or rate(evenkeel_attempts_total[5m]) > 0)
         for: 15m
         labels:
           severity: warning
@@ -66,8 +66,8 @@ groups:
       # those that die in a rescue, at a deadline or in a fetch.
       - alert: EvenkeelJobsDied
         expr: |
-          max by (queue) (evenkeel_last_death_timestamp_seconds > 0) > time() - 15 * 60
-          or sum by (queue) (increase(evenkeel_attempts_total{outcome="dead"}[15m])) > 0
+          max by (installation, queue) (evenkeel_last_death_timestamp_seconds > 0) > time() - 15 * 60
+          or sum by (installation, queue) (increase(evenkeel_attempts_total{outcome="dead"}[15m])) > 0
         labels:
           severity: warning
         annotations:
@@ -78,9 +78,9 @@ groups:
 
       - alert: EvenkeelAttemptsFailing
         expr: |
-          sum by (queue, kind) (rate(evenkeel_attempts_total{outcome=~"failed|dead"}[10m]))
-            / sum by (queue, kind) (rate(evenkeel_attempts_total{outcome=~"succeeded|failed|dead"}[10m])) > 0.25
-          and sum by (queue, kind) (increase(evenkeel_attempts_total{outcome=~"failed|dead"}[10m])) >= 10
+          sum by (installation, queue, kind) (rate(evenkeel_attempts_total{outcome=~"failed|dead"}[10m]))
+            / sum by (installation, queue, kind) (rate(evenkeel_attempts_total{outcome=~"succeeded|failed|dead"}[10m])) > 0.25
+          and sum by (installation, queue, kind) (increase(evenkeel_attempts_total{outcome=~"failed|dead"}[10m])) >= 10
         for: 10m
         labels:
           severity: warning
@@ -104,6 +104,16 @@ groups:
           description: >-
             Check PostgreSQL, its pooler and the network. The workers log the error, and resume by themselves.
             Until then the queues' gauges keep their last values.
+
+      # Only a worker or `evenkeel serve` with several installations has this gauge.
+      - alert: EvenkeelInstallationDown
+        expr: max by (installation) (evenkeel_installation_up) == 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Nothing can work with the installation {{ $labels.installation }}."
+          description: A worker's /readyz says whether it waits for that database, or what is wrong with the schema.
 
       - alert: EvenkeelDatabaseErrors
         expr: sum by (job, instance, task) (rate(evenkeel_database_errors_total[2m])) > 0

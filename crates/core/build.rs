@@ -1,4 +1,4 @@
-//! Gathers the functions and views of `sql` into the one script that `migrate.rs` runs, and decides whose plans are pinned.
+//! Gathers the functions and views of `sql` into the one script that a migration runs, and decides whose plans are pinned.
 //!
 //! The rule: a call from outside is pinned at the first PL/pgSQL function that queries a table, unless that function has
 //! planner or lock settings of its own. What it calls inherits the settings, and so does not pay for them again.

@@ -18,6 +18,7 @@ async fn a_tenant_is_found_and_changed_in_any_installation_while_another_is_down
     let site = Site::serve(dashboard.server(LOOPBACK.into())).await;
 
     assert_eq!(site.get("/").await.header("location"), "us-1/queues");
+    assert_eq!(site.get("/job?id=1").await.header("location"), "us-1/job?id=1");
     let search = site.get("/us-1/groups?prefix=Acme").await;
     search.shows(200, "not searched").shows(200, "href=\"../eu/groups?prefix=Acme\"").lacks("birch");
     let group = format!("/eu{}", site.get("/eu/groups?prefix=Acme").await.link("group?"));

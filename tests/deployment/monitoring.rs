@@ -35,14 +35,21 @@ async fn every_query_is_valid_and_names_only_what_two_scraped_workers_export() {
     // Two jobs of this kind could start, but have no handler.
     fixture.execute("select evenkeel.enqueue('unserved', '1', 'exports', null) from generate_series(1, 2)").await;
     let done = fixture.client.enqueue(&Work::of("globex", Act::Nothing)).await.unwrap();
+    let other = Fixture::new().await;
     let builder = || {
-        let worker = worker(&fixture).handler(OfKind(Kind::new("export").with_queue("exports")));
+        let worker =
+            worker(&fixture).also(other.client.clone()).handler(OfKind(Kind::new("export").with_queue("exports")));
         worker.queue(Queue::new(QUEUE).group_concurrency(2)).group_metrics(GroupMetrics::new(QUEUE).group("acme"))
     };
     let workers = [start_serving(builder()).await, start_serving(builder()).await];
     fixture.job_becomes(done, Succeeded).await;
     for worker in &workers {
-        Scrape::once_positive(worker, "evenkeel_demand", &[("queue", "exports")]).await;
+        Scrape::once_positive(
+            worker,
+            "evenkeel_demand",
+            &[("installation", fixture.client.name()), ("queue", "exports")],
+        )
+        .await;
     }
     let prometheus = Prometheus::scraping(&workers).await;
     let has_rates = async || prometheus.query("rate(evenkeel_slots[1m])").await.len() == workers.len();

@@ -120,7 +120,7 @@ async fn list(app: &App, only_queue: Option<&str>) -> Result {
             "resources": resources.iter().map(|&(resource, it)| resource_to_json(resource, it)).collect::<Value>(),
         }));
     }
-    let headings = ["TIER", ">MEMBERS", "QUEUE OR RESOURCE", ">LIMIT", "RATE", ">WEIGHT"];
+    let headings = ["TIER", ">MEMBERS", "QUEUE OR RESOURCE", ">LIMIT", "RATE", ">WEIGHT", ">MAX WAITING"];
     app.output.show(&json!({ "tiers": values }), Table::new(headings, rows))
 }
 
@@ -165,7 +165,7 @@ async fn limits_of(app: &App, queue: &str, tier: &str) -> Result<Option<TierLimi
     Ok(app.client.queue(queue).tiers().await?.into_iter().find(|limits| limits.name() == tier))
 }
 
-fn row(tier: &TierInfo, owner: Option<&str>, limits: Option<&TierLimits>, weight: Option<u32>) -> [String; 6] {
+fn row(tier: &TierInfo, owner: Option<&str>, limits: Option<&TierLimits>, weight: Option<u32>) -> [String; 7] {
     [
         tier.name().to_owned(),
         tier.members().to_string(),
@@ -173,6 +173,8 @@ fn row(tier: &TierInfo, owner: Option<&str>, limits: Option<&TierLimits>, weight
         text::or_dash(limits.map(|limits| limits.concurrency().get())),
         text::or_dash(limits.map(|limits| limits.rate().get())),
         text::or_dash(weight),
+        // Only a queue's tier has a weight and a quota.
+        text::or_dash(weight.and(limits).map(|limits| limits.max_waiting().get())),
     ]
 }
 

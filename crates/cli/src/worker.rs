@@ -44,9 +44,9 @@ async fn rescue(app: &App, id: i64) -> Result {
             &json!({ "id": id }),
             format!("The lease of worker {id} has ended. Any live worker rescues its jobs."),
         ),
-        Rescue::NotFound => {
-            Err(Failure::not_found(format!("there is no worker {id}. It may have been rescued already")))
-        }
+        Rescue::NotFound => Err(Failure::not_found(format!(
+            "there is no worker {id}. It may have been rescued already, and has another id in each installation"
+        ))),
         _ => Err(Failure::new(Exit::Failed, format!("worker {id} has just renewed its lease, so it is alive"))),
     }
 }

@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, Uri, header::CONTENT_TYPE},
     middleware,
     response::{Html, IntoResponse, Redirect, Response},
-    routing::get,
+    routing::{any, get},
 };
 
 use crate::{
@@ -42,7 +42,14 @@ pub(crate) fn pages<S: Clone + Send + Sync + 'static>(sites: &Sites) -> Router<S
         return of_site(0);
     }
     let first = format!("{}/queues", sites[0].path);
-    let router = Router::new().route("/", get(async move |uri| home(&uri, &first)));
+    let mut router = Router::new().route("/", get(async move |uri| home(&uri, &first)));
+    // Links that were made while the first was the only one still lead to it.
+    for page in Page::ALL {
+        let moved = format!("{}/{}", sites[0].path, page.path());
+        let redirect =
+            async move |uri: Uri| Redirect::temporary(&format!("{moved}?{}", uri.query().unwrap_or_default()));
+        router = router.route(&format!("/{}", page.path()), any(redirect));
+    }
     sites
         .iter()
         .enumerate()

@@ -16,6 +16,10 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// How long one of several installations may keep an answer about all of them waiting.
 const PATIENCE_AMONG_OTHERS: Duration = Duration::from_secs(3);
 
+/// What is served beside the installations' own paths.
+const TAKEN_PATHS: &str =
+    "metrics healthz readyz queues queue groups group resources resource key jobs job workers schedules usage";
+
 /// One for each installation.
 #[derive(Clone)]
 pub(crate) struct Sites(Arc<[Site]>);
@@ -25,7 +29,7 @@ impl Sites {
         let mut sites: Vec<Site> = Vec::new();
         for client in clients {
             let mut path = client.name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-            while sites.iter().any(|site| site.path == path) || ["metrics", "healthz", "readyz"].contains(&&*path) {
+            while sites.iter().any(|site| site.path == path) || TAKEN_PATHS.split(' ').any(|taken| taken == path) {
                 path.push('-');
             }
             sites.push(Site::new(client, path, is_read_only));

@@ -40,6 +40,13 @@ pub struct WorkerBuilder {
     pub(crate) hooks: Hooks,
 }
 
+/// A builder whose settings and handlers have been checked.
+pub(crate) struct Built {
+    pub(crate) process: Arc<Process>,
+    pub(crate) clients: Vec<Client>,
+    pub(crate) schedules: Vec<Schedule>,
+}
+
 impl WorkerBuilder {
     /// Serves this installation too: another database, or another schema. All share the worker's slots by time, and each gets
     /// its handlers and all that it declares. One that is down, slow or does not fit holds up no other.
@@ -266,9 +273,9 @@ impl WorkerBuilder {
         }
     }
 
-    pub(crate) fn build(self) -> Result<(Arc<Process>, Vec<Client>, Vec<Schedule>), Error> {
+    pub(crate) fn build(self) -> Result<Built, Error> {
         let process = Process::new(self.settings, self.selection, self.shared, self.hooks)?;
-        Ok((Arc::new(process), self.clients, self.schedules))
+        Ok(Built { process: Arc::new(process), clients: self.clients, schedules: self.schedules })
     }
 }
 

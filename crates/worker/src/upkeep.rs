@@ -164,7 +164,7 @@ impl Upkeep {
     fn act_on(&mut self, tended: Tended) {
         if tended.rescued > 0 {
             self.installation.metrics.rescued.increment(tended.rescued.into());
-            tracing::warn!(jobs = tended.rescued, "rescued jobs whose lease ran out");
+            tracing::warn!(jobs = tended.rescued, "rescued jobs whose worker died, or whose lease ran out");
         }
         if self.server_started_at.replace(tended.server_started_at).is_some_and(|at| at != tended.server_started_at) {
             let _ = self.events.send(Event::ServerChanged);

@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     WorkerBuilder,
+    builder::Built,
     dispatch::Dispatcher,
     error::worker_error,
     fleet::{Arrival, Ending, Fleet},
@@ -57,7 +58,7 @@ impl Worker {
     }
 
     pub(crate) async fn start(builder: WorkerBuilder) -> Result<Self, Error> {
-        let (process, clients, schedules) = builder.build()?;
+        let Built { process, clients, schedules } = builder.build()?;
         let own = OwnRuntime::start().await?;
         let (dispatcher, enlister) = Dispatcher::new(&process);
         let fleet = Arc::new(Fleet::new(Arc::clone(&process), schedules, enlister, own.handle.clone()));

@@ -80,11 +80,14 @@ pub(crate) async fn find(client: &Client, key: &str) -> Result<(Value, String)> 
         found
             .extend(first.into_iter().filter(|group| group.key() == key).map(|group| (queue.name().to_owned(), group)));
     }
-    let page = match found[..] {
-        [] => text::line(&format!("The group {key:?} has neither unfinished jobs nor settings here.")),
+    let holds = client.group(key).holds().await?;
+    let mut page = match found[..] {
+        [] => text::line(&format!("The group {key:?} has neither unfinished jobs nor settings in any queue here.")),
         _ => Table::new(HEADINGS, found.iter().map(|(queue, group)| row(queue, group))).to_string(),
     };
-    Ok((json!({ "groups": found.iter().map(|(queue, group)| to_json(queue, group)).collect::<Value>() }), page))
+    page.extend(holds.iter().map(|hold| text::line(&format!("It is held as {:?}.", hold.name()))));
+    let groups: Value = found.iter().map(|(queue, group)| to_json(queue, group)).collect();
+    Ok((json!({ "groups": groups, "holds": holds }), page))
 }
 
 async fn explain_absence(app: &App, queues: &[String], prefix: &str) -> Result {

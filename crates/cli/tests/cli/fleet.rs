@@ -20,8 +20,10 @@ async fn status_shows_several_installations_and_finds_a_tenant_in_any() {
     let both = format!("status --also-schema {}", other.client.schema());
 
     cli.run(&both).await.exits(0).says(cli.client.name()).says(other.client.name());
+    cli.client.group("acme").hold("moving").await.unwrap();
     let found = cli.json(&format!("{both} --group acme")).await;
     assert_eq!(found["installations"][0]["groups"], json!([]));
+    assert_eq!(found["installations"][0]["holds"][0]["name"], "moving");
     assert_eq!(found["installations"][1]["groups"][0]["jobs"]["ready"]["value"], 2);
 
     let no_server = tempfile::tempdir().unwrap();

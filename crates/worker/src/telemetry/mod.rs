@@ -99,12 +99,12 @@ impl Rescues {
         Self {
             jobs: recorders.counter(
                 "evenkeel_jobs_rescued_total",
-                "Jobs that this worker took back from leases that ran out.",
+                "Jobs that this worker took back from dead workers, and from leases that ran out.",
                 &[],
             ),
             last: recorders.gauge(
                 "evenkeel_last_rescue_timestamp_seconds",
-                "Unix time at which this worker last took back jobs from a lease that ran out, or 0.",
+                "Unix time at which this worker last rescued jobs, or 0.",
                 &[],
             ),
         }

@@ -15,8 +15,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Drained, enqueued::look_up, or_panic};
 use crate::{
-    WorkerBuilder, attempt::Runner, catalog::ServedQueue, error::worker_error, installation::Installation,
-    lease::Tenure, startup,
+    WorkerBuilder, attempt::Runner, builder::Built, catalog::ServedQueue, error::worker_error,
+    installation::Installation, lease::Tenure, startup,
 };
 
 /// How long a job that has had all its runs waits at least, so that it is out of the way of the others.
@@ -104,7 +104,7 @@ impl Drain {
     }
 
     async fn run(self) -> Result<Drained, Error> {
-        let (process, clients, schedules) = self.worker.without_gathering().build()?;
+        let Built { process, clients, schedules } = self.worker.without_gathering().build()?;
         let [client] = <[_; 1]>::try_from(clients)
             .map_err(|_| worker_error("a drain serves one installation: leave `also` out, and drain each in turn"))?;
         let installation =

@@ -1,5 +1,5 @@
 -- Released: 001.sql 28b161c0f94c269971579934e5d6280f51ca45be1ecfd3591bc0cc615e6ddd7d
--- Released: 002.sql 074f59de585242d748f51e36a4892142b1887c5d8034fbb0aaedcab48d6afbdc
+-- Released: 002.sql 0e6515f2440b03b20681129edf633cd5f37544d55fb93714249f27451db45a85
 --
 -- PostgreSQL database dump
 --
@@ -276,10 +276,10 @@ CREATE TYPE evenkeel._use AS (
 
 
 --
--- Name: _abandon(bigint, bigint[]); Type: PROCEDURE; Schema: evenkeel; Owner: -
+-- Name: _abandon_calls(bigint, bigint[]); Type: PROCEDURE; Schema: evenkeel; Owner: -
 --
 
-CREATE PROCEDURE evenkeel._abandon(IN worker_id bigint, IN calls bigint[], OUT done boolean)
+CREATE PROCEDURE evenkeel._abandon_calls(IN worker_id bigint, IN calls bigint[], OUT done boolean)
     LANGUAGE plpgsql
     AS $$
 begin
@@ -297,10 +297,10 @@ end $$;
 
 
 --
--- Name: _absorb(evenkeel._key_holder, text, text, text, timestamp with time zone, jsonb, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _absorb_duplicate(evenkeel._key_holder, text, text, text, timestamp with time zone, jsonb, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._absorb(holder evenkeel._key_holder, queue text, kind text, payload text, wanted timestamp with time zone, options jsonb, notify boolean) RETURNS void
+CREATE FUNCTION evenkeel._absorb_duplicate(holder evenkeel._key_holder, queue text, kind text, payload text, wanted timestamp with time zone, options jsonb, notify boolean) RETURNS void
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -337,7 +337,7 @@ begin
     end if;
     if options ? 'debounce_ms' then
         job := "evenkeel"._replace_payload(job, payload);
-        job.run_at := "evenkeel"._pushed(job.created_at, job.run_at, wanted, options);
+        job.run_at := "evenkeel"._debounced_run_at(job.created_at, job.run_at, wanted, options);
         job.options := "evenkeel"._debounced_options(job.options, options);
         if was.options ? 'deadline' then
             delete from "evenkeel"._deadline d where d.job_id = job.id;
@@ -347,7 +347,7 @@ begin
                 clock_timestamp(), array[job.id], array[job.group_key], array[job.run_at], array[job.options]))[1];
         end if;
     end if;
-    perform "evenkeel"._requeue(was, job, notify);
+    perform "evenkeel"._requeue_job(was, job, notify);
 end $$;
 
 
@@ -607,7 +607,7 @@ declare
     fitting int;
 begin
     with keys as materialized (
-        select * from "evenkeel"._use_standings(uses, now)
+        select * from "evenkeel"._read_use_rooms(uses, now)
     ), costs as materialized (
         select p.rank, j.id, k.resource_id, k.key, k.rate, k.spent, u.cost,
             u.cost > k.cost + greatest(k.concurrency - k.running - k.granted, 0) or ((k.rate).claims is not null and
@@ -629,7 +629,7 @@ begin
         where h.job_id = any(array[leader]) and h.resource_id + 0 = k.resource_id and h.key || '' = k.key and h.cost < k.largest
     )
     select coalesce(max(k.riders), 0) into fitting from (
-        select k.riders, case when (k.rate).claims is not null then "evenkeel"._charge(k.resource_id, array[k.key], array[k.rate], array[k.spent], array[k.total], now) end
+        select k.riders, case when (k.rate).claims is not null then "evenkeel"._charge_buckets(k.resource_id, array[k.key], array[k.rate], array[k.spent], array[k.total], now) end
         from by_key k offset 0
     ) k;
     riders := riders[:fitting];
@@ -677,7 +677,7 @@ begin
     select bool_and(k.cost <= k.room and k.granted = 0 and not k.has_line) as all_fit, bool_or((k.rate).claims is not null) as have_rates,
         jsonb_object_agg(k.resource || chr(1) || k.key, k.place) as places, array_agg(k.room - k.granted) as free, array_agg(k.has_line) as has_line,
         array_agg(k.most_cost) as most_costs, array_agg(k.held_until is not null) as are_held, array_agg(k.rate) as rates, array_agg(k.spent) as spent
-    into rules from (select k.*, row_number() over () as place from "evenkeel"._use_standings(wanted, claimer.now) k) k;
+    into rules from (select k.*, row_number() over () as place from "evenkeel"._read_use_rooms(wanted, claimer.now) k) k;
     if rules.all_fit is not true or claimer.skipped <> '{}' then
         chosen := "evenkeel"._choose_users(claimer, uses, ids, rules, group_keys, weights);
         claimer := chosen.claimer;
@@ -688,7 +688,7 @@ begin
     insert into "evenkeel"._holding (job_id, resource_id, key, cost, lane, since)
     select u.job_id, (ids -> u.resource)::int, u.key, u.cost, u.lane, claimer.now from unnest(uses) u;
     if rules.have_rates then
-        perform "evenkeel"._charge((ids -> k.resource)::int, array_agg(k.key), array_agg(rules.rates[k.place]), array_agg(rules.spent[k.place]), array_agg(k.cost), claimer.now)
+        perform "evenkeel"._charge_buckets((ids -> k.resource)::int, array_agg(k.key), array_agg(rules.rates[k.place]), array_agg(rules.spent[k.place]), array_agg(k.cost), claimer.now)
         from (
             select u.resource, u.key, sum(u.cost)::int as cost, (rules.places -> (u.resource || chr(1) || u.key))::int as place from unnest(uses) u group by 1, 2
         ) k group by k.resource;
@@ -746,7 +746,7 @@ begin
         select s.sequence, j.place,
             exists (select from "evenkeel"._ready r where r.ctid = j.place for update skip locked) as is_ours
         from unnest(sequences) s(sequence), "evenkeel"._sequence_head(s.sequence) head, "evenkeel"._ready_row(head.job_id) j
-        where substr(j.lane, 1, 8) = "evenkeel"._behind("evenkeel"._stream(queue, j.kind))
+        where substr(j.lane, 1, 8) = "evenkeel"._behind_stream("evenkeel"._stream(queue, j.kind))
     ), advanced as (
         update "evenkeel"._ready j set lane = "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, false, j.options)
         where j.ctid = any(array(select h.place from heads h where h.is_ours))
@@ -767,7 +767,7 @@ CREATE FUNCTION evenkeel._alert_line(resource_id integer, key text, told integer
     AS $$
 begin
     perform "evenkeel"._ask_for_recheck(first.queue_id, resource_id, array[key], clock_timestamp(), true)
-    from (select (l.waiter).queue_id from "evenkeel"._line(resource_id, key, clock_timestamp()) l limit 1) first
+    from (select (l.waiter).queue_id from "evenkeel"._read_line(resource_id, key, clock_timestamp()) l limit 1) first
     where first.queue_id is distinct from told;
 end $$;
 
@@ -794,6 +794,30 @@ CREATE FUNCTION evenkeel._announce_due(queue text, run_at timestamp with time zo
         E'\t', 'due', queue, greatest(ceil(date_part('epoch', run_at - clock_timestamp()) * 1000), 0)::int))
     where run_at < clock_timestamp() + interval '1 minute'
 $$;
+
+
+--
+-- Name: _apply_action(text, bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._apply_action(action text, job_ids bigint[], edit jsonb DEFAULT NULL::jsonb) RETURNS bigint[]
+    LANGUAGE plpgsql
+    AS $$
+declare
+    began_at timestamptz := clock_timestamp();
+    changed bigint[];
+begin
+    perform "evenkeel"._commit_durably();
+    case action
+        when 'cancel' then changed := "evenkeel"._cancel_jobs(job_ids);
+        when 'retry' then changed := "evenkeel"._retry_jobs(job_ids);
+        when 'run_now' then changed := "evenkeel"._run_now(job_ids);
+        when 'edit' then changed := "evenkeel"._edit_jobs(job_ids, edit);
+        when 'delete' then changed := "evenkeel"._delete_jobs(job_ids);
+    end case;
+    perform "evenkeel"._run_own_errands(began_at);
+    return changed;
+end $$;
 
 
 --
@@ -828,6 +852,53 @@ begin
     ) limited(queue);
     return changes;
 end $_$;
+
+
+--
+-- Name: _apply_edit(bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._apply_edit(job_ids bigint[], edit jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    now timestamptz := clock_timestamp();
+    to_queue text := edit ->> 'queue';
+    due_at timestamptz := coalesce((edit ->> 'run_at')::timestamptz, now + make_interval(secs => (edit -> 'delay_seconds')::float8));
+    job "evenkeel"._scheduled;
+    due bigint[];
+begin
+    if to_queue is not null then
+        perform "evenkeel"._change_sequences_queue(job_ids, to_queue);
+        update "evenkeel"._finished j set queue = to_queue where j.id = any(job_ids);
+    end if;
+    with taken as (
+        delete from "evenkeel"._ready j where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
+        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+    )
+    insert into "evenkeel"._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+    select j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+    from taken j;
+
+    if edit ? 'payload' then
+        for job in select * from "evenkeel"._scheduled j where j.id = any(job_ids) loop
+            job := "evenkeel"._replace_payload(job, edit ->> 'payload');
+            update "evenkeel"._scheduled j set payload = job.payload, options = nullif(job.options, '{}') where j.id = job.id;
+        end loop;
+    end if;
+    with edited as (
+        update "evenkeel"._scheduled j set
+            priority = coalesce((edit -> 'priority')::smallint, j.priority), queue = coalesce(to_queue, j.queue),
+            run_at = case when due_at > now then due_at when due_at <= now then least(j.run_at, now) else j.run_at end,
+            options = case when due_at > now then coalesce(j.options, '{}') || '{"delay_cause": "delay"}' else j.options end
+        where j.id = any(job_ids) returning j.id, j.queue, j.run_at
+    ), announced as materialized (
+        select "evenkeel"._announce_due(j.queue, min(j.run_at)) from edited j where j.run_at > now and j.run_at < "evenkeel"._never() group by j.queue
+    )
+    select array(select j.id from edited j where j.run_at <= now) into due from (select count(*) from announced) announcing;
+    perform "evenkeel"._make_ready(due);
+end $$;
 
 
 --
@@ -905,7 +976,7 @@ declare
 begin
     for changed in
         with read as (delete from "evenkeel"._settlement s where s.resource_id = resource_id returning s.*)
-        select c.*, b.spent, b.spent_at, b.refilled_at, ("evenkeel"._standing(q, c.key, now)).rate
+        select c.*, b.spent, b.spent_at, b.refilled_at, ("evenkeel"._read_group_room(q, c.key, now)).rate
         from (
             select c.key, sum(c.change) as change, max(c.settled_at) as settled_at
             from (
@@ -1048,7 +1119,7 @@ CREATE FUNCTION evenkeel._await_move(places tid[]) RETURNS void
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._rewrite(j.ids, case when j.to_queue is null then '{"delay_seconds": 0.5}' else jsonb_build_object('queue', j.to_queue) end)
+    perform "evenkeel"._apply_edit(j.ids, case when j.to_queue is null then '{"delay_seconds": 0.5}' else jsonb_build_object('queue', j.to_queue) end)
     from (
         select "evenkeel"._moved_to(j.queue, j.kind) as to_queue, array_agg(j.id) as ids from "evenkeel"._ready j where j.ctid = any(places) group by 1
     ) j;
@@ -1091,7 +1162,7 @@ begin
     )
     select min(e.target_id) filter (where e.state = 'deleted'), array_agg(distinct e.target_id) filter (where e.state = 'open')
     into unknown, unfinished from edges e;
-    perform "evenkeel"._refuse('enqueue', format(
+    perform "evenkeel"._raise_fault('enqueue', format(
         'there is no job %s to wait for: it never existed, was deleted, or was purged after it finished', unknown)) where unknown is not null;
 
     insert into "evenkeel"._step (job_id, name, kind, began_at, until, edges)
@@ -1172,45 +1243,6 @@ $$;
 
 
 --
--- Name: _batch_led_by(tid, evenkeel._arrival, integer, boolean, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._batch_led_by(leader tid, flow evenkeel._arrival, size integer, shares_sequences boolean, now timestamp with time zone, OUT riders tid[], OUT bytes bigint) RETURNS record
-    LANGUAGE plpgsql
-    AS $$
-#variable_conflict use_variable
-declare
-    most_bytes int := "evenkeel"._batch_bytes();
-    has_moves boolean := exists (select from "evenkeel"._kind_move);
-begin
-    select array_agg(j.place) filter (where j.place <> leader), sum(j.bytes + 1000) into riders, bytes
-    from (
-        select j.*, sum(j.bytes) over (rows unbounded preceding) - j.bytes as earlier_bytes from (
-            select member.* from (
-                select j.ctid, j.id, j.options, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j where j.ctid = leader
-                union all
-                select * from (
-                    select j.ctid, j.id, j.options, "evenkeel"._payload_bytes(j.payload, j.options) from "evenkeel"._ready j
-                    where j.lane = flow.lane and j.priority <= flow.priority and j.id >= flow.floor and j.ctid <> leader
-                        and "evenkeel"._may_share_call(j.options, j.rescues, now)
-                        and case when j.options ? 'sequence_key' then j.id = (
-                            select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(j.queue, j.group_key, j.options)) h)
-                            and not (has_moves and "evenkeel"._awaits_move(j.queue, j.kind, j.group_key, j.options)) else true end
-                    order by j.priority desc, j.id limit size for update skip locked
-                ) others
-            ) j, lateral (
-                select j.ctid as place, j.bytes
-                union all
-                select * from "evenkeel"._followers(j.ctid, size - 1, now) where shares_sequences and j.options ? 'sequence_key'
-            ) member
-            limit size
-        ) j
-    ) j
-    where j.earlier_bytes < most_bytes;
-end $$;
-
-
---
 -- Name: _begin_children(bigint, bigint, text, integer, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -1219,7 +1251,7 @@ CREATE FUNCTION evenkeel._begin_children(job_id bigint, claim bigint, name text,
     AS $$
 #variable_conflict use_variable
 begin
-    perform "evenkeel"._hold_claim(job_id, claim, longest_idle);
+    perform "evenkeel"._lock_claim(job_id, claim, longest_idle);
     insert into "evenkeel"._step (job_id, name, kind, claim, began_at, edges)
     values (job_id, name, 'children', claim, clock_timestamp(), children) on conflict do nothing;
     return found;
@@ -1269,6 +1301,56 @@ end $$;
 
 
 --
+-- Name: _begin_lease(text, integer, double precision, integer[], text[], text[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._begin_lease(name text, slots integer, lease_seconds double precision, queue_ids integer[], kinds text[], at_most_once_kinds text[], lock_file jsonb DEFAULT NULL::jsonb) RETURNS bigint
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    lease interval := make_interval(secs => lease_seconds);
+    worker_id bigint;
+begin
+    perform "evenkeel"._commit_durably();
+    insert into "evenkeel"._worker as w (name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, expires_at, lock_file)
+    select name, slots, array_agg(distinct q.id), array_agg(k.kind), array_agg("evenkeel"._stream(q.name, k.kind)), array_agg(q.id),
+        at_most_once_kinds, lease, clock_timestamp() + lease, lock_file
+    from unnest(queue_ids, kinds) k(queue_id, kind)
+    join "evenkeel"._queue q on q.id = k.queue_id
+    returning w.id into worker_id;
+    -- The others may now share a queue with kinds that they do not serve, or have a new neighbour to watch.
+    perform pg_notify("evenkeel"._channel(), 'poll');
+    return worker_id;
+end $$;
+
+
+--
+-- Name: _begin_needed_era(integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._begin_needed_era(queue_ids integer[]) RETURNS double precision
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+begin
+    return (
+        select date_part('epoch', "evenkeel"._begin_era(needy.id) - clock_timestamp()) from (
+            select stored.id from (select q, q.id from "evenkeel"._queue q where q.id = any(queue_ids) order by q.era_began_at offset 0) stored
+            where "evenkeel"._needs_new_era(stored.q) limit 1
+        ) needy);
+end $$;
+
+
+--
 -- Name: _begin_suspensions(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -1278,7 +1360,7 @@ CREATE FUNCTION evenkeel._begin_suspensions(job_ids bigint[]) RETURNS void
 declare
     announced int;
 begin
-    perform "evenkeel"._wake(job_ids);
+    perform "evenkeel"._wake_jobs(job_ids);
     with timers as materialized (
         select j.id, j.queue, j.group_key, (
             select min(s.until) from jsonb_array_elements_text(j.options -> 'waits') w(name), "evenkeel"._step_named(j.id, w.name) s) as until
@@ -1293,10 +1375,10 @@ end $$;
 
 
 --
--- Name: _behind(bytea); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _behind_stream(bytea); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._behind(stream bytea) RETURNS bytea
+CREATE FUNCTION evenkeel._behind_stream(stream bytea) RETURNS bytea
     LANGUAGE sql IMMUTABLE
     AS $$
     select set_byte(stream, 7, get_byte(stream, 7) # 2)
@@ -1304,10 +1386,10 @@ $$;
 
 
 --
--- Name: _cancel(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _cancel_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._cancel(job_ids bigint[]) RETURNS bigint[]
+CREATE FUNCTION evenkeel._cancel_jobs(job_ids bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql
     AS $$
 declare
@@ -1348,78 +1430,6 @@ $$;
 
 
 --
--- Name: _census(text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._census(queues text[]) RETURNS json[]
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-#variable_conflict use_variable
-declare
-    -- Queues share locks, since the server has room for only so many.
-    locks constant int := 64;
-    counted json[] := array(
-        select (
-            select c.figures from "evenkeel"._census c
-            where c.queue = q.name and c.taken_at between clock_timestamp() - interval '5 seconds' and clock_timestamp())
-        from unnest(queues) q(name));
-    -- The place of each that this call must count.
-    due jsonb := (
-        select jsonb_object_agg(q.name, q.place) from unnest(queues, counted) with ordinality q(name, figures, place)
-        where case when q.figures is null then
-            pg_try_advisory_xact_lock('"evenkeel"._census'::regclass::oid::int, ("evenkeel"._queue_row(q.name)).id % locks) end);
-    fresh record;
-begin
-    for fresh in
-        select q.name, to_json(q) as figures from "evenkeel".queues q
-        where due ? q.name and exists (select from jsonb_object_keys(due) d(name) where not starts_with(d.name, chr(1)))
-        union all
-        select d.name, to_json(r) from jsonb_object_keys(due) d(name),
-            lateral (select substr(d.name, 2) as name, * from "evenkeel"._resource_info(substr(d.name, 2))) r
-        where starts_with(d.name, chr(1))
-    loop
-        counted[(due -> fresh.name)::int] := fresh.figures;
-        insert into "evenkeel"._census values (fresh.name, clock_timestamp(), fresh.figures)
-        on conflict on constraint _census_pkey do update set taken_at = excluded.taken_at, figures = excluded.figures;
-    end loop;
-    return counted;
-end $$;
-
-
---
--- Name: _change(text, bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._change(action text, job_ids bigint[], edit jsonb DEFAULT NULL::jsonb) RETURNS bigint[]
-    LANGUAGE plpgsql
-    AS $$
-declare
-    began_at timestamptz := clock_timestamp();
-    changed bigint[];
-begin
-    perform "evenkeel"._commit_durably();
-    case action
-        when 'cancel' then changed := "evenkeel"._cancel(job_ids);
-        when 'retry' then changed := "evenkeel"._retry(job_ids);
-        when 'run_now' then changed := "evenkeel"._run_now(job_ids);
-        when 'edit' then changed := "evenkeel"._edit(job_ids, edit);
-        when 'delete' then changed := "evenkeel"._delete(job_ids);
-    end case;
-    perform "evenkeel"._run_own_errands(began_at);
-    return changed;
-end $$;
-
-
---
 -- Name: _change_batch(text, evenkeel._filter, bigint, bigint, boolean, integer, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -1441,23 +1451,23 @@ declare
     rechecked record;
     changed_ids bigint[];
 begin
-    select "evenkeel"._changeable(action, f.ids), f.reached into matched_ids, reached
-    from "evenkeel"._find(filter, low, high, newest_first, batch) f;
+    select "evenkeel"._filter_changeable(action, f.ids), f.reached into matched_ids, reached
+    from "evenkeel"._find_jobs(filter, low, high, newest_first, batch) f;
     fitting_ids := "evenkeel"._first_batch(matched_ids);
     matched := cardinality(fitting_ids);
     if fitting_ids <> matched_ids then
         reached := fitting_ids[matched];
     end if;
 
-    filter.ids := "evenkeel"._hold(fitting_ids);
+    filter.ids := "evenkeel"._try_lock_jobs(fitting_ids);
     missed := array(select unnest(fitting_ids) except select unnest(filter.ids));
     -- A job may have changed before it was locked: a dead one that was just retried must not be deleted as dead.
-    rechecked := "evenkeel"._find(filter, low, high, newest_first, batch);
+    rechecked := "evenkeel"._find_jobs(filter, low, high, newest_first, batch);
     -- One that has grown meanwhile may have pushed others out of the batch.
     missed := missed || array(
         select held.id from unnest(filter.ids) held(id)
         where case when newest_first then held.id < rechecked.reached else held.id > rechecked.reached end);
-    changed_ids := "evenkeel"._change(action, rechecked.ids, edit);
+    changed_ids := "evenkeel"._apply_action(action, rechecked.ids, edit);
     -- A job of their sequence was in the way.
     missed := missed || array(select unnest(rechecked.ids) where edit ? 'queue' except select unnest(changed_ids));
     changed := cardinality(changed_ids);
@@ -1538,9 +1548,9 @@ begin
         end case;
         exit when found;
     end loop;
-    changed := "evenkeel"._change(action, array[job_id], edit) <> '{}';
+    changed := "evenkeel"._apply_action(action, array[job_id], edit) <> '{}';
     if action = 'edit' and not changed and state in ('scheduled', 'ready', 'suspended') then
-        perform "evenkeel"._refuse('edit a job', case
+        perform "evenkeel"._raise_fault('edit a job', case
             when state = 'suspended' and edit ?| '{run_at,delay_seconds}' then 'it is suspended, so what it waits for decides its time'
             else 'its sequence changes queue whole, and another of its jobs is running or locked. Try again, or pause its group first' end);
     end if;
@@ -1568,37 +1578,6 @@ $$;
 
 
 --
--- Name: _changeable(text, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._changeable(action text, job_ids bigint[]) RETURNS bigint[]
-    LANGUAGE plpgsql STABLE
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-begin
-    if action <> 'cancel' then
-        return job_ids;
-    end if;
-    return array(
-        select named.id from unnest(job_ids) named(id)
-        where named.id not in (
-            select r.id from "evenkeel"._running r where r.id = any(job_ids) and r.cancelling
-            union all
-            select j.id from "evenkeel"._finished j
-            where j.id = any(job_ids) and (j.options -> 'sequence_key' is null
-                or (select * from "evenkeel"._holds_sequence(j.queue, j.group_key, j.options, j.id)) is null)));
-end $$;
-
-
---
 -- Name: _channel(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -1610,10 +1589,68 @@ $$;
 
 
 --
--- Name: _charge(integer, text[], evenkeel._rate[], double precision[], integer[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _charge_accounts(evenkeel._claimer, double precision, record, record, integer[], boolean, record); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._charge(queue_id integer, group_keys text[], rates evenkeel._rate[], spent double precision[], claims integer[], seen_at timestamp with time zone, OUT held_keys text[], OUT held_untils timestamp with time zone[]) RETURNS record
+CREATE FUNCTION evenkeel._charge_accounts(INOUT claimer evenkeel._claimer, present double precision, next record, admitted record, quotas integer[], is_short boolean, started record, OUT dry integer) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+declare
+    starts int[] := quotas;
+    served int;
+    has_order boolean;
+    held record;
+begin
+    if is_short then
+        starts := array(
+            select coalesce((counts.by_key -> g.key)::int, 0)
+            from (select jsonb_object_agg(j.key, j.jobs) from (select j.key, count(*) from unnest(started.groups) j(key) group by 1) j(key, jobs) offset 0)
+                counts(by_key), lateral (select unnest(next.keys)) g(key));
+    end if;
+    with turns as materialized (
+        select t.*, t.vtime <= present + 2 and t.charge <= 2 and (t.key = any(admitted.slow_keys)) is not true or t.lead is null as owes_little
+        from (
+            select t.place, t.key, t.lead, t.weight, t.charge, t.has_rate,
+                present + "evenkeel"._charged_from(t.lead, t.charge) + t.starts * t.charge as vtime,
+                case when t.lane is null then (select true from "evenkeel"._flows_of(claimer.book, claimer.pool, t.key) limit 1)
+                    when t.lane <> all(claimer.asleep) and not (t.is_lone and t.starts > 0) then (select true from "evenkeel"._head_of(t.lane, t.priority, t.floor))
+                end is true as has_jobs
+            from (
+                select (g.turn).*, g.starts, coalesce(g.weight, 1) as weight, "evenkeel"._charge_of((g.turn).mean, coalesce(g.weight, 1)) as charge,
+                    (g.rate).claims is not null as has_rate
+                from (select unnest(next.turns), unnest(quotas), unnest(starts), unnest(admitted.weights), unnest(admitted.rates)) g(turn, quota, starts, weight, rate)
+                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null)
+            ) t offset 0
+        ) t
+    ), closed as (
+        delete from "evenkeel"._account a where a.ctid = any(array(select t.place from turns t where not t.has_jobs and t.owes_little))
+    ), charged as (
+        update "evenkeel"._account a set has_jobs = t.has_jobs, is_lone = false, weight = t.weight, is_quiet = false,
+            vtime = case when not (t.owes_little and t.weight = 1 and (t.lead is null or not t.has_rate)) then t.vtime end,
+            mean = case when not t.owes_little or t.weight > 1 then a.mean end, wake_at = case when not t.has_jobs then claimer.now end
+        from turns t where (t.has_jobs or not t.owes_little) and a.ctid = t.place
+    )
+    select count(*), count(*) filter (where not t.has_jobs), bool_or(t.weight > 1) into served, dry, has_order from turns t;
+    claimer.has_order := claimer.has_order or has_order is true;
+    claimer.asleep := '{}';
+    -- A group that has jobs and got none has met a lock, unless the claim set its jobs aside.
+    claimer.is_contended := claimer.is_contended or (started.ids is null and started.has_set_aside is not true and dry < served);
+
+    if admitted.rates is not null and started.ids is not null then
+        held := "evenkeel"._charge_buckets(claimer.queue_id, next.keys, admitted.rates, admitted.spent, starts, claimer.now);
+        if held.held_keys is not null then
+            perform "evenkeel"._set_accounts_asleep(claimer, present, held.held_keys, held.held_untils);
+            claimer.has_order := true;
+        end if;
+    end if;
+end $$;
+
+
+--
+-- Name: _charge_buckets(integer, text[], evenkeel._rate[], double precision[], integer[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._charge_buckets(queue_id integer, group_keys text[], rates evenkeel._rate[], spent double precision[], claims integer[], seen_at timestamp with time zone, OUT held_keys text[], OUT held_untils timestamp with time zone[]) RETURNS record
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -1729,7 +1766,7 @@ begin
     whole := "evenkeel"._admit_queue(q, now);
     return coalesce(
         case when jobs = 0 then whole.throttled_until
-            else ("evenkeel"._charge(q.id, '{""}', array[q.rate], array[whole.spent], array[jobs], now)).held_untils[1] end,
+            else ("evenkeel"._charge_buckets(q.id, '{""}', array[q.rate], array[whole.spent], array[jobs], now)).held_untils[1] end,
         -- The rate cut this claim short, and has refilled since.
         case when jobs = rate_room then now end);
 end $$;
@@ -1742,6 +1779,48 @@ end $$;
 CREATE FUNCTION evenkeel._charged_from(lead double precision, charge double precision) RETURNS double precision
     LANGUAGE sql IMMUTABLE
     AS $$ select coalesce(lead, case when charge < 1 then charge - 1.0001 else 0 end) $$;
+
+
+--
+-- Name: _check_completion(bigint, bigint, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._check_completion(job_id bigint, claim bigint, evict boolean) RETURNS text
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+begin
+    if exists (select from "evenkeel"._completion c where c.job_id = job_id and c.claim = claim) then
+        return 'committed';
+    end if;
+
+    perform from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim for update skip locked;
+    if not found then
+        if not exists (select from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim) then
+            return 'unknown';
+        elsif evict then
+            perform "evenkeel"._end_completing_backends(array[job_id]);
+        end if;
+        return 'open';
+    end if;
+
+    -- It may have committed between the first look and the lock.
+    if exists (select from "evenkeel"._completion c where c.job_id = job_id and c.claim = claim) then
+        return 'committed';
+    end if;
+    -- Its statement may still be on the way. An update under this lock conflicts with _complete_in_transaction's, whatever the snapshot.
+    update "evenkeel"._running r set completion_barred = true where r.id = any(array[job_id]);
+    return 'rolled_back';
+end $$;
 
 
 --
@@ -1872,10 +1951,96 @@ end $$;
 
 
 --
--- Name: _claim(integer, text[], bigint, integer[], integer, integer, bigint, bigint, interval, integer, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _claim_fault(bigint, bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._claim(queue_id integer, kinds text[], kinds_hash bigint, attempts_allowed integer[], want integer, spare integer, worker_id bigint, call_number bigint, lease interval, group_slots integer, batches jsonb DEFAULT NULL::jsonb, OUT status text, OUT claim bigint, OUT ids bigint[], OUT due_at timestamp with time zone, OUT is_denied boolean) RETURNS record
+CREATE FUNCTION evenkeel._claim_fault(id bigint, claim bigint) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    select case when id is null or claim is null
+        then 'the id or the claim is null: pass both from a fetched row whose status is ''job''' end
+$$;
+
+
+--
+-- Name: _claim_for_fetch(text, text[], integer[], integer, integer, double precision); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._claim_for_fetch(queue text, kinds text[], attempts_allowed integer[], default_attempts integer, want integer, lease_seconds double precision, OUT status text, OUT claim bigint, OUT ids bigint[]) RETURNS record
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+    queue_id int;
+    kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
+    began_at timestamptz := clock_timestamp();
+    unsettled boolean;
+begin
+    perform "evenkeel"._require_read_committed('a fetch');
+    -- A name that is mistyped must not become a queue.
+    if ("evenkeel"._queue_row(queue)).id = 0 then
+        if ("evenkeel"._streams_in_use(queue)).every is null and not exists (select from "evenkeel"._scheduled j where j.queue = queue) then
+            status := 'empty';
+            return;
+        end if;
+    end if;
+    status := 'busy';
+    queue_id := "evenkeel"._try_queue_id(queue);
+    if queue_id is null or not "evenkeel"._lock_queue(queue_id) then
+        return;
+    end if;
+
+    -- There may be no worker to do this queue's upkeep.
+    unsettled := not "evenkeel"._rescue_unattended(queue_id);
+    perform "evenkeel"._rescue_fetched(array[queue_id]), "evenkeel"._promote_due_jobs(array[queue]), "evenkeel"._expire_overdue();
+    -- Looking for old snapshots costs half as much as a fetch.
+    perform "evenkeel"._begin_needed_era(array[queue_id]) where random() < 0.05;
+    unsettled := (("evenkeel"._run_due_errands()).next_seconds <= 0) is true or unsettled;
+    -- What is left, for the next batch or locked by another's upkeep, may free a job.
+    unsettled := unsettled
+        or exists (select from "evenkeel"._scheduled j where j.queue = queue and j.run_at <= began_at)
+        or exists (select from "evenkeel"._running r where r.queue_id = queue_id and r.expires_at < began_at);
+
+    if kinds is null then
+        kinds := array(select distinct s.kind from "evenkeel"._ready_streams() s where s.queue = queue);
+    end if;
+    -- A key that these jobs wait for may have been freed, or be held by a lapsed job, in a queue that nobody claims from just now.
+    perform "evenkeel"._rescue_unserved(), "evenkeel"._recheck_overdue_lines('0') where exists (
+        select from unnest(kinds) k(kind), "evenkeel"._stream(queue, k.kind) s(stream), lateral (
+            select from "evenkeel"._waiter w where w.lane between s.stream and "evenkeel"._past_stream(s.stream) order by w.lane limit 1
+        ) w);
+    attempts_allowed := array(
+        select coalesce(
+            served.attempts,
+            (select k.max_attempts from "evenkeel"._kind k where k.queue = queue and k.kind = served.kind),
+            default_attempts)
+        from unnest(kinds, attempts_allowed) served(kind, attempts));
+
+    select c.status, c.claim, c.ids into status, claim, ids
+    from "evenkeel"._claim_jobs(
+        queue_id, kinds, kinds_hash, attempts_allowed, want, want, null, null, make_interval(secs => lease_seconds), null) c;
+
+    if status = 'empty' and unsettled then
+        status := 'busy';
+    end if;
+    perform "evenkeel"._commit_durably();
+end $$;
+
+
+--
+-- Name: _claim_jobs(integer, text[], bigint, integer[], integer, integer, bigint, bigint, interval, integer, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._claim_jobs(queue_id integer, kinds text[], kinds_hash bigint, attempts_allowed integer[], want integer, spare integer, worker_id bigint, call_number bigint, lease interval, group_slots integer, batches jsonb DEFAULT NULL::jsonb, OUT status text, OUT claim bigint, OUT ids bigint[], OUT due_at timestamp with time zone, OUT is_denied boolean) RETURNS record
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -2012,39 +2177,6 @@ end $$;
 
 
 --
--- Name: _claim_fault(bigint, bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._claim_fault(id bigint, claim bigint) RETURNS text
-    LANGUAGE sql IMMUTABLE
-    AS $$
-    select case when id is null or claim is null
-        then 'the id or the claim is null: pass both from a fetched row whose status is ''job''' end
-$$;
-
-
---
--- Name: _claimed(bigint, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._claimed(claim bigint, ids bigint[]) RETURNS text
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    AS $$
-#variable_conflict use_variable
-begin
-    return (
-        select '[[' || string_agg(concat_ws(',',
-            r.id, to_json(r.kind), to_json(r.group_key), r.priority, r.attempt, r.attempts_allowed, coalesce(r.options::text, 'null'),
-            date_part('epoch', r.started_at - r.run_at), "evenkeel"._epoch_micros(r.created_at),
-            coalesce("evenkeel"._payload_of(r.id, r.created_at, r.payload), 'null'), nullif(r.batch, r.id)), '], [') || ']]'
-        from "evenkeel"._running r where r.id = any(ids) and r.claim = claim);
-end $$;
-
-
---
 -- Name: _close_dry_accounts(bigint, tid[], tid[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -2088,7 +2220,7 @@ begin
     )
     select array_agg(distinct e.job_id), array_agg(distinct e.job_id) filter (where e.is_fatal) into waiters, doomed from closed e;
     if waiters is not null then
-        perform "evenkeel"._wake_soon(waiters), "evenkeel"._add_errands('wake', doomed);
+        perform "evenkeel"._wake_jobs_or_add_errands(waiters), "evenkeel"._add_errands('wake', doomed);
     end if;
 end $$;
 
@@ -2120,10 +2252,10 @@ $$;
 
 
 --
--- Name: _complete(bigint, bigint, json, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _complete_in_transaction(bigint, bigint, json, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._complete(job_id bigint, claim bigint, output json, longest_idle interval) RETURNS void
+CREATE FUNCTION evenkeel._complete_in_transaction(job_id bigint, claim bigint, output json, longest_idle interval) RETURNS void
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -2136,7 +2268,7 @@ CREATE FUNCTION evenkeel._complete(job_id bigint, claim bigint, output json, lon
     SET enable_memoize TO 'off'
     AS $$
 begin
-    perform "evenkeel"._hold_claim(job_id, claim, longest_idle);
+    perform "evenkeel"._lock_claim(job_id, claim, longest_idle);
     insert into "evenkeel"._completion values (job_id, claim, output);
 exception when unique_violation then
     perform "evenkeel"._raise_stale_claim(job_id);
@@ -2154,10 +2286,10 @@ CREATE FUNCTION evenkeel._complete_step(job_id bigint, claim bigint, name text, 
 declare
     now timestamptz := clock_timestamp();
 begin
-    perform "evenkeel"._hold_claim(job_id, claim, longest_idle);
+    perform "evenkeel"._lock_claim(job_id, claim, longest_idle);
     insert into "evenkeel"._step (job_id, name, kind, claim, began_at, ended_at, value)
     values (job_id, name, 'step', claim, now - make_interval(secs => seconds), now, value) on conflict do nothing;
-    perform "evenkeel"._refuse('complete the step', format('job %s has stored %s already', job_id, to_json(name))) where not found;
+    perform "evenkeel"._raise_fault('complete the step', format('job %s has stored %s already', job_id, to_json(name))) where not found;
 end $$;
 
 
@@ -2189,7 +2321,7 @@ begin
         select jsonb_build_object('queue_id', queue_id, 'scope', d.scope, 'name', d.name, 'declared', true) || jsonb_object_agg(d.field, d.value)
         from "evenkeel"._declared d where d.queue = queue and d.scope in ('queue', 'groups', 'tier') group by d.scope, d.name
     ) declared(columns), jsonb_populate_record(null::"evenkeel"._limit, declared.columns) l;
-    perform "evenkeel"._summarize(queue_id);
+    perform "evenkeel"._summarize_limits(queue_id);
     perform "evenkeel"._wake_if_resource(queue_id);
 end $$;
 
@@ -2257,7 +2389,7 @@ begin
     flows := (
         select jsonb_agg(f) from (
             (select f.lane, j.group_key, j.options -> 'uses' as uses
-            from "evenkeel"._flows_with_prospects(q.id, streams, by_group, group_keys, is_all, lapsed_ids, most_flows + 1, now) f(lane), lateral (
+            from "evenkeel"._flows_that_may_start(q.id, streams, by_group, group_keys, is_all, lapsed_ids, most_flows + 1, now) f(lane), lateral (
                 select * from "evenkeel"._ready j where j.lane = f.lane order by j.priority desc, j.id limit 1
             ) j order by j.priority desc, j.id)
             union all
@@ -2272,14 +2404,14 @@ begin
     from (
         select r.*, row_number() over () as place from (
             select chr(1) || g.group_key as name, g.room - coalesce((taken -> g.group_key)::int, 0) as room, null::int as most_cost
-            from "evenkeel"._prospects(q, array(select distinct f.group_key from jsonb_to_recordset(flows) f(group_key text)), null, outlook.lapsed, now) g
+            from "evenkeel"._forecast_group_rooms(q, array(select distinct f.group_key from jsonb_to_recordset(flows) f(group_key text)), null, outlook.lapsed, now) g
             union all
             -- Room that is kept for the first in line is of use only once that fits.
             select k.resource || chr(1) || k.key, case when k.has_line and room.jobs > k.granted and room.jobs - k.granted < (
-                select (l.waiter).cost from (select * from "evenkeel"._line(k.resource_id, k.key, now) offset 0) l
+                select (l.waiter).cost from (select * from "evenkeel"._read_line(k.resource_id, k.key, now) offset 0) l
                 where (l.waiter).cost <= k.most_cost and "evenkeel"._held_otherwise(array[l.place], now) = '{}' limit 1
             ) then k.granted else room.jobs end, k.most_cost
-            from "evenkeel"._use_standings(jsonb_path_query_array(flows, 'strict $[*].uses[*]'), now) k, "evenkeel"._room(k.concurrency, k.running - (
+            from "evenkeel"._read_use_rooms(jsonb_path_query_array(flows, 'strict $[*].uses[*]'), now) k, "evenkeel"._room(k.concurrency, k.running - (
                 select coalesce(sum(h.cost), 0)::int from "evenkeel"._holding h
                 where lapsed_ids <> '{}' and h.key = k.key and h.resource_id = k.resource_id and h.job_id + 0 = any(lapsed_ids)
             ), k.rate, k.spent, k.held_until) room(jobs)
@@ -2332,20 +2464,93 @@ $$;
 
 
 --
+-- Name: _count_held_back(evenkeel._queue, bytea[], text[], boolean, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._count_held_back(q evenkeel._queue, streams bytea[], unserved_kinds text[], is_small boolean, now timestamp with time zone, OUT jobs jsonb, OUT is_exact boolean) RETURNS record
+    LANGUAGE plpgsql STABLE
+    AS $$
+#variable_conflict use_variable
+declare
+    most_lanes constant int := 2000;
+    most_jobs int := 10000;
+    lanes bytea[];
+    whole record;
+begin
+    if streams is null then
+        select '{}', true into jobs, is_exact;
+        return;
+    end if;
+    lanes := array(
+        select hopped.lane from unnest(streams) s(stream), lateral (
+            with recursive hop(lane) as (
+                (select j.lane from "evenkeel"._ready j where j.lane >= s.stream order by j.lane limit 1)
+                union all
+                select (select j.lane from "evenkeel"._ready j where j.lane > hop.lane order by j.lane limit 1)
+                from hop where hop.lane < "evenkeel"._past_stream(s.stream)
+            )
+            select hop.lane from hop where hop.lane < "evenkeel"._past_stream(s.stream)
+        ) hopped
+        limit most_lanes + 1);
+    most_jobs := case when is_small then most_jobs else greatest(most_jobs / cardinality(lanes), 10) end;
+    whole := "evenkeel"._admit_queue(q, now);
+
+    with flows as materialized (
+        select head.group_key, counted.jobs,
+            case when head.kind = any(unserved_kinds) then 'unserved' when substr(l.lane, 1, 8) <> "evenkeel"._stream(q.name, head.kind) then 'sequence' end as cause,
+            case when head.options ? 'uses' then least(counted.jobs, (
+                select min(k.room / greatest(k.cost, 1)) from "evenkeel"._read_use_rooms(head.options -> 'uses', now) k)) else counted.jobs end as fitting
+        from unnest(lanes[:most_lanes]) l(lane),
+            lateral (select j.group_key, j.kind, j.options from "evenkeel"._ready j where j.lane = l.lane order by j.priority desc, j.id limit 1) head,
+            lateral (select count(*) as jobs from (select from "evenkeel"._ready j where j.lane = l.lane order by j.priority desc, j.id limit most_jobs) j) counted
+    ), groups as materialized (
+        select f.group_key, sum(f.jobs) as jobs, sum(f.jobs) filter (where f.cause = 'unserved') as unserved,
+            sum(f.jobs) filter (where f.cause = 'sequence') as behind, sum(f.jobs - f.fitting) filter (where f.cause is null) as unfit,
+            coalesce(sum(f.fitting) filter (where f.cause is null), 0) as open
+        from flows f group by f.group_key
+    ), judged as materialized (
+        select g.*, case
+                when q.paused then 'queue_paused'
+                when (select true from "evenkeel"._hold h where h.group_key = g.group_key order by h.name limit 1) then 'group_held'
+                when g.paused then 'group_paused'
+                when g.snoozed_until is not null then 'group_snoozed'
+            end as stop
+        from (
+            select unnest(a.keys) as group_key, unnest(a.jobs) as jobs, unnest(a.unserved) as unserved, unnest(a.behind) as behind, unnest(a.unfit) as unfit,
+                unnest(a.open) as open, unnest(s.rooms) as room, unnest(s.concurrencies) as concurrency, unnest(s.running) as running,
+                unnest(s.paused) as paused, unnest(s.snoozed_untils) as snoozed_until
+            from (
+                select array_agg(g.group_key) as keys, array_agg(g.jobs) as jobs, array_agg(g.unserved) as unserved, array_agg(g.behind) as behind,
+                    array_agg(g.unfit) as unfit, array_agg(g.open) as open
+                from groups g
+            ) a, "evenkeel"._admit(q, a.keys, now) s
+        ) g
+    )
+    select coalesce(jsonb_object_agg(c.cause, c.jobs), '{}'),
+        cardinality(lanes) <= most_lanes and (is_small or (select max(f.jobs) from flows f) < most_jobs)
+    into jobs, is_exact
+    from (
+        select c.cause, sum(c.jobs) as jobs from (
+            select g.stop, g.jobs from judged g where g.stop is not null
+            union all
+            select c.* from judged g, lateral (values
+                ('unserved', g.unserved), ('sequence', g.behind), ('resource', g.unfit),
+                (case when g.concurrency - coalesce(g.running, 0) <= g.room then 'group_at_limit' else 'group_throttled' end, g.open - g.room)
+            ) c where g.stop is null
+            union all
+            select case when q.concurrency - whole.running <= whole.room then 'queue_at_limit' else 'queue_throttled' end, sum(least(g.open, g.room)) - whole.room
+            from judged g where g.stop is null
+        ) c(cause, jobs) where c.jobs > 0 group by c.cause
+    ) c;
+end $$;
+
+
+--
 -- Name: _count_suspended(text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
 CREATE FUNCTION evenkeel._count_suspended(queue text, most integer DEFAULT 10000) RETURNS bigint
     LANGUAGE plpgsql STABLE
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
     AS $$
 #variable_conflict use_variable
 begin
@@ -2365,6 +2570,124 @@ CREATE FUNCTION evenkeel._debounced_options(options jsonb, duplicate jsonb) RETU
         'deadline', duplicate -> 'deadline', 'deadline_ms', duplicate -> 'deadline_ms',
         'sequence_key', duplicate -> 'sequence_key', 'keys_are_final', duplicate -> 'keys_are_final', 'uses', duplicate -> 'uses'))
 $$;
+
+
+--
+-- Name: _debounced_run_at(timestamp with time zone, timestamp with time zone, timestamp with time zone, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._debounced_run_at(created_at timestamp with time zone, run_at timestamp with time zone, wanted timestamp with time zone, options jsonb) RETURNS timestamp with time zone
+    LANGUAGE sql STABLE
+    AS $$
+    select greatest(run_at, least(wanted, created_at + "evenkeel"._from_ms(options -> 'max_wait_ms')))
+$$;
+
+
+--
+-- Name: _decide_outcomes(bigint[], bigint[], text[], text[], double precision[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._decide_outcomes(ids bigint[], claims bigint[], endings text[], errors text[], delays double precision[]) RETURNS integer
+    LANGUAGE plpgsql
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    released int;
+    finished_ids bigint[];
+    suspended_ids bigint[];
+begin
+    with ended as (
+        delete from "evenkeel"._running r
+        using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
+        -- A plain `=` would let a plan that was made for an empty table scan all of it.
+        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
+        returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
+            case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
+                when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
+                when e.ending in ('snoozed', 'snoozed_group', 'snoozed_resource') then coalesce(r.options, '{}')
+                    || jsonb_build_object('snoozes', coalesce((r.options -> 'snoozes')::bigint, 0) + 1, 'delay_cause', 'snooze')
+                else r.options - 'delay_cause' end as next_options,
+            -- Failures count since the last step that was stored.
+            case when r.attempt > 1 and "evenkeel"._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
+            case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
+            e.ending <> 'interrupted' and "evenkeel"._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
+    ), examined as (
+        select j.*, c.job_id is not null as is_completed, c.output as completed_output,
+            c.job_id is null and j.ending = 'output_omitted' as lacks_output,
+            c.job_id is null and j.ending <> 'output_omitted' and (j.is_spent or j.ending in ('failed', 'gave_up')
+                or (j.ending = 'lost' and ("evenkeel"._is_suspect(j.rescues) or j.attempts_allowed = 1))) as is_failure
+        from ended j left join lateral (
+            select * from "evenkeel"._completion c where c.job_id = j.id and c.claim = j.claim limit 1
+        ) c on true
+    ), judged as (
+        select j.*, j.counted_attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
+            case
+                when j.is_completed or j.lacks_output then 'succeeded'
+                when j.cancelling then 'cancelled'
+                when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.counted_attempt >= j.attempts_allowed) then 'dead'
+            end::"evenkeel"._final_state as final_state,
+            case when j.ending = 'suspended' then "evenkeel"._never() else now + make_interval(secs => coalesce(j.delay, case
+                when j.ending = 'failed' then "evenkeel"._backoff(j.counted_attempt)
+                -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
+                when j.ending = 'lost' and j.rescues > 0 then "evenkeel"._backoff(j.rescues + 1)
+                else 0
+            end)) end as next_run_at
+        from examined j
+    ), completions as (
+        delete from "evenkeel"._completion c where c.job_id = any(array(select j.id from judged j where j.is_completed))
+    ), failures as (
+        insert into "evenkeel"._failure (job_id, claim, failed_at, attempt, error, error_hash)
+        select j.id, j.claim, now, j.counted_attempt,
+            case when not e.is_long then told.error end, case when e.is_long then "evenkeel"._store_error(told.error) end
+        from judged j, lateral (
+            select case
+                when j.is_spent and j.ending <> 'gave_up'
+                then coalesce(j.error, 'the job was snoozed') || ' (it runs at most once, and so is not started again)'
+                when not j.is_failure then j.error || ' (no attempt was used)'
+                else j.error
+            end as error
+        ) told, lateral (select octet_length(told.error) > 256 as is_long) e
+        where j.is_failure or (j.ending in ('lost', 'batch_failed') and not j.is_completed)
+    ), finished as (
+        insert into "evenkeel"._finished (
+            started_at, finished_at, state, output,
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        select j.started_at, now, j.final_state, j.completed_output,
+            j.id, j.created_at, j.run_at,
+            case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
+            j.counted_attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is not null
+    ), ready as (
+        insert into "evenkeel"._ready (
+            lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        select "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, false, j.options),
+            j.id, j.created_at, now, j.next_options, j.attempts_used, j.rescued, j.priority,
+            j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is null and j.next_run_at <= now
+    ), scheduled as (
+        insert into "evenkeel"._scheduled (
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        select j.id, j.created_at, j.next_run_at, j.next_options, j.attempts_used, j.rescued, j.priority,
+            j.queue, j.kind, j.group_key, j.payload
+        from judged j where j.final_state is null and j.next_run_at > now
+    ), announced as materialized (
+        select count(*) as jobs,
+            case when bool_or(j.next_run_at <= now or j.ending = 'lost') then "evenkeel"._announce(j.queue) end,
+            "evenkeel"._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
+        from judged j group by j.queue
+    )
+    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null),
+        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended')
+    into released, finished_ids, suspended_ids from announced a;
+
+    if suspended_ids <> '{}' then
+        perform "evenkeel"._begin_suspensions(suspended_ids);
+    end if;
+    if finished_ids <> '{}' then
+        perform "evenkeel"._follow_job_ends(finished_ids);
+    end if;
+    return released;
+end $$;
 
 
 --
@@ -2402,7 +2725,7 @@ begin
     on conflict do nothing;
     changes := "evenkeel"._apply_declarations(declarations -> 'schedules' <> '[]');
 
-    perform "evenkeel"._refuse('declare a tier', "evenkeel"._tiers_fault(tiered.queue))
+    perform "evenkeel"._raise_fault('declare a tier', "evenkeel"._tiers_fault(tiered.queue))
     from (select distinct c ->> 'queue' from jsonb_array_elements(changes) c where is_start and c ->> 'scope' = 'tier') tiered(queue);
 end $$;
 
@@ -2492,11 +2815,11 @@ begin
 
         if holder.id = ids[first] and latest > first then
             payloads[first] := payloads[latest];
-            run_ats[first] := "evenkeel"._pushed(now, run_ats[first], run_ats[latest], options[latest]);
+            run_ats[first] := "evenkeel"._debounced_run_at(now, run_ats[first], run_ats[latest], options[latest]);
             options[first] := "evenkeel"._debounced_options(options[first], options[latest]);
         elsif holder.state is not null then
             place := coalesce(latest, first);
-            perform "evenkeel"._absorb(holder, queues[place], kinds[place], payloads[place], run_ats[place], options[place], notify);
+            perform "evenkeel"._absorb_duplicate(holder, queues[place], kinds[place], payloads[place], run_ats[place], options[place], notify);
         end if;
 
         if holder.state = 'ready' then
@@ -2561,25 +2884,31 @@ end $$;
 
 
 --
--- Name: _delete(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _delete_finished_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._delete(job_ids bigint[]) RETURNS bigint[]
+CREATE FUNCTION evenkeel._delete_finished_jobs(job_ids bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql
     AS $$
 declare
-    marked bigint[];
+    forgotten bigint[];
+    error_hashes bytea[];
 begin
-    with stopping as (
-        update "evenkeel"._running r set options = coalesce(r.options, '{}') || '{"deleted": true}'
-        where r.id = any(job_ids) and r.options -> 'deleted' is null
-        returning r.id
+    perform "evenkeel"._leave_sequences(job_ids, by_operator => true);
+    with deleted as (
+        delete from "evenkeel"._finished j where j.id = any(job_ids)
+        returning j.id, case when j.payload is null then "evenkeel"._delete_large_payload(j.id, j.created_at) end
     )
-    select array_agg(stopping.id) into marked from stopping;
+    select coalesce(array_agg(deleted.id), '{}') into forgotten from deleted;
 
-    perform "evenkeel"._delete_trees(array(select unnest(job_ids) except select r.id from "evenkeel"._running r where r.id = any(job_ids)));
-    perform "evenkeel"._cancel(job_ids);
-    return marked || "evenkeel"._forget(job_ids);
+    with deleted as (
+        delete from "evenkeel"._failure f where f.job_id = any(forgotten) returning f.error_hash
+    )
+    select array_agg(distinct f.error_hash) into error_hashes from deleted f where f.error_hash is not null;
+    perform "evenkeel"._delete_unused_errors(error_hashes) where error_hashes is not null;
+    delete from "evenkeel"._progress p where p.job_id = any(forgotten);
+    perform "evenkeel"._forget_workflows(forgotten) where forgotten <> '{}';
+    return forgotten;
 end $$;
 
 
@@ -2657,6 +2986,29 @@ end $$;
 
 
 --
+-- Name: _delete_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._delete_jobs(job_ids bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql
+    AS $$
+declare
+    marked bigint[];
+begin
+    with stopping as (
+        update "evenkeel"._running r set options = coalesce(r.options, '{}') || '{"deleted": true}'
+        where r.id = any(job_ids) and r.options -> 'deleted' is null
+        returning r.id
+    )
+    select array_agg(stopping.id) into marked from stopping;
+
+    perform "evenkeel"._delete_trees(array(select unnest(job_ids) except select r.id from "evenkeel"._running r where r.id = any(job_ids)));
+    perform "evenkeel"._cancel_jobs(job_ids);
+    return marked || "evenkeel"._delete_finished_jobs(job_ids);
+end $$;
+
+
+--
 -- Name: _delete_large_payload(bigint, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -2667,6 +3019,72 @@ CREATE FUNCTION evenkeel._delete_large_payload(job_id bigint, created_at timesta
 #variable_conflict use_variable
 begin
     delete from "evenkeel"._payload p where p.job_id = job_id and p.created_at = created_at;
+end $$;
+
+
+--
+-- Name: _delete_leftovers(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._delete_leftovers(batch integer) RETURNS boolean
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    queue record;
+    has_more boolean;
+    snoozes int;
+    buckets tid[];
+begin
+    if not pg_try_advisory_xact_lock("evenkeel".lock_class(), -1) then
+        return false;
+    end if;
+    -- An installation without workers has no other upkeep.
+    has_more := ("evenkeel"._expire_overdue() <= 0) is true;
+    has_more := (("evenkeel"._run_due_errands()).next_seconds <= 0) is true or has_more;
+    has_more := "evenkeel"._forward_notes(batch) = batch or has_more;
+
+    -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
+    for queue in
+        with recursive noted(name) as (
+            select '' collate "C"
+            union all
+            select following.queue from noted, lateral (
+                select n.queue from "evenkeel"._note n where n.queue > noted.name order by n.queue limit 1
+            ) following
+        )
+        select "evenkeel"._try_queue_id(noted.name) as id, noted.name from noted
+        where noted.name <> '' and not exists (
+            select from "evenkeel"._queue q, "evenkeel"._worker w where q.name = noted.name and q.id = any(w.queue_ids))
+    loop
+        if pg_try_advisory_xact_lock("evenkeel".lock_class(), queue.id) then
+            has_more := ("evenkeel"._read_notes(queue.name)).has_more or has_more;
+        end if;
+    end loop;
+
+    has_more := "evenkeel"._delete_idle_accounts(batch) or has_more;
+    perform "evenkeel"._recheck_overdue_lines('0');
+
+    delete from "evenkeel"._snooze s
+    where s.ctid = any(array(
+        select ended.ctid from "evenkeel"._snooze ended where ended.until < now order by ended.until limit batch for update skip locked));
+    get diagnostics snoozes = row_count;
+
+    -- A claim may wait for these rows, so they come last.
+    buckets := array(
+        select b.ctid from "evenkeel"._bucket b where b.check_at < now order by b.check_at limit batch for update skip locked);
+    delete from "evenkeel"._bucket b where b.ctid = any(buckets) and b.refilled_at < now;
+    update "evenkeel"._bucket b set check_at = b.refilled_at where b.ctid = any(buckets);
+    return has_more or batch in (snoozes, cardinality(buckets));
 end $$;
 
 
@@ -2893,10 +3311,10 @@ end $$;
 
 
 --
--- Name: _edit(bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _edit_jobs(bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._edit(job_ids bigint[], edit jsonb) RETURNS bigint[]
+CREATE FUNCTION evenkeel._edit_jobs(job_ids bigint[], edit jsonb) RETURNS bigint[]
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -2922,35 +3340,10 @@ begin
             end if;
         end;
     end loop;
-    perform "evenkeel"._rewrite(companions, jsonb_build_object('queue', to_queue)) where companions <> '{}';
-    perform "evenkeel"._rewrite(job_ids, edit);
+    perform "evenkeel"._apply_edit(companions, jsonb_build_object('queue', to_queue)) where companions <> '{}';
+    perform "evenkeel"._apply_edit(job_ids, edit);
     return job_ids || companions;
 end $$;
-
-
---
--- Name: _eldest(text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._eldest(queue text, most integer) RETURNS TABLE(group_key text, run_at timestamp with time zone)
-    LANGUAGE sql STABLE
-    AS $_$
-    select j.group_key, j.run_at from (select j.queue, j.group_key, j.run_at from "evenkeel"._ready j order by j.id limit most) j
-    where j.queue = $1
-$_$;
-
-
---
--- Name: _eldest_uses(); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._eldest_uses() RETURNS TABLE(resource text, key text, cost integer)
-    LANGUAGE sql STABLE
-    AS $$
-    select u.resource, u.key, max(u.cost)
-    from (select j.options from "evenkeel"._ready j order by j.id limit 1000) j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text, cost int)
-    group by u.resource, u.key
-$$;
 
 
 --
@@ -2988,6 +3381,31 @@ end $$;
 
 
 --
+-- Name: _end_completing_backends(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._end_completing_backends(job_ids bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+declare
+    holder int;
+begin
+    for holder in
+        select l.pid from pg_locks l
+        where l.locktype = 'advisory' and l.classid = '"evenkeel"._completion'::regclass and l.objsubid = 2
+            and l.database = (select d.oid from pg_database d where d.datname = current_database())
+            and l.objid = any(array(select "evenkeel"._completion_key(j.id)::oid from unnest(job_ids) j(id)))
+    loop
+        begin
+            perform pg_terminate_backend(holder);
+        exception when insufficient_privilege then
+            null;
+        end;
+    end loop;
+end $$;
+
+
+--
 -- Name: _end_gatherings(tid[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -3005,6 +3423,31 @@ $$;
 
 
 --
+-- Name: _end_lease(bigint); Type: PROCEDURE; Schema: evenkeel; Owner: -
+--
+
+CREATE PROCEDURE evenkeel._end_lease(IN worker_id bigint, OUT done boolean)
+    LANGUAGE plpgsql
+    AS $$
+begin
+    commit;
+    set transaction isolation level read committed;
+    update "evenkeel"._worker w set abandoned_call = 9223372036854775807 where w.id = worker_id;
+    commit and chain;
+
+    select h.done into done from "evenkeel"._hand_back(worker_id, null, 'interrupted') h;
+    if done then
+        -- Slots that it freed last are now for others to fill.
+        perform "evenkeel"._announce(q.name)
+        from "evenkeel"._worker w join "evenkeel"._queue q on q.id = any(w.queue_ids)
+        where w.id = worker_id;
+        delete from "evenkeel"._worker w where w.id = worker_id;
+    end if;
+    commit;
+end $$;
+
+
+--
 -- Name: _end_waiting(bigint[], evenkeel._final_state, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -3017,7 +3460,8 @@ declare
     ended bigint[];
 begin
     with scheduled as (
-        delete from "evenkeel"._scheduled j where j.id = any(job_ids) returning j.*
+        delete from "evenkeel"._scheduled j where j.id = any(job_ids)
+        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
     ), ready as (
         delete from "evenkeel"._ready j
         where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
@@ -3028,12 +3472,16 @@ begin
         insert into "evenkeel"._failure (job_id, claim, failed_at, attempt, error)
         select j.id, "evenkeel"._next_claim_token(), now, j.attempt, error from waiting j where error is not null
     ), finished as (
-        insert into "evenkeel"._finished select null, now, j.*, final_state from waiting j
+        insert into "evenkeel"._finished (
+            finished_at, state, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select now, final_state,
+            j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+        from waiting j
     )
     select array_agg(j.id) into ended from waiting j;
 
     if ended is not null then
-        perform "evenkeel"._ended(ended);
+        perform "evenkeel"._follow_job_ends(ended);
     end if;
     return coalesce(ended, '{}');
 end $$;
@@ -3077,66 +3525,6 @@ begin
             )
             select tree.id from tree where tree.has_finished is null));
     end if;
-end $$;
-
-
---
--- Name: _ended(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._ended(job_ids bigint[]) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-begin
-    perform "evenkeel"._leave_sequences(job_ids, by_operator => false);
-    perform "evenkeel"._follow_up(job_ids);
-    perform "evenkeel"._release_keys(job_ids), "evenkeel"._forget_deadlines(job_ids);
-    perform "evenkeel"._end_workflows(job_ids);
-    -- Last, because the rows are gone after it.
-    perform "evenkeel"._forget_deleted(job_ids);
-end $$;
-
-
---
--- Name: _endings(bigint[], integer); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._endings(job_ids bigint[], most integer) RETURNS TABLE(id bigint, state text, detail text, output_error text)
-    LANGUAGE plpgsql STABLE
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-declare
-    endings refcursor;
-    bytes bigint := 0;
-begin
-    open endings no scroll for
-    select named.id, j.state, case j.state
-        when 'succeeded' then j.output::text
-        when 'dead' then (select f.error from "evenkeel"._failed_attempt f where f.job_id = named.id order by f.claim desc limit 1)
-    end, j.options ->> 'output_error'
-    from unnest(job_ids) named(id)
-    left join lateral (
-        select j.stage, j.state, j.output, j.options from "evenkeel"._job j
-        where j.id between named.id and named.id order by j.id limit 1
-    ) j on true
-    where j.stage is null or j.stage = 'finished'
-    limit most;
-
-    while bytes < "evenkeel"._batch_bytes() loop
-        fetch endings into id, state, detail, output_error;
-        exit when not found;
-        bytes := bytes + coalesce(octet_length(detail), 0);
-        return next;
-    end loop;
-    close endings;
 end $$;
 
 
@@ -3187,6 +3575,32 @@ begin
                 to_json(over.group_key), over.max_waiting, to_json(q.name), over.jobs);
         end if;
     end loop;
+end $$;
+
+
+--
+-- Name: _enqueue_follow_ups(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._enqueue_follow_ups(job_ids bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+    perform "evenkeel"._insert(
+        array_agg(k.on_dead_queue), array_agg(k.on_dead_kind), array_agg(j.group_key),
+        array_agg("evenkeel"._payload_of(j.id, j.created_at, j.payload)::text), array_agg(k.on_dead_priority), null, null,
+        array_agg(jsonb_build_object('dead_job', jsonb_build_object('id', j.id, 'error', coalesce(
+            (select f.error from "evenkeel"._failed_attempt f where f.job_id = j.id order by f.claim desc limit 1), '')))),
+        true)
+    from (
+        -- The offset keeps the state out of the scan, where it would invite the index by age.
+        select f.id, f.created_at, f.state, f.queue, f.kind, f.group_key, f.payload from "evenkeel"._finished f
+        where f.id = any(job_ids) order by f.id offset 0
+    ) j, lateral (
+        select * from "evenkeel"._kind k where k.queue = j.queue and k.kind = j.kind limit 1
+    ) k
+    where j.state = 'dead' and k.on_dead_kind is not null
+    having count(*) > 0;
 end $$;
 
 
@@ -3374,31 +3788,6 @@ end $$;
 
 
 --
--- Name: _evict(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._evict(job_ids bigint[]) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-declare
-    holder int;
-begin
-    for holder in
-        select l.pid from pg_locks l
-        where l.locktype = 'advisory' and l.classid = '"evenkeel"._completion'::regclass and l.objsubid = 2
-            and l.database = (select d.oid from pg_database d where d.datname = current_database())
-            and l.objid = any(array(select "evenkeel"._completion_key(j.id)::oid from unnest(job_ids) j(id)))
-    loop
-        begin
-            perform pg_terminate_backend(holder);
-        exception when insufficient_privilege then
-            null;
-        end;
-    end loop;
-end $$;
-
-
---
 -- Name: _exchange(bigint, bigint, bigint[], bigint[], text[], text[], double precision[], double precision[], integer[], text[], integer, text[], integer[], integer, integer, integer, text); Type: PROCEDURE; Schema: evenkeel; Owner: -
 --
 
@@ -3440,7 +3829,7 @@ begin
 
     if want > 0 then
         unused := set_config('synchronous_commit', 'off', true);
-        taken := "evenkeel"._claim(
+        taken := "evenkeel"._claim_jobs(
             queue_id, served_kinds, hashtextextended(served_kinds::text, 0), served_attempts, want, spare, worker_id, call_number, null, group_slots,
             batches::jsonb);
         -- Room that the reports have freed, and that this worker may not use, is for another.
@@ -3453,7 +3842,7 @@ begin
         claim := taken.claim;
         due_at := taken.due_at;
         if taken.ids is not null then
-            jobs := "evenkeel"._claimed(claim, taken.ids);
+            jobs := "evenkeel"._read_claimed_jobs(claim, taken.ids);
         end if;
     end if;
 
@@ -3476,10 +3865,10 @@ end $$;
 
 
 --
--- Name: _expire(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _expire_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._expire(job_ids bigint[]) RETURNS bigint[]
+CREATE FUNCTION evenkeel._expire_jobs(job_ids bigint[]) RETURNS bigint[]
     LANGUAGE sql
     AS $$
     select "evenkeel"._end_waiting(job_ids, 'dead', 'the job''s deadline passed while it was waiting to start')
@@ -3517,7 +3906,7 @@ begin
             return 0.25;
         end if;
 
-        perform "evenkeel"._expire(array(
+        perform "evenkeel"._expire_jobs(array(
             select j.id from "evenkeel"._scheduled j where j.id = any(overdue) for update skip locked
         ) || array(
             select j.id from "evenkeel"._ready j
@@ -3527,7 +3916,7 @@ begin
 
         -- A job that is running or locked may be waiting again later. It goes to the back, out of the others' way.
         delete from "evenkeel"._deadline d
-        where d.job_id = any(overdue) and (select j.state from "evenkeel"._locate(d.job_id) j) is null;
+        where d.job_id = any(overdue) and (select j.state from "evenkeel"._locate_job(d.job_id) j) is null;
         update "evenkeel"._deadline d set check_at = now + interval '5 seconds' where d.job_id = any(overdue);
         next_at := (select d.check_at from "evenkeel"._deadline d order by d.check_at limit 1);
     end if;
@@ -3578,7 +3967,7 @@ begin
             (select f.error from "evenkeel"._failed_attempt f where f.job_id = later.first_failing order by f.claim desc limit 1), ''))
     where later.failing > 0;
 
-    select * into standing from "evenkeel"._standing(q, group_key, clock_timestamp());
+    select * into standing from "evenkeel"._read_group_room(q, group_key, clock_timestamp());
     for reason, details in select e.reason, e.details from "evenkeel".explain(job_id) e loop
         -- Between a short job's end and the next claim there is room, which does not make the limit any less the cause.
         if reason = 'awaiting_slot' and ready > standing.room and "evenkeel"._recent_peak(q, group_key) >= standing.concurrency then
@@ -3667,80 +4056,6 @@ end $$;
 
 
 --
--- Name: _fetch(text, text[], integer[], integer, integer, double precision); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._fetch(queue text, kinds text[], attempts_allowed integer[], default_attempts integer, want integer, lease_seconds double precision, OUT status text, OUT claim bigint, OUT ids bigint[]) RETURNS record
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-#variable_conflict use_variable
-declare
-    queue_id int;
-    kinds_hash bigint := hashtextextended(coalesce(kinds, '{}')::text, 0);
-    began_at timestamptz := clock_timestamp();
-    unsettled boolean;
-begin
-    perform "evenkeel"._require_read_committed('a fetch');
-    -- A name that is mistyped must not become a queue.
-    if ("evenkeel"._queue_row(queue)).id = 0 then
-        if ("evenkeel"._streams_in_use(queue)).every is null and not exists (select from "evenkeel"._scheduled j where j.queue = queue) then
-            status := 'empty';
-            return;
-        end if;
-    end if;
-    status := 'busy';
-    queue_id := "evenkeel"._try_queue_id(queue);
-    if queue_id is null or not "evenkeel"._lock_queue(queue_id) then
-        return;
-    end if;
-
-    -- There may be no worker to do this queue's upkeep.
-    unsettled := not "evenkeel"._rescue_unattended(queue_id);
-    perform "evenkeel"._rescue_fetched(array[queue_id]), "evenkeel"._promote(array[queue]), "evenkeel"._expire_overdue();
-    -- Looking for old snapshots costs half as much as a fetch.
-    perform "evenkeel"._turn_eras(array[queue_id]) where random() < 0.05;
-    unsettled := (("evenkeel"._run_due_errands()).next_seconds <= 0) is true or unsettled;
-    -- What is left, for the next batch or locked by another's upkeep, may free a job.
-    unsettled := unsettled
-        or exists (select from "evenkeel"._scheduled j where j.queue = queue and j.run_at <= began_at)
-        or exists (select from "evenkeel"._running r where r.queue_id = queue_id and r.expires_at < began_at);
-
-    if kinds is null then
-        kinds := array(select distinct s.kind from "evenkeel"._ready_streams() s where s.queue = queue);
-    end if;
-    -- A key that these jobs wait for may have been freed, or be held by a lapsed job, in a queue that nobody claims from just now.
-    perform "evenkeel"._rescue_unserved(), "evenkeel"._recheck_overdue_lines('0') where exists (
-        select from unnest(kinds) k(kind), "evenkeel"._stream(queue, k.kind) s(stream), lateral (
-            select from "evenkeel"._waiter w where w.lane between s.stream and "evenkeel"._past(s.stream) order by w.lane limit 1
-        ) w);
-    attempts_allowed := array(
-        select coalesce(
-            served.attempts,
-            (select k.max_attempts from "evenkeel"._kind k where k.queue = queue and k.kind = served.kind),
-            default_attempts)
-        from unnest(kinds, attempts_allowed) served(kind, attempts));
-
-    select c.status, c.claim, c.ids into status, claim, ids
-    from "evenkeel"._claim(
-        queue_id, kinds, kinds_hash, attempts_allowed, want, want, null, null, make_interval(secs => lease_seconds), null) c;
-
-    if status = 'empty' and unsettled then
-        status := 'busy';
-    end if;
-    perform "evenkeel"._commit_durably();
-end $$;
-
-
---
 -- Name: _fill_batch(refcursor); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -3766,10 +4081,158 @@ end $$;
 
 
 --
--- Name: _find(evenkeel._filter, bigint, bigint, boolean, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _filter_changeable(text, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._find(filter evenkeel._filter, low bigint, high bigint, newest_first boolean, want integer, OUT ids bigint[], OUT reached bigint) RETURNS record
+CREATE FUNCTION evenkeel._filter_changeable(action text, job_ids bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql STABLE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+begin
+    if action <> 'cancel' then
+        return job_ids;
+    end if;
+    return array(
+        select named.id from unnest(job_ids) named(id)
+        where named.id not in (
+            select r.id from "evenkeel"._running r where r.id = any(job_ids) and r.cancelling
+            union all
+            select j.id from "evenkeel"._finished j
+            where j.id = any(job_ids) and (j.options -> 'sequence_key' is null
+                or (select * from "evenkeel"._holds_sequence(j.queue, j.group_key, j.options, j.id)) is null)));
+end $$;
+
+
+--
+-- Name: _filter_picks(evenkeel._claimer, tid[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._filter_picks(INOUT claimer evenkeel._claimer, INOUT picks tid[], OUT cut_key text, OUT has_set_aside boolean) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    picked tid[] := picks;
+    job record;
+    unfit tid[];
+    suspects tid[];
+    has_suspect boolean := false;
+    has_moves boolean := exists (select from "evenkeel"._kind_move);
+    moving tid[];
+begin
+    picks := '{}';
+    claimer.bytes_left := coalesce(claimer.bytes_left, "evenkeel"._batch_bytes());
+    for job in
+        select j.* from unnest(picked) with ordinality p(place, rank), lateral (
+            select j.ctid, j.group_key, "evenkeel"._is_suspect(j.rescues) as is_suspect,
+                (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
+                    select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
+                case when has_moves and j.options ? 'sequence_key' then "evenkeel"._awaits_move(j.queue, j.kind, j.group_key, j.options) end as is_moving,
+                j.payload, j.options
+            from "evenkeel"._ready j where j.ctid = p.place offset 0
+        ) j
+        -- In turns, so that a cut falls on all groups alike.
+        order by row_number() over (partition by j.group_key order by p.rank), p.rank
+    loop
+        if claimer.bytes_left <= 0 then
+            cut_key := job.group_key;
+            exit;
+        elsif job.is_unfit then
+            unfit := unfit || job.ctid;
+        elsif job.is_moving then
+            moving := moving || job.ctid;
+        elsif job.is_suspect and (has_suspect or not "evenkeel"._may_start_suspect(claimer)) then
+            suspects := suspects || job.ctid;
+        else
+            picks := picks || job.ctid;
+            claimer.bytes_left := claimer.bytes_left - "evenkeel"._payload_bytes(job.payload, job.options);
+            has_suspect := has_suspect or job.is_suspect;
+        end if;
+    end loop;
+
+    has_set_aside := unfit is not null or suspects is not null or moving is not null;
+    if unfit is not null then
+        -- No claim reads that lane. Upkeep ends those that are past their deadline.
+        update "evenkeel"._ready j set lane = "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, true, null) where j.ctid = any(unfit);
+    end if;
+    if moving is not null then
+        perform "evenkeel"._await_move(moving);
+    end if;
+    if suspects is not null then
+        perform "evenkeel"._delay_suspects(suspects);
+    end if;
+end $$;
+
+
+--
+-- Name: _find_candidate_ids(text, evenkeel._filter); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._find_candidate_ids(source text, filter evenkeel._filter) RETURNS bigint[]
+    LANGUAGE plpgsql STABLE
+    AS $$
+declare
+    too_many constant int := 5000;
+    ids bigint[];
+begin
+    if source = 'scheduled' and '' <> all(filter.group_keys) then
+        ids := array(
+            select j.id
+            from "evenkeel"._scheduled_queues() q, unnest(filter.group_keys) g(key), "evenkeel"._scheduled_in(q.name, g.key, too_many) j
+            limit too_many);
+    elsif source = 'scheduled' and filter.queues is not null then
+        ids := array(
+            select j.id from unnest(filter.queues) q(name), lateral (
+                select s.id from "evenkeel"._scheduled s where s.queue = q.name order by s.run_at limit too_many
+            ) j limit too_many);
+    elsif source = 'ready' and coalesce(filter.group_keys, filter.queues, filter.kinds) is not null then
+        ids := array(
+            select j.id
+            from "evenkeel"._ready_streams() s, unnest(coalesce(filter.group_keys, '{null}')) g(key), lateral (
+                select r.id from "evenkeel"._ready r
+                where r.lane between coalesce("evenkeel"._lane(s.stream, g.key), s.stream)
+                    and coalesce("evenkeel"._past_lane(s.stream, g.key), "evenkeel"._past_stream(s.stream))
+                order by r.lane limit too_many
+            ) j
+            where (filter.queues is null or s.queue = any(filter.queues))
+                and (filter.kinds is null or s.kind = any(filter.kinds))
+            limit too_many);
+    elsif source in ('finished', 'unsuccessful') then
+        ids := array(
+            select j.id
+            from "evenkeel"._finished_queues() q(name), unnest(enum_range(null::"evenkeel"._final_state)) s(state), lateral (
+                (select f.id from "evenkeel"._finished f
+                where f.queue = q.name and f.state = s.state
+                    and f.finished_at >= coalesce(filter.finished_since, '-infinity')
+                    and f.finished_at < coalesce(filter.finished_before, 'infinity')
+                order by f.finished_at limit too_many)
+                union all
+                -- Children that are kept only for their parents.
+                (select f.id from "evenkeel"._finished f
+                where filter.finished_since is not null and f.queue = q.name and f.state = s.state and f.finished_at <= '-infinity'
+                order by f.finished_at limit too_many)
+            ) j
+            where (filter.queues is null or q.name = any(filter.queues))
+                and (filter.states is null or s.state::text = any(filter.states))
+            limit too_many);
+    end if;
+    return case when cardinality(ids) < too_many then ids end;
+end $$;
+
+
+--
+-- Name: _find_jobs(evenkeel._filter, bigint, bigint, boolean, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._find_jobs(filter evenkeel._filter, low bigint, high bigint, newest_first boolean, want integer, OUT ids bigint[], OUT reached bigint) RETURNS record
     LANGUAGE plpgsql STABLE
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -3834,7 +4297,7 @@ begin
     loop
         continue when source in ('scheduled', 'ready', 'running')
             and coalesce(filter.finished_since, filter.finished_before) is not null;
-        shortlist := "evenkeel"._shortlist(source, filter);
+        shortlist := "evenkeel"._find_candidate_ids(source, filter);
         if shortlist is null then
             walked := walked || source;
         else
@@ -3880,10 +4343,10 @@ end $_$;
 
 
 --
--- Name: _finish(bigint[], bigint[], text[], text[], double precision[], double precision[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _finish_attempts(bigint[], bigint[], text[], text[], double precision[], double precision[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._finish(ids bigint[], claims bigint[], endings text[], details text[], delays double precision[], seconds double precision[] DEFAULT NULL::double precision[], sharers integer[] DEFAULT NULL::integer[]) RETURNS integer
+CREATE FUNCTION evenkeel._finish_attempts(ids bigint[], claims bigint[], endings text[], details text[], delays double precision[], seconds double precision[] DEFAULT NULL::double precision[], sharers integer[] DEFAULT NULL::integer[]) RETURNS integer
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -3945,11 +4408,11 @@ begin
         into departures from ended j;
     end if;
     if departures <> '{}' then
-        perform "evenkeel"._vacate(departures);
+        perform "evenkeel"._free_places(departures);
     end if;
 
     if with_options is not null then
-        perform "evenkeel"._ended(with_options);
+        perform "evenkeel"._follow_job_ends(with_options);
     end if;
     if 'succeeded' <> any(endings) then
         if 'put_back' = any(endings) then
@@ -3957,9 +4420,26 @@ begin
             -- Those that still run were cancelled meanwhile.
             endings := array_replace(endings, 'put_back', 'interrupted');
         end if;
-        recorded := recorded + "evenkeel"._release(ids, claims, endings, details, delays);
+        recorded := recorded + "evenkeel"._decide_outcomes(ids, claims, endings, details, delays);
     end if;
     return recorded;
+end $$;
+
+
+--
+-- Name: _finish_deletions(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._finish_deletions(job_ids bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+declare
+    deleted bigint[] := array(select j.id from "evenkeel"._finished j where j.id = any(job_ids) and j.options ? 'deleted');
+begin
+    if deleted <> '{}' then
+        perform "evenkeel"._delete_trees(deleted);
+        perform "evenkeel"._delete_finished_jobs(deleted);
+    end if;
 end $$;
 
 
@@ -3990,7 +4470,7 @@ begin
             perform from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim for update;
             perform "evenkeel"._record_snoozes(array[job_id], array[claim], array[ending], array[detail], array[delay]);
         end if;
-        if "evenkeel"._finish(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1 then
+        if "evenkeel"._finish_attempts(array[job_id], array[claim], array[ending], array[detail], array[delay]) = 1 then
             return true;
         end if;
     end if;
@@ -4020,10 +4500,10 @@ $$;
 
 
 --
--- Name: _fire(jsonb, double precision); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _fire_schedules(jsonb, double precision); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._fire(plans jsonb, retry_seconds double precision, OUT moved integer, OUT refusals jsonb) RETURNS record
+CREATE FUNCTION evenkeel._fire_schedules(plans jsonb, retry_seconds double precision, OUT moved integer, OUT refusals jsonb) RETURNS record
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -4128,10 +4608,10 @@ $_$;
 
 
 --
--- Name: _flows_with_prospects(integer, bytea[], jsonb, text[], boolean, bigint[], integer, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _flows_that_may_start(integer, bytea[], jsonb, text[], boolean, bigint[], integer, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._flows_with_prospects(queue_id integer, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, lapsed_ids bigint[], most integer, now timestamp with time zone) RETURNS SETOF bytea
+CREATE FUNCTION evenkeel._flows_that_may_start(queue_id integer, streams bytea[], by_group jsonb, group_keys text[], is_all boolean, lapsed_ids bigint[], most integer, now timestamp with time zone) RETURNS SETOF bytea
     LANGUAGE sql STABLE
     AS $_$
     (select f.lane from unnest(group_keys) g(key), unnest("evenkeel"._streams_of_group(streams, by_group, g.key)) s(stream), lateral (
@@ -4151,7 +4631,7 @@ CREATE FUNCTION evenkeel._flows_with_prospects(queue_id integer, streams bytea[]
         ) r
         -- This reads every queue, so it is only for those that have a flow in a line.
         where (select true from unnest(streams) s(stream), lateral (
-            select from "evenkeel"._waiter w where w.lane between s.stream and "evenkeel"._past(s.stream) order by w.lane limit 1
+            select from "evenkeel"._waiter w where w.lane between s.stream and "evenkeel"._past_stream(s.stream) order by w.lane limit 1
         ) w limit 1)
         union select h.resource_id, h.key from "evenkeel"._holding h where h.job_id = any(lapsed_ids)
     ) k, lateral (
@@ -4198,6 +4678,23 @@ end $$;
 
 
 --
+-- Name: _follow_job_ends(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._follow_job_ends(job_ids bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+    perform "evenkeel"._leave_sequences(job_ids, by_operator => false);
+    perform "evenkeel"._enqueue_follow_ups(job_ids);
+    perform "evenkeel"._release_keys(job_ids), "evenkeel"._forget_deadlines(job_ids);
+    perform "evenkeel"._end_workflows(job_ids);
+    -- Last, because the rows are gone after it.
+    perform "evenkeel"._finish_deletions(job_ids);
+end $$;
+
+
+--
 -- Name: _follow_plans(jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -4217,7 +4714,7 @@ begin
                 ) then '{}'
                 when exists (select from "evenkeel"._group_stop(p.group_key)) then '{}'
                 when (select true from "evenkeel"._hold h where h.group_key = p.group_key order by h.name limit 1) then '{}'
-                when s.overlap = 'skip' and exists (select from "evenkeel"._locate(s.last_job_id)) then '{}'
+                when s.overlap = 'skip' and exists (select from "evenkeel"._locate_job(s.last_job_id)) then '{}'
                 else p.ticks
             end as ticks
         from jsonb_to_recordset(plans) p(
@@ -4252,92 +4749,68 @@ end $$;
 
 
 --
--- Name: _follow_up(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _forecast_group_rooms(evenkeel._queue, text[], jsonb, jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._follow_up(job_ids bigint[]) RETURNS void
-    LANGUAGE plpgsql
+CREATE FUNCTION evenkeel._forecast_group_rooms(q evenkeel._queue, group_keys text[], due jsonb, lapsed jsonb, now timestamp with time zone) RETURNS TABLE(place bigint, group_key text, paused boolean, running integer, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, room bigint, coming integer)
+    LANGUAGE sql STABLE
     AS $$
-begin
-    perform "evenkeel"._insert(
-        array_agg(k.on_dead_queue), array_agg(k.on_dead_kind), array_agg(j.group_key),
-        array_agg("evenkeel"._payload_of(j.id, j.created_at, j.payload)::text), array_agg(k.on_dead_priority), null, null,
-        array_agg(jsonb_build_object('dead_job', jsonb_build_object('id', j.id, 'error', coalesce(
-            (select f.error from "evenkeel"._failed_attempt f where f.job_id = j.id order by f.claim desc limit 1), '')))),
-        true)
-    from (
-        -- The offset keeps the state out of the scan, where it would invite the index by age.
-        select f.id, f.created_at, f.state, f.queue, f.kind, f.group_key, f.payload from "evenkeel"._finished f
-        where f.id = any(job_ids) order by f.id offset 0
-    ) j, lateral (
-        select * from "evenkeel"._kind k where k.queue = j.queue and k.kind = j.kind limit 1
-    ) k
-    where j.state = 'dead' and k.on_dead_kind is not null
-    having count(*) > 0;
-end $$;
+    select s.place, s.group_key, s.paused, s.running, s.snoozed_until, s.throttled_until,
+        "evenkeel"._room(s.concurrency, greatest(s.running - coalesce((lapsed -> s.group_key)::int, 0), 0), s.rate, s.spent, s.held_until)::bigint,
+        coalesce((due -> s.group_key)::int, 0)
+    from "evenkeel"._read_group_rooms(q, group_keys, now) s
+    offset 0
+$$;
 
 
 --
--- Name: _followers(tid, integer, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _forecast_queue(evenkeel._queue, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._followers(first tid, most integer, now timestamp with time zone) RETURNS TABLE(place tid, bytes integer)
-    LANGUAGE plpgsql
+CREATE FUNCTION evenkeel._forecast_queue(q evenkeel._queue, now timestamp with time zone, OUT room integer, OUT due jsonb, OUT due_uses jsonb, OUT lapsed jsonb, OUT roused text[], OUT is_whole boolean) RETURNS record
+    LANGUAGE plpgsql STABLE
     AS $$
 #variable_conflict use_variable
 declare
-    head "evenkeel"._ready := (select j from "evenkeel"._ready j where j.ctid = first);
-    lane bytea := "evenkeel"._ready_lane(head.queue, head.kind, head.group_key, false, head.options);
-    last_id bigint := head.id;
-    member record;
+    most_jobs constant int := 10000;
+    most_notes constant int := 2000;
+    live_workers bigint[] := array(select w.id from "evenkeel"._worker w where "evenkeel"._holds_lease(w, now));
+    leased int;
 begin
-    for member in
-        select s.job_id, j.* from (
-            select s.job_id from "evenkeel"._sequence s where s.sequence = "evenkeel"._sequence_of(head.queue, head.group_key, head.options)
-            order by s.waiting, s.job_id offset 1 limit most
-        ) s left join lateral (
-            select j.ctid, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j
-            where j.ctid = (select r.place from "evenkeel"._ready_row(s.job_id) r) and "evenkeel"._may_share_call(j.options, j.rescues, now)
-                and "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, false, j.options) = lane
-            for update skip locked
-        ) j on true
-    loop
-        -- Jobs that have started go by their ids, so one that committed late would pass the others.
-        exit when member.ctid is null or member.job_id < last_id;
-        last_id := member.job_id;
-        place := member.ctid;
-        bytes := member.bytes;
-        return next;
-    end loop;
-end $$;
+    select coalesce(sum(g.jobs - g.lapsed), 0), jsonb_object_agg(g.group_key, g.lapsed) filter (where g.lapsed > 0)
+    into leased, lapsed
+    from (
+        select r.group_key, count(*) as jobs,
+            count(*) filter (where "evenkeel"._is_lapsed(r, live_workers, now)) as lapsed
+        from "evenkeel"._running r where r.queue_id = q.id and r.era is not null group by r.group_key
+    ) g;
+    room := least(q.concurrency - leased, ("evenkeel"._admit_queue(q, now)).rate_room);
+    if q.paused or room < 0 then
+        room := 0;
+    end if;
 
-
---
--- Name: _forget(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._forget(job_ids bigint[]) RETURNS bigint[]
-    LANGUAGE plpgsql
-    AS $$
-declare
-    forgotten bigint[];
-    error_hashes bytea[];
-begin
-    perform "evenkeel"._leave_sequences(job_ids, by_operator => true);
-    with deleted as (
-        delete from "evenkeel"._finished j where j.id = any(job_ids)
-        returning j.id, case when j.payload is null then "evenkeel"._delete_large_payload(j.id, j.created_at) end
+    with scheduled as materialized (
+        select j.id, j.group_key, j.options from "evenkeel"._scheduled j
+        where j.queue = q.name and j.run_at <= now order by j.run_at limit most_jobs + 1
+    ), notes as materialized (
+        select n.sequence, n.group_keys from "evenkeel"._note n where n.queue = q.name order by n.news limit most_notes + 1
+    ), coming as (
+        select j.group_key, j.options -> 'uses' as uses from scheduled j, "evenkeel"._is_next(j.id, q.name, j.group_key, j.options) n where n.is_next
+        union all
+        select r.group_key, r.options -> 'uses' from "evenkeel"._running r
+        where lapsed is not null and r.queue_id = q.id and "evenkeel"._is_lapsed(r, live_workers, now)
+        union all
+        select j.group_key, j.options -> 'uses'
+        from (select distinct n.sequence from notes n where n.sequence is not null) n,
+            "evenkeel"._sequence_head(n.sequence) head, "evenkeel"._ready_row(head.job_id) stored, "evenkeel"._ready j
+        where j.ctid = any(array[stored.place]) and substr(j.lane, 1, 8) = "evenkeel"._behind_stream("evenkeel"._stream(q.name, j.kind))
     )
-    select coalesce(array_agg(deleted.id), '{}') into forgotten from deleted;
-
-    with deleted as (
-        delete from "evenkeel"._failure f where f.job_id = any(forgotten) returning f.error_hash
-    )
-    select array_agg(distinct f.error_hash) into error_hashes from deleted f where f.error_hash is not null;
-    perform "evenkeel"._delete_unused_errors(error_hashes) where error_hashes is not null;
-    delete from "evenkeel"._progress p where p.job_id = any(forgotten);
-    perform "evenkeel"._forget_workflows(forgotten) where forgotten <> '{}';
-    return forgotten;
+    select (select jsonb_object_agg(g.group_key, g.jobs) from (select c.group_key, count(*) as jobs from coming c where c.uses is null group by 1) g),
+        (select jsonb_agg(c) from coming c where c.uses is not null),
+        array(select unnest(n.group_keys) from notes n limit most_notes + 1),
+        (select count(*) from scheduled) <= most_jobs and (select count(*) from notes) <= most_notes
+    into due, due_uses, roused, is_whole;
+    is_whole := is_whole and cardinality(roused) <= most_notes;
 end $$;
 
 
@@ -4390,7 +4863,7 @@ begin
     end if;
     perform "evenkeel"._lock_limits(queue);
     perform "evenkeel"._lock_declarers();
-    perform "evenkeel"._refuse('forget a declared setting', 'the live worker '
+    perform "evenkeel"._raise_fault('forget a declared setting', 'the live worker '
         || to_json("evenkeel"._live_declarer(queue, scope, name, field)) || ' names it. Take it out of that worker''s code');
 
     -- A worker that has crashed would bring it back, until it is rescued.
@@ -4401,23 +4874,6 @@ begin
     returning d.value into old_value;
     perform "evenkeel"._copy_declared_limits(queue);
     return old_value;
-end $$;
-
-
---
--- Name: _forget_deleted(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._forget_deleted(job_ids bigint[]) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-declare
-    deleted bigint[] := array(select j.id from "evenkeel"._finished j where j.id = any(job_ids) and j.options ? 'deleted');
-begin
-    if deleted <> '{}' then
-        perform "evenkeel"._delete_trees(deleted);
-        perform "evenkeel"._forget(deleted);
-    end if;
 end $$;
 
 
@@ -4492,7 +4948,7 @@ begin
         ) f;
         flow := batch.flow;
         alarms := batch.alarms;
-        if job.run_at + job.gather > claimer.now and "evenkeel"._gathers(claimer, flow, job.size, job.gather) then
+        if job.run_at + job.gather > claimer.now and "evenkeel"._keep_gathering(claimer, flow, job.size, job.gather) then
             claimer.asleep := claimer.asleep || job.lane;
             claimer.has_alarms := true;
             has_set_aside := true;
@@ -4503,7 +4959,7 @@ begin
             claimer.has_mail := true;
         end if;
 
-        batch := "evenkeel"._batch_led_by(job.ctid, flow, job.size, (claimer.batches -> job.kind -> 'shares_sequences')::boolean, claimer.now);
+        batch := "evenkeel"._lock_riders(job.ctid, flow, job.size, (claimer.batches -> job.kind -> 'shares_sequences')::boolean, claimer.now);
         picks := picks || job.ctid;
         batches := batches || (job.id, batch.riders)::"evenkeel"._batch;
         claimer.batched_bytes := claimer.batched_bytes + batch.bytes;
@@ -4539,8 +4995,8 @@ begin
         return false;
     end if;
     found_ids := array(
-        select j.id from unnest(array["evenkeel"._behind(stream), stream]) s(stream), lateral (
-            select j.id from "evenkeel"._ready j where j.lane between s.stream and "evenkeel"._past(s.stream) order by j.lane for update skip locked
+        select j.id from unnest(array["evenkeel"._behind_stream(stream), stream]) s(stream), lateral (
+            select j.id from "evenkeel"._ready j where j.lane between s.stream and "evenkeel"._past_stream(s.stream) order by j.lane for update skip locked
         ) j
         -- An attempt that was under way at the move, and has failed, is found once it is due.
         union all select j.id from (
@@ -4553,7 +5009,7 @@ begin
         found_ids := array(select j.id from "evenkeel"._scheduled j where j.id = any(swept.ids) and j.queue = queue for update skip locked);
         update "evenkeel"._kind_move m set swept_id = swept.reached where m.queue = queue and m.kind = kind;
     end if;
-    perform "evenkeel"._rewrite(found_ids, jsonb_build_object('queue', move.to_queue)) where found_ids <> '{}';
+    perform "evenkeel"._apply_edit(found_ids, jsonb_build_object('queue', move.to_queue)) where found_ids <> '{}';
     return found_ids <> '{}' or move.swept_id is not null;
 end $$;
 
@@ -4599,6 +5055,44 @@ end $$;
 
 
 --
+-- Name: _free_places(evenkeel._departure[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._free_places(departures evenkeel._departure[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    holders "evenkeel"._departure[];
+    freed record;
+begin
+    insert into "evenkeel"._mail (queue, entries, receipts)
+    select j.queue, count(*), array_agg((j.kinds_hash, j.group_key, greatest(j.expected, "evenkeel"._tick()), j.seconds, now)::"evenkeel"._receipt)
+    from unnest(departures) j where "evenkeel"._needs_receipt(j.started_at, j.expected, j.seconds) group by j.queue;
+
+    holders := array(select j from unnest(departures) j where j.has_uses);
+    if holders = '{}' then
+        return;
+    end if;
+    for freed in
+        with deleted as (
+            delete from "evenkeel"._holding h using unnest(holders) j where h.job_id = any(array[j.job_id])
+            returning j.queue_id, h.resource_id, h.key, h.lane, greatest(j.seconds, "evenkeel"._tick()) as seconds
+        ), told as (
+            insert into "evenkeel"._recheck (queue_id, resource_id, keys, due_at, lanes, seconds)
+            select h.queue_id, h.resource_id, array_agg(h.key), now, array_agg(h.lane), array_agg(h.seconds) from deleted h group by h.queue_id, h.resource_id
+        )
+        -- Nobody may claim from the job's own queue soon, so a line that another queue heads is told too.
+        select * from (select distinct h.queue_id, h.resource_id, h.key from deleted h offset 0) h where (
+            select true from "evenkeel"._waiter w
+            where w.resource_id = h.resource_id and w.key = h.key and w.granted_until is null and w.queue_id <> h.queue_id limit 1)
+    loop
+        perform "evenkeel"._alert_line(freed.resource_id, freed.key, freed.queue_id);
+    end loop;
+end $$;
+
+
+--
 -- Name: _from_ms(jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -4607,34 +5101,6 @@ CREATE FUNCTION evenkeel._from_ms(milliseconds jsonb) RETURNS interval
     AS $$
     select make_interval(secs => milliseconds::float8 / 1000)
 $$;
-
-
---
--- Name: _gathers(evenkeel._claimer, evenkeel._arrival, integer, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._gathers(claimer evenkeel._claimer, flow evenkeel._arrival, size integer, gather interval) RETURNS boolean
-    LANGUAGE plpgsql
-    AS $$
-#variable_conflict use_variable
-declare
-    until timestamptz;
-begin
-    select min(j.run_at) + gather, max(j.priority), min(j.id) into until, flow.priority, flow.floor
-    from (
-        select j.id, j.priority, j.run_at, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j
-        where j.lane = flow.lane and j.priority <= flow.priority and j.id >= flow.floor order by j.priority desc, j.id limit size
-    ) j
-    having count(*) < size and sum(j.bytes) < "evenkeel"._batch_bytes() and min(j.run_at) + gather > claimer.now;
-    if not found then
-        return false;
-    end if;
-    insert into "evenkeel"._recheck (queue_id, keys, due_at, gathering) select claimer.queue_id, '{}', until, flow
-    where not exists (
-        select from "evenkeel"._recheck r where (r.gathering).lane = flow.lane and r.due_at + interval '0' between clock_timestamp() and until
-            and (r.gathering).priority >= flow.priority and (r.gathering).floor <= flow.floor);
-    return true;
-end $$;
 
 
 --
@@ -4670,7 +5136,7 @@ declare
     streams record := "evenkeel"._streams_in_use(queue);
     by_group jsonb := "evenkeel"._streams_by_group(streams.every, cardinality(group_keys));
     open_by_group jsonb := case when streams.open = streams.every then by_group else "evenkeel"._streams_by_group(streams.open, cardinality(group_keys)) end;
-    outlook record := "evenkeel"._outlook(q, now);
+    outlook record := "evenkeel"._forecast_queue(q, now);
 begin
     return query
     select g.group_key, g.tier, least(scheduled.jobs - scheduled.suspended, cap), least(ready.jobs, cap), g.running::bigint,
@@ -4691,7 +5157,7 @@ begin
         quota.*, scheduled.is_failing
     from (
         select g.*, (select m.tier::text collate "default" from "evenkeel"._tier_member m where m.group_key = g.group_key) as tier
-        from "evenkeel"._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
+        from "evenkeel"._forecast_group_rooms(q, group_keys, outlook.due, outlook.lapsed, now) g offset 0
     ) g,
     lateral (
         select "evenkeel"._streams_of_group(streams.every, by_group, g.group_key) as every,
@@ -4754,7 +5220,7 @@ begin
     return array(
         select g.key
         from (
-            select unnest(s.group_keys) collate "C" from "evenkeel"._sweep(streams, first, most) s
+            select unnest(s.group_keys) collate "C" from "evenkeel"._list_ready_groups(streams, first, most) s
             union (
                 select distinct r.group_key from "evenkeel"._running r
                 where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
@@ -4813,7 +5279,7 @@ begin
         order by l.name limit most_settings + 1
     ) l;
     if 0 = any(q.tier_concurrencies) then
-        select s.group_keys into swept from "evenkeel"._sweep(streams, chr(1), most_groups + 1) s;
+        select s.group_keys into swept from "evenkeel"._list_ready_groups(streams, chr(1), most_groups + 1) s;
         is_exact := is_exact and coalesce(cardinality(swept), 0) <= most_groups;
     end if;
 
@@ -4829,7 +5295,7 @@ begin
     keys := '{}';
     if group_keys <> '{}' then
         keys := array(
-            select s.group_key from "evenkeel"._standings(q, group_keys, now) s where s.running >= s.concurrency order by s.group_key collate "C");
+            select s.group_key from "evenkeel"._read_group_rooms(q, group_keys, now) s where s.running >= s.concurrency order by s.group_key collate "C");
     end if;
 end $$;
 
@@ -4883,7 +5349,7 @@ begin
     done := left_ids = '{}';
     -- A frozen handler's transaction may be what holds them.
     if not done and ending = 'lost' then
-        perform "evenkeel"._evict(left_ids);
+        perform "evenkeel"._end_completing_backends(left_ids);
     end if;
 end $$;
 
@@ -4948,7 +5414,7 @@ CREATE FUNCTION evenkeel._has_key_out_of_reach(uses jsonb, now timestamp with ti
     LANGUAGE plpgsql STABLE
     AS $$
 begin
-    return exists (select from "evenkeel"._use_standings(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
+    return exists (select from "evenkeel"._read_use_rooms(uses, now) k where k.held_until is not null or k.cost > k.most_cost);
 end $$;
 
 
@@ -5055,88 +5521,6 @@ $_$;
 
 
 --
--- Name: _held_back(evenkeel._queue, bytea[], text[], boolean, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._held_back(q evenkeel._queue, streams bytea[], unserved_kinds text[], is_small boolean, now timestamp with time zone, OUT jobs jsonb, OUT is_exact boolean) RETURNS record
-    LANGUAGE plpgsql STABLE
-    AS $$
-#variable_conflict use_variable
-declare
-    most_lanes constant int := 2000;
-    most_jobs int := 10000;
-    lanes bytea[];
-    whole record;
-begin
-    if streams is null then
-        select '{}', true into jobs, is_exact;
-        return;
-    end if;
-    lanes := array(
-        select hopped.lane from unnest(streams) s(stream), lateral (
-            with recursive hop(lane) as (
-                (select j.lane from "evenkeel"._ready j where j.lane >= s.stream order by j.lane limit 1)
-                union all
-                select (select j.lane from "evenkeel"._ready j where j.lane > hop.lane order by j.lane limit 1)
-                from hop where hop.lane < "evenkeel"._past(s.stream)
-            )
-            select hop.lane from hop where hop.lane < "evenkeel"._past(s.stream)
-        ) hopped
-        limit most_lanes + 1);
-    most_jobs := case when is_small then most_jobs else greatest(most_jobs / cardinality(lanes), 10) end;
-    whole := "evenkeel"._admit_queue(q, now);
-
-    with flows as materialized (
-        select head.group_key, counted.jobs,
-            case when head.kind = any(unserved_kinds) then 'unserved' when substr(l.lane, 1, 8) <> "evenkeel"._stream(q.name, head.kind) then 'sequence' end as cause,
-            case when head.options ? 'uses' then least(counted.jobs, (
-                select min(k.room / greatest(k.cost, 1)) from "evenkeel"._use_standings(head.options -> 'uses', now) k)) else counted.jobs end as fitting
-        from unnest(lanes[:most_lanes]) l(lane),
-            lateral (select j.group_key, j.kind, j.options from "evenkeel"._ready j where j.lane = l.lane order by j.priority desc, j.id limit 1) head,
-            lateral (select count(*) as jobs from (select from "evenkeel"._ready j where j.lane = l.lane order by j.priority desc, j.id limit most_jobs) j) counted
-    ), groups as materialized (
-        select f.group_key, sum(f.jobs) as jobs, sum(f.jobs) filter (where f.cause = 'unserved') as unserved,
-            sum(f.jobs) filter (where f.cause = 'sequence') as behind, sum(f.jobs - f.fitting) filter (where f.cause is null) as unfit,
-            coalesce(sum(f.fitting) filter (where f.cause is null), 0) as open
-        from flows f group by f.group_key
-    ), judged as materialized (
-        select g.*, case
-                when q.paused then 'queue_paused'
-                when (select true from "evenkeel"._hold h where h.group_key = g.group_key order by h.name limit 1) then 'group_held'
-                when g.paused then 'group_paused'
-                when g.snoozed_until is not null then 'group_snoozed'
-            end as stop
-        from (
-            select unnest(a.keys) as group_key, unnest(a.jobs) as jobs, unnest(a.unserved) as unserved, unnest(a.behind) as behind, unnest(a.unfit) as unfit,
-                unnest(a.open) as open, unnest(s.rooms) as room, unnest(s.concurrencies) as concurrency, unnest(s.running) as running,
-                unnest(s.paused) as paused, unnest(s.snoozed_untils) as snoozed_until
-            from (
-                select array_agg(g.group_key) as keys, array_agg(g.jobs) as jobs, array_agg(g.unserved) as unserved, array_agg(g.behind) as behind,
-                    array_agg(g.unfit) as unfit, array_agg(g.open) as open
-                from groups g
-            ) a, "evenkeel"._admit(q, a.keys, now) s
-        ) g
-    )
-    select coalesce(jsonb_object_agg(c.cause, c.jobs), '{}'),
-        cardinality(lanes) <= most_lanes and (is_small or (select max(f.jobs) from flows f) < most_jobs)
-    into jobs, is_exact
-    from (
-        select c.cause, sum(c.jobs) as jobs from (
-            select g.stop, g.jobs from judged g where g.stop is not null
-            union all
-            select c.* from judged g, lateral (values
-                ('unserved', g.unserved), ('sequence', g.behind), ('resource', g.unfit),
-                (case when g.concurrency - coalesce(g.running, 0) <= g.room then 'group_at_limit' else 'group_throttled' end, g.open - g.room)
-            ) c where g.stop is null
-            union all
-            select case when q.concurrency - whole.running <= whole.room then 'queue_at_limit' else 'queue_throttled' end, sum(least(g.open, g.room)) - whole.room
-            from judged g where g.stop is null
-        ) c(cause, jobs) where c.jobs > 0 group by c.cause
-    ) c;
-end $$;
-
-
---
 -- Name: _held_otherwise(tid[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -5159,127 +5543,6 @@ begin
                     unnest(named.keys, admitted.rooms) g(key, room)
                 where whole.room = 0 or g.room = 0)
             or case when jsonb_array_length(f.uses) > 1 then "evenkeel"._has_key_out_of_reach(f.uses, now) end);
-end $$;
-
-
---
--- Name: _hindrances(bigint, evenkeel._queue, text, text, jsonb, timestamp with time zone, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._hindrances(job_id bigint, q evenkeel._queue, kind text, group_key text, options jsonb, due_at timestamp with time zone, now timestamp with time zone) RETURNS TABLE(reason text, details jsonb)
-    LANGUAGE plpgsql STABLE
-    AS $$
-#variable_conflict use_variable
-declare
-    tier text := (select m.tier from "evenkeel"._tier_member m where m.group_key = group_key);
-    deadline timestamptz := options ->> 'deadline';
-    head bigint := coalesce("evenkeel"._unmoved_member(q.name, kind, group_key, options),
-        (select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(q.name, group_key, options)) h));
-    queue_running int := (select count(*) from "evenkeel"._running r where q.concurrency is not null and r.queue_id = q.id and r.era is not null);
-    queue_throttled_until timestamptz := ("evenkeel"._admit_queue(q, now)).throttled_until;
-    standing record;
-    whole record;
-    served record;
-begin
-    select * into standing from "evenkeel"._standing(q, group_key, now);
-    select * into whole from "evenkeel"._limits_of(q.id, true, null, null);
-    select count(*) > 0 as queue, bool_or("evenkeel"._stream(q.name, kind) = any(w.streams)) as kind into served
-    from "evenkeel"._worker w where q.id = any(w.queue_ids) and "evenkeel"._holds_lease(w, now);
-
-    return query
-    select 'past_deadline', jsonb_build_object('deadline', deadline) where deadline <= now
-    union all select 'not_due', jsonb_build_object('until', due_at, 'cause', "evenkeel"._delay_cause(j.options, j.attempt, j.rescues))
-        from "evenkeel"._job_row(job_id) j where due_at > now
-    union all select 'suspect', jsonb_build_object('rescues', j.rescues)
-        from "evenkeel"._job_row(job_id) j where due_at > now and "evenkeel"._is_suspect(j.rescues)
-    union all (select 'group_held', jsonb_build_object('name', h.name, 'since', h.since) from "evenkeel"._hold h where h.group_key = group_key order by h.name)
-    union all select 'queue_paused', null where q.paused
-    union all select 'group_paused', null where standing.paused
-    union all select 'queue_unserved', jsonb_build_object('queue', q.name) where not served.queue
-    union all select 'kind_unserved', jsonb_build_object('kind', kind) where not served.kind
-    union all select 'behind', jsonb_build_object('job', head, 'state', j.state, 'sequence', options ->> 'sequence_key')
-        from "evenkeel"._job_row(head) j where head <> job_id
-    union all select 'gathering', jsonb_build_object('until', min(r.due_at)) from "evenkeel"._recheck r
-        where (r.gathering).lane = (select j.lane from "evenkeel"._ready_row(job_id) j) having min(r.due_at) > now
-    union all select 'group_snoozed', jsonb_build_object('until', standing.snoozed_until) where standing.snoozed_until is not null
-    union all select 'group_at_limit', "evenkeel"._limit_details(q.id, tier, group_key, standing.running) where standing.running >= standing.concurrency
-    union all select 'queue_at_limit', jsonb_build_object(
-            'limit', q.concurrency, 'source', whole.concurrency_source, 'running', queue_running,
-            'holders', array(select r.id from "evenkeel"._running r where r.queue_id = q.id and r.era is not null order by r.started_at, r.id limit 20))
-        where queue_running >= q.concurrency
-    union all select 'group_throttled', jsonb_build_object(
-            'until', standing.throttled_until, 'rate', standing.rate, 'source', own.rate_source, 'tier', tier)
-        from "evenkeel"._limits_of(q.id, false, tier, group_key) own where standing.throttled_until is not null
-    union all select 'queue_throttled', jsonb_build_object('until', queue_throttled_until, 'rate', q.rate, 'source', whole.rate_source)
-        where queue_throttled_until is not null;
-    if options ? 'uses' then
-        return query select * from "evenkeel"._resource_hindrances("evenkeel"._ready_lane(q.name, kind, group_key, false, options), options -> 'uses', now);
-    end if;
-end $$;
-
-
---
--- Name: _hold(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._hold(job_ids bigint[]) RETURNS bigint[]
-    LANGUAGE plpgsql
-    AS $$
-begin
-    return array(select j.id from "evenkeel"._scheduled j where j.id = any(job_ids) order by j.id for update skip locked)
-        || array(
-            select j.id from "evenkeel"._ready j
-            where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
-            for update skip locked)
-        || array(select j.id from "evenkeel"._running j where j.id = any(job_ids) order by j.id for no key update skip locked)
-        || array(select j.id from "evenkeel"._finished j where j.id = any(job_ids) order by j.id for update skip locked);
-end $$;
-
-
---
--- Name: _hold_claim(bigint, bigint, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._hold_claim(job_id bigint, claim bigint, longest_idle interval) RETURNS void
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-#variable_conflict use_variable
-declare
-    holds boolean := false;
-    hint text;
-begin
-    perform pg_advisory_xact_lock_shared('"evenkeel"._completion'::regclass::oid::int, "evenkeel"._completion_key(job_id));
-    begin
-        -- The weakest lock that does so.
-        perform from "evenkeel"._running r
-        where r.id = any(array[job_id]) and r.claim = claim and r.completion_barred is null
-        for key share;
-        holds := found;
-    exception when serialization_failure then
-        -- Without a hint, the row has gone since the snapshot. With one, the conflict is the caller's own.
-        get stacked diagnostics hint = pg_exception_hint;
-        if hint <> '' then
-            raise;
-        end if;
-    end;
-    if not holds then
-        perform "evenkeel"._raise_stale_claim(job_id);
-    end if;
-
-    -- A crash must not undo the writes of a handler that goes on.
-    perform "evenkeel"._commit_durably();
-    if current_setting('idle_in_transaction_session_timeout')::interval not between '1 ms' and longest_idle then
-        perform set_config('idle_in_transaction_session_timeout', ceil(extract(epoch from longest_idle) * 1000)::text, true);
-    end if;
 end $$;
 
 
@@ -5420,48 +5683,6 @@ CREATE FUNCTION evenkeel._inherited_limits(queue_id integer, tier text) RETURNS 
         select * from "evenkeel"._limit l where l.queue_id = $1 and l.scope = source.scope and l.name = source.name order by l.declared limit 2
     ) l
 $_$;
-
-
---
--- Name: _inquire(bigint, bigint, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._inquire(job_id bigint, claim bigint, evict boolean) RETURNS text
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-#variable_conflict use_variable
-begin
-    if exists (select from "evenkeel"._completion c where c.job_id = job_id and c.claim = claim) then
-        return 'committed';
-    end if;
-
-    perform from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim for update skip locked;
-    if not found then
-        if not exists (select from "evenkeel"._running r where r.id = any(array[job_id]) and r.claim = claim) then
-            return 'unknown';
-        elsif evict then
-            perform "evenkeel"._evict(array[job_id]);
-        end if;
-        return 'open';
-    end if;
-
-    -- It may have committed between the first look and the lock.
-    if exists (select from "evenkeel"._completion c where c.job_id = job_id and c.claim = claim) then
-        return 'committed';
-    end if;
-    -- Its statement may still be on the way. An update under this lock conflicts with _complete's, whatever the snapshot.
-    update "evenkeel"._running r set completion_barred = true where r.id = any(array[job_id]);
-    return 'rolled_back';
-end $$;
 
 
 --
@@ -5915,31 +6136,6 @@ $$;
 
 
 --
--- Name: _join(text, integer, double precision, integer[], text[], text[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._join(name text, slots integer, lease_seconds double precision, queue_ids integer[], kinds text[], at_most_once_kinds text[], lock_file jsonb DEFAULT NULL::jsonb) RETURNS bigint
-    LANGUAGE plpgsql
-    AS $$
-#variable_conflict use_variable
-declare
-    lease interval := make_interval(secs => lease_seconds);
-    worker_id bigint;
-begin
-    perform "evenkeel"._commit_durably();
-    insert into "evenkeel"._worker as w (name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, expires_at, lock_file)
-    select name, slots, array_agg(distinct q.id), array_agg(k.kind), array_agg("evenkeel"._stream(q.name, k.kind)), array_agg(q.id),
-        at_most_once_kinds, lease, clock_timestamp() + lease, lock_file
-    from unnest(queue_ids, kinds) k(queue_id, kind)
-    join "evenkeel"._queue q on q.id = k.queue_id
-    returning w.id into worker_id;
-    -- The others may now share a queue with kinds that they do not serve, or have a new neighbour to watch.
-    perform pg_notify("evenkeel"._channel(), 'poll');
-    return worker_id;
-end $$;
-
-
---
 -- Name: _waiter; Type: TABLE; Schema: evenkeel; Owner: -
 --
 
@@ -5977,7 +6173,7 @@ begin
             select w.vtime < 'infinity' and (w.granted_until < lately) is not true from "evenkeel"._waiter_of(j.lane, j.resource_id, j.key) w) is not true) as needs_front
         from unnest(joining) j group by j.resource_id, j.key
     ) line, lateral (
-        select min(l.used) as used from (select * from "evenkeel"._line(line.resource_id, line.key, now, lately) offset 0) l where line.needs_front
+        select min(l.used) as used from (select * from "evenkeel"._read_line(line.resource_id, line.key, now, lately) offset 0) l where line.needs_front
     ) front, unnest(line.flows) j
     on conflict on constraint _waiter_pkey do update set weight = excluded.weight, cost = excluded.cost, granted_until = null, since = excluded.since,
         vtime = case when w.vtime = 'infinity' or excluded.vtime = 'infinity' then excluded.vtime
@@ -6090,6 +6286,34 @@ $_$;
 
 
 --
+-- Name: _keep_gathering(evenkeel._claimer, evenkeel._arrival, integer, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._keep_gathering(claimer evenkeel._claimer, flow evenkeel._arrival, size integer, gather interval) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    until timestamptz;
+begin
+    select min(j.run_at) + gather, max(j.priority), min(j.id) into until, flow.priority, flow.floor
+    from (
+        select j.id, j.priority, j.run_at, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j
+        where j.lane = flow.lane and j.priority <= flow.priority and j.id >= flow.floor order by j.priority desc, j.id limit size
+    ) j
+    having count(*) < size and sum(j.bytes) < "evenkeel"._batch_bytes() and min(j.run_at) + gather > claimer.now;
+    if not found then
+        return false;
+    end if;
+    insert into "evenkeel"._recheck (queue_id, keys, due_at, gathering) select claimer.queue_id, '{}', until, flow
+    where not exists (
+        select from "evenkeel"._recheck r where (r.gathering).lane = flow.lane and r.due_at + interval '0' between clock_timestamp() and until
+            and (r.gathering).priority >= flow.priority and (r.gathering).floor <= flow.floor);
+    return true;
+end $$;
+
+
+--
 -- Name: _keeps_grant(evenkeel._waiter, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -6119,30 +6343,6 @@ CREATE FUNCTION evenkeel._key_fault(what text, key text) RETURNS text
         when key = '' then format('the %s key is empty: pass null for a job without one', what)
         when octet_length(key) > 512 then format('the %s key has %s bytes, and the limit is 512', what, octet_length(key))
     end
-$$;
-
-
---
--- Name: _key_standings(text[], text[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._key_standings(resources text[], keys text[], now timestamp with time zone) RETURNS TABLE(resource text, key text, resource_id integer, is_defined boolean, paused boolean, snoozed_until timestamp with time zone, held_until timestamp with time zone, concurrency integer, running integer, rate evenkeel._rate, spent double precision, room integer, granted integer, has_line boolean, most_cost integer, throttled_until timestamp with time zone)
-    LANGUAGE sql STABLE
-    AS $$
-    select named.resource, s.group_key, (named.q).id, named.is_defined, (named.q).paused or s.paused, s.snoozed_until, s.held_until,
-        s.concurrency, s.running, s.rate, s.spent, s.room, (
-            select least(coalesce(sum(w.cost), 0), 2147483647)::int from "evenkeel"._waiter w
-            where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until > now
-        ), (
-            select true from "evenkeel"._waiter w
-            where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until is null and w.vtime < 'infinity' order by w.vtime limit 1
-        ) is true, greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int, s.throttled_until
-    from (
-        select u.resource, u.keys, q, "evenkeel"._is_defined(q.id) as is_defined
-        from (select u.resource, array_agg(distinct u.key) as keys from unnest(resources, keys) u(resource, key) group by u.resource) u,
-            "evenkeel"._queue_row("evenkeel"._resource_row_name(u.resource)) q
-        offset 0
-    ) named, "evenkeel"._standings(named.q, named.keys, now) s
 $$;
 
 
@@ -6190,15 +6390,6 @@ $$;
 
 CREATE FUNCTION evenkeel._last_died_at(queue text) RETURNS timestamp with time zone
     LANGUAGE sql STABLE
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
     AS $$
     select coalesce(j.kept_finished_at, j.finished_at) from "evenkeel"._finished j
     where j.queue = _last_died_at.queue and j.state = 'dead' order by j.finished_at desc limit 1
@@ -6244,31 +6435,6 @@ CREATE FUNCTION evenkeel._lease_fault(lease interval) RETURNS text
     AS $$
     select case when lease is null or lease <= interval '0' then 'the lease must be longer than zero' end
 $$;
-
-
---
--- Name: _leave(bigint); Type: PROCEDURE; Schema: evenkeel; Owner: -
---
-
-CREATE PROCEDURE evenkeel._leave(IN worker_id bigint, OUT done boolean)
-    LANGUAGE plpgsql
-    AS $$
-begin
-    commit;
-    set transaction isolation level read committed;
-    update "evenkeel"._worker w set abandoned_call = 9223372036854775807 where w.id = worker_id;
-    commit and chain;
-
-    select h.done into done from "evenkeel"._hand_back(worker_id, null, 'interrupted') h;
-    if done then
-        -- Slots that it freed last are now for others to fill.
-        perform "evenkeel"._announce(q.name)
-        from "evenkeel"._worker w join "evenkeel"._queue q on q.id = any(w.queue_ids)
-        where w.id = worker_id;
-        delete from "evenkeel"._worker w where w.id = worker_id;
-    end if;
-    commit;
-end $$;
 
 
 --
@@ -6390,47 +6556,6 @@ $_$;
 
 
 --
--- Name: _line(integer, text, timestamp with time zone, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._line(resource_id integer, key text, now timestamp with time zone, lately timestamp with time zone DEFAULT 'infinity'::timestamp with time zone) RETURNS TABLE(place tid, waiter evenkeel._waiter, used double precision)
-    LANGUAGE sql STABLE
-    AS $_$
-    with held as materialized (
-        select jsonb_object_agg(h.lane, h.seconds) as seconds from (
-            select h.lane::text, sum(greatest(date_part('epoch', now - h.since), 0)) as seconds
-            from "evenkeel"._holding h where h.key = $2 and h.resource_id = $1 group by h.lane
-        ) h
-    )
-    select w.ctid, w.w, w.vtime + coalesce((held.seconds -> w.lane::text)::float8 / (w.w).weight, 0) as used
-    from held, (
-        select w.ctid, w, w.lane, w.vtime, w.since from "evenkeel"._waiter w
-        where w.resource_id = $1 and w.key = $2 and w.vtime < 'infinity' and (w.granted_until < lately) is not true order by w.vtime, w.since limit 65
-    ) w
-    order by held.seconds ? w.lane::text, used, w.since
-$_$;
-
-
---
--- Name: _line_up(); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._line_up() RETURNS trigger
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    AS $$
-begin
-    insert into "evenkeel"._mail (queue, entries, arrivals)
-    select l.queue, count(*), array_agg(l.arrival) from (
-        select j.queue, (j.lane, j.kind, j.group_key, max(j.priority), min(j.id), count(*) = 1)::"evenkeel"._arrival as arrival,
-            row_number() over () / 1000 as part
-        from added j group by j.lane, j.queue, j.kind, j.group_key having substr(j.lane, 1, 8) = "evenkeel"._stream(min(j.queue), j.kind)
-    ) l group by l.queue, l.part;
-    return null;
-end $$;
-
-
---
 -- Name: _link_children(bigint, text, bigint[], boolean[], boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -6457,7 +6582,179 @@ begin
     insert into "evenkeel"._edge (job_id, step, state, place, target_id, is_child, is_required)
     select job_id, name, 'open', j.place, j.id, j.id not in (select unnest(strangers)), false from unnest(ids) with ordinality j(id, place);
     if may_wait_for_others then
-        perform "evenkeel"._refuse('start children', "evenkeel"._circle_fault(job_id, ids));
+        perform "evenkeel"._raise_fault('start children', "evenkeel"._circle_fault(job_id, ids));
+    end if;
+end $$;
+
+
+--
+-- Name: _list_key_spellings(text, text[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._list_key_spellings(queue text, lower_case text[], upper_case text[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE
+    AS $$
+declare
+    most constant int := 4;
+    beginnings text[] := array['', ' ', '  ', E'\t'];
+begin
+    for place in 1 .. cardinality(lower_case) loop
+        beginnings := array(
+            select longer.text from unnest(beginnings) b(text), lateral (select b.text || lower_case[place] union select b.text || upper_case[place]) longer(text)
+            where "evenkeel"._group_keys(queue, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
+        exit when beginnings = '{}';
+    end loop;
+    return beginnings;
+end $$;
+
+
+--
+-- Name: _list_neighbours(bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._list_neighbours(worker_id bigint) RETURNS text
+    LANGUAGE plpgsql STABLE
+    AS $$
+begin
+    return (
+        select coalesce(json_agg(json_build_array(other.id, other.lock_file)), '[]')::text from "evenkeel"._worker other
+        where other.id <> worker_id and other.lock_file -> 'boot' = (select own.lock_file -> 'boot' from "evenkeel"._worker own where own.id = worker_id));
+end $$;
+
+
+--
+-- Name: _list_ready_groups(bytea[], text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._list_ready_groups(streams bytea[], next_key text, most integer) RETURNS TABLE(group_keys text[], heads tid[], newest bigint)
+    LANGUAGE sql STABLE
+    AS $$
+    select array_agg(g.group_key), array_agg(g.head), max(g.id)
+    from (
+        select distinct on (hopped.group_key) hopped.*
+        from unnest(streams) s(stream), lateral (
+            with recursive hop(group_key, priority, id, head, next_lane) as (
+                select null::text collate "C", null::smallint, null::bigint, null::tid, "evenkeel"._lane(s.stream, next_key)
+                union all
+                select first.*
+                from hop, lateral (
+                    select j.group_key, j.priority, j.id, j.ctid, "evenkeel"._lane(substr(j.lane, 1, 8), j.group_key || chr(1)) as next_lane
+                    from "evenkeel"._ready j
+                    where j.lane >= hop.next_lane
+                    order by j.lane, j.priority desc, j.id limit 1
+                ) first
+                -- Inside the probe this would be compared with every entry on the page.
+                where substr(first.next_lane, 1, 8) = s.stream
+            )
+            select hop.group_key, hop.priority, hop.id, hop.head from hop offset 1 limit most
+        ) hopped
+        order by hopped.group_key, hopped.priority desc, hopped.id limit most
+    ) g
+$$;
+
+
+--
+-- Name: _list_resource_wait_causes(bytea, jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._list_resource_wait_causes(lane bytea, uses jsonb, now timestamp with time zone) RETURNS TABLE(reason text, details jsonb)
+    LANGUAGE plpgsql STABLE
+    AS $$
+#variable_conflict use_variable
+begin
+    return query
+    with keys as materialized (
+        select k.*, m.tier, l.concurrency_source, l.rate_source, jsonb_build_object('resource', k.resource, 'key', k.key) as names,
+            (select q.paused from "evenkeel"._queue q where q.id = k.resource_id) as is_wholly_paused,
+            "evenkeel"._refilled_for(k.cost, k.rate, k.spent, k.throttled_until, now) as refilled_at
+        from "evenkeel"._read_use_rooms(uses, now) k
+        left join lateral (select * from "evenkeel"._tier_member m where m.group_key = k.key limit 1) m on true,
+        "evenkeel"._resource_limits_of(k.resource_id, m.tier, k.key) l
+    ), reasons(rank, reason, details) as (
+        select distinct 1, 'resource_undefined', k.names - 'key' from keys k where not k.is_defined
+        union all select 2, 'cost_too_high', k.names || jsonb_build_object('cost', k.cost, 'most', k.most_cost, 'is_burst', k.most_cost <> k.concurrency)
+            from keys k where k.cost > k.most_cost
+        union all (select distinct on (k.resource, case when not k.is_wholly_paused then k.key end)
+            3, 'resource_paused', k.names || jsonb_build_object('is_whole', k.is_wholly_paused) from keys k where k.paused)
+        union all select 4, 'resource_snoozed', k.names || jsonb_build_object('until', k.snoozed_until) from keys k where k.snoozed_until is not null
+        union all select 5, 'resource_at_limit', k.names || jsonb_build_object(
+                'cost', k.cost, 'limit', k.concurrency, 'source', k.concurrency_source, 'tier', k.tier, 'in_use', k.running, 'holders', array(
+                    select h.job_id from "evenkeel"._holding h where h.key = k.key and h.resource_id = k.resource_id order by h.since, h.job_id limit 20))
+            from keys k where k.cost <= k.most_cost and k.cost > k.concurrency - k.running
+        union all select 6, 'resource_throttled', k.names || jsonb_build_object(
+                'cost', k.cost, 'until', k.refilled_at, 'rate', k.rate, 'source', k.rate_source, 'tier', k.tier)
+            from keys k where k.cost <= k.most_cost and k.refilled_at is not null
+        union all select 7, 'resource_reserved', k.names || jsonb_build_object('job', j.id)
+            from keys k, lateral (
+                -- Flows with a grant come before those in line, and this job's own before the others.
+                select ahead.lane from (
+                    select (w.lane <> lane)::int - 2 as place, w.lane from "evenkeel"._waiter w
+                    where w.resource_id = k.resource_id and w.key = k.key and w.granted_until > now and (w.lane = lane or k.cost > k.room - k.granted)
+                    union all select l.place, (l.waiter).lane
+                    from "evenkeel"._read_line(k.resource_id, k.key, now) with ordinality l(stored_at, waiter, used, place)
+                    -- A flow that has no place passes those that have one, even if it has yet to join the line.
+                    where (select bool_or(h.lane = lane) or not bool_or(h.lane = (l.waiter).lane)
+                        from "evenkeel"._holding h where h.key = k.key and h.resource_id = k.resource_id) is not false
+                ) ahead order by ahead.place limit 1
+            ) first, "evenkeel"._first_in(first.lane) j
+            where k.cost <= k.room and first.lane <> lane
+    )
+    select r.reason, r.details from reasons r order by r.rank, r.details ->> 'resource' collate "C", r.details ->> 'key' collate "C";
+end $$;
+
+
+--
+-- Name: _list_wait_causes(bigint, evenkeel._queue, text, text, jsonb, timestamp with time zone, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._list_wait_causes(job_id bigint, q evenkeel._queue, kind text, group_key text, options jsonb, due_at timestamp with time zone, now timestamp with time zone) RETURNS TABLE(reason text, details jsonb)
+    LANGUAGE plpgsql STABLE
+    AS $$
+#variable_conflict use_variable
+declare
+    tier text := (select m.tier from "evenkeel"._tier_member m where m.group_key = group_key);
+    deadline timestamptz := options ->> 'deadline';
+    head bigint := coalesce("evenkeel"._unmoved_member(q.name, kind, group_key, options),
+        (select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(q.name, group_key, options)) h));
+    queue_running int := (select count(*) from "evenkeel"._running r where q.concurrency is not null and r.queue_id = q.id and r.era is not null);
+    queue_throttled_until timestamptz := ("evenkeel"._admit_queue(q, now)).throttled_until;
+    standing record;
+    whole record;
+    served record;
+begin
+    select * into standing from "evenkeel"._read_group_room(q, group_key, now);
+    select * into whole from "evenkeel"._limits_of(q.id, true, null, null);
+    select count(*) > 0 as queue, bool_or("evenkeel"._stream(q.name, kind) = any(w.streams)) as kind into served
+    from "evenkeel"._worker w where q.id = any(w.queue_ids) and "evenkeel"._holds_lease(w, now);
+
+    return query
+    select 'past_deadline', jsonb_build_object('deadline', deadline) where deadline <= now
+    union all select 'not_due', jsonb_build_object('until', due_at, 'cause', "evenkeel"._delay_cause(j.options, j.attempt, j.rescues))
+        from "evenkeel"._job_row(job_id) j where due_at > now
+    union all select 'suspect', jsonb_build_object('rescues', j.rescues)
+        from "evenkeel"._job_row(job_id) j where due_at > now and "evenkeel"._is_suspect(j.rescues)
+    union all (select 'group_held', jsonb_build_object('name', h.name, 'since', h.since) from "evenkeel"._hold h where h.group_key = group_key order by h.name)
+    union all select 'queue_paused', null where q.paused
+    union all select 'group_paused', null where standing.paused
+    union all select 'queue_unserved', jsonb_build_object('queue', q.name) where not served.queue
+    union all select 'kind_unserved', jsonb_build_object('kind', kind) where not served.kind
+    union all select 'behind', jsonb_build_object('job', head, 'state', j.state, 'sequence', options ->> 'sequence_key')
+        from "evenkeel"._job_row(head) j where head <> job_id
+    union all select 'gathering', jsonb_build_object('until', min(r.due_at)) from "evenkeel"._recheck r
+        where (r.gathering).lane = (select j.lane from "evenkeel"._ready_row(job_id) j) having min(r.due_at) > now
+    union all select 'group_snoozed', jsonb_build_object('until', standing.snoozed_until) where standing.snoozed_until is not null
+    union all select 'group_at_limit', "evenkeel"._limit_details(q.id, tier, group_key, standing.running) where standing.running >= standing.concurrency
+    union all select 'queue_at_limit', jsonb_build_object(
+            'limit', q.concurrency, 'source', whole.concurrency_source, 'running', queue_running,
+            'holders', array(select r.id from "evenkeel"._running r where r.queue_id = q.id and r.era is not null order by r.started_at, r.id limit 20))
+        where queue_running >= q.concurrency
+    union all select 'group_throttled', jsonb_build_object(
+            'until', standing.throttled_until, 'rate', standing.rate, 'source', own.rate_source, 'tier', tier)
+        from "evenkeel"._limits_of(q.id, false, tier, group_key) own where standing.throttled_until is not null
+    union all select 'queue_throttled', jsonb_build_object('until', queue_throttled_until, 'rate', q.rate, 'source', whole.rate_source)
+        where queue_throttled_until is not null;
+    if options ? 'uses' then
+        return query select * from "evenkeel"._list_resource_wait_causes("evenkeel"._ready_lane(q.name, kind, group_key, false, options), options -> 'uses', now);
     end if;
 end $$;
 
@@ -6477,10 +6774,10 @@ $_$;
 
 
 --
--- Name: _locate(bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _locate_job(bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._locate(job_id bigint) RETURNS TABLE(state text, place tid, created_at timestamp with time zone, run_at timestamp with time zone, attempt integer, queue text, options jsonb)
+CREATE FUNCTION evenkeel._locate_job(job_id bigint) RETURNS TABLE(state text, place tid, created_at timestamp with time zone, run_at timestamp with time zone, attempt integer, queue text, options jsonb)
     LANGUAGE sql STABLE
     AS $$
     select 'ready', j.ctid, j.created_at, j.run_at, j.attempt, j.queue, j.options
@@ -6496,6 +6793,53 @@ $$;
 
 
 --
+-- Name: _lock_claim(bigint, bigint, interval); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._lock_claim(job_id bigint, claim bigint, longest_idle interval) RETURNS void
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+    holds boolean := false;
+    hint text;
+begin
+    perform pg_advisory_xact_lock_shared('"evenkeel"._completion'::regclass::oid::int, "evenkeel"._completion_key(job_id));
+    begin
+        -- The weakest lock that does so.
+        perform from "evenkeel"._running r
+        where r.id = any(array[job_id]) and r.claim = claim and r.completion_barred is null
+        for key share;
+        holds := found;
+    exception when serialization_failure then
+        -- Without a hint, the row has gone since the snapshot. With one, the conflict is the caller's own.
+        get stacked diagnostics hint = pg_exception_hint;
+        if hint <> '' then
+            raise;
+        end if;
+    end;
+    if not holds then
+        perform "evenkeel"._raise_stale_claim(job_id);
+    end if;
+
+    -- A crash must not undo the writes of a handler that goes on.
+    perform "evenkeel"._commit_durably();
+    if current_setting('idle_in_transaction_session_timeout')::interval not between '1 ms' and longest_idle then
+        perform set_config('idle_in_transaction_session_timeout', ceil(extract(epoch from longest_idle) * 1000)::text, true);
+    end if;
+end $$;
+
+
+--
 -- Name: _lock_declarers(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -6504,6 +6848,41 @@ CREATE FUNCTION evenkeel._lock_declarers() RETURNS void
     AS $$
     select pg_advisory_xact_lock('"evenkeel"._declarer'::regclass::oid::int, 0)
 $$;
+
+
+--
+-- Name: _lock_followers(tid, integer, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._lock_followers(first tid, most integer, now timestamp with time zone) RETURNS TABLE(place tid, bytes integer)
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    head "evenkeel"._ready := (select j from "evenkeel"._ready j where j.ctid = first);
+    lane bytea := "evenkeel"._ready_lane(head.queue, head.kind, head.group_key, false, head.options);
+    last_id bigint := head.id;
+    member record;
+begin
+    for member in
+        select s.job_id, j.* from (
+            select s.job_id from "evenkeel"._sequence s where s.sequence = "evenkeel"._sequence_of(head.queue, head.group_key, head.options)
+            order by s.waiting, s.job_id offset 1 limit most
+        ) s left join lateral (
+            select j.ctid, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j
+            where j.ctid = (select r.place from "evenkeel"._ready_row(s.job_id) r) and "evenkeel"._may_share_call(j.options, j.rescues, now)
+                and "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, false, j.options) = lane
+            for update skip locked
+        ) j on true
+    loop
+        -- Jobs that have started go by their ids, so one that committed late would pass the others.
+        exit when member.ctid is null or member.job_id < last_id;
+        last_id := member.job_id;
+        place := member.ctid;
+        bytes := member.bytes;
+        return next;
+    end loop;
+end $$;
 
 
 --
@@ -6562,6 +6941,45 @@ end $$;
 
 
 --
+-- Name: _lock_riders(tid, evenkeel._arrival, integer, boolean, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._lock_riders(leader tid, flow evenkeel._arrival, size integer, shares_sequences boolean, now timestamp with time zone, OUT riders tid[], OUT bytes bigint) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    most_bytes int := "evenkeel"._batch_bytes();
+    has_moves boolean := exists (select from "evenkeel"._kind_move);
+begin
+    select array_agg(j.place) filter (where j.place <> leader), sum(j.bytes + 1000) into riders, bytes
+    from (
+        select j.*, sum(j.bytes) over (rows unbounded preceding) - j.bytes as earlier_bytes from (
+            select member.* from (
+                select j.ctid, j.id, j.options, "evenkeel"._payload_bytes(j.payload, j.options) as bytes from "evenkeel"._ready j where j.ctid = leader
+                union all
+                select * from (
+                    select j.ctid, j.id, j.options, "evenkeel"._payload_bytes(j.payload, j.options) from "evenkeel"._ready j
+                    where j.lane = flow.lane and j.priority <= flow.priority and j.id >= flow.floor and j.ctid <> leader
+                        and "evenkeel"._may_share_call(j.options, j.rescues, now)
+                        and case when j.options ? 'sequence_key' then j.id = (
+                            select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(j.queue, j.group_key, j.options)) h)
+                            and not (has_moves and "evenkeel"._awaits_move(j.queue, j.kind, j.group_key, j.options)) else true end
+                    order by j.priority desc, j.id limit size for update skip locked
+                ) others
+            ) j, lateral (
+                select j.ctid as place, j.bytes
+                union all
+                select * from "evenkeel"._lock_followers(j.ctid, size - 1, now) where shares_sequences and j.options ? 'sequence_key'
+            ) member
+            limit size
+        ) j
+    ) j
+    where j.earlier_bytes < most_bytes;
+end $$;
+
+
+--
 -- Name: _lock_running(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -6594,14 +7012,14 @@ CREATE FUNCTION evenkeel._lock_sequence(sequence bytea, kinds text[], to_queue t
 declare
     members bigint[] := array(select s.job_id from "evenkeel"._sequence s where s.sequence = sequence);
 begin
-    perform "evenkeel"._refuse('move a job', format(
+    perform "evenkeel"._raise_fault('move a job', format(
         'job %s of its sequence would go along, and no worker has declared its kind %s in the queue %s', member.id, to_json(j.kind), to_json(to_queue)))
     from unnest(members) member(id), "evenkeel"._job_row(member.id) j
     where j.kind <> all(kinds) and exists (select from "evenkeel"._kind k where k.queue = j.queue and k.kind = j.kind offset 0)
         and not exists (select from "evenkeel"._kind k where k.queue = to_queue and k.kind = j.kind offset 0);
 
     -- The lock on a running job would hold up its worker's reports, so it is not taken in vain.
-    if exists (select from "evenkeel"._running r where r.id = any(members)) or cardinality("evenkeel"._hold(members)) < cardinality(members) then
+    if exists (select from "evenkeel"._running r where r.id = any(members)) or cardinality("evenkeel"._try_lock_jobs(members)) < cardinality(members) then
         return null;
     end if;
     return case when not exists (select from "evenkeel"._running r where r.id = any(members)) then members end;
@@ -6632,63 +7050,32 @@ begin
         select j.group_key
         from (
             select j.group_key, j.run_at
-            from unnest(streams) s(stream), "evenkeel"._sweep(array[s.stream], chr(1), 2000) swept, lateral (
+            from unnest(streams) s(stream), "evenkeel"._list_ready_groups(array[s.stream], chr(1), 2000) swept, lateral (
                 select j.group_key, j.run_at from "evenkeel"._ready j where j.ctid = any(swept.heads) offset 0
             ) j
             union all
-            select * from "evenkeel"._eldest(queue, 10000) j where j.group_key <> ''
+            select * from "evenkeel"._oldest_ready_jobs(queue, 10000) j where j.group_key <> ''
         ) j
         group by j.group_key order by min(j.run_at), j.group_key limit most);
 end $$;
 
 
 --
--- Name: _look(bigint, text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _mail_arrivals(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._look(worker_id bigint, queues text[], OUT ready_queue_ids integer[], OUT mixed_queue_ids integer[], OUT cancelled_ids bigint[], OUT cancelled_claims bigint[], OUT next_due_seconds double precision) RETURNS record
+CREATE FUNCTION evenkeel._mail_arrivals() RETURNS trigger
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
     AS $$
-#variable_conflict use_variable
-declare
-    worker "evenkeel"._worker := (select w from "evenkeel"._worker w where w.id = worker_id);
 begin
-    ready_queue_ids := array(
-        select served.id
-        from (select s.id, array_agg(s.kind) as kinds from unnest(worker.kinds, worker.stream_queue_ids) s(kind, id) group by s.id) served,
-            lateral (select q from "evenkeel"._queue q where q.id = served.id offset 0) stored
-        where (select true from "evenkeel"._unread_mail(stored.q) limit 1) or (stored.q).closed_pools is not null
-            or (select true from "evenkeel"._note n where n.queue = (stored.q).name limit 1)
-            or "evenkeel"._has_turns((stored.q).book, "evenkeel"._pool_of(stored.q, served.kinds[1]), served.kinds)
-            -- A claim learns when a sleeper is due.
-            or "evenkeel"._next_wake(served.id, (stored.q).book) is not null);
-
-    -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
-    mixed_queue_ids := array(
-        select distinct s.queue_id
-        from (
-            select s.* from "evenkeel"._worker other, unnest(other.streams, other.stream_queue_ids) s(stream, queue_id) where other.streams <> worker.streams
-            except select * from unnest(worker.streams, worker.stream_queue_ids)
-        ) s where s.queue_id = any(worker.queue_ids));
-
-    select coalesce(array_agg(r.id), '{}'), coalesce(array_agg(r.claim), '{}') into cancelled_ids, cancelled_claims
-    from "evenkeel"._running r where r.cancelling and r.worker_id = worker_id;
-
-    next_due_seconds := date_part('epoch', least(
-        (select min(first.run_at) from unnest(queues) q(name), lateral (
-            select s.run_at from "evenkeel"._scheduled s where s.queue = q.name order by s.run_at limit 1
-        ) first),
-        (select min(w.expires_at) from "evenkeel"._worker w where w.id <> worker_id)
-    ) - clock_timestamp());
+    insert into "evenkeel"._mail (queue, entries, arrivals)
+    select l.queue, count(*), array_agg(l.arrival) from (
+        select j.queue, (j.lane, j.kind, j.group_key, max(j.priority), min(j.id), count(*) = 1)::"evenkeel"._arrival as arrival,
+            row_number() over () / 1000 as part
+        from added j group by j.lane, j.queue, j.kind, j.group_key having substr(j.lane, 1, 8) = "evenkeel"._stream(min(j.queue), j.kind)
+    ) l group by l.queue, l.part;
+    return null;
 end $$;
 
 
@@ -6727,7 +7114,10 @@ begin
     with due as (
         delete from "evenkeel"._scheduled j where j.id = any(job_ids) returning j.*
     ), ready as (
-        insert into "evenkeel"._ready select "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options), j.* from due j
+        insert into "evenkeel"._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, j.options ? 'sequence_key', j.options),
+            j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+        from due j
     ), noted as (
         -- The next claim brings forward those that are first in their sequences.
         insert into "evenkeel"._note (queue, news, sequence)
@@ -6912,20 +7302,6 @@ $$;
 
 
 --
--- Name: _neighbours(bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._neighbours(worker_id bigint) RETURNS text
-    LANGUAGE plpgsql STABLE
-    AS $$
-begin
-    return (
-        select coalesce(json_agg(json_build_array(other.id, other.lock_file)), '[]')::text from "evenkeel"._worker other
-        where other.id <> worker_id and other.lock_file -> 'boot' = (select own.lock_file -> 'boot' from "evenkeel"._worker own where own.id = worker_id));
-end $$;
-
-
---
 -- Name: _never(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7089,6 +7465,31 @@ $$;
 
 
 --
+-- Name: _oldest_ready_jobs(text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._oldest_ready_jobs(queue text, most integer) RETURNS TABLE(group_key text, run_at timestamp with time zone)
+    LANGUAGE sql STABLE
+    AS $_$
+    select j.group_key, j.run_at from (select j.queue, j.group_key, j.run_at from "evenkeel"._ready j order by j.id limit most) j
+    where j.queue = $1
+$_$;
+
+
+--
+-- Name: _oldest_ready_uses(); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._oldest_ready_uses() RETURNS TABLE(resource text, key text, cost integer)
+    LANGUAGE sql STABLE
+    AS $$
+    select u.resource, u.key, max(u.cost)
+    from (select j.options from "evenkeel"._ready j order by j.id limit 1000) j, jsonb_to_recordset(j.options -> 'uses') u(resource text, key text, cost int)
+    group by u.resource, u.key
+$$;
+
+
+--
 -- Name: _open_accounts(evenkeel._queue, evenkeel._arrival[], text[], integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7179,8 +7580,8 @@ begin
     for front in
         with fronts as materialized (
             select k.key, k.room, k.room - k.granted as free, k.most_cost, k.held_until, k.rate, k.spent, k.throttled_until, l.*
-            from "evenkeel"._queue q, "evenkeel"._key_standings(array_fill(substr(q.name, 2), array[cardinality(keys)]), keys, now) k, lateral (
-                select l.place, l.waiter, row_number() over () as rank, count(*) over () as flows from "evenkeel"._line(resource_id, k.key, now) l
+            from "evenkeel"._queue q, "evenkeel"._read_key_rooms(array_fill(substr(q.name, 2), array[cardinality(keys)]), keys, now) k, lateral (
+                select l.place, l.waiter, row_number() over () as rank, count(*) over () as flows from "evenkeel"._read_line(resource_id, k.key, now) l
                 limit least(greatest(k.room - k.granted, 0)::bigint + more, 64)
             ) l
             -- A key that only running jobs fill is looked at again when one ends.
@@ -7235,57 +7636,6 @@ begin
         ) b where b.due_at < 'infinity' group by b.queue_id, b.due_at;
     end if;
     return case when unfinished is not null then "evenkeel"._open_lines(queue_id, resource_id, unfinished, 64) end is true or woken <> '{}';
-end $$;
-
-
---
--- Name: _outlook(evenkeel._queue, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._outlook(q evenkeel._queue, now timestamp with time zone, OUT room integer, OUT due jsonb, OUT due_uses jsonb, OUT lapsed jsonb, OUT roused text[], OUT is_whole boolean) RETURNS record
-    LANGUAGE plpgsql STABLE
-    AS $$
-#variable_conflict use_variable
-declare
-    most_jobs constant int := 10000;
-    most_notes constant int := 2000;
-    live_workers bigint[] := array(select w.id from "evenkeel"._worker w where "evenkeel"._holds_lease(w, now));
-    leased int;
-begin
-    select coalesce(sum(g.jobs - g.lapsed), 0), jsonb_object_agg(g.group_key, g.lapsed) filter (where g.lapsed > 0)
-    into leased, lapsed
-    from (
-        select r.group_key, count(*) as jobs,
-            count(*) filter (where "evenkeel"._is_lapsed(r, live_workers, now)) as lapsed
-        from "evenkeel"._running r where r.queue_id = q.id and r.era is not null group by r.group_key
-    ) g;
-    room := least(q.concurrency - leased, ("evenkeel"._admit_queue(q, now)).rate_room);
-    if q.paused or room < 0 then
-        room := 0;
-    end if;
-
-    with scheduled as materialized (
-        select j.id, j.group_key, j.options from "evenkeel"._scheduled j
-        where j.queue = q.name and j.run_at <= now order by j.run_at limit most_jobs + 1
-    ), notes as materialized (
-        select n.sequence, n.group_keys from "evenkeel"._note n where n.queue = q.name order by n.news limit most_notes + 1
-    ), coming as (
-        select j.group_key, j.options -> 'uses' as uses from scheduled j, "evenkeel"._is_next(j.id, q.name, j.group_key, j.options) n where n.is_next
-        union all
-        select r.group_key, r.options -> 'uses' from "evenkeel"._running r
-        where lapsed is not null and r.queue_id = q.id and "evenkeel"._is_lapsed(r, live_workers, now)
-        union all
-        select j.group_key, j.options -> 'uses'
-        from (select distinct n.sequence from notes n where n.sequence is not null) n,
-            "evenkeel"._sequence_head(n.sequence) head, "evenkeel"._ready_row(head.job_id) stored, "evenkeel"._ready j
-        where j.ctid = any(array[stored.place]) and substr(j.lane, 1, 8) = "evenkeel"._behind("evenkeel"._stream(q.name, j.kind))
-    )
-    select (select jsonb_object_agg(g.group_key, g.jobs) from (select c.group_key, count(*) as jobs from coming c where c.uses is null group by 1) g),
-        (select jsonb_agg(c) from coming c where c.uses is not null),
-        array(select unnest(n.group_keys) from notes n limit most_notes + 1),
-        (select count(*) from scheduled) <= most_jobs and (select count(*) from notes) <= most_notes
-    into due, due_uses, roused, is_whole;
-    is_whole := is_whole and cardinality(roused) <= most_notes;
 end $$;
 
 
@@ -7388,17 +7738,6 @@ end $$;
 
 
 --
--- Name: _past(bytea); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._past(stream bytea) RETURNS bytea
-    LANGUAGE sql IMMUTABLE
-    AS $$
-    select stream || decode('ff', 'hex')
-$$;
-
-
---
 -- Name: _past_lane(bytea, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7406,6 +7745,17 @@ CREATE FUNCTION evenkeel._past_lane(stream bytea, group_key text) RETURNS bytea
     LANGUAGE sql STABLE
     AS $$
     select "evenkeel"._lane(stream, group_key) || decode('00ffffffffffffffffffffffffffffffffff', 'hex')
+$$;
+
+
+--
+-- Name: _past_stream(bytea); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._past_stream(stream bytea) RETURNS bytea
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    select stream || decode('ff', 'hex')
 $$;
 
 
@@ -7492,6 +7842,56 @@ end $$;
 
 
 --
+-- Name: _poll_queues(bigint, text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._poll_queues(worker_id bigint, queues text[], OUT ready_queue_ids integer[], OUT mixed_queue_ids integer[], OUT cancelled_ids bigint[], OUT cancelled_claims bigint[], OUT next_due_seconds double precision) RETURNS record
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+    worker "evenkeel"._worker := (select w from "evenkeel"._worker w where w.id = worker_id);
+begin
+    ready_queue_ids := array(
+        select served.id
+        from (select s.id, array_agg(s.kind) as kinds from unnest(worker.kinds, worker.stream_queue_ids) s(kind, id) group by s.id) served,
+            lateral (select q from "evenkeel"._queue q where q.id = served.id offset 0) stored
+        where (select true from "evenkeel"._unread_mail(stored.q) limit 1) or (stored.q).closed_pools is not null
+            or (select true from "evenkeel"._note n where n.queue = (stored.q).name limit 1)
+            or "evenkeel"._has_turns((stored.q).book, "evenkeel"._pool_of(stored.q, served.kinds[1]), served.kinds)
+            -- A claim learns when a sleeper is due.
+            or "evenkeel"._next_wake(served.id, (stored.q).book) is not null);
+
+    -- Queues where another worker serves a kind that this one does not, and so may want a slot that it frees.
+    mixed_queue_ids := array(
+        select distinct s.queue_id
+        from (
+            select s.* from "evenkeel"._worker other, unnest(other.streams, other.stream_queue_ids) s(stream, queue_id) where other.streams <> worker.streams
+            except select * from unnest(worker.streams, worker.stream_queue_ids)
+        ) s where s.queue_id = any(worker.queue_ids));
+
+    select coalesce(array_agg(r.id), '{}'), coalesce(array_agg(r.claim), '{}') into cancelled_ids, cancelled_claims
+    from "evenkeel"._running r where r.cancelling and r.worker_id = worker_id;
+
+    next_due_seconds := date_part('epoch', least(
+        (select min(first.run_at) from unnest(queues) q(name), lateral (
+            select s.run_at from "evenkeel"._scheduled s where s.queue = q.name order by s.run_at limit 1
+        ) first),
+        (select min(w.expires_at) from "evenkeel"._worker w where w.id <> worker_id)
+    ) - clock_timestamp());
+end $$;
+
+
+--
 -- Name: _pool_of(evenkeel._queue, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7519,10 +7919,10 @@ $$;
 
 
 --
--- Name: _promote(text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _promote_due_jobs(text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._promote(queues text[]) RETURNS integer
+CREATE FUNCTION evenkeel._promote_due_jobs(queues text[]) RETURNS integer
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -7557,21 +7957,6 @@ begin
     end loop;
     return case when job_ids is null then 0 else "evenkeel"._make_ready(job_ids) end;
 end $_$;
-
-
---
--- Name: _prospects(evenkeel._queue, text[], jsonb, jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._prospects(q evenkeel._queue, group_keys text[], due jsonb, lapsed jsonb, now timestamp with time zone) RETURNS TABLE(place bigint, group_key text, paused boolean, running integer, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, room bigint, coming integer)
-    LANGUAGE sql STABLE
-    AS $$
-    select s.place, s.group_key, s.paused, s.running, s.snoozed_until, s.throttled_until,
-        "evenkeel"._room(s.concurrency, greatest(s.running - coalesce((lapsed -> s.group_key)::int, 0), 0), s.rate, s.spent, s.held_until)::bigint,
-        coalesce((due -> s.group_key)::int, 0)
-    from "evenkeel"._standings(q, group_keys, now) s
-    offset 0
-$$;
 
 
 --
@@ -7660,7 +8045,7 @@ begin
         limit batch;
     taken := "evenkeel"._fill_batch(jobs);
     spared := "evenkeel"._spare_awaited(taken.ids);
-    purged := cardinality("evenkeel"._forget(spared.job_ids));
+    purged := cardinality("evenkeel"._delete_finished_jobs(spared.job_ids));
     has_more := spared.moved > 0 or purged > 0 and (taken.is_full or cardinality(taken.ids) = batch);
 end $$;
 
@@ -7694,7 +8079,7 @@ begin
     from (
         select * from "evenkeel"._unique u where u.check_at <= now order by u.check_at limit batch for update skip locked
     ) due
-    left join lateral "evenkeel"._locate(due.job_id) job on due.held_until <> 'time';
+    left join lateral "evenkeel"._locate_job(due.job_id) job on due.held_until <> 'time';
 
     delete from "evenkeel"._unique u where u.key = any(spent);
     update "evenkeel"._unique u set check_at = now + interval '1 day' where u.key = any(needed);
@@ -7761,17 +8146,6 @@ end $$;
 
 
 --
--- Name: _pushed(timestamp with time zone, timestamp with time zone, timestamp with time zone, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._pushed(created_at timestamp with time zone, run_at timestamp with time zone, wanted timestamp with time zone, options jsonb) RETURNS timestamp with time zone
-    LANGUAGE sql STABLE
-    AS $$
-    select greatest(run_at, least(wanted, created_at + "evenkeel"._from_ms(options -> 'max_wait_ms')))
-$$;
-
-
---
 -- Name: _put_back(bigint[], bigint[], text[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7801,7 +8175,7 @@ begin
         if claimed.keys -> 'options' ? 'sequence_key' then
             job.run_at := coalesce("evenkeel"._earlier_jobs_are_back_at(claimed.queue_id, job.group_key, job.id), job.run_at);
         end if;
-        perform "evenkeel"._requeue(claimed.was, job, notify => true);
+        perform "evenkeel"._requeue_job(claimed.was, job, notify => true);
 
         if job.options ? 'unique_key' and (claimed.keys ->> 'group_key' is not null or claimed.keys -> 'options' ? 'unique_key') then
             perform "evenkeel"._move_key(claimed.was, job);
@@ -7850,32 +8224,6 @@ end $$;
 
 
 --
--- Name: _put_to_sleep(evenkeel._claimer, evenkeel._queue, double precision, text[], record); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._put_to_sleep(claimer evenkeel._claimer, q evenkeel._queue, present double precision, keys text[], admitted record) RETURNS integer
-    LANGUAGE plpgsql
-    AS $$
-declare
-    slow_since timestamptz := clock_timestamp() - "evenkeel"._slow_after();
-    sleeping record;
-begin
-    if admitted.slow_keys is null and array_remove(admitted.held_untils, null) = '{}' then
-        return 0;
-    end if;
-    select count(*) as groups, array_agg(g.key) as keys, array_agg(coalesce(g.until, 'infinity')) as untils into sleeping
-    from unnest(keys, admitted.held_untils, admitted.concurrencies, admitted.running) g(key, until, concurrency, running)
-    where case when g.until is not null then true when g.running >= g.concurrency then g.concurrency <= (
-        select count(*) from (
-            select from "evenkeel"._running r where r.group_key = g.key and r.queue_id = q.id and r.era >= q.first_era and r.started_at < slow_since
-            for key share skip locked
-        ) slow) end;
-    perform "evenkeel"._sleep(claimer, present, sleeping.keys, sleeping.untils) where sleeping.groups > 0;
-    return sleeping.groups;
-end $$;
-
-
---
 -- Name: _queue_demand(text, bytea[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7898,7 +8246,7 @@ declare
     most_groups int := 1000;
     now timestamptz := clock_timestamp();
     q "evenkeel"._queue := "evenkeel"._queue_row(queue);
-    outlook record := "evenkeel"._outlook(q, now);
+    outlook record := "evenkeel"._forecast_queue(q, now);
     mail tid[];
     has_all_mail boolean;
     group_keys text[];
@@ -7926,7 +8274,7 @@ begin
         union select l.group_key from "evenkeel"._mail m, unnest(m.arrivals) l where m.ctid = any(mail)
         union select j.group_key from "evenkeel"._mail m, unnest(m.receipts) j where m.ctid = any(mail)
         -- Mail that is left unread must not hide a group.
-        union select unnest(swept.group_keys) from (select * from "evenkeel"._sweep(streams, '', most_groups + 1) where not has_all_mail) swept
+        union select unnest(swept.group_keys) from (select * from "evenkeel"._list_ready_groups(streams, '', most_groups + 1) where not has_all_mail) swept
         union select jsonb_object_keys(outlook.due)
         union select jsonb_object_keys(outlook.lapsed)
         union select unnest(outlook.roused)
@@ -7936,7 +8284,7 @@ begin
     select coalesce(sum(g.jobs), 0), jsonb_object_agg(g.group_key, g.jobs) into jobs, taken
     from (
         select startable.group_key, count(*) as jobs from (
-            select g.group_key from "evenkeel"._prospects(q, group_keys, outlook.due, outlook.lapsed, now) g,
+            select g.group_key from "evenkeel"._forecast_group_rooms(q, group_keys, outlook.due, outlook.lapsed, now) g,
                 "evenkeel"._could_start(queue, "evenkeel"._streams_of_group(streams, by_group, g.group_key), g.group_key, g.room, g.coming)
             limit least(outlook.room, most_jobs + 1)
         ) startable group by startable.group_key
@@ -8001,12 +8349,12 @@ begin
     from (
         select j.run_at from unnest(in_use.every) s(stream), lateral (
             select j.run_at from "evenkeel"._ready j
-            where j.lane between s.stream and "evenkeel"._past(s.stream) order by j.lane limit cap + 1
+            where j.lane between s.stream and "evenkeel"._past_stream(s.stream) order by j.lane limit cap + 1
         ) j
         limit cap + 1
     ) j;
     if ready > cap then
-        oldest := least(oldest, (select min(j.run_at) from "evenkeel"._eldest(queue, 1000) j));
+        oldest := least(oldest, (select min(j.run_at) from "evenkeel"._oldest_ready_jobs(queue, 1000) j));
     end if;
     oldest_wait_seconds := greatest(date_part('epoch', now - oldest), 0);
 
@@ -8014,7 +8362,7 @@ begin
         select from "evenkeel"._scheduled j where j.queue = q.name and j.run_at < "evenkeel"._never() order by j.run_at limit cap + 1) j);
     running := (select count(*) from "evenkeel"._running j where j.queue_id = q.id);
     suspended := "evenkeel"._count_suspended(queue, cap + 1);
-    causes := "evenkeel"._held_back(q, in_use.every, in_use.unserved_kinds, ready <= cap, now);
+    causes := "evenkeel"._count_held_back(q, in_use.every, in_use.unserved_kinds, ready <= cap, now);
     if scheduled + ready + running > 0 then
         wanted := "evenkeel"._queue_demand(queue, in_use.open);
         at_limit := "evenkeel"._groups_at_limit(q, in_use.every, now);
@@ -8133,6 +8481,20 @@ end $$;
 
 
 --
+-- Name: _raise_fault(text, text); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._raise_fault(action text, fault text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+    if fault is not null then
+        raise invalid_parameter_value using message = format('cannot %s: %s', action, fault);
+    end if;
+end $$;
+
+
+--
 -- Name: _raise_stale_claim(bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8167,6 +8529,127 @@ $_$;
 
 
 --
+-- Name: _read_claimed_jobs(bigint, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_claimed_jobs(claim bigint, ids bigint[]) RETURNS text
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    AS $$
+#variable_conflict use_variable
+begin
+    return (
+        select '[[' || string_agg(concat_ws(',',
+            r.id, to_json(r.kind), to_json(r.group_key), r.priority, r.attempt, r.attempts_allowed, coalesce(r.options::text, 'null'),
+            date_part('epoch', r.started_at - r.run_at), "evenkeel"._epoch_micros(r.created_at),
+            coalesce("evenkeel"._payload_of(r.id, r.created_at, r.payload), 'null'), nullif(r.batch, r.id)), '], [') || ']]'
+        from "evenkeel"._running r where r.id = any(ids) and r.claim = claim);
+end $$;
+
+
+--
+-- Name: _read_gauge_figures(text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_gauge_figures(queues text[]) RETURNS json[]
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+    -- Queues share locks, since the server has room for only so many.
+    locks constant int := 64;
+    counted json[] := array(
+        select (
+            select c.figures from "evenkeel"._census c
+            where c.queue = q.name and c.taken_at between clock_timestamp() - interval '5 seconds' and clock_timestamp())
+        from unnest(queues) q(name));
+    -- The place of each that this call must count.
+    due jsonb := (
+        select jsonb_object_agg(q.name, q.place) from unnest(queues, counted) with ordinality q(name, figures, place)
+        where case when q.figures is null then
+            pg_try_advisory_xact_lock('"evenkeel"._census'::regclass::oid::int, ("evenkeel"._queue_row(q.name)).id % locks) end);
+    fresh record;
+begin
+    for fresh in
+        select q.name, to_json(q) as figures from "evenkeel".queues q
+        where due ? q.name and exists (select from jsonb_object_keys(due) d(name) where not starts_with(d.name, chr(1)))
+        union all
+        select d.name, to_json(r) from jsonb_object_keys(due) d(name),
+            lateral (select substr(d.name, 2) as name, * from "evenkeel"._resource_info(substr(d.name, 2))) r
+        where starts_with(d.name, chr(1))
+    loop
+        counted[(due -> fresh.name)::int] := fresh.figures;
+        insert into "evenkeel"._census values (fresh.name, clock_timestamp(), fresh.figures)
+        on conflict on constraint _census_pkey do update set taken_at = excluded.taken_at, figures = excluded.figures;
+    end loop;
+    return counted;
+end $$;
+
+
+--
+-- Name: _read_group_room(evenkeel._queue, text, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_group_room(q evenkeel._queue, group_key text, now timestamp with time zone) RETURNS TABLE(concurrency integer, rate evenkeel._rate, weight integer, paused boolean, running integer, spent double precision, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, held_until timestamp with time zone, room integer)
+    LANGUAGE sql STABLE
+    AS $$
+    select s.concurrency, s.rate, s.weight, s.paused, s.running, s.spent, s.snoozed_until, s.throttled_until, s.held_until, s.room
+    from "evenkeel"._read_group_rooms(q, array[group_key], now) s
+$$;
+
+
+--
+-- Name: _read_group_rooms(evenkeel._queue, text[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_group_rooms(q evenkeel._queue, group_keys text[], now timestamp with time zone) RETURNS TABLE(place bigint, group_key text, concurrency integer, rate evenkeel._rate, weight integer, paused boolean, running integer, spent double precision, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, held_until timestamp with time zone, room integer)
+    LANGUAGE sql STABLE
+    AS $$
+    select generate_series(1::bigint, cardinality(group_keys)), unnest(group_keys), unnest(a.concurrencies), unnest(a.rates),
+        unnest(coalesce(a.weights, array_fill(1, array[cardinality(group_keys)]))),
+        unnest(array_replace(coalesce(a.paused, array_fill(false, array[cardinality(group_keys)])), null, false)),
+        unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
+        unnest(a.snoozed_untils), unnest(a.throttled_untils), unnest(a.held_untils), unnest(a.rooms)
+    from "evenkeel"._admit(q, group_keys, now) a
+$$;
+
+
+--
+-- Name: _read_key_rooms(text[], text[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_key_rooms(resources text[], keys text[], now timestamp with time zone) RETURNS TABLE(resource text, key text, resource_id integer, is_defined boolean, paused boolean, snoozed_until timestamp with time zone, held_until timestamp with time zone, concurrency integer, running integer, rate evenkeel._rate, spent double precision, room integer, granted integer, has_line boolean, most_cost integer, throttled_until timestamp with time zone)
+    LANGUAGE sql STABLE
+    AS $$
+    select named.resource, s.group_key, (named.q).id, named.is_defined, (named.q).paused or s.paused, s.snoozed_until, s.held_until,
+        s.concurrency, s.running, s.rate, s.spent, s.room, (
+            select least(coalesce(sum(w.cost), 0), 2147483647)::int from "evenkeel"._waiter w
+            where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until > now
+        ), (
+            select true from "evenkeel"._waiter w
+            where w.resource_id = (named.q).id and w.key = s.group_key and w.granted_until is null and w.vtime < 'infinity' order by w.vtime limit 1
+        ) is true, greatest(least(nullif(s.concurrency, 0), floor((s.rate).burst + 1e-9), 2147483647), 1)::int, s.throttled_until
+    from (
+        select u.resource, u.keys, q, "evenkeel"._is_defined(q.id) as is_defined
+        from (select u.resource, array_agg(distinct u.key) as keys from unnest(resources, keys) u(resource, key) group by u.resource) u,
+            "evenkeel"._queue_row("evenkeel"._resource_row_name(u.resource)) q
+        offset 0
+    ) named, "evenkeel"._read_group_rooms(named.q, named.keys, now) s
+$$;
+
+
+--
 -- Name: _read_large_payload(bigint, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8178,6 +8661,28 @@ CREATE FUNCTION evenkeel._read_large_payload(job_id bigint, created_at timestamp
 begin
     return (select p.payload from "evenkeel"._payload p where p.job_id = job_id and p.created_at = created_at);
 end $$;
+
+
+--
+-- Name: _read_line(integer, text, timestamp with time zone, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_line(resource_id integer, key text, now timestamp with time zone, lately timestamp with time zone DEFAULT 'infinity'::timestamp with time zone) RETURNS TABLE(place tid, waiter evenkeel._waiter, used double precision)
+    LANGUAGE sql STABLE
+    AS $_$
+    with held as materialized (
+        select jsonb_object_agg(h.lane, h.seconds) as seconds from (
+            select h.lane::text, sum(greatest(date_part('epoch', now - h.since), 0)) as seconds
+            from "evenkeel"._holding h where h.key = $2 and h.resource_id = $1 group by h.lane
+        ) h
+    )
+    select w.ctid, w.w, w.vtime + coalesce((held.seconds -> w.lane::text)::float8 / (w.w).weight, 0) as used
+    from held, (
+        select w.ctid, w, w.lane, w.vtime, w.since from "evenkeel"._waiter w
+        where w.resource_id = $1 and w.key = $2 and w.vtime < 'infinity' and (w.granted_until < lately) is not true order by w.vtime, w.since limit 65
+    ) w
+    order by held.seconds ? w.lane::text, used, w.since
+$_$;
 
 
 --
@@ -8289,6 +8794,49 @@ end $$;
 
 
 --
+-- Name: _read_results(bigint[], integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_results(job_ids bigint[], most integer) RETURNS TABLE(id bigint, state text, detail text, output_error text)
+    LANGUAGE plpgsql STABLE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+declare
+    endings refcursor;
+    bytes bigint := 0;
+begin
+    open endings no scroll for
+    select named.id, j.state, case j.state
+        when 'succeeded' then j.output::text
+        when 'dead' then (select f.error from "evenkeel"._failed_attempt f where f.job_id = named.id order by f.claim desc limit 1)
+    end, j.options ->> 'output_error'
+    from unnest(job_ids) named(id)
+    left join lateral (
+        select j.stage, j.state, j.output, j.options from "evenkeel"._job j
+        where j.id between named.id and named.id order by j.id limit 1
+    ) j on true
+    where j.stage is null or j.stage = 'finished'
+    limit most;
+
+    while bytes < "evenkeel"._batch_bytes() loop
+        fetch endings into id, state, detail, output_error;
+        exit when not found;
+        bytes := bytes + coalesce(octet_length(detail), 0);
+        return next;
+    end loop;
+    close endings;
+end $$;
+
+
+--
 -- Name: _read_steps(bigint, bigint, text, bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8335,6 +8883,20 @@ end $$;
 
 
 --
+-- Name: _read_use_rooms(jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_use_rooms(uses jsonb, now timestamp with time zone) RETURNS TABLE(cost integer, resource text, key text, resource_id integer, is_defined boolean, paused boolean, snoozed_until timestamp with time zone, held_until timestamp with time zone, concurrency integer, running integer, rate evenkeel._rate, spent double precision, room integer, granted integer, has_line boolean, most_cost integer, throttled_until timestamp with time zone)
+    LANGUAGE sql STABLE
+    AS $$
+    select (u.costs -> (k.resource || chr(1) || k.key))::int, k.* from (
+        select array_agg(u.resource) as resources, array_agg(u.key) as keys, jsonb_object_agg(u.resource || chr(1) || u.key, u.cost) as costs
+        from jsonb_to_recordset(uses) u(resource text, key text, cost int)
+    ) u, "evenkeel"._read_key_rooms(u.resources, u.keys, now) k
+$$;
+
+
+--
 -- Name: _ready_lane(text, text, text, boolean, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8342,7 +8904,7 @@ CREATE FUNCTION evenkeel._ready_lane(queue text, kind text, group_key text, behi
     LANGUAGE sql STABLE
     AS $_$
     select case
-        when behind then "evenkeel"._lane("evenkeel"._behind("evenkeel"._stream(queue, kind)), group_key)
+        when behind then "evenkeel"._lane("evenkeel"._behind_stream("evenkeel"._stream(queue, kind)), group_key)
         when options ? 'uses' then "evenkeel"._lane("evenkeel"._stream(queue, kind), group_key) || decode('00', 'hex') || int8send(hashtextextended(
             jsonb_path_query_array(options, '$.uses[*].resource')::text || jsonb_path_query_array(options, '$.uses[*].key')::text, 0))
         else "evenkeel"._lane("evenkeel"._stream(queue, kind), group_key)
@@ -8374,7 +8936,7 @@ CREATE FUNCTION evenkeel._ready_streams() RETURNS TABLE(stream bytea, queue text
         select following.*
         from hop, lateral (
             select substr(j.lane, 1, 8), j.queue, j.kind from "evenkeel"._ready j
-            where j.lane > "evenkeel"._past(hop.stream) order by j.lane limit 1
+            where j.lane > "evenkeel"._past_stream(hop.stream) order by j.lane limit 1
         ) following
     )
     select * from hop
@@ -8485,10 +9047,10 @@ end $$;
 
 
 --
--- Name: _reconcile(bigint, bigint[], bigint[], bigint, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _reconcile_claims(bigint, bigint[], bigint[], bigint, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._reconcile(worker_id bigint, held_ids bigint[], held_claims bigint[], last_call bigint, open_calls bigint[], OUT forgotten integer, OUT given_back integer, OUT lost json) RETURNS record
+CREATE FUNCTION evenkeel._reconcile_claims(worker_id bigint, held_ids bigint[], held_claims bigint[], last_call bigint, open_calls bigint[], OUT forgotten integer, OUT given_back integer, OUT lost json) RETURNS record
     LANGUAGE plpgsql
     SET jit TO 'off'
     AS $$
@@ -8512,10 +9074,10 @@ end $$;
 
 
 --
--- Name: _record_otherwise(bigint, bigint, text, text, double precision, double precision[], integer[], text); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _record_refused_report(bigint, bigint, text, text, double precision, double precision[], integer[], text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._record_otherwise(job_id bigint, claim bigint, ending text, detail text, delay double precision, seconds double precision[], sharers integer[], error text) RETURNS text
+CREATE FUNCTION evenkeel._record_refused_report(job_id bigint, claim bigint, ending text, detail text, delay double precision, seconds double precision[], sharers integer[], error text) RETURNS text
     LANGUAGE plpgsql
     AS $$
 declare
@@ -8526,15 +9088,15 @@ begin
     foreach remedy in array array['renumbered', 'failed', 'snoozed'] loop
         begin
             if remedy = 'failed' then
-                perform "evenkeel"._finish(array[job_id], array[claim], '{failed}', array[fault], null, seconds, sharers);
+                perform "evenkeel"._finish_attempts(array[job_id], array[claim], '{failed}', array[fault], null, seconds, sharers);
                 return format('job %s has failed, because %s', job_id, fault);
             elsif remedy = 'snoozed' then
-                perform "evenkeel"._finish(array[job_id], array[claim], '{snoozed}', null, '{3600}', seconds, sharers);
+                perform "evenkeel"._finish_attempts(array[job_id], array[claim], '{snoozed}', null, '{3600}', seconds, sharers);
                 return format('job %s runs again in an hour, because %s', job_id, fault);
             elsif exists (select from "evenkeel"._job j where j.id = job_id and j.stage <> 'running') then
                 perform "evenkeel"._advance_ids();
                 new_id := "evenkeel"._renumber_job(job_id, 'running');
-                perform "evenkeel"._finish(array[new_id], array[claim], array[ending], array[detail], array[delay], seconds, sharers);
+                perform "evenkeel"._finish_attempts(array[new_id], array[claim], array[ending], array[detail], array[delay], seconds, sharers);
                 return format('job %s is now job %s, because another job has its id', job_id, new_id);
             end if;
         exception when lock_not_available then
@@ -8562,10 +9124,10 @@ declare
 begin
     if skips_locked then
         postponed := "evenkeel"._lock_running(ids);
-        recorded := "evenkeel"._finish(ids, array(
+        recorded := "evenkeel"._finish_attempts(ids, array(
             select case when r.id <> all(postponed) then r.claim end from unnest(ids, claims) r(id, claim)), endings, details, delays, seconds, sharers);
     else
-        recorded := "evenkeel"._finish(ids, claims, endings, details, delays, seconds, sharers);
+        recorded := "evenkeel"._finish_attempts(ids, claims, endings, details, delays, seconds, sharers);
     end if;
 -- Other errors, such as a full disk or a missing privilege, are no job's own.
 exception when lock_not_available or deadlock_detected
@@ -8583,7 +9145,7 @@ then
         faults := first.faults || second.faults;
     else
         if sqlstate not in ('55P03', '40P01') then
-            faults := array["evenkeel"._record_otherwise(ids[1], claims[1], endings[1], details[1], delays[1], seconds, sharers, sqlerrm)];
+            faults := array["evenkeel"._record_refused_report(ids[1], claims[1], endings[1], details[1], delays[1], seconds, sharers, sqlerrm)];
         end if;
         recorded := (faults[1] is not null)::int;
         postponed := case when recorded = 0 then ids end;
@@ -8667,20 +9229,6 @@ end $$;
 
 
 --
--- Name: _refuse(text, text); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._refuse(action text, fault text) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-begin
-    if fault is not null then
-        raise invalid_parameter_value using message = format('cannot %s: %s', action, fault);
-    end if;
-end $$;
-
-
---
 -- Name: _refuse_cut_wait(timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8691,113 +9239,6 @@ begin
     if clock_timestamp() - began_at >= nullif(current_setting('statement_timeout'), '0')::interval then
         raise query_canceled using message = 'statement_timeout ran out, perhaps before the synchronous standby had this call';
     end if;
-end $$;
-
-
---
--- Name: _release(bigint[], bigint[], text[], text[], double precision[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._release(ids bigint[], claims bigint[], endings text[], errors text[], delays double precision[]) RETURNS integer
-    LANGUAGE plpgsql
-    AS $$
-declare
-    now timestamptz := clock_timestamp();
-    released int;
-    finished_ids bigint[];
-    suspended_ids bigint[];
-begin
-    with ended as (
-        delete from "evenkeel"._running r
-        using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
-        -- A plain `=` would let a plan that was made for an empty table scan all of it.
-        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
-            case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
-                when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
-                when e.ending in ('snoozed', 'snoozed_group', 'snoozed_resource') then coalesce(r.options, '{}')
-                    || jsonb_build_object('snoozes', coalesce((r.options -> 'snoozes')::bigint, 0) + 1, 'delay_cause', 'snooze')
-                else r.options - 'delay_cause' end as next_options,
-            -- Failures count since the last step that was stored.
-            case when r.attempt > 1 and "evenkeel"._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
-            case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
-            e.ending <> 'interrupted' and "evenkeel"._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
-    ), examined as (
-        select j.*, c.job_id is not null as is_completed, c.output as completed_output,
-            c.job_id is null and j.ending = 'output_omitted' as lacks_output,
-            c.job_id is null and j.ending <> 'output_omitted' and (j.is_spent or j.ending in ('failed', 'gave_up')
-                or (j.ending = 'lost' and ("evenkeel"._is_suspect(j.rescues) or j.attempts_allowed = 1))) as is_failure
-        from ended j left join lateral (
-            select * from "evenkeel"._completion c where c.job_id = j.id and c.claim = j.claim limit 1
-        ) c on true
-    ), judged as (
-        select j.*, j.counted_attempt - (not j.is_failure)::int as attempts_used, j.rescues + (j.ending = 'lost')::int as rescued,
-            case
-                when j.is_completed or j.lacks_output then 'succeeded'
-                when j.cancelling then 'cancelled'
-                when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.counted_attempt >= j.attempts_allowed) then 'dead'
-            end::"evenkeel"._final_state as final_state,
-            case when j.ending = 'suspended' then "evenkeel"._never() else now + make_interval(secs => coalesce(j.delay, case
-                when j.ending = 'failed' then "evenkeel"._backoff(j.counted_attempt)
-                -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
-                when j.ending = 'lost' and j.rescues > 0 then "evenkeel"._backoff(j.rescues + 1)
-                else 0
-            end)) end as next_run_at
-        from examined j
-    ), completions as (
-        delete from "evenkeel"._completion c where c.job_id = any(array(select j.id from judged j where j.is_completed))
-    ), failures as (
-        insert into "evenkeel"._failure (job_id, claim, failed_at, attempt, error, error_hash)
-        select j.id, j.claim, now, j.counted_attempt,
-            case when not e.is_long then told.error end, case when e.is_long then "evenkeel"._store_error(told.error) end
-        from judged j, lateral (
-            select case
-                when j.is_spent and j.ending <> 'gave_up'
-                then coalesce(j.error, 'the job was snoozed') || ' (it runs at most once, and so is not started again)'
-                when not j.is_failure then j.error || ' (no attempt was used)'
-                else j.error
-            end as error
-        ) told, lateral (select octet_length(told.error) > 256 as is_long) e
-        where j.is_failure or (j.ending in ('lost', 'batch_failed') and not j.is_completed)
-    ), finished as (
-        insert into "evenkeel"._finished (
-            started_at, finished_at, state, output,
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.started_at, now, j.final_state, j.completed_output,
-            j.id, j.created_at, j.run_at,
-            case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
-            j.counted_attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from judged j where j.final_state is not null
-    ), ready as (
-        insert into "evenkeel"._ready (
-            lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, false, j.options),
-            j.id, j.created_at, now, j.next_options, j.attempts_used, j.rescued, j.priority,
-            j.queue, j.kind, j.group_key, j.payload
-        from judged j where j.final_state is null and j.next_run_at <= now
-    ), scheduled as (
-        insert into "evenkeel"._scheduled (
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.id, j.created_at, j.next_run_at, j.next_options, j.attempts_used, j.rescued, j.priority,
-            j.queue, j.kind, j.group_key, j.payload
-        from judged j where j.final_state is null and j.next_run_at > now
-    ), announced as materialized (
-        select count(*) as jobs,
-            case when bool_or(j.next_run_at <= now or j.ending = 'lost') then "evenkeel"._announce(j.queue) end,
-            "evenkeel"._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
-        from judged j group by j.queue
-    )
-    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null),
-        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended')
-    into released, finished_ids, suspended_ids from announced a;
-
-    if suspended_ids <> '{}' then
-        perform "evenkeel"._begin_suspensions(suspended_ids);
-    end if;
-    if finished_ids <> '{}' then
-        perform "evenkeel"._ended(finished_ids);
-    end if;
-    return released;
 end $$;
 
 
@@ -8877,26 +9318,6 @@ end $$;
 
 
 --
--- Name: _renew(bigint); Type: PROCEDURE; Schema: evenkeel; Owner: -
---
-
-CREATE PROCEDURE evenkeel._renew(IN worker_id bigint, OUT alive boolean)
-    LANGUAGE plpgsql
-    AS $$
-declare
-    began_at timestamptz := now();
-begin
-    commit;
-    set transaction isolation level read committed;
-    perform "evenkeel"._commit_durably();
-    update "evenkeel"._worker w set expires_at = clock_timestamp() + w.lease where w.id = worker_id and not w.dead;
-    alive := found;
-    commit;
-    perform "evenkeel"._refuse_cut_wait(began_at);
-end $$;
-
-
---
 -- Name: _renew_flows(tid[], bytea[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -8919,6 +9340,26 @@ begin
     )
     select exists (select from heads) into has_changed;
     return has_changed;
+end $$;
+
+
+--
+-- Name: _renew_lease(bigint); Type: PROCEDURE; Schema: evenkeel; Owner: -
+--
+
+CREATE PROCEDURE evenkeel._renew_lease(IN worker_id bigint, OUT alive boolean)
+    LANGUAGE plpgsql
+    AS $$
+declare
+    began_at timestamptz := now();
+begin
+    commit;
+    set transaction isolation level read committed;
+    perform "evenkeel"._commit_durably();
+    update "evenkeel"._worker w set expires_at = clock_timestamp() + w.lease where w.id = worker_id and not w.dead;
+    alive := found;
+    commit;
+    perform "evenkeel"._refuse_cut_wait(began_at);
 end $$;
 
 
@@ -9016,24 +9457,24 @@ end $$;
 
 
 --
--- Name: _report(text, bigint, bigint, text, text, interval, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _report_fetched(text, bigint, bigint, text, text, interval, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._report(action text, id bigint, claim bigint, ending text, detail text, delay interval, notify boolean) RETURNS boolean
+CREATE FUNCTION evenkeel._report_fetched(action text, id bigint, claim bigint, ending text, detail text, delay interval, notify boolean) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse(action, "evenkeel"._claim_fault(id, claim));
+    perform "evenkeel"._raise_fault(action, "evenkeel"._claim_fault(id, claim));
     perform "evenkeel"._stop_notifying() where not notify;
     return "evenkeel"._finish_fetched(id, claim, ending, detail, "evenkeel"._capped_seconds(delay), "evenkeel"._has_earlier_writes());
 end $$;
 
 
 --
--- Name: _requeue(evenkeel._scheduled, evenkeel._scheduled, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _requeue_job(evenkeel._scheduled, evenkeel._scheduled, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._requeue(was evenkeel._scheduled, job evenkeel._scheduled, notify boolean) RETURNS void
+CREATE FUNCTION evenkeel._requeue_job(was evenkeel._scheduled, job evenkeel._scheduled, notify boolean) RETURNS void
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -9053,10 +9494,15 @@ begin
     end if;
 
     if job.run_at <= now then
-        insert into "evenkeel"._ready select "evenkeel"._ready_lane(job.queue, job.kind, job.group_key, behind, job.options), job.*;
+        insert into "evenkeel"._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select "evenkeel"._ready_lane(job.queue, job.kind, job.group_key, behind, job.options),
+            job.id, job.created_at, job.run_at, job.attempt, job.rescues, job.priority,
+            job.queue, job.kind, job.group_key, job.options, job.payload;
         perform "evenkeel"._announce(job.queue) where notify;
     else
-        insert into "evenkeel"._scheduled select job.*;
+        insert into "evenkeel"._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+        select job.id, job.created_at, job.run_at, job.attempt, job.rescues, job.priority,
+            job.queue, job.kind, job.group_key, job.options, job.payload;
         -- Upkeep already watches a job that was scheduled in this queue.
         perform "evenkeel"._announce_due(job.queue, job.run_at) where notify and (was.run_at <= now or was.queue <> job.queue);
     end if;
@@ -9209,56 +9655,6 @@ end $$;
 
 
 --
--- Name: _resource_hindrances(bytea, jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._resource_hindrances(lane bytea, uses jsonb, now timestamp with time zone) RETURNS TABLE(reason text, details jsonb)
-    LANGUAGE plpgsql STABLE
-    AS $$
-#variable_conflict use_variable
-begin
-    return query
-    with keys as materialized (
-        select k.*, m.tier, l.concurrency_source, l.rate_source, jsonb_build_object('resource', k.resource, 'key', k.key) as names,
-            (select q.paused from "evenkeel"._queue q where q.id = k.resource_id) as is_wholly_paused,
-            "evenkeel"._refilled_for(k.cost, k.rate, k.spent, k.throttled_until, now) as refilled_at
-        from "evenkeel"._use_standings(uses, now) k
-        left join lateral (select * from "evenkeel"._tier_member m where m.group_key = k.key limit 1) m on true,
-        "evenkeel"._resource_limits_of(k.resource_id, m.tier, k.key) l
-    ), reasons(rank, reason, details) as (
-        select distinct 1, 'resource_undefined', k.names - 'key' from keys k where not k.is_defined
-        union all select 2, 'cost_too_high', k.names || jsonb_build_object('cost', k.cost, 'most', k.most_cost, 'is_burst', k.most_cost <> k.concurrency)
-            from keys k where k.cost > k.most_cost
-        union all (select distinct on (k.resource, case when not k.is_wholly_paused then k.key end)
-            3, 'resource_paused', k.names || jsonb_build_object('is_whole', k.is_wholly_paused) from keys k where k.paused)
-        union all select 4, 'resource_snoozed', k.names || jsonb_build_object('until', k.snoozed_until) from keys k where k.snoozed_until is not null
-        union all select 5, 'resource_at_limit', k.names || jsonb_build_object(
-                'cost', k.cost, 'limit', k.concurrency, 'source', k.concurrency_source, 'tier', k.tier, 'in_use', k.running, 'holders', array(
-                    select h.job_id from "evenkeel"._holding h where h.key = k.key and h.resource_id = k.resource_id order by h.since, h.job_id limit 20))
-            from keys k where k.cost <= k.most_cost and k.cost > k.concurrency - k.running
-        union all select 6, 'resource_throttled', k.names || jsonb_build_object(
-                'cost', k.cost, 'until', k.refilled_at, 'rate', k.rate, 'source', k.rate_source, 'tier', k.tier)
-            from keys k where k.cost <= k.most_cost and k.refilled_at is not null
-        union all select 7, 'resource_reserved', k.names || jsonb_build_object('job', j.id)
-            from keys k, lateral (
-                -- Flows with a grant come before those in line, and this job's own before the others.
-                select ahead.lane from (
-                    select (w.lane <> lane)::int - 2 as place, w.lane from "evenkeel"._waiter w
-                    where w.resource_id = k.resource_id and w.key = k.key and w.granted_until > now and (w.lane = lane or k.cost > k.room - k.granted)
-                    union all select l.place, (l.waiter).lane
-                    from "evenkeel"._line(k.resource_id, k.key, now) with ordinality l(stored_at, waiter, used, place)
-                    -- A flow that has no place passes those that have one, even if it has yet to join the line.
-                    where (select bool_or(h.lane = lane) or not bool_or(h.lane = (l.waiter).lane)
-                        from "evenkeel"._holding h where h.key = k.key and h.resource_id = k.resource_id) is not false
-                ) ahead order by ahead.place limit 1
-            ) first, "evenkeel"._first_in(first.lane) j
-            where k.cost <= k.room and first.lane <> lane
-    )
-    select r.reason, r.details from reasons r order by r.rank, r.details ->> 'resource' collate "C", r.details ->> 'key' collate "C";
-end $$;
-
-
---
 -- Name: _resource_info(text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -9280,11 +9676,11 @@ declare
     held text[] := array(select distinct h.key from "evenkeel"._holding h where h.resource_id = q.id);
 begin
     return query
-    select "evenkeel"._is_defined(q.id), q.paused, (select s.snoozed_until from "evenkeel"._standing(q, '', clock_timestamp()) s),
+    select "evenkeel"._is_defined(q.id), q.paused, (select s.snoozed_until from "evenkeel"._read_group_room(q, '', clock_timestamp()) s),
         keys.running, keys.at_limit, waiting.flows, waiting.lower_bounds, limits.*
     from (
         select coalesce(sum(s.running), 0) as running, count(*) filter (where s.running >= s.concurrency) as at_limit
-        from "evenkeel"._standings(q, held, clock_timestamp()) s
+        from "evenkeel"._read_group_rooms(q, held, clock_timestamp()) s
     ) keys, "evenkeel"._waiting_flows(q.id, null, cap) waiting, "evenkeel"._resource_limits_of(q.id, null, null) limits;
 end $$;
 
@@ -9313,7 +9709,7 @@ begin
         case when (k.rate).claims is not null then "evenkeel"._room(null, null, k.rate, k.spent, k.throttled_until) end, limits.*
     from (
         select s.*, (select m.tier::text collate "default" from "evenkeel"._tier_member m where m.group_key = s.group_key) as tier
-        from "evenkeel"._standings(q, keys, clock_timestamp()) s offset 0
+        from "evenkeel"._read_group_rooms(q, keys, clock_timestamp()) s offset 0
     ) k, "evenkeel"._waiting_flows(q.id, k.group_key, 1000) waiting, "evenkeel"._resource_limits_of(q.id, k.tier, k.group_key) limits
     order by k.place;
 end $$;
@@ -9352,7 +9748,7 @@ CREATE FUNCTION evenkeel._resource_names() RETURNS TABLE(name text)
     where q.is_resource and (q.has_groups or q.paused or "evenkeel"._is_defined(q.id)
         or exists (select from "evenkeel"._holding h where h.resource_id = q.id) or (select w.flows > 0 from "evenkeel"._waiting_flows(q.id, null, 1000) w))
     -- No claim may have met these yet.
-    union select u.resource from "evenkeel"._eldest_uses() u
+    union select u.resource from "evenkeel"._oldest_ready_uses() u
 $$;
 
 
@@ -9383,10 +9779,55 @@ $_$;
 
 
 --
--- Name: _retry(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _retry_from_step(bigint, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._retry(job_ids bigint[]) RETURNS bigint[]
+CREATE FUNCTION evenkeel._retry_from_step(job_id bigint, name text, OUT state text, OUT changed boolean) RETURNS record
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+#variable_conflict use_variable
+declare
+    began_at timestamptz := clock_timestamp();
+    stored_at timestamptz;
+    children bigint[];
+begin
+    changed := false;
+    select j.state into state from "evenkeel"._finished j where j.id = any(array[job_id]) for update;
+    if state is null or state = 'succeeded' then
+        state := (select j.state from "evenkeel"._job_row(job_id) j limit 1);
+        return;
+    end if;
+    stored_at := (select "evenkeel"._stored_at(s) from "evenkeel"._step_named(job_id, name) s);
+    perform "evenkeel"._raise_fault('retry', format('job %s has stored no step %s', job_id, to_json(name))) where stored_at is null;
+
+    with steps as (
+        delete from "evenkeel"._step s where s.job_id = job_id and s.name > '' and "evenkeel"._stored_at(s) >= stored_at returning s.name
+    ), signals as (
+        delete from "evenkeel"._signal s where s.job_id = job_id and s.name = any(array(select * from steps))
+    ), edges as (
+        delete from "evenkeel"._edge e where e.job_id = job_id and e.step = any(array(select * from steps)) returning e.target_id, e.is_child
+    )
+    select array_agg(e.target_id) into children from edges e where e.is_child;
+    perform "evenkeel"._add_errands('delete', children);
+    perform "evenkeel"._run_own_errands(began_at);
+    changed := "evenkeel"._apply_action('retry', array[job_id]) <> '{}';
+end $$;
+
+
+--
+-- Name: _retry_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._retry_jobs(job_ids bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql
     AS $$
 declare
@@ -9426,51 +9867,6 @@ end $$;
 
 
 --
--- Name: _retry_from_step(bigint, text); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._retry_from_step(job_id bigint, name text, OUT state text, OUT changed boolean) RETURNS record
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-#variable_conflict use_variable
-declare
-    began_at timestamptz := clock_timestamp();
-    stored_at timestamptz;
-    children bigint[];
-begin
-    changed := false;
-    select j.state into state from "evenkeel"._finished j where j.id = any(array[job_id]) for update;
-    if state is null or state = 'succeeded' then
-        state := (select j.state from "evenkeel"._job_row(job_id) j limit 1);
-        return;
-    end if;
-    stored_at := (select "evenkeel"._stored_at(s) from "evenkeel"._step_named(job_id, name) s);
-    perform "evenkeel"._refuse('retry', format('job %s has stored no step %s', job_id, to_json(name))) where stored_at is null;
-
-    with steps as (
-        delete from "evenkeel"._step s where s.job_id = job_id and s.name > '' and "evenkeel"._stored_at(s) >= stored_at returning s.name
-    ), signals as (
-        delete from "evenkeel"._signal s where s.job_id = job_id and s.name = any(array(select * from steps))
-    ), edges as (
-        delete from "evenkeel"._edge e where e.job_id = job_id and e.step = any(array(select * from steps)) returning e.target_id, e.is_child
-    )
-    select array_agg(e.target_id) into children from edges e where e.is_child;
-    perform "evenkeel"._add_errands('delete', children);
-    perform "evenkeel"._run_own_errands(began_at);
-    changed := "evenkeel"._change('retry', array[job_id]) <> '{}';
-end $$;
-
-
---
 -- Name: _retry_trees(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -9496,51 +9892,6 @@ begin
     into children, others from "evenkeel"._edge e where e.job_id = any(job_ids) and e.ended_at is null;
     perform "evenkeel"._add_errands('retry', children), "evenkeel"._add_errands('watch', others), "evenkeel"._add_errands('wake', array(
         select j.id from "evenkeel"._scheduled j where j.id = any(job_ids)));
-end $$;
-
-
---
--- Name: _rewrite(bigint[], jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._rewrite(job_ids bigint[], edit jsonb) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-#variable_conflict use_variable
-declare
-    now timestamptz := clock_timestamp();
-    to_queue text := edit ->> 'queue';
-    due_at timestamptz := coalesce((edit ->> 'run_at')::timestamptz, now + make_interval(secs => (edit -> 'delay_seconds')::float8));
-    job "evenkeel"._scheduled;
-    due bigint[];
-begin
-    if to_queue is not null then
-        perform "evenkeel"._change_sequences_queue(job_ids, to_queue);
-        update "evenkeel"._finished j set queue = to_queue where j.id = any(job_ids);
-    end if;
-    with taken as (
-        delete from "evenkeel"._ready j where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
-        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
-    )
-    insert into "evenkeel"._scheduled select * from taken;
-
-    if edit ? 'payload' then
-        for job in select * from "evenkeel"._scheduled j where j.id = any(job_ids) loop
-            job := "evenkeel"._replace_payload(job, edit ->> 'payload');
-            update "evenkeel"._scheduled j set payload = job.payload, options = nullif(job.options, '{}') where j.id = job.id;
-        end loop;
-    end if;
-    with edited as (
-        update "evenkeel"._scheduled j set
-            priority = coalesce((edit -> 'priority')::smallint, j.priority), queue = coalesce(to_queue, j.queue),
-            run_at = case when due_at > now then due_at when due_at <= now then least(j.run_at, now) else j.run_at end,
-            options = case when due_at > now then coalesce(j.options, '{}') || '{"delay_cause": "delay"}' else j.options end
-        where j.id = any(job_ids) returning j.id, j.queue, j.run_at
-    ), announced as materialized (
-        select "evenkeel"._announce_due(j.queue, min(j.run_at)) from edited j where j.run_at > now and j.run_at < "evenkeel"._never() group by j.queue
-    )
-    select array(select j.id from edited j where j.run_at <= now) into due from (select count(*) from announced) announcing;
-    perform "evenkeel"._make_ready(due);
 end $$;
 
 
@@ -9614,7 +9965,7 @@ begin
     taken := "evenkeel"._first_batch(array(
         select (select e.job_id from "evenkeel"._errand e where e.ctid = due.place) from unnest(places) with ordinality due(place, rank)
         group by 1 order by min(due.rank)));
-    held := "evenkeel"._hold(taken);
+    held := "evenkeel"._try_lock_jobs(taken);
     select array_agg(j.id) filter (where j.state is null), array_agg(j.id) filter (where j.state is not null) into gone, busy
     from (
         select missed.id, (select j.state from "evenkeel"._job_row(missed.id) j limit 1) as state
@@ -9636,13 +9987,13 @@ begin
     into waking, watching, retrying, cancelling, deleting from (select distinct * from done) e;
 
     if retrying is not null then
-        changed := "evenkeel"._retry(retrying);
+        changed := "evenkeel"._retry_jobs(retrying);
     end if;
     if cancelling is not null then
-        changed := changed || "evenkeel"._cancel(cancelling);
+        changed := changed || "evenkeel"._cancel_jobs(cancelling);
     end if;
     if deleting is not null then
-        changed := changed || "evenkeel"._delete(deleting);
+        changed := changed || "evenkeel"._delete_jobs(deleting);
     end if;
     if watching is not null then
         perform "evenkeel"._mark_awaited(watching);
@@ -9653,7 +10004,7 @@ begin
     perform "evenkeel"._close_edges_of_finished(held);
     if waking is not null then
         changed := changed || "evenkeel"._fail_dependents(waking);
-        changed := changed || "evenkeel"._wake(waking);
+        changed := changed || "evenkeel"._wake_jobs(waking);
     end if;
     return coalesce(cardinality(changed), 0) + coalesce(cardinality(watching), 0);
 end $$;
@@ -9704,6 +10055,72 @@ begin
         perform "evenkeel"._run_errands(places);
         room := room - cardinality(places);
     end loop;
+end $$;
+
+
+--
+-- Name: _run_upkeep(bigint, text[], integer[], boolean); Type: PROCEDURE; Schema: evenkeel; Owner: -
+--
+
+CREATE PROCEDURE evenkeel._run_upkeep(IN worker_id bigint, IN queues text[], IN queue_ids integer[], IN may_rescue boolean, OUT rescued integer, OUT promoted integer, OUT ready_queue_ids integer[], OUT mixed_queue_ids integer[], OUT cancelled_ids bigint[], OUT cancelled_claims bigint[], OUT next_due_seconds double precision, OUT next_tick_seconds double precision, OUT server_started_at timestamp with time zone, OUT neighbours text)
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    dead_ids bigint[];
+    next_deadline_seconds float8;
+    next_era_seconds float8;
+    errands record;
+begin
+    commit;
+    set transaction isolation level read committed;
+
+    rescued := 0;
+    -- A call that an outage held up comes from a worker whose own lease has run out, and must not rescue.
+    if may_rescue and exists (
+        select from "evenkeel"._worker w where w.id = worker_id and "evenkeel"._holds_lease(w, clock_timestamp())
+    ) then
+        -- Death is committed first, so that no renewal can revive a lease whose jobs are being taken.
+        update "evenkeel"._worker w set dead = true
+        where w.id = any(array(
+            select expired.id from "evenkeel"._worker expired
+            where not expired.dead and expired.expires_at < clock_timestamp()
+            for no key update skip locked));
+        commit and chain;
+
+        dead_ids := array(select w.id from "evenkeel"._worker w where w.dead);
+        if cardinality(dead_ids) > 0 then
+            rescued := "evenkeel"._rescue_workers(dead_ids);
+        end if;
+        rescued := rescued + "evenkeel"._rescue_fetched(queue_ids);
+        commit and chain;
+    end if;
+
+    next_deadline_seconds := "evenkeel"._expire_overdue();
+    commit and chain;
+
+    perform "evenkeel"._recheck_overdue_lines('100 ms');
+    commit and chain;
+
+    next_era_seconds := "evenkeel"._begin_needed_era(queue_ids);
+    commit and chain;
+
+    errands := "evenkeel"._run_due_errands();
+    commit and chain;
+    promoted := errands.changed + "evenkeel"._promote_due_jobs(queues);
+    commit and chain;
+
+    select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
+    from "evenkeel"._poll_queues(worker_id, queues);
+    next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds, errands.next_seconds);
+    -- The rescue may have left jobs for its next batch.
+    if rescued > 0 then
+        next_due_seconds := 0;
+    end if;
+    next_tick_seconds := "evenkeel"._next_tick();
+    server_started_at := pg_postmaster_start_time();
+    neighbours := "evenkeel"._list_neighbours(worker_id);
+    commit;
 end $$;
 
 
@@ -9798,67 +10215,6 @@ $_$;
 
 
 --
--- Name: _screen(evenkeel._claimer, tid[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._screen(INOUT claimer evenkeel._claimer, INOUT picks tid[], OUT cut_key text, OUT has_set_aside boolean) RETURNS record
-    LANGUAGE plpgsql
-    AS $$
-declare
-    now timestamptz := clock_timestamp();
-    picked tid[] := picks;
-    job record;
-    unfit tid[];
-    suspects tid[];
-    has_suspect boolean := false;
-    has_moves boolean := exists (select from "evenkeel"._kind_move);
-    moving tid[];
-begin
-    picks := '{}';
-    claimer.bytes_left := coalesce(claimer.bytes_left, "evenkeel"._batch_bytes());
-    for job in
-        select j.* from unnest(picked) with ordinality p(place, rank), lateral (
-            select j.ctid, j.group_key, "evenkeel"._is_suspect(j.rescues) as is_suspect,
-                (j.options ->> 'deadline')::timestamptz <= now or (j.options ? 'sequence_key' and j.id <> (
-                    select h.job_id from "evenkeel"._sequence_head("evenkeel"._sequence_of(j.queue, j.group_key, j.options)) h)) as is_unfit,
-                case when has_moves and j.options ? 'sequence_key' then "evenkeel"._awaits_move(j.queue, j.kind, j.group_key, j.options) end as is_moving,
-                j.payload, j.options
-            from "evenkeel"._ready j where j.ctid = p.place offset 0
-        ) j
-        -- In turns, so that a cut falls on all groups alike.
-        order by row_number() over (partition by j.group_key order by p.rank), p.rank
-    loop
-        if claimer.bytes_left <= 0 then
-            cut_key := job.group_key;
-            exit;
-        elsif job.is_unfit then
-            unfit := unfit || job.ctid;
-        elsif job.is_moving then
-            moving := moving || job.ctid;
-        elsif job.is_suspect and (has_suspect or not "evenkeel"._may_start_suspect(claimer)) then
-            suspects := suspects || job.ctid;
-        else
-            picks := picks || job.ctid;
-            claimer.bytes_left := claimer.bytes_left - "evenkeel"._payload_bytes(job.payload, job.options);
-            has_suspect := has_suspect or job.is_suspect;
-        end if;
-    end loop;
-
-    has_set_aside := unfit is not null or suspects is not null or moving is not null;
-    if unfit is not null then
-        -- No claim reads that lane. Upkeep ends those that are past their deadline.
-        update "evenkeel"._ready j set lane = "evenkeel"._ready_lane(j.queue, j.kind, j.group_key, true, null) where j.ctid = any(unfit);
-    end if;
-    if moving is not null then
-        perform "evenkeel"._await_move(moving);
-    end if;
-    if suspects is not null then
-        perform "evenkeel"._delay_suspects(suspects);
-    end if;
-end $$;
-
-
---
 -- Name: _send_signal(bigint, text, text, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -9889,7 +10245,7 @@ begin
             'not_found');
     end if;
     perform "evenkeel"._stop_notifying() where not notify;
-    perform "evenkeel"._wake_soon(array[job_id]);
+    perform "evenkeel"._wake_jobs_or_add_errands(array[job_id]);
     return 'delivered';
 end $$;
 
@@ -9928,6 +10284,20 @@ CREATE FUNCTION evenkeel._sequence_of(queue text, group_key text, options jsonb)
     select sha256(convert_to(
         queue || E'\t' || octet_length(group_key)::text || E'\t' || group_key || (options ->> 'sequence_key'), 'UTF8'))
 $$;
+
+
+--
+-- Name: _set_accounts_asleep(evenkeel._claimer, double precision, text[], timestamp with time zone[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._set_accounts_asleep(claimer evenkeel._claimer, present double precision, keys text[], untils timestamp with time zone[]) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+    update "evenkeel"._account a set vtime = coalesce(a.vtime, present - 1), wake_at = g.until
+    from (select own.ctid, k.until from unnest(keys, untils) k(key, until), "evenkeel"._account_of(claimer.book, claimer.pool, k.key) own where own.has_jobs offset 0) g
+    where a.ctid = g.ctid;
+end $$;
 
 
 --
@@ -9984,10 +10354,10 @@ begin
     if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused, limits.max_waiting) > 0 then
         insert into "evenkeel"._limit select limits.*;
         if scope = 'tier' then
-            perform "evenkeel"._refuse('set a tier''s limits', "evenkeel"._tiers_fault(queue));
+            perform "evenkeel"._raise_fault('set a tier''s limits', "evenkeel"._tiers_fault(queue));
         end if;
     end if;
-    perform "evenkeel"._summarize(queue_id);
+    perform "evenkeel"._summarize_limits(queue_id);
 
     if was_undefined and "evenkeel"._is_defined(queue_id) then
         perform "evenkeel"._wake_if_resource(queue_id);
@@ -10055,68 +10425,10 @@ $_$;
 
 
 --
--- Name: _settle(evenkeel._claimer, double precision, record, record, integer[], boolean, record); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _share_slots(evenkeel._round, record, record, integer, integer, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._settle(INOUT claimer evenkeel._claimer, present double precision, next record, admitted record, quotas integer[], is_short boolean, started record, OUT dry integer) RETURNS record
-    LANGUAGE plpgsql
-    AS $$
-declare
-    starts int[] := quotas;
-    served int;
-    has_order boolean;
-    held record;
-begin
-    if is_short then
-        starts := array(
-            select coalesce((counts.by_key -> g.key)::int, 0)
-            from (select jsonb_object_agg(j.key, j.jobs) from (select j.key, count(*) from unnest(started.groups) j(key) group by 1) j(key, jobs) offset 0)
-                counts(by_key), lateral (select unnest(next.keys)) g(key));
-    end if;
-    with turns as materialized (
-        select t.*, t.vtime <= present + 2 and t.charge <= 2 and (t.key = any(admitted.slow_keys)) is not true or t.lead is null as owes_little
-        from (
-            select t.place, t.key, t.lead, t.weight, t.charge, t.has_rate,
-                present + "evenkeel"._charged_from(t.lead, t.charge) + t.starts * t.charge as vtime,
-                case when t.lane is null then (select true from "evenkeel"._flows_of(claimer.book, claimer.pool, t.key) limit 1)
-                    when t.lane <> all(claimer.asleep) and not (t.is_lone and t.starts > 0) then (select true from "evenkeel"._head_of(t.lane, t.priority, t.floor))
-                end is true as has_jobs
-            from (
-                select (g.turn).*, g.starts, coalesce(g.weight, 1) as weight, "evenkeel"._charge_of((g.turn).mean, coalesce(g.weight, 1)) as charge,
-                    (g.rate).claims is not null as has_rate
-                from (select unnest(next.turns), unnest(quotas), unnest(starts), unnest(admitted.weights), unnest(admitted.rates)) g(turn, quota, starts, weight, rate)
-                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null)
-            ) t offset 0
-        ) t
-    ), closed as (
-        delete from "evenkeel"._account a where a.ctid = any(array(select t.place from turns t where not t.has_jobs and t.owes_little))
-    ), charged as (
-        update "evenkeel"._account a set has_jobs = t.has_jobs, is_lone = false, weight = t.weight, is_quiet = false,
-            vtime = case when not (t.owes_little and t.weight = 1 and (t.lead is null or not t.has_rate)) then t.vtime end,
-            mean = case when not t.owes_little or t.weight > 1 then a.mean end, wake_at = case when not t.has_jobs then claimer.now end
-        from turns t where (t.has_jobs or not t.owes_little) and a.ctid = t.place
-    )
-    select count(*), count(*) filter (where not t.has_jobs), bool_or(t.weight > 1) into served, dry, has_order from turns t;
-    claimer.has_order := claimer.has_order or has_order is true;
-    claimer.asleep := '{}';
-    -- A group that has jobs and got none has met a lock, unless the claim set its jobs aside.
-    claimer.is_contended := claimer.is_contended or (started.ids is null and started.has_set_aside is not true and dry < served);
-
-    if admitted.rates is not null and started.ids is not null then
-        held := "evenkeel"._charge(claimer.queue_id, next.keys, admitted.rates, admitted.spent, starts, claimer.now);
-        if held.held_keys is not null then
-            perform "evenkeel"._sleep(claimer, present, held.held_keys, held.held_untils);
-            claimer.has_order := true;
-        end if;
-    end if;
-end $$;
-
-
---
--- Name: _share_out(evenkeel._round, record, record, integer, integer, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._share_out(INOUT round evenkeel._round, next record, admitted record, want integer, spare integer, INOUT is_denied boolean, OUT quotas integer[], OUT jobs integer, OUT is_sated boolean, OUT seen text[]) RETURNS record
+CREATE FUNCTION evenkeel._share_slots(INOUT round evenkeel._round, next record, admitted record, want integer, spare integer, INOUT is_denied boolean, OUT quotas integer[], OUT jobs integer, OUT is_sated boolean, OUT seen text[]) RETURNS record
     LANGUAGE plpgsql
     AS $$
 declare
@@ -10171,72 +10483,28 @@ end $$;
 
 
 --
--- Name: _shortlist(text, evenkeel._filter); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _sideline_held_groups(evenkeel._claimer, evenkeel._queue, double precision, text[], record); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._shortlist(source text, filter evenkeel._filter) RETURNS bigint[]
-    LANGUAGE plpgsql STABLE
-    AS $$
-declare
-    too_many constant int := 5000;
-    ids bigint[];
-begin
-    if source = 'scheduled' and '' <> all(filter.group_keys) then
-        ids := array(
-            select j.id
-            from "evenkeel"._scheduled_queues() q, unnest(filter.group_keys) g(key), "evenkeel"._scheduled_in(q.name, g.key, too_many) j
-            limit too_many);
-    elsif source = 'scheduled' and filter.queues is not null then
-        ids := array(
-            select j.id from unnest(filter.queues) q(name), lateral (
-                select s.id from "evenkeel"._scheduled s where s.queue = q.name order by s.run_at limit too_many
-            ) j limit too_many);
-    elsif source = 'ready' and coalesce(filter.group_keys, filter.queues, filter.kinds) is not null then
-        ids := array(
-            select j.id
-            from "evenkeel"._ready_streams() s, unnest(coalesce(filter.group_keys, '{null}')) g(key), lateral (
-                select r.id from "evenkeel"._ready r
-                where r.lane between coalesce("evenkeel"._lane(s.stream, g.key), s.stream)
-                    and coalesce("evenkeel"._past_lane(s.stream, g.key), "evenkeel"._past(s.stream))
-                order by r.lane limit too_many
-            ) j
-            where (filter.queues is null or s.queue = any(filter.queues))
-                and (filter.kinds is null or s.kind = any(filter.kinds))
-            limit too_many);
-    elsif source in ('finished', 'unsuccessful') then
-        ids := array(
-            select j.id
-            from "evenkeel"._finished_queues() q(name), unnest(enum_range(null::"evenkeel"._final_state)) s(state), lateral (
-                (select f.id from "evenkeel"._finished f
-                where f.queue = q.name and f.state = s.state
-                    and f.finished_at >= coalesce(filter.finished_since, '-infinity')
-                    and f.finished_at < coalesce(filter.finished_before, 'infinity')
-                order by f.finished_at limit too_many)
-                union all
-                -- Children that are kept only for their parents.
-                (select f.id from "evenkeel"._finished f
-                where filter.finished_since is not null and f.queue = q.name and f.state = s.state and f.finished_at <= '-infinity'
-                order by f.finished_at limit too_many)
-            ) j
-            where (filter.queues is null or q.name = any(filter.queues))
-                and (filter.states is null or s.state::text = any(filter.states))
-            limit too_many);
-    end if;
-    return case when cardinality(ids) < too_many then ids end;
-end $$;
-
-
---
--- Name: _sleep(evenkeel._claimer, double precision, text[], timestamp with time zone[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._sleep(claimer evenkeel._claimer, present double precision, keys text[], untils timestamp with time zone[]) RETURNS void
+CREATE FUNCTION evenkeel._sideline_held_groups(claimer evenkeel._claimer, q evenkeel._queue, present double precision, keys text[], admitted record) RETURNS integer
     LANGUAGE plpgsql
     AS $$
+declare
+    slow_since timestamptz := clock_timestamp() - "evenkeel"._slow_after();
+    sleeping record;
 begin
-    update "evenkeel"._account a set vtime = coalesce(a.vtime, present - 1), wake_at = g.until
-    from (select own.ctid, k.until from unnest(keys, untils) k(key, until), "evenkeel"._account_of(claimer.book, claimer.pool, k.key) own where own.has_jobs offset 0) g
-    where a.ctid = g.ctid;
+    if admitted.slow_keys is null and array_remove(admitted.held_untils, null) = '{}' then
+        return 0;
+    end if;
+    select count(*) as groups, array_agg(g.key) as keys, array_agg(coalesce(g.until, 'infinity')) as untils into sleeping
+    from unnest(keys, admitted.held_untils, admitted.concurrencies, admitted.running) g(key, until, concurrency, running)
+    where case when g.until is not null then true when g.running >= g.concurrency then g.concurrency <= (
+        select count(*) from (
+            select from "evenkeel"._running r where r.group_key = g.key and r.queue_id = q.id and r.era >= q.first_era and r.started_at < slow_since
+            for key share skip locked
+        ) slow) end;
+    perform "evenkeel"._set_accounts_asleep(claimer, present, sleeping.keys, sleeping.untils) where sleeping.groups > 0;
+    return sleeping.groups;
 end $$;
 
 
@@ -10297,27 +10565,6 @@ end $$;
 
 
 --
--- Name: _spellings(text, text[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._spellings(queue text, lower_case text[], upper_case text[]) RETURNS text[]
-    LANGUAGE plpgsql STABLE
-    AS $$
-declare
-    most constant int := 4;
-    beginnings text[] := array['', ' ', '  ', E'\t'];
-begin
-    for place in 1 .. cardinality(lower_case) loop
-        beginnings := array(
-            select longer.text from unnest(beginnings) b(text), lateral (select b.text || lower_case[place] union select b.text || upper_case[place]) longer(text)
-            where "evenkeel"._group_keys(queue, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
-        exit when beginnings = '{}';
-    end loop;
-    return beginnings;
-end $$;
-
-
---
 -- Name: _spent(evenkeel._rate, double precision, timestamp with time zone, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -10330,38 +10577,10 @@ $$;
 
 
 --
--- Name: _standing(evenkeel._queue, text, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _start_jobs(evenkeel._claimer, record, integer[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._standing(q evenkeel._queue, group_key text, now timestamp with time zone) RETURNS TABLE(concurrency integer, rate evenkeel._rate, weight integer, paused boolean, running integer, spent double precision, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, held_until timestamp with time zone, room integer)
-    LANGUAGE sql STABLE
-    AS $$
-    select s.concurrency, s.rate, s.weight, s.paused, s.running, s.spent, s.snoozed_until, s.throttled_until, s.held_until, s.room
-    from "evenkeel"._standings(q, array[group_key], now) s
-$$;
-
-
---
--- Name: _standings(evenkeel._queue, text[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._standings(q evenkeel._queue, group_keys text[], now timestamp with time zone) RETURNS TABLE(place bigint, group_key text, concurrency integer, rate evenkeel._rate, weight integer, paused boolean, running integer, spent double precision, snoozed_until timestamp with time zone, throttled_until timestamp with time zone, held_until timestamp with time zone, room integer)
-    LANGUAGE sql STABLE
-    AS $$
-    select generate_series(1::bigint, cardinality(group_keys)), unnest(group_keys), unnest(a.concurrencies), unnest(a.rates),
-        unnest(coalesce(a.weights, array_fill(1, array[cardinality(group_keys)]))),
-        unnest(array_replace(coalesce(a.paused, array_fill(false, array[cardinality(group_keys)])), null, false)),
-        unnest(coalesce(a.running, array_fill(0, array[cardinality(group_keys)]))), unnest(a.spent),
-        unnest(a.snoozed_untils), unnest(a.throttled_untils), unnest(a.held_untils), unnest(a.rooms)
-    from "evenkeel"._admit(q, group_keys, now) a
-$$;
-
-
---
--- Name: _start(evenkeel._claimer, record, integer[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._start(INOUT claimer evenkeel._claimer, next record, quotas integer[], weights integer[], OUT ids bigint[], OUT groups text[], OUT has_set_aside boolean, OUT cut_key text, OUT batches evenkeel._batch[]) RETURNS record
+CREATE FUNCTION evenkeel._start_jobs(INOUT claimer evenkeel._claimer, next record, quotas integer[], weights integer[], OUT ids bigint[], OUT groups text[], OUT has_set_aside boolean, OUT cut_key text, OUT batches evenkeel._batch[]) RETURNS record
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -10385,7 +10604,7 @@ begin
         where g.quota > 0 and g.lane <> all(claimer.skipped);
     end if;
     if has_conditions then
-        kept := "evenkeel"._screen(claimer, picks);
+        kept := "evenkeel"._filter_picks(claimer, picks);
         claimer := kept.claimer;
         select kept.picks, kept.has_set_aside, kept.cut_key into picks, has_set_aside, cut_key;
     end if;
@@ -10451,7 +10670,7 @@ begin
 
         claimer.now := clock_timestamp();
         if has_group_rates then
-            select * into rule from "evenkeel"._standing(q, leader.group_key, claimer.now);
+            select * into rule from "evenkeel"._read_group_room(q, leader.group_key, claimer.now);
             if (rule.rate).claims is not null then
                 riders := riders[:"evenkeel"._room(null, null, rule.rate, rule.spent, rule.throttled_until)];
             end if;
@@ -10480,9 +10699,9 @@ begin
             perform "evenkeel"._lead_sequences(started.ids);
         end if;
         if has_group_rates then
-            held := "evenkeel"._charge(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
+            held := "evenkeel"._charge_buckets(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
             if held.held_keys is not null then
-                perform "evenkeel"._sleep(claimer, present, held.held_keys, held.held_untils);
+                perform "evenkeel"._set_accounts_asleep(claimer, present, held.held_keys, held.held_untils);
                 claimer.has_order := true;
             end if;
         end if;
@@ -10741,7 +10960,7 @@ begin
                         select j.group_key, "evenkeel"._past_lane(s.stream, j.group_key) from hop, lateral (
                             select j.lane, j.group_key from "evenkeel"._ready j where j.lane >= hop.next_lane order by j.lane limit 1
                         ) j
-                        where j.lane < "evenkeel"._past(s.stream)
+                        where j.lane < "evenkeel"._past_stream(s.stream)
                     )
                     select hop.group_key from hop offset 1
                 ) hop
@@ -10784,10 +11003,10 @@ $$;
 
 
 --
--- Name: _summarize(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _summarize_limits(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._summarize(queue_id integer) RETURNS void
+CREATE FUNCTION evenkeel._summarize_limits(queue_id integer) RETURNS void
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -10837,37 +11056,6 @@ end $$;
 
 
 --
--- Name: _sweep(bytea[], text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._sweep(streams bytea[], next_key text, most integer) RETURNS TABLE(group_keys text[], heads tid[], newest bigint)
-    LANGUAGE sql STABLE
-    AS $$
-    select array_agg(g.group_key), array_agg(g.head), max(g.id)
-    from (
-        select distinct on (hopped.group_key) hopped.*
-        from unnest(streams) s(stream), lateral (
-            with recursive hop(group_key, priority, id, head, next_lane) as (
-                select null::text collate "C", null::smallint, null::bigint, null::tid, "evenkeel"._lane(s.stream, next_key)
-                union all
-                select first.*
-                from hop, lateral (
-                    select j.group_key, j.priority, j.id, j.ctid, "evenkeel"._lane(substr(j.lane, 1, 8), j.group_key || chr(1)) as next_lane
-                    from "evenkeel"._ready j
-                    where j.lane >= hop.next_lane
-                    order by j.lane, j.priority desc, j.id limit 1
-                ) first
-                -- Inside the probe this would be compared with every entry on the page.
-                where substr(first.next_lane, 1, 8) = s.stream
-            )
-            select hop.group_key, hop.priority, hop.id, hop.head from hop offset 1 limit most
-        ) hopped
-        order by hopped.group_key, hopped.priority desc, hopped.id limit most
-    ) g
-$$;
-
-
---
 -- Name: _take_key(bytea, bigint, jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -10898,7 +11086,7 @@ begin
 
     -- The lock misses a job that has moved on since it was located.
     loop
-        select * into holder from "evenkeel"._locate(taken.job_id);
+        select * into holder from "evenkeel"._locate_job(taken.job_id);
         holds := case
             when taken.held_until = 'time' then taken.check_at > coalesce(tick, clock_timestamp())
             when holder.state is null then false
@@ -11076,20 +11264,20 @@ begin
         end if;
         if 0 = any(admitted.rooms) then
             blocked := blocked + cardinality(array_positions(admitted.rooms, 0));
-            put_to_sleep := put_to_sleep + "evenkeel"._put_to_sleep(claimer, q, round.vtime, next.keys, admitted);
+            put_to_sleep := put_to_sleep + "evenkeel"._sideline_held_groups(claimer, q, round.vtime, next.keys, admitted);
             claimer.has_order := claimer.has_order or put_to_sleep > 0;
         end if;
 
-        shared := "evenkeel"._share_out(round, next, admitted, want, spare, is_denied);
+        shared := "evenkeel"._share_slots(round, next, admitted, want, spare, is_denied);
         jobs := 0;
         if shared.jobs > 0 then
-            started := "evenkeel"._start(claimer, next, shared.quotas, admitted.weights);
+            started := "evenkeel"._start_jobs(claimer, next, shared.quotas, admitted.weights);
             claimer := started.claimer;
             jobs := coalesce(cardinality(started.ids), 0);
             ids := ids || started.ids;
             want := want - jobs;
             if jobs < shared.jobs or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
-                settled := "evenkeel"._settle(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
+                settled := "evenkeel"._charge_accounts(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry > 0;
                 shared.is_sated := settled.dry = cardinality(next.keys) and next.bound = 'infinity' or shared.is_sated and jobs = shared.jobs;
@@ -11142,144 +11330,12 @@ end $$;
 
 
 --
--- Name: _tend(bigint, text[], integer[], boolean); Type: PROCEDURE; Schema: evenkeel; Owner: -
---
-
-CREATE PROCEDURE evenkeel._tend(IN worker_id bigint, IN queues text[], IN queue_ids integer[], IN may_rescue boolean, OUT rescued integer, OUT promoted integer, OUT ready_queue_ids integer[], OUT mixed_queue_ids integer[], OUT cancelled_ids bigint[], OUT cancelled_claims bigint[], OUT next_due_seconds double precision, OUT next_tick_seconds double precision, OUT server_started_at timestamp with time zone, OUT neighbours text)
-    LANGUAGE plpgsql
-    AS $$
-#variable_conflict use_variable
-declare
-    dead_ids bigint[];
-    next_deadline_seconds float8;
-    next_era_seconds float8;
-    errands record;
-begin
-    commit;
-    set transaction isolation level read committed;
-
-    rescued := 0;
-    -- A call that an outage held up comes from a worker whose own lease has run out, and must not rescue.
-    if may_rescue and exists (
-        select from "evenkeel"._worker w where w.id = worker_id and "evenkeel"._holds_lease(w, clock_timestamp())
-    ) then
-        -- Death is committed first, so that no renewal can revive a lease whose jobs are being taken.
-        update "evenkeel"._worker w set dead = true
-        where w.id = any(array(
-            select expired.id from "evenkeel"._worker expired
-            where not expired.dead and expired.expires_at < clock_timestamp()
-            for no key update skip locked));
-        commit and chain;
-
-        dead_ids := array(select w.id from "evenkeel"._worker w where w.dead);
-        if cardinality(dead_ids) > 0 then
-            rescued := "evenkeel"._rescue_workers(dead_ids);
-        end if;
-        rescued := rescued + "evenkeel"._rescue_fetched(queue_ids);
-        commit and chain;
-    end if;
-
-    next_deadline_seconds := "evenkeel"._expire_overdue();
-    commit and chain;
-
-    perform "evenkeel"._recheck_overdue_lines('100 ms');
-    commit and chain;
-
-    next_era_seconds := "evenkeel"._turn_eras(queue_ids);
-    commit and chain;
-
-    errands := "evenkeel"._run_due_errands();
-    commit and chain;
-    promoted := errands.changed + "evenkeel"._promote(queues);
-    commit and chain;
-
-    select * into ready_queue_ids, mixed_queue_ids, cancelled_ids, cancelled_claims, next_due_seconds
-    from "evenkeel"._look(worker_id, queues);
-    next_due_seconds := least(next_due_seconds, next_deadline_seconds, next_era_seconds, errands.next_seconds);
-    -- The rescue may have left jobs for its next batch.
-    if rescued > 0 then
-        next_due_seconds := 0;
-    end if;
-    next_tick_seconds := "evenkeel"._next_tick();
-    server_started_at := pg_postmaster_start_time();
-    neighbours := "evenkeel"._neighbours(worker_id);
-    commit;
-end $$;
-
-
---
 -- Name: _tick(); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
 CREATE FUNCTION evenkeel._tick() RETURNS double precision
     LANGUAGE sql IMMUTABLE
     AS $$ select 0.004::float8 $$;
-
-
---
--- Name: _tidy(integer); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._tidy(batch integer) RETURNS boolean
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-declare
-    now timestamptz := clock_timestamp();
-    queue record;
-    has_more boolean;
-    snoozes int;
-    buckets tid[];
-begin
-    if not pg_try_advisory_xact_lock("evenkeel".lock_class(), -1) then
-        return false;
-    end if;
-    -- An installation without workers has no other upkeep.
-    has_more := ("evenkeel"._expire_overdue() <= 0) is true;
-    has_more := (("evenkeel"._run_due_errands()).next_seconds <= 0) is true or has_more;
-    has_more := "evenkeel"._forward_notes(batch) = batch or has_more;
-
-    -- Queues that have workers get their notes read. No lock is waited for here, so the order does not matter.
-    for queue in
-        with recursive noted(name) as (
-            select '' collate "C"
-            union all
-            select following.queue from noted, lateral (
-                select n.queue from "evenkeel"._note n where n.queue > noted.name order by n.queue limit 1
-            ) following
-        )
-        select "evenkeel"._try_queue_id(noted.name) as id, noted.name from noted
-        where noted.name <> '' and not exists (
-            select from "evenkeel"._queue q, "evenkeel"._worker w where q.name = noted.name and q.id = any(w.queue_ids))
-    loop
-        if pg_try_advisory_xact_lock("evenkeel".lock_class(), queue.id) then
-            has_more := ("evenkeel"._read_notes(queue.name)).has_more or has_more;
-        end if;
-    end loop;
-
-    has_more := "evenkeel"._delete_idle_accounts(batch) or has_more;
-    perform "evenkeel"._recheck_overdue_lines('0');
-
-    delete from "evenkeel"._snooze s
-    where s.ctid = any(array(
-        select ended.ctid from "evenkeel"._snooze ended where ended.until < now order by ended.until limit batch for update skip locked));
-    get diagnostics snoozes = row_count;
-
-    -- A claim may wait for these rows, so they come last.
-    buckets := array(
-        select b.ctid from "evenkeel"._bucket b where b.check_at < now order by b.check_at limit batch for update skip locked);
-    delete from "evenkeel"._bucket b where b.ctid = any(buckets) and b.refilled_at < now;
-    update "evenkeel"._bucket b set check_at = b.refilled_at where b.ctid = any(buckets);
-    return has_more or batch in (snoozes, cardinality(buckets));
-end $$;
 
 
 --
@@ -11389,6 +11445,24 @@ $$;
 
 
 --
+-- Name: _try_lock_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._try_lock_jobs(job_ids bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql
+    AS $$
+begin
+    return array(select j.id from "evenkeel"._scheduled j where j.id = any(job_ids) order by j.id for update skip locked)
+        || array(
+            select j.id from "evenkeel"._ready j
+            where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
+            for update skip locked)
+        || array(select j.id from "evenkeel"._running j where j.id = any(job_ids) order by j.id for no key update skip locked)
+        || array(select j.id from "evenkeel"._finished j where j.id = any(job_ids) order by j.id for update skip locked);
+end $$;
+
+
+--
 -- Name: _try_lock_worker(bigint, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -11443,31 +11517,6 @@ begin
     if status = 'rescued' then
         perform "evenkeel"._commit_durably(), "evenkeel"._declare_dead(array[worker_id]);
     end if;
-end $$;
-
-
---
--- Name: _turn_eras(integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._turn_eras(queue_ids integer[]) RETURNS double precision
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-begin
-    return (
-        select date_part('epoch', "evenkeel"._begin_era(needy.id) - clock_timestamp()) from (
-            select stored.id from (select q, q.id from "evenkeel"._queue q where q.id = any(queue_ids) order by q.era_began_at offset 0) stored
-            where "evenkeel"._needs_new_era(stored.q) limit 1
-        ) needy);
 end $$;
 
 
@@ -11555,20 +11604,6 @@ $_$;
 
 
 --
--- Name: _use_standings(jsonb, timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._use_standings(uses jsonb, now timestamp with time zone) RETURNS TABLE(cost integer, resource text, key text, resource_id integer, is_defined boolean, paused boolean, snoozed_until timestamp with time zone, held_until timestamp with time zone, concurrency integer, running integer, rate evenkeel._rate, spent double precision, room integer, granted integer, has_line boolean, most_cost integer, throttled_until timestamp with time zone)
-    LANGUAGE sql STABLE
-    AS $$
-    select (u.costs -> (k.resource || chr(1) || k.key))::int, k.* from (
-        select array_agg(u.resource) as resources, array_agg(u.key) as keys, jsonb_object_agg(u.resource || chr(1) || u.key, u.cost) as costs
-        from jsonb_to_recordset(uses) u(resource text, key text, cost int)
-    ) u, "evenkeel"._key_standings(u.resources, u.keys, now) k
-$$;
-
-
---
 -- Name: _uses_fault(jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -11617,44 +11652,6 @@ CREATE FUNCTION evenkeel._utc_day(at timestamp with time zone) RETURNS date
     AS $_$
     select ($1 at time zone 'UTC')::date
 $_$;
-
-
---
--- Name: _vacate(evenkeel._departure[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._vacate(departures evenkeel._departure[]) RETURNS void
-    LANGUAGE plpgsql
-    AS $$
-declare
-    now timestamptz := clock_timestamp();
-    holders "evenkeel"._departure[];
-    freed record;
-begin
-    insert into "evenkeel"._mail (queue, entries, receipts)
-    select j.queue, count(*), array_agg((j.kinds_hash, j.group_key, greatest(j.expected, "evenkeel"._tick()), j.seconds, now)::"evenkeel"._receipt)
-    from unnest(departures) j where "evenkeel"._needs_receipt(j.started_at, j.expected, j.seconds) group by j.queue;
-
-    holders := array(select j from unnest(departures) j where j.has_uses);
-    if holders = '{}' then
-        return;
-    end if;
-    for freed in
-        with deleted as (
-            delete from "evenkeel"._holding h using unnest(holders) j where h.job_id = any(array[j.job_id])
-            returning j.queue_id, h.resource_id, h.key, h.lane, greatest(j.seconds, "evenkeel"._tick()) as seconds
-        ), told as (
-            insert into "evenkeel"._recheck (queue_id, resource_id, keys, due_at, lanes, seconds)
-            select h.queue_id, h.resource_id, array_agg(h.key), now, array_agg(h.lane), array_agg(h.seconds) from deleted h group by h.queue_id, h.resource_id
-        )
-        -- Nobody may claim from the job's own queue soon, so a line that another queue heads is told too.
-        select * from (select distinct h.queue_id, h.resource_id, h.key from deleted h offset 0) h where (
-            select true from "evenkeel"._waiter w
-            where w.resource_id = h.resource_id and w.key = h.key and w.granted_until is null and w.queue_id <> h.queue_id limit 1)
-    loop
-        perform "evenkeel"._alert_line(freed.resource_id, freed.key, freed.queue_id);
-    end loop;
-end $$;
 
 
 --
@@ -11714,56 +11711,6 @@ CREATE FUNCTION evenkeel._waiting_in(queue text, streams bytea[], group_key text
     union all
     select true from "evenkeel"._scheduled_in($1, $3, null) j where not j.is_suspended
 $_$;
-
-
---
--- Name: _wake(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._wake(job_ids bigint[]) RETURNS bigint[]
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-declare
-    now timestamptz := clock_timestamp();
-    woken bigint[];
-    due bigint[];
-begin
-    -- A wait that a failover has lost counts as over, so that the handler begins it again.
-    woken := array(
-        select j.id from "evenkeel"._scheduled j
-        where j.id = any(job_ids) and (
-            select true from jsonb_array_elements_text(j.options -> 'waits') w(name)
-            -- The end of every child leads here, and an open edge is the cheapest answer.
-            where case when (select true from "evenkeel"._open_edges(j.id, w.name, 1)) then false
-                else (select "evenkeel"._is_over(s, now) from "evenkeel"._step_named(j.id, w.name) s) is not false end
-            limit 1));
-    if woken = '{}' then
-        return woken;
-    end if;
-
-    -- A job with prerequisites may also have a time of its own.
-    with started as (
-        update "evenkeel"._step s set ended_at = coalesce(s.ended_at, now) where s.job_id = any(woken) and s.name = '' returning s.job_id, s.until
-    ), scheduled as (
-        update "evenkeel"._scheduled j
-        set options = j.options || '{"waits": []}', run_at = greatest(now, (select s.until from started s where s.job_id = j.id))
-        where j.id = any(woken) returning j.id, j.queue, j.run_at
-    ), announced as materialized (
-        select j.id, j.run_at, case when j.run_at > now then "evenkeel"._announce_due(j.queue, j.run_at) end from scheduled j
-    )
-    select array_agg(j.id) into due from announced j where j.run_at <= now;
-    perform "evenkeel"._make_ready(due), "evenkeel"._drop_errands(woken, '{wake}');
-    return woken;
-end $$;
 
 
 --
@@ -11844,6 +11791,85 @@ $$;
 
 
 --
+-- Name: _wake_jobs(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._wake_jobs(job_ids bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    woken bigint[];
+    due bigint[];
+begin
+    -- A wait that a failover has lost counts as over, so that the handler begins it again.
+    woken := array(
+        select j.id from "evenkeel"._scheduled j
+        where j.id = any(job_ids) and (
+            select true from jsonb_array_elements_text(j.options -> 'waits') w(name)
+            -- The end of every child leads here, and an open edge is the cheapest answer.
+            where case when (select true from "evenkeel"._open_edges(j.id, w.name, 1)) then false
+                else (select "evenkeel"._is_over(s, now) from "evenkeel"._step_named(j.id, w.name) s) is not false end
+            limit 1));
+    if woken = '{}' then
+        return woken;
+    end if;
+
+    -- A job with prerequisites may also have a time of its own.
+    with started as (
+        update "evenkeel"._step s set ended_at = coalesce(s.ended_at, now) where s.job_id = any(woken) and s.name = '' returning s.job_id, s.until
+    ), scheduled as (
+        update "evenkeel"._scheduled j
+        set options = j.options || '{"waits": []}', run_at = greatest(now, (select s.until from started s where s.job_id = j.id))
+        where j.id = any(woken) returning j.id, j.queue, j.run_at
+    ), announced as materialized (
+        select j.id, j.run_at, case when j.run_at > now then "evenkeel"._announce_due(j.queue, j.run_at) end from scheduled j
+    )
+    select array_agg(j.id) into due from announced j where j.run_at <= now;
+    perform "evenkeel"._make_ready(due), "evenkeel"._drop_errands(woken, '{wake}');
+    return woken;
+end $$;
+
+
+--
+-- Name: _wake_jobs_or_add_errands(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._wake_jobs_or_add_errands(job_ids bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+declare
+    held bigint[] := '{}';
+begin
+    -- Only at this level does a statement after the lock see all that its earlier holders did.
+    if current_setting('transaction_isolation') = 'read committed' then
+        held := array(
+            select j.id from "evenkeel"._scheduled j where j.id = any(job_ids) and "evenkeel"._is_suspended(j.options) for update skip locked);
+        perform "evenkeel"._wake_jobs(held);
+    end if;
+    perform "evenkeel"._add_errands('wake', array(select unnest(job_ids) except select unnest(held)));
+end $$;
+
+
+--
 -- Name: _wake_lines(integer, text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -11863,35 +11889,6 @@ begin
     select array_agg(freed.ctid) into oversized from freed;
     perform "evenkeel"._wake_flows(oversized) where oversized is not null;
     perform "evenkeel"._alert_line(resource_id, k.key, null) from (select distinct unnest(keys)) k(key);
-end $$;
-
-
---
--- Name: _wake_soon(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._wake_soon(job_ids bigint[]) RETURNS void
-    LANGUAGE plpgsql
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    SET lock_timeout TO '10s'
-    SET enable_seqscan TO 'off'
-    SET enable_bitmapscan TO 'off'
-    SET enable_sort TO 'off'
-    SET enable_hashjoin TO 'off'
-    SET enable_mergejoin TO 'off'
-    SET enable_memoize TO 'off'
-    AS $$
-declare
-    held bigint[] := '{}';
-begin
-    -- Only at this level does a statement after the lock see all that its earlier holders did.
-    if current_setting('transaction_isolation') = 'read committed' then
-        held := array(
-            select j.id from "evenkeel"._scheduled j where j.id = any(job_ids) and "evenkeel"._is_suspended(j.options) for update skip locked);
-        perform "evenkeel"._wake(held);
-    end if;
-    perform "evenkeel"._add_errands('wake', array(select unnest(job_ids) except select unnest(held)));
 end $$;
 
 
@@ -12059,7 +12056,7 @@ declare
     changed text[] collate "C";
     told text[] collate "C";
 begin
-    perform "evenkeel"._refuse('assign a tier', fault);
+    perform "evenkeel"._raise_fault('assign a tier', fault);
 
     -- One sorted pass locks every row, also those that are then deleted, so overlapping calls cannot deadlock.
     with stored as (
@@ -12092,7 +12089,7 @@ CREATE FUNCTION evenkeel.cancel(id bigint) RETURNS text
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('cancel a job', case when id is null then 'the id is null' end);
+    perform "evenkeel"._raise_fault('cancel a job', case when id is null then 'the id is null' end);
     return (
         select case when c.state is null then 'not_found' when c.state = 'running' then 'stopping' when c.changed then 'cancelled' else 'finished' end
         from "evenkeel"._change_one('cancel', id) c);
@@ -12125,7 +12122,7 @@ declare
     own jsonb;
     each_group jsonb;
 begin
-    perform "evenkeel"._refuse('change limits', coalesce(
+    perform "evenkeel"._raise_fault('change limits', coalesce(
         case
             when num_nonnulls(queue, resource) <> 1 then 'name either a queue or a resource'
             when num_nonnulls(group_key, key, tier) > 1 then 'name at most one of a group, a key and a tier'
@@ -12135,7 +12132,7 @@ begin
         end,
         "evenkeel"._name_fault(case when queue is null then 'resource' else 'queue' end, coalesce(queue, resource)),
         case when tier is not null then "evenkeel"._name_fault('tier', tier) end, "evenkeel"._key_fault('group', coalesce(group_key, key))));
-    perform "evenkeel"._refuse('change limits', case
+    perform "evenkeel"._raise_fault('change limits', case
         when s.key <> all(known) then format('%s has no setting %s: it has %s', subject, to_json(s.key), array_to_string(known, ', '))
         else "evenkeel"._setting_fault(s.key, s.value) end)
     from jsonb_each(settings) s;
@@ -12164,11 +12161,11 @@ declare
     fault text := case when output is not null then "evenkeel"._json_fault('output', output, output::text, 1048576) end;
 begin
     if fault is null then
-        return "evenkeel"._report('complete', id, claim, 'succeeded', nullif(output, 'null')::text, null, notify);
+        return "evenkeel"._report_fetched('complete', id, claim, 'succeeded', nullif(output, 'null')::text, null, notify);
     elsif "evenkeel"._has_earlier_writes() then
-        perform "evenkeel"._refuse('complete', fault);
+        perform "evenkeel"._raise_fault('complete', fault);
     end if;
-    return "evenkeel"._report('complete', id, claim, 'output_omitted', fault, null, notify);
+    return "evenkeel"._report_fetched('complete', id, claim, 'output_omitted', fault, null, notify);
 end $$;
 
 
@@ -12180,7 +12177,7 @@ CREATE FUNCTION evenkeel.edit(id bigint, priority integer DEFAULT NULL::integer,
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('edit a job', coalesce(
+    perform "evenkeel"._raise_fault('edit a job', coalesce(
         case
             when id is null then 'the id is null'
             when num_nonnulls(priority, run_at, payload, queue) = 0 then 'name a priority, a time, a payload or a queue'
@@ -12316,7 +12313,7 @@ begin
             'is_lapsed', coalesce(r.expires_at <= now, not "evenkeel"._holds_lease(w, now), true), 'is_stopping', r.cancelling)
         from "evenkeel"._running r left join "evenkeel"._worker w on w.id = r.worker_id where r.id = id;
     else
-        return query select * from "evenkeel"._wait_reasons(id, job.options -> 'waits') union all select * from "evenkeel"._hindrances(
+        return query select * from "evenkeel"._wait_reasons(id, job.options -> 'waits') union all select * from "evenkeel"._list_wait_causes(
             id, "evenkeel"._queue_row(job.queue), job.kind, job.group_key, job.options,
             case when job.state = 'scheduled' then job.run_at end, now);
         if not found then
@@ -12377,7 +12374,7 @@ CREATE FUNCTION evenkeel.extend(id bigint, claim bigint, lease interval) RETURNS
 declare
     standing text;
 begin
-    perform "evenkeel"._refuse('extend', coalesce("evenkeel"._claim_fault(id, claim), "evenkeel"._lease_fault(lease)));
+    perform "evenkeel"._raise_fault('extend', coalesce("evenkeel"._claim_fault(id, claim), "evenkeel"._lease_fault(lease)));
     perform "evenkeel"._commit_durably();
     update "evenkeel"._running r
     set expires_at = greatest(r.expires_at, clock_timestamp() + make_interval(secs => "evenkeel"._capped_seconds(lease)))
@@ -12395,8 +12392,8 @@ CREATE FUNCTION evenkeel.fail(id bigint, claim bigint, error text, retry_after i
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('fail', 'the error is null: say what went wrong') where error is null;
-    return "evenkeel"._report('fail', id, claim, 'failed', "evenkeel"._error_text(error), retry_after, notify);
+    perform "evenkeel"._raise_fault('fail', 'the error is null: say what went wrong') where error is null;
+    return "evenkeel"._report_fetched('fail', id, claim, 'failed', "evenkeel"._error_text(error), retry_after, notify);
 end $$;
 
 
@@ -12420,7 +12417,7 @@ CREATE FUNCTION evenkeel."fetch"(queue text, jobs integer DEFAULT 1, lease inter
 declare
     answer record;
 begin
-    perform "evenkeel"._refuse('fetch', coalesce(
+    perform "evenkeel"._raise_fault('fetch', coalesce(
         "evenkeel"._name_fault('queue', queue),
         "evenkeel"._lease_fault(lease),
         (select min("evenkeel"._name_fault('kind', k.name)) from unnest(kinds) k(name)),
@@ -12432,7 +12429,7 @@ begin
 
     -- Fetches that name the same kinds share a round, in whatever order they name them.
     kinds := (select array_agg(distinct k.name collate "C" order by k.name collate "C") from unnest(kinds) k(name));
-    answer := "evenkeel"._fetch(queue collate "default", kinds, null, 20, jobs, "evenkeel"._capped_seconds(lease));
+    answer := "evenkeel"._claim_for_fetch(queue collate "default", kinds, null, 20, jobs, "evenkeel"._capped_seconds(lease));
     if answer.ids is null then
         status := answer.status;
         return next;
@@ -12454,8 +12451,8 @@ CREATE FUNCTION evenkeel.give_up(id bigint, claim bigint, error text, notify boo
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('give up', 'the error is null: say what went wrong') where error is null;
-    return "evenkeel"._report('give up', id, claim, 'gave_up', "evenkeel"._error_text(error), null, notify);
+    perform "evenkeel"._raise_fault('give up', 'the error is null: say what went wrong') where error is null;
+    return "evenkeel"._report_fetched('give up', id, claim, 'gave_up', "evenkeel"._error_text(error), null, notify);
 end $$;
 
 
@@ -12495,7 +12492,7 @@ CREATE FUNCTION evenkeel.hold(group_key text, name text) RETURNS boolean
     LANGUAGE plpgsql
     AS $_$
 begin
-    perform "evenkeel"._refuse('hold a group', "evenkeel"._hold_fault(group_key, name)), "evenkeel"._commit_durably();
+    perform "evenkeel"._raise_fault('hold a group', "evenkeel"._hold_fault(group_key, name)), "evenkeel"._commit_durably();
     insert into "evenkeel"._hold values ($1, $2, clock_timestamp()) on conflict do nothing;
     return found;
 end $_$;
@@ -12554,17 +12551,17 @@ CREATE FUNCTION evenkeel.move_kinds(kinds text[], from_queue text, to_queue text
 declare
     moving text[] := kinds || array(select m.kind from "evenkeel"._kind_move m where m.queue = from_queue);
 begin
-    perform "evenkeel"._refuse('move kinds', coalesce(
+    perform "evenkeel"._raise_fault('move kinds', coalesce(
         "evenkeel"._name_fault('queue', from_queue), "evenkeel"._name_fault('queue', to_queue),
         case when coalesce(cardinality(kinds), 0) = 0 then 'no kind is named' end, (select min("evenkeel"._name_fault('kind', k.name)) from unnest(kinds) k(name))));
-    perform "evenkeel"._refuse('move kinds', format('the queue %s has never been known to have the kind %s', to_json(from_queue), to_json(named.kind)))
+    perform "evenkeel"._raise_fault('move kinds', format('the queue %s has never been known to have the kind %s', to_json(from_queue), to_json(named.kind)))
     from unnest(kinds) named(kind)
     where not exists (
         select from "evenkeel"._kind k where k.queue = from_queue and k.kind = named.kind
         union all select from "evenkeel"._kind_move m where from_queue in (m.queue, m.to_queue) and m.kind = named.kind
         union all select from "evenkeel"._schedule s where s.queue = from_queue and s.kind = named.kind
         union all select from "evenkeel"._job j where j.queue = from_queue and j.kind = named.kind);
-    perform "evenkeel"._refuse('move kinds', format(
+    perform "evenkeel"._raise_fault('move kinds', format(
         'the sequence %s also has jobs of the kind %s, which would no longer be in order with them. Move that kind too, or let the sequence end',
         to_json(j.options ->> 'sequence_key'), to_json(min(j.kind) filter (where j.kind <> all(moving)))))
     from "evenkeel"._job j where from_queue <> to_queue and j.queue = from_queue and j.stage <> 'finished' and j.options ? 'sequence_key'
@@ -12624,7 +12621,7 @@ declare
         case when run_at >= '10000-01-01 00:00+00' then 'run_at is after the year 9999' end);
     options jsonb := case when sequence_key is not null then jsonb_build_object('sequence_key', sequence_key) end;
 begin
-    perform "evenkeel"._refuse('publish', fault);
+    perform "evenkeel"._raise_fault('publish', fault);
     return array(
         select j.id from "evenkeel"._fan_out(topic collate "default", group_key, json_text, run_at, options, notify is not false) j);
 end $$;
@@ -12664,7 +12661,7 @@ begin
     has_more := "evenkeel"._purge_usage(batch) or has_more;
     has_more := "evenkeel"._forward_moved_kinds(batch) or has_more;
     -- A claim may wait for what this locks, so it comes last.
-    has_more := "evenkeel"._tidy(batch) or has_more;
+    has_more := "evenkeel"._delete_leftovers(batch) or has_more;
     return next;
 end $$;
 
@@ -12686,7 +12683,7 @@ CREATE FUNCTION evenkeel.release(group_key text, name text) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('release a group', "evenkeel"._hold_fault(group_key, name));
+    perform "evenkeel"._raise_fault('release a group', "evenkeel"._hold_fault(group_key, name));
     return "evenkeel"._release_holds(group_key collate "default", name collate "default");
 end $$;
 
@@ -12702,13 +12699,13 @@ CREATE FUNCTION evenkeel.remove_queue(queue text) RETURNS boolean
 declare
     queue_id int;
 begin
-    perform "evenkeel"._refuse('remove a queue', "evenkeel"._name_fault('queue', queue));
+    perform "evenkeel"._raise_fault('remove a queue', "evenkeel"._name_fault('queue', queue));
     if not exists (select from "evenkeel"._queues_in_use() q where q.name = queue) then
         return false;
     end if;
     queue_id := "evenkeel"._lock_limits(queue);
     perform "evenkeel"._lock_declarers();
-    perform "evenkeel"._refuse(format('remove the queue %s', to_json(queue)), coalesce(
+    perform "evenkeel"._raise_fault(format('remove the queue %s', to_json(queue)), coalesce(
         (select format('the live worker %s serves it', to_json(w.name)) from "evenkeel"._worker w
             where queue_id = any(w.queue_ids) and "evenkeel"._holds_lease(w, clock_timestamp()) limit 1),
         (select format('it has jobs, such as job %s, which is %s. Move or delete them first', j.id, j.state) from "evenkeel"._job j where j.queue = queue limit 1),
@@ -12723,7 +12720,7 @@ begin
     delete from "evenkeel"._limit l where l.queue_id = queue_id;
     delete from "evenkeel"._snooze s where s.queue_id = queue_id;
     delete from "evenkeel"._census c where c.queue = queue;
-    perform "evenkeel"._summarize(queue_id);
+    perform "evenkeel"._summarize_limits(queue_id);
     update "evenkeel"._queue q set is_removed = true where q.id = queue_id;
     return true;
 end $$;
@@ -12756,7 +12753,7 @@ CREATE FUNCTION evenkeel.resource_keys(resource text, prefix text DEFAULT ''::te
     LANGUAGE plpgsql STABLE
     AS $$
 begin
-    perform "evenkeel"._refuse('list a resource''s keys', case
+    perform "evenkeel"._raise_fault('list a resource''s keys', case
         when resource is null then 'the resource is null'
         when (page_size between 1 and 1000) is not true then
             format('a page holds 1 to 1000 keys, not %s', coalesce(page_size::text, 'null'))
@@ -12792,7 +12789,7 @@ CREATE FUNCTION evenkeel.retry(id bigint) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('retry a job', case when id is null then 'the id is null' end);
+    perform "evenkeel"._raise_fault('retry a job', case when id is null then 'the id is null' end);
     return ("evenkeel"._change_one('retry', id)).changed;
 end $$;
 
@@ -12805,7 +12802,7 @@ CREATE FUNCTION evenkeel.set_progress(id bigint, claim bigint, progress jsonb) R
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('set progress', coalesce(
+    perform "evenkeel"._raise_fault('set progress', coalesce(
         "evenkeel"._claim_fault(id, claim), "evenkeel"._json_fault('progress', progress, progress::text, 65536)));
     return "evenkeel"._store_progress(id, claim, progress::text);
 end $$;
@@ -12832,7 +12829,7 @@ declare
     row_name text := "evenkeel"._resource_row_name(resource collate "default");
     held record;
 begin
-    perform "evenkeel"._refuse('settle', coalesce(
+    perform "evenkeel"._raise_fault('settle', coalesce(
         "evenkeel"._claim_fault(id, claim), "evenkeel"._name_fault('resource', resource),
         case when cost is null then 'the cost is null' end, "evenkeel"._cost_fault(resource, to_jsonb(cost)),
         "evenkeel"._use_fault(id, claim, resource)));
@@ -12870,7 +12867,7 @@ CREATE FUNCTION evenkeel.signal(id bigint, name text, value jsonb DEFAULT 'null'
 declare
     json_text text := value::text;
 begin
-    perform "evenkeel"._refuse('signal', coalesce(
+    perform "evenkeel"._raise_fault('signal', coalesce(
         case when id is null then 'the id is null' end,
         "evenkeel"._name_fault('signal', name), "evenkeel"._json_fault('signal''s value', value, json_text, 1048576)));
     return "evenkeel"._send_signal(id, name collate "default", json_text, notify is not false);
@@ -12894,13 +12891,13 @@ CREATE FUNCTION evenkeel.snooze(id bigint, claim bigint, delay interval, whole_g
     LANGUAGE plpgsql
     AS $$
 begin
-    perform "evenkeel"._refuse('snooze', 'the delay is null') where delay is null;
+    perform "evenkeel"._raise_fault('snooze', 'the delay is null') where delay is null;
     if resource is not null then
-        perform "evenkeel"._refuse('snooze', coalesce(
+        perform "evenkeel"._raise_fault('snooze', coalesce(
             case when whole_group then 'pass whole_group or a resource, not both' end, "evenkeel"._use_fault(id, claim, resource)));
-        return "evenkeel"._report('snooze', id, claim, 'snoozed_resource', resource collate "default", delay, notify);
+        return "evenkeel"._report_fetched('snooze', id, claim, 'snoozed_resource', resource collate "default", delay, notify);
     end if;
-    return "evenkeel"._report('snooze', id, claim, case when whole_group then 'snoozed_group' else 'snoozed' end, null, delay, notify);
+    return "evenkeel"._report_fetched('snooze', id, claim, case when whole_group then 'snoozed_group' else 'snoozed' end, null, delay, notify);
 end $$;
 
 
@@ -12924,7 +12921,7 @@ declare
     wanted "evenkeel"._subscription;
     old_queue text;
 begin
-    perform "evenkeel"._refuse('subscribe', fault);
+    perform "evenkeel"._raise_fault('subscribe', fault);
     wanted := (topic, kind, array(select unnest(aliases)), queue, coalesce(priority, 0), coalesce(owner, ''));
 
     -- Most starts of a worker change nothing, and need wait for nobody.
@@ -12963,7 +12960,7 @@ begin
         returning s.queue
     )
     select array_agg(e.queue order by e.queue) into queues from ended e;
-    perform "evenkeel"._refuse('unsubscribe', case when cardinality(queues) > 1 then
+    perform "evenkeel"._raise_fault('unsubscribe', case when cardinality(queues) > 1 then
         format('the kind %s gets the topic %s in each of the queues %s. Name the one that you mean', to_json(kind), to_json(topic), to_json(queues))
     end);
     return queues is not null;
@@ -14017,8 +14014,8 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.020871866, 1, '2027-01-03 03:42:51.753474+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 23.494297206401825, 0.018988594, 1, '2027-01-02 03:42:51.838336+00', NULL, false);
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.033806227, 1, '2027-01-03 04:30:54.130561+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 28.98631201684475, 0.029972624, 1, '2027-01-02 04:30:54.224113+00', NULL, false);
 
 
 --
@@ -14026,9 +14023,9 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 03:42:51.697074+00', '2027-01-02 04:42:51.697074+00', '2027-01-02 04:42:51.697074+00'),
-	(1, 'birch', 1, '2027-01-02 03:42:51.850881+00', '2027-01-02 03:42:51.853381+00', '2027-01-02 03:42:51.853381+00'),
-	(1, '', 3, '2027-01-02 03:42:51.860528+00', '2027-01-02 03:42:51.863861+00', '2027-01-02 03:42:51.863861+00');
+	(1, 'throttled', 1, '2027-01-02 04:30:54.074009+00', '2027-01-02 05:30:54.074009+00', '2027-01-02 05:30:54.074009+00'),
+	(1, 'birch', 1, '2027-01-02 04:30:54.247684+00', '2027-01-02 04:30:54.250184+00', '2027-01-02 04:30:54.250184+00'),
+	(1, '', 3, '2027-01-02 04:30:54.24954+00', '2027-01-02 04:30:54.252873+00', '2027-01-02 04:30:54.252873+00');
 
 
 --
@@ -14036,7 +14033,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 03:42:51.733466+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.091255,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 04:30:54.107697+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.081062,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14044,7 +14041,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798861371820986, NULL);
+	(10, 1798864254213275, NULL);
 
 
 --
@@ -14052,7 +14049,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 03:42:51.879329+00', '');
+	(14, '2125-07-27 04:30:54.268429+00', '');
 
 
 --
@@ -14060,18 +14057,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 03:42:51.801968+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 03:42:51.801968+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 04:30:54.194758+00');
 
 
 --
@@ -14079,7 +14076,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(646651380151602, '2027-01-02 03:42:51.801968+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}]', '[]');
+	(1045619216156660, '2027-01-02 04:30:54.194758+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}]', '[]');
 
 
 --
@@ -14111,9 +14108,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(2, 1798861371667840, '2027-01-02 03:42:51.729688+00', 1, 'no such account', NULL),
-	(3, 1798861371667840, '2027-01-02 03:42:51.754182+00', 1, 'timed out', NULL),
-	(6, 1798861371667840, '2027-01-02 03:42:51.754182+00', 1, 'no such account', NULL);
+	(2, 1798864254039497, '2027-01-02 04:30:54.093769+00', 1, 'no such account', NULL),
+	(3, 1798864254039497, '2027-01-02 04:30:54.136445+00', 1, 'timed out', NULL),
+	(6, 1798864254039497, '2027-01-02 04:30:54.136445+00', 1, 'no such account', NULL);
 
 
 --
@@ -14121,10 +14118,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.708351+00', 1, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.729688+00', 2, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	('2027-01-02 03:42:51.685203+00', '2027-01-02 03:42:51.754182+00', 6, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.595086+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 03:42:51.9+00', 22, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.082503+00', 1, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.093769+00', 2, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.136445+00', 6, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 04:30:54.284161+00', 22, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14189,10 +14186,10 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('756', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
+	('754', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
 	('764', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
-	('790', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
-	('793', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
+	('791', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('794', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
 --
@@ -14200,8 +14197,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 03:42:51.259125+00'),
-	(2, 2, '2027-01-02 03:42:51.259125+00');
+	(1, 1, '2027-01-02 04:30:53.833063+00'),
+	(2, 2, '2027-01-02 04:30:53.833063+00');
 
 
 --
@@ -14234,17 +14231,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798861371667840, '50'),
-	(2, 1798861371667840, '50'),
-	(4, 1798861371667840, '50'),
-	(5, 1798861371667840, '50'),
-	(3, 1798861371667840, '50'),
-	(6, 1798861371667840, '50'),
-	(9, 1798861371820986, '50'),
-	(10, 1798861371820986, '100'),
-	(27, 1798861371960211, '1798861371960211'),
-	(28, 1798861371960212, '1798861371960212'),
-	(29, 1798861371970511, '1798861371970511');
+	(1, 1798864254039497, '50'),
+	(2, 1798864254039497, '50'),
+	(5, 1798864254039497, '50'),
+	(4, 1798864254039497, '50'),
+	(6, 1798864254039497, '50'),
+	(3, 1798864254039497, '50'),
+	(9, 1798864254213275, '50'),
+	(10, 1798864254213275, '100'),
+	(27, 1798864254349236, '1798864254349236'),
+	(28, 1798864254349237, '1798864254349237'),
+	(29, 1798864254353687, '1798864254353687');
 
 
 --
@@ -14262,21 +14259,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 03:42:51.744719+00', '2027-01-02 03:42:51.744719+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 03:42:51.595086+00', '2027-01-02 03:42:51.754182+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 03:42:51.755645+00', '2027-01-02 03:42:51.755645+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T03:42:51.879329+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 03:42:51.879329+00', '2027-01-02 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 03:42:51.908898+00', '2027-01-02 03:42:51.908898+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 04:30:54.119763+00', '2027-01-02 04:30:54.119763+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:54.136445+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 04:30:54.144847+00', '2027-01-02 04:30:54.144847+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T04:30:54.268429+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 04:30:54.29415+00', '2027-01-02 04:30:54.29415+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14290,7 +14287,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 03:42:00+00', 9, 1, 3, 0.699648, 0.090117, 0);
+	('main', '2027-01-02 04:30:00+00', 9, 1, 3, 0.489003, 0.058792, 0);
 
 
 --
@@ -14298,7 +14295,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 19, '', NULL, '2027-01-02 03:42:51.838336+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 22, '', NULL, '2027-01-02 04:30:54.224113+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14307,12 +14304,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 20, 9, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 20, 10, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.018988594, NULL),
-	(1798861371820986, '2027-01-02 03:42:51.838336+00', 646651380151602, 1, NULL, 1, 1, 11, '2027-01-02 03:42:51.785354+00', '2027-01-02 03:42:51.785354+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.018988594, NULL),
-	(1798861371960211, '2027-01-02 03:42:51.928843+00', NULL, NULL, '2027-01-03 03:42:51.928843+00', 3, 20, 27, '2027-01-02 03:42:51.911939+00', '2027-01-02 03:42:51.911939+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798861371960212, '2027-01-02 03:42:51.951072+00', NULL, NULL, '2027-01-02 03:45:51.951072+00', 3, 20, 28, '2027-01-02 03:42:51.937031+00', '2027-01-02 03:42:51.937031+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798861371970511, '2027-01-02 03:42:51.976201+00', NULL, NULL, '2027-01-02 03:45:51.976201+00', 3, 20, 29, '2027-01-02 03:42:51.959855+00', '2027-01-02 03:42:51.959855+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 20, 9, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 20, 10, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.029972624, NULL),
+	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 1, 11, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.029972624, NULL),
+	(1798864254349236, '2027-01-02 04:30:54.312328+00', NULL, NULL, '2027-01-03 04:30:54.312328+00', 3, 20, 27, '2027-01-02 04:30:54.297293+00', '2027-01-02 04:30:54.297293+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798864254349237, '2027-01-02 04:30:54.334824+00', NULL, NULL, '2027-01-02 04:33:54.334824+00', 3, 20, 28, '2027-01-02 04:30:54.320694+00', '2027-01-02 04:30:54.320694+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798864254353687, '2027-01-02 04:30:54.359347+00', NULL, NULL, '2027-01-02 04:33:54.359347+00', 3, 20, 29, '2027-01-02 04:30:54.343011+00', '2027-01-02 04:30:54.343011+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14320,9 +14317,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 03:42:51.429041+00', '2027-01-02 03:50:51.429041+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 03:42:51.593224+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{646651380151602}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 03:42:51.641063+00', '2027-01-03 03:42:51.641063+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 04:30:53.986972+00', '2027-01-02 04:38:53.986972+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 04:30:53.993723+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{1045619216156660}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 04:30:54.01645+00', '2027-01-03 04:30:54.01645+00', NULL, NULL, NULL);
 
 
 --
@@ -14330,10 +14327,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2027-01-02 03:42:51.595086+00', '2027-01-03 03:42:51.754182+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2027-01-02 03:42:51.595086+00', '2027-01-03 03:42:51.754182+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(13, '2027-01-02 03:42:51.879329+00', '2027-01-03 03:42:51.879329+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 03:42:51.879329+00', '2027-01-03 03:42:51.879329+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 04:30:53.995189+00', '2027-01-03 04:30:54.136445+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 04:30:53.995189+00', '2027-01-03 04:30:54.136445+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 04:30:54.268429+00', '2027-01-03 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 04:30:54.268429+00', '2027-01-03 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14364,7 +14361,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 03:42:51.753474+00');
+	(1, 'snoozed', '2027-01-03 04:30:54.130561+00');
 
 
 --
@@ -14395,9 +14392,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 03:42:51.883252+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 03:42:51.883706+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 03:42:51.88379+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 04:30:54.272271+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 04:30:54.272689+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 04:30:54.272737+00');
 
 
 --
@@ -14405,9 +14402,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.003374269, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.083816189, '2027-01-02', '', 'main', 'task'),
-	(1, 0.020871866, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.003200293, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.11989049499999999, '2027-01-02', '', 'main', 'task'),
+	(1, 0.033806227, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14427,14 +14424,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(646651380151602, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 03:42:51.80023+00', '2027-01-02 03:43:21.800213+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 4190, "token": 14028281147647993075, "device": 31}');
+	(1045619216156660, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 04:30:54.19312+00', '2027-01-02 04:31:24.193101+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 5292, "token": 9444246786016905190, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798861372082083, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798864254465282, true);
 
 
 --
@@ -15057,17 +15054,17 @@ CREATE INDEX _waiter_passed_over ON evenkeel._waiter USING btree (resource_id, k
 
 
 --
--- Name: _ready _line_up; Type: TRIGGER; Schema: evenkeel; Owner: -
+-- Name: _ready _mail_arrivals; Type: TRIGGER; Schema: evenkeel; Owner: -
 --
 
-CREATE TRIGGER _line_up AFTER INSERT ON evenkeel._ready REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION evenkeel._line_up();
+CREATE TRIGGER _mail_arrivals AFTER INSERT ON evenkeel._ready REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION evenkeel._mail_arrivals();
 
 
 --
--- Name: _ready _line_up_moved; Type: TRIGGER; Schema: evenkeel; Owner: -
+-- Name: _ready _mail_moved_arrivals; Type: TRIGGER; Schema: evenkeel; Owner: -
 --
 
-CREATE TRIGGER _line_up_moved AFTER UPDATE ON evenkeel._ready REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION evenkeel._line_up();
+CREATE TRIGGER _mail_moved_arrivals AFTER UPDATE ON evenkeel._ready REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION evenkeel._mail_arrivals();
 
 
 --

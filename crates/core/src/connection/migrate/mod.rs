@@ -113,7 +113,9 @@ impl Client {
     async fn upgrade(&self) -> Result<(), Error> {
         let schema = &self.0.schema;
         let mut borrowed = self.database().borrow().await?;
-        let begun = borrowed.connection().batch_execute("begin isolation level read committed").await;
+        // The driver would log a notice for each old function that a new schema does not have to drop.
+        let begin = "begin isolation level read committed; set local client_min_messages = warning";
+        let begun = borrowed.connection().batch_execute(begin).await;
         begun.map_err(Error::from_postgres)?;
 
         let prepare = "select json_build_array(
