@@ -50,7 +50,11 @@ async fn dump(postgres: &Postgres) -> String {
     command.args(["--schema=evenkeel", "--no-owner", "--column-inserts", "--rows-per-insert=100", postgres.url()]);
     let output = command.output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let is_portable = |line: &&str| !line.starts_with('\\') && !line.starts_with("SET transaction_timeout");
+    let is_portable = |line: &&str| {
+        !line.starts_with('\\')
+            && !line.starts_with("SET transaction_timeout")
+            && !line.ends_with("SET COMPRESSION lz4;\n")
+    };
     String::from_utf8(output.stdout).unwrap().split_inclusive('\n').filter(is_portable).collect()
 }
 

@@ -13418,7 +13418,6 @@ CREATE TABLE evenkeel._payload (
     payload json NOT NULL
 )
 WITH (autovacuum_vacuum_scale_factor='0.05');
-ALTER TABLE ONLY evenkeel._payload ALTER COLUMN payload SET COMPRESSION lz4;
 
 
 --
