@@ -3,6 +3,8 @@
 
 use rustls::{ClientConfig, crypto::CryptoProvider};
 
+// The call that depends on the default provider is what is checked, and later releases of rustls deprecate it.
+#[allow(deprecated)]
 fn main() -> Result<(), evenkeel::Error> {
     evenkeel::Client::builder().url("postgres://db.test/app?sslmode=require").build()?;
     assert!(CryptoProvider::get_default().is_none(), "Evenkeel has installed a provider");
