@@ -3,11 +3,11 @@
 use std::{ops::Deref, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
-use evenkeel_core::{Client, Error, List, Page, QueueInfo, ResourceInfo};
+use evenkeel_core::{Client, Error, List, QueueInfo, ResourceInfo};
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
-use crate::{bulk::BulkChanges, cache::Cache, content::Content, fault::Fault};
+use crate::{bulk::BulkChanges, cache::Cache, content::Content, fault::Fault, page::Page};
 
 /// The client's pool may be the application's too.
 const MOST_READERS: usize = 3;
@@ -16,9 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// How long one of several installations may keep an answer about all of them waiting.
 const PATIENCE_AMONG_OTHERS: Duration = Duration::from_secs(3);
 
-/// What is served beside the installations' own paths.
-const TAKEN_PATHS: &str =
-    "metrics healthz readyz queues queue groups group resources resource key jobs job workers schedules usage";
+/// What a server has beside the pages and the installations' own paths.
+const SERVER_PATHS: [&str; 3] = ["metrics", "healthz", "readyz"];
 
 /// One for each installation.
 #[derive(Clone)]
@@ -26,10 +25,11 @@ pub(crate) struct Sites(Arc<[Site]>);
 
 impl Sites {
     pub(crate) fn new(clients: Vec<Client>, is_read_only: bool) -> Self {
+        let is_taken = |path: &str| SERVER_PATHS.contains(&path) || Page::ALL.iter().any(|page| page.path() == path);
         let mut sites: Vec<Site> = Vec::new();
         for client in clients {
             let mut path = client.name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-            while sites.iter().any(|site| site.path == path) || TAKEN_PATHS.split(' ').any(|taken| taken == path) {
+            while sites.iter().any(|site| site.path == path) || is_taken(&path) {
                 path.push('-');
             }
             sites.push(Site::new(client, path, is_read_only));
@@ -123,7 +123,7 @@ impl Site {
 
 async fn read_all<T: Clone>(list: List<T>) -> Result<Arc<[T]>, Fault>
 where
-    List<T>: IntoFuture<Output = Result<Page<T>, Error>>,
+    List<T>: IntoFuture<Output = Result<evenkeel_core::Page<T>, Error>>,
 {
     let list = list.limit(LARGEST_PAGE);
     let mut page = list.clone().await?;

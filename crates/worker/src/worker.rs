@@ -14,7 +14,6 @@ use crate::{
     error::worker_error,
     fleet::{Arrival, Ending, Fleet},
     own_runtime::OwnRuntime,
-    process::Process,
     supervise::died,
     telemetry::Server,
 };
@@ -38,7 +37,6 @@ use crate::{
 /// ```
 #[must_use = "dropping a worker shuts it down"]
 pub struct Worker {
-    process: Arc<Process>,
     fleet: Arc<Fleet>,
     metrics_addr: Option<SocketAddr>,
     result: Ending,
@@ -67,7 +65,7 @@ impl Worker {
         let supervisor = tokio::spawn(supervise(Arc::clone(&fleet), own, dispatcher, server));
         let result =
             supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
-        let worker = Self { process, fleet, metrics_addr, result: result.boxed().shared() };
+        let worker = Self { fleet, metrics_addr, result: result.boxed().shared() };
 
         let arrival = if clients.len() == 1 { Arrival::Alone } else { Arrival::WithOthers };
         let started = async { select_ok(worker.fleet.add(clients, arrival)?).await.map(drop) };
@@ -108,13 +106,13 @@ impl Worker {
     /// Stops claiming, lets running jobs finish until the shutdown deadline, and waits until the worker
     /// has stopped.
     pub async fn shutdown(&self) -> Result<(), Error> {
-        self.process.draining.cancel();
+        self.fleet.process.draining.cancel();
         self.stopped().await
     }
 
     /// As [`shutdown`](Self::shutdown), but the deadline is now.
     pub async fn shutdown_now(&self) -> Result<(), Error> {
-        self.process.out_of_patience.cancel();
+        self.fleet.process.out_of_patience.cancel();
         self.shutdown().await
     }
 }
@@ -141,12 +139,12 @@ async fn supervise(
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.process.draining.cancel();
+        self.fleet.process.draining.cancel();
     }
 }
 
 impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker").field("settings", &self.process.settings).finish_non_exhaustive()
+        f.debug_struct("Worker").field("settings", &self.fleet.process.settings).finish_non_exhaustive()
     }
 }
