@@ -96,26 +96,21 @@ begin
         where evenkeel._is_suspect(r.rescues) and (r.worker_id = claimer.worker_id or r.claim = claimer.claim));
 end $$;
 
--- Moves ready suspects out of the way of their groups' other jobs. The wait is random, and grows with the time since
+-- Moves one queue's ready suspects out of the way of their groups' other jobs. The wait is random, and grows with the time since
 -- the last failure, so that few suspects follow each other closely and many do not all return at once.
 create or replace function evenkeel._delay_suspects(places tid[]) returns void
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
-    queues int;
+    job record;
+    due_at timestamptz;
+    first_due_at timestamptz;
 begin
-    with taken as (
-        delete from evenkeel._ready j where j.ctid = any(places) returning j.*
-    ), delayed as (
-        insert into evenkeel._scheduled (
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.id, j.created_at,
-            now + interval '50 ms' + random() * least(interval '30 seconds', greatest(interval '0', now - (
-                select f.failed_at from evenkeel._failure f where f.job_id = j.id order by f.claim desc limit 1))),
-            j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from taken j
-        returning queue, run_at
-    )
-    select count(evenkeel._announce_due(j.queue, j.run_at)) into queues
-    from (select d.queue, min(d.run_at) as run_at from delayed d group by d.queue) j;
+    for job in select j.ctid, j.id, j.queue from evenkeel._ready j where j.ctid = any(places) loop
+        due_at := now + interval '50 ms' + random() * least(interval '30 seconds', greatest(interval '0', now - (
+            select f.failed_at from evenkeel._failure f where f.job_id = job.id order by f.claim desc limit 1)));
+        perform evenkeel._make_scheduled(array[job.ctid], due_at);
+        first_due_at := least(first_due_at, due_at);
+    end loop;
+    perform evenkeel._announce_due(job.queue, first_due_at);
 end $$;

@@ -184,12 +184,11 @@ declare
     riders tid[];
     rule record;
     held record;
-    started record;
 begin
     foreach batch in array batches loop
         riders := batch.riders[:coalesce(most - coalesce(cardinality(ids), 0), cardinality(batch.riders))];
         continue when (riders <> '{}') is not true;
-        select r.ctid, r.kind, r.group_key, r.options -> 'uses' as uses into leader from evenkeel._running r where r.id = any(array[batch.leader]);
+        select r.ctid, r.group_key, r.options -> 'uses' as uses into leader from evenkeel._running r where r.id = any(array[batch.leader]);
         continue when not found;
 
         claimer.now := clock_timestamp();
@@ -204,24 +203,8 @@ begin
         end if;
         continue when riders = '{}';
 
-        with taken as (
-            delete from evenkeel._ready j where j.ctid = any(riders) returning j.*
-        ), led as (
-            update evenkeel._running r set batch = r.id where r.ctid = leader.ctid
-        ), riding as (
-            insert into evenkeel._running (
-                claim, started_at, worker_id, call_number, queue_id, capped, era, batch, attempts_allowed,
-                id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-            select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.queue_id, false, null, batch.leader,
-                coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, leader.kind)]),
-                j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-            from taken j
-        )
-        select array_agg(j.id) as ids, bool_or(j.options ? 'sequence_key') as has_sequences into started from taken j;
-        ids := ids || started.ids;
-        if started.has_sequences then
-            perform evenkeel._lead_sequences(started.ids);
-        end if;
+        update evenkeel._running r set batch = r.id where r.ctid = leader.ctid;
+        ids := ids || (evenkeel._move_to_running(claimer, riders, null, batch.leader)).ids;
         if has_group_rates then
             held := evenkeel._charge_buckets(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
             if held.held_keys is not null then

@@ -62,25 +62,42 @@ begin
         picks := kept.picks;
     end if;
 
+    kept := evenkeel._move_to_running(claimer, picks, next.means);
+    ids := kept.ids;
+    groups := kept.groups;
+    if flows is not null then
+        has_set_aside := evenkeel._renew_flows(flows, claimer.asleep) or has_set_aside;
+    end if;
+end $$;
+
+-- Starts the ready jobs in these rows, which the caller has locked. `means` has the seconds that each group is charged for a job.
+-- The riders of a batch name its `leader`, and are in no count.
+create or replace function evenkeel._move_to_running(
+    claimer evenkeel._claimer, places tid[], means jsonb, leader bigint default null, out ids bigint[], out groups text[]
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    has_sequences boolean;
+begin
+    if leader is not null then
+        select false, null, null into claimer.capped, claimer.era, claimer.kinds_hash;
+    end if;
     with taken as (
-        delete from evenkeel._ready j where j.ctid = any(picks) returning j.*
+        delete from evenkeel._ready j where j.ctid = any(places) returning j.*
     ), started as (
         insert into evenkeel._running (
-            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, era, kinds_hash, expected, attempts_allowed,
+            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, era, kinds_hash, batch, expected, attempts_allowed,
             id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
         select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.now + claimer.lease, claimer.queue_id, claimer.capped,
-            claimer.era, claimer.kinds_hash, (next.means ->> j.group_key)::real,
+            claimer.era, claimer.kinds_hash, leader, (means ->> j.group_key)::real,
             coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, j.kind)]),
             j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
         from taken j
     )
-    select array_agg(j.id), array_agg(j.group_key) into ids, groups from taken j;
-
-    if has_conditions then
+    select array_agg(j.id), array_agg(j.group_key), bool_or(j.options ? 'sequence_key') into ids, groups, has_sequences from taken j;
+    if has_sequences then
         perform evenkeel._lead_sequences(ids);
-    end if;
-    if flows is not null then
-        has_set_aside := evenkeel._renew_flows(flows, claimer.asleep) or has_set_aside;
     end if;
 end $$;
 

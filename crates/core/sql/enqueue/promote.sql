@@ -1,4 +1,4 @@
--- Makes scheduled jobs ready when they fall due, and stores a waiting job again after a change.
+-- Makes scheduled jobs ready when they fall due, and has the other moves between the two tables of waiting jobs.
 
 -- Makes a batch of each queue's due jobs ready, and returns how many. Groups take turns.
 create or replace function evenkeel._promote_due_jobs(queues text[]) returns int
@@ -50,6 +50,18 @@ begin
     )
     select coalesce(sum(a.jobs), 0) into promoted from announced a;
     return promoted;
+end $$;
+
+-- Makes the ready jobs in these rows scheduled again, for this time or else the one they have. The caller has locked them.
+create or replace function evenkeel._make_scheduled(places tid[], due_at timestamptz) returns void
+language plpgsql as $$
+begin
+    with taken as (
+        delete from evenkeel._ready j where j.ctid = any(places) returning j.*
+    )
+    insert into evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+    select j.id, j.created_at, coalesce(due_at, j.run_at), j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+    from taken j;
 end $$;
 
 -- Stores as waiting a job whose row the caller has deleted, and which `was` in another queue, group or sequence, or had

@@ -87,13 +87,7 @@ begin
         perform evenkeel._change_sequences_queue(job_ids, to_queue);
         update evenkeel._finished j set queue = to_queue where j.id = any(job_ids);
     end if;
-    with taken as (
-        delete from evenkeel._ready j where j.ctid = any(array(select r.place from unnest(job_ids) named(id), evenkeel._ready_row(named.id) r))
-        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
-    )
-    insert into evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
-    select j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
-    from taken j;
+    perform evenkeel._make_scheduled(array(select r.place from unnest(job_ids) named(id), evenkeel._ready_row(named.id) r), null);
 
     if edit ? 'payload' then
         for job in select * from evenkeel._scheduled j where j.id = any(job_ids) loop
