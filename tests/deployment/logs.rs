@@ -31,12 +31,15 @@ async fn a_failed_job_logs_each_attempt_in_a_span_that_names_it_and_never_its_pa
     let file = NamedTempFile::new().unwrap();
     tracing_subscriber::fmt().without_time().with_ansi(false).with_writer(file.reopen().unwrap()).init();
     let fixture = Fixture::new().await;
-    let _worker = worker(&fixture).handler(logged).start().await.unwrap();
+    let worker = worker(&fixture).handler(logged).start().await.unwrap();
     let id = fixture.client.enqueue(&Logged { tenant: "acme".into(), card: "top secret".into() }).await.unwrap();
     fixture.job_becomes(id, Dead).await;
+    worker.shutdown().await.unwrap();
 
     let log = fs::read_to_string(file.path()).unwrap();
-    let lines: Vec<_> = log.lines().filter(|line| line.contains("kind=\"logged\"")).map(str::trim).collect();
+    let mut lines: Vec<_> = log.lines().filter(|line| line.contains("kind=\"logged\"")).map(str::trim).collect();
+    // A retry may start before the answer to the first attempt's report arrives.
+    lines.sort_by_key(|line| line.contains("attempt=2"));
     let expected = [
         ("INFO", 1, "charging"),
         ("INFO", 1, "signing"),

@@ -61,6 +61,8 @@ async fn attempts_are_counted_by_outcome() {
         fixture.count_becomes(jobs, state).await;
     }
 
+    let is_answered = async || Scrape::of(&worker).await.sum("evenkeel_attempts_total", &[]) >= 15.0;
+    eventually("every report is answered", is_answered).await;
     let scrape = Scrape::of(&worker).await;
     let labels @ [queue, kind] = [("queue", "counts"), ("kind", "counted")];
     let outcomes = ["succeeded", "failed", "dead", "snoozed", "cancelled", "interrupted"];

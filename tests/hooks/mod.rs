@@ -7,5 +7,6 @@ mod drain;
 mod follow_ups;
 mod middleware;
 mod open_transactions;
+mod outcomes;
 mod stage;
 mod test_context;

@@ -6,7 +6,7 @@ use deadpool_postgres::Transaction;
 use evenkeel::{Client, Context, Handler, JobId, Kind, Outcome, Worker, WorkerBuilder, async_trait, observe::JobInfo};
 use evenkeel_testing::faults::Link;
 pub(crate) use evenkeel_tests::HOUR;
-use evenkeel_tests::{Fixture, http, within_patience};
+use evenkeel_tests::{Fixture, eventually, http, within_patience};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 pub(crate) const PLAIN: Kind = Kind::new("staged").with_queue("main");
@@ -147,10 +147,20 @@ pub(crate) fn errors(job: &JobInfo) -> Vec<&str> {
     job.failures().iter().map(|failure| failure.error()).collect()
 }
 
-/// How many attempts the worker's metrics count with this outcome.
+/// How many attempts the worker's metrics count with this outcome, once they count every handler that has stopped.
 pub(crate) async fn counted(worker: &Worker, outcome: &str) -> u64 {
-    let text = http::get(worker, "/metrics").await.body;
-    let label = format!("outcome=\"{outcome}\"");
-    let lines = text.lines().filter(|line| line.starts_with("evenkeel_attempts_total") && line.contains(&label));
+    let is_decided = async || sum_of(worker, "evenkeel_attempts_total").await == handlers_stopped(worker).await;
+    eventually("every attempt has an outcome", is_decided).await;
+    sum_of(worker, &format!("outcome=\"{outcome}\"")).await
+}
+
+pub(crate) async fn handlers_stopped(worker: &Worker) -> u64 {
+    sum_of(worker, "evenkeel_attempt_duration_seconds_count").await
+}
+
+/// The sum of the series whose lines have this text.
+async fn sum_of(worker: &Worker, text: &str) -> u64 {
+    let metrics = http::get(worker, "/metrics").await.body;
+    let lines = metrics.lines().filter(|line| !line.starts_with('#') && line.contains(text));
     lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap()).sum()
 }

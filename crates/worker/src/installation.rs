@@ -17,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Span;
 
 use crate::{
-    attempt::Inquiries,
+    attempt::{Inquiries, Undecided},
     call::Running,
     lease::Lease,
     outage::Outage,
@@ -41,6 +41,7 @@ pub(crate) struct Installation {
     pub(crate) lease: Arc<Lease>,
     pub(crate) running: Arc<Running>,
     pub(crate) inquiries: Inquiries,
+    pub(crate) undecided: Undecided,
     pub(crate) steps: Arc<StepWriter>,
     pub(crate) rollups: Rollups,
     pub(crate) group_gauges: GroupGauges,
@@ -70,6 +71,7 @@ impl Installation {
             schedules: DeclaredSchedules::new(schedules)?,
             running: Arc::default(),
             inquiries: Inquiries::new(for_inquiries, Outage::new("completion", &recorders, settings.lease)),
+            undecided: Undecided::default(),
             steps: StepWriter::new(client.clone()),
             rollups: Rollups::new(queues),
             claims_fail: AtomicBool::new(false),

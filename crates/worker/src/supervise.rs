@@ -65,6 +65,7 @@ pub(crate) async fn run(fleet: &Fleet, installation: &Arc<Installation>, startup
         reported = timeout_at(gone_by, seat.all_reported()).await.ok();
     }
     drop(seat);
+    installation.record_unanswered();
     let reported = reported.unwrap_or_else(|| {
         Err(worker_error(
             "the worker stopped before it could tell the database of its last jobs. They will be rescued and run again",

@@ -8,7 +8,7 @@ create or replace procedure evenkeel._exchange(
     worker_id bigint, call_number bigint,
     ended_ids bigint[], ended_claims bigint[], endings text[], details text[], delays float8[], seconds float8[], sharers int[],
     announced_queues text[], queue_id int, served_kinds text[], served_attempts int[], want int, spare int, group_slots int, batches text,
-    out recorded int, out unrecorded text, out status text, out claim bigint, out due_seconds float8, out jobs text
+    out recorded int, out remarks text, out status text, out claim bigint, out due_seconds float8, out jobs text
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -34,9 +34,9 @@ begin
         unused := set_config('synchronous_commit', 'off', true);
         reported := evenkeel._record_reports(ended_ids, ended_claims, endings, details, delays, seconds, sharers);
         recorded := reported.recorded;
-        if recorded < cardinality(ended_ids) or reported.faults is not null then
-            unrecorded := json_build_object(
-                'postponed', coalesce(reported.postponed, '{}'), 'faults', array_remove(coalesce(reported.faults, '{}'), null));
+        if recorded < cardinality(ended_ids) or reported.faults is not null or 'succeeded' <> any(endings) then
+            remarks := json_strip_nulls(json_build_object('postponed', reported.postponed, 'faults', array_remove(reported.faults, null),
+                'final_states', evenkeel._read_final_states(ended_ids, ended_claims, endings)));
         end if;
         if cardinality(announced_queues) > 0 then
             perform evenkeel._announce(q.name) from unnest(announced_queues) q(name);

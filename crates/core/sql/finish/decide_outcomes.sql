@@ -1,7 +1,6 @@
--- Decides whether a job whose attempt did not plainly succeed runs again or ends, and moves it out of _running.
--- A worker foretells this for its log and metrics, in attempt/ending.rs, so a change of the rules belongs there too.
+-- Decides whether a job whose attempt did not plainly succeed runs again or ends, and returns it to waiting if it runs again.
 
--- Frees the slots of attempts that did not plainly succeed, and decides what becomes of each job. The endings:
+-- Decides what becomes of each job whose attempt did not plainly succeed. The caller has locked their rows. The endings:
 --   failed, gave_up         use the attempt and record the error
 --   lost                    the lease ran out. That is recorded, and uses the attempt of a suspect, or a job's only one
 --   snoozed, interrupted    give the attempt back
@@ -18,16 +17,10 @@ returns int
 language plpgsql as $$
 declare
     now timestamptz := clock_timestamp();
-    released int;
-    finished_ids bigint[];
-    suspended_ids bigint[];
+    decided record;
 begin
-    with ended as (
-        delete from evenkeel._running r
-        using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
-        -- A plain `=` would let a plan that was made for an empty table scan all of it.
-        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
+    with ended as materialized (
+        select r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
             case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
                 when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
                 when e.ending in ('snoozed', 'snoozed_group', 'snoozed_resource') then coalesce(r.options, '{}')
@@ -37,6 +30,9 @@ begin
             case when r.attempt > 1 and evenkeel._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
             case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
             e.ending <> 'interrupted' and evenkeel._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
+        from unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay), evenkeel._running r
+        -- A plain `=` would let a plan that was made for an empty table scan all of it.
+        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
     ), examined as (
         select j.*, c.job_id is not null as is_completed, c.output as completed_output,
             c.job_id is null and j.ending = 'output_omitted' as lacks_output,
@@ -51,7 +47,7 @@ begin
                 when j.is_completed or j.lacks_output then 'succeeded'
                 when j.cancelling then 'cancelled'
                 when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.counted_attempt >= j.attempts_allowed) then 'dead'
-            end::evenkeel._final_state as final_state,
+            end as final_state,
             case when j.ending = 'suspended' then evenkeel._never() else now + make_interval(secs => coalesce(j.delay, case
                 when j.ending = 'failed' then evenkeel._backoff(j.counted_attempt)
                 -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
@@ -74,15 +70,14 @@ begin
             end as error
         ) told, lateral (select octet_length(told.error) > 256 as is_long) e
         where j.is_failure or (j.ending in ('lost', 'batch_failed') and not j.is_completed)
-    ), finished as (
-        insert into evenkeel._finished (
-            started_at, finished_at, state, output,
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.started_at, now, j.final_state, j.completed_output,
-            j.id, j.created_at, j.run_at,
-            case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
-            j.counted_attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from judged j where j.final_state is not null
+    ), amended as (
+        update evenkeel._running r
+        set attempt = j.counted_attempt, rescues = j.rescued,
+            options = case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end
+        from judged j
+        where r.id = any(array[j.id]) and j.final_state is not null and (j.counted_attempt <> j.attempt or j.rescued <> j.rescues or j.lacks_output)
+    ), returned as (
+        delete from evenkeel._running r where r.id = any(array(select j.id from judged j where j.final_state is null))
     ), ready as (
         insert into evenkeel._ready (
             lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
@@ -102,17 +97,32 @@ begin
             evenkeel._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
         from judged j group by j.queue
     )
-    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null),
-        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended')
-    into released, finished_ids, suspended_ids from announced a;
+    select (select coalesce(sum(a.jobs), 0) from announced a) as jobs,
+        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended') as suspended_ids,
+        array_agg(j.id) as ids, array_agg(j.claim) as claims, array_agg(j.final_state) as states, array_agg(j.completed_output::text) as outputs
+    into decided from (select * from judged j where j.final_state is not null order by j.id) j;
 
-    if suspended_ids <> '{}' then
-        perform evenkeel._begin_suspensions(suspended_ids);
+    if decided.suspended_ids <> '{}' then
+        perform evenkeel._begin_suspensions(decided.suspended_ids);
     end if;
-    if finished_ids <> '{}' then
-        perform evenkeel._follow_job_ends(finished_ids);
+    if decided.ids is not null then
+        perform evenkeel._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, have_left => true);
     end if;
-    return released;
+    return decided.jobs;
+end $$;
+
+-- Tells a worker which of its reports have left their jobs dead or cancelled: an object from id to state. It reads the tables, so that
+-- a call that is repeated after a lost reply gets the same answer. A job that is gone was deleted while it ran, which cancels it.
+create or replace function evenkeel._read_final_states(ids bigint[], claims bigint[], endings text[]) returns json
+language plpgsql as $$
+begin
+    return (
+        select json_object_agg(e.id, coalesce(j.state, 'cancelled'))
+        from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
+            select j.state from evenkeel._job_row(e.id) j where e.ending <> 'succeeded' limit 1
+        ) j on true
+        where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
+            select f.claim from evenkeel._failure f where f.job_id = e.id order by f.claim desc limit 1))));
 end $$;
 
 -- Seconds to wait after this many failures: doubling from 1 s up to an hour, less up to half at random.

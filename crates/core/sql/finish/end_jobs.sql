@@ -37,7 +37,7 @@ begin
     return coalesce(ended, '{}');
 end $$;
 
--- What follows from these jobs' having just entered _finished. Of those that succeeded, _finish_attempts names only the ones with
+-- What follows from these jobs' having just entered _finished. Of those that succeeded, _end_running names only the ones with
 -- an option that matters here.
 create or replace function evenkeel._follow_job_ends(job_ids bigint[]) returns void
 language plpgsql as $$

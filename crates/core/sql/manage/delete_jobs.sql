@@ -3,7 +3,7 @@
 -- Deletes these jobs, whose rows the caller has locked, and returns the ids of those that it had not dealt with before.
 --
 -- A running row is its group's slot, so it stays until its handler has stopped, with a mark for _finish_deletions.
--- The mark is an option, so that _finish_attempts reports the job even if it succeeds, at no cost to other jobs.
+-- The mark is an option, so that _end_running follows up the job even if it succeeds, at no cost to other jobs.
 create or replace function evenkeel._delete_jobs(job_ids bigint[]) returns bigint[]
 language plpgsql as $$
 declare

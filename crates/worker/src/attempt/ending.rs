@@ -1,4 +1,4 @@
-//! What is reported and recorded of an attempt whose handler has stopped.
+//! What is reported of an attempt whose handler has stopped.
 
 use std::{
     any::Any,
@@ -9,7 +9,7 @@ use std::{
 use evenkeel_core::{Outcome, engine::Ending};
 
 use super::Runner;
-use crate::{StopReason, call::Handled, telemetry::Verdict};
+use crate::{StopReason, call::Handled};
 
 impl Runner {
     pub(super) fn ending(&self, handled: Handled) -> Ending {
@@ -38,41 +38,6 @@ impl Runner {
                 Err(panic) => {
                     tracing::error!(panic = panic_message(&*panic), "the backoff panicked, so the default applies")
                 }
-            }
-        }
-    }
-
-    /// What the log, the span and the metrics say of this ending. It changes nothing about the job: the database alone
-    /// decides that, in `sql/finish/decide_outcomes.sql`, and only once the report arrives, which an outage can delay.
-    pub(super) fn verdict(&self, ending: &Ending) -> Verdict {
-        match ending {
-            Ending::Succeeded { .. } | Ending::OutputOmitted { .. } => Verdict::Succeeded,
-            _ if self.attempt.call.is_cancelled(self.attempt.job.id) => Verdict::Cancelled,
-            Ending::Interrupted | Ending::BatchFailed { .. } | Ending::PutBack { .. } => Verdict::Interrupted,
-            _ if self.attempt.kind.is_at_most_once() => Verdict::Dead,
-            Ending::Suspended { .. } => Verdict::Suspended,
-            Ending::Failed { .. } if self.attempt.number() < self.attempt.job.max_attempts => Verdict::Failed,
-            Ending::Failed { .. } | Ending::GaveUp { .. } => Verdict::Dead,
-            Ending::Snoozed { .. } | Ending::SnoozedGroup { .. } | Ending::SnoozedResource { .. } => Verdict::Snoozed,
-        }
-    }
-
-    pub(super) fn record(&self, verdict: Verdict, error: Option<&str>, ran: Duration) {
-        self.metrics().record_end(verdict, ran);
-        self.installation.rollups.count_end(self.queue, verdict);
-        match verdict {
-            Verdict::Succeeded => tracing::debug!(?ran, "the job succeeded"),
-            Verdict::Snoozed => tracing::debug!(?ran, "the job is snoozed"),
-            Verdict::Suspended => tracing::debug!(?ran, "the job is suspended"),
-            Verdict::Failed | Verdict::Dead => {
-                match (verdict, self.installation.process.failure_log.admit(error.unwrap_or_default())) {
-                    (_, None) => {}
-                    (Verdict::Dead, Some(error)) => tracing::error!(?ran, error, "the job is dead"),
-                    (_, Some(error)) => tracing::warn!(?ran, error, "the attempt failed, and the job will be retried"),
-                }
-            }
-            Verdict::Cancelled | Verdict::Interrupted => {
-                tracing::info!(?ran, reason = ?self.attempt.call.stop_reason(), "the handler was stopped")
             }
         }
     }

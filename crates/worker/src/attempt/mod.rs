@@ -4,6 +4,7 @@ mod batch;
 mod completion;
 mod ending;
 mod failure_log;
+mod record;
 mod runner;
 mod store;
 
@@ -13,6 +14,7 @@ pub(crate) use completion::Inquiries;
 pub(crate) use ending::panic_message;
 use evenkeel_core::{Kind, engine::Claimed};
 pub(crate) use failure_log::FailureLog;
+pub(crate) use record::Undecided;
 pub(crate) use runner::{Reports, Runner};
 pub(crate) use store::{AnyTransaction, Store};
 

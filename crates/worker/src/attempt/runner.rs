@@ -24,7 +24,7 @@ use crate::{
     handler::Decoded,
     installation::Installation,
     lease::{Tenure, Timing},
-    telemetry::{KindMetrics, Verdict},
+    telemetry::KindMetrics,
     workflow::Workflow,
 };
 
@@ -162,22 +162,12 @@ impl Runner {
         // Boxed, so that the tasks of other jobs stay small.
         let is_completed =
             call.is_completing(job.id) && self.await_completion(&mut ending).instrument(span.clone()).boxed().await;
-        span.in_scope(|| {
-            if is_completed {
-                self.record(Verdict::Succeeded, None, ran);
-            } else {
-                self.back_off(&mut ending);
-                let verdict = self.verdict(&ending);
-                if let Ending::OutputOmitted { reason } = &ending {
-                    tracing::error!(reason, "the job succeeded, but its output is not stored");
-                }
-                self.record(verdict, ending.detail(), ran);
-                #[cfg(feature = "opentelemetry")]
-                if matches!(verdict, Verdict::Failed | Verdict::Dead) {
-                    evenkeel_core::engine::fail_span(&span, ending.detail().unwrap_or_default());
-                }
-            }
-        });
+        if is_completed {
+            self.record_end(&Ending::Succeeded { output: None }, ran, span);
+        } else {
+            span.in_scope(|| self.back_off(&mut ending));
+            self.record_end(&ending, ran, span);
+        }
         self.report(ending, if call.has_started() { ran } else { Duration::ZERO })
     }
 

@@ -82,10 +82,10 @@ impl Claimer {
     }
 
     fn reported(&mut self, reports: Vec<Ended>, reply: &Exchanged, seat: &mut Seat<'_>) {
-        let Exchanged { recorded, unrecorded, .. } = reply;
-        unrecorded.faults.iter().for_each(|fault| tracing::error!(fault, "a result could not be recorded as it was"));
+        let Exchanged { recorded, remarks, .. } = reply;
+        remarks.faults.iter().for_each(|fault| tracing::error!(fault, "a result could not be recorded as it was"));
         let sent = reports.iter().flat_map(|ended| ended.reports.iter()).count();
-        let refused = sent.saturating_sub(recorded + unrecorded.postponed.len());
+        let refused = sent.saturating_sub(recorded + remarks.postponed.len());
         if refused > 0 {
             tracing::warn!(
                 jobs = refused,
@@ -97,9 +97,10 @@ impl Claimer {
                 seat.release(queue);
             }
             for report in once(leader).chain(riders) {
-                if unrecorded.postponed.contains(&report.id) {
+                if remarks.postponed.contains(&report.id) {
                     self.postpone(report, slot_of.is_none());
                 } else {
+                    self.installation.record_decision(&report, remarks);
                     self.ledger.close(&report);
                 }
             }

@@ -21,7 +21,7 @@ pub(crate) use server::Server;
 use crate::catalog::ServedQueue;
 
 /// What became of an attempt.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Succeeded,
     Failed,
@@ -182,8 +182,11 @@ impl KindMetrics {
         self.batches.iter().for_each(|batches| batches.increment(1));
     }
 
-    pub(crate) fn record_end(&self, verdict: Verdict, ran: Duration) {
-        self.finished[verdict as usize].increment(1);
+    pub(crate) fn record_time(&self, ran: Duration) {
         self.ran.record(ran);
+    }
+
+    pub(crate) fn count_end(&self, verdict: Verdict) {
+        self.finished[verdict as usize].increment(1);
     }
 }

@@ -170,7 +170,8 @@ impl InlineWorker {
                         self.count(report);
                     }
                 }
-                self.exchange(reports.iter().collect(), None).await?;
+                let reply = self.exchange(reports.iter().collect(), None).await?;
+                reports.iter().for_each(|report| self.installation.record_decision(report, &reply.remarks));
             }
         }
         Ok(has_claimed)

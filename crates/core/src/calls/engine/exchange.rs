@@ -1,12 +1,12 @@
 //! A worker's one round trip: reports go in, and jobs come out.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use serde::Deserialize;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{Claimed, Ending, QueueId, Session, WorkerId};
-use crate::{Error, JobId, types::claimed};
+use crate::{Error, JobId, JobState, types::claimed};
 
 const EXCHANGE: &str =
     "call evenkeel._exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
@@ -84,8 +84,8 @@ pub enum ClaimStatus {
 pub struct Exchanged {
     /// How many reports named a claim that still held.
     pub recorded: usize,
-    /// The reports that were not recorded as they were sent.
-    pub unrecorded: Unrecorded,
+    /// What else the database says of the reports.
+    pub remarks: Remarks,
     /// What became of the claim.
     pub status: ClaimStatus,
     /// How soon time alone may let another job start.
@@ -94,9 +94,12 @@ pub struct Exchanged {
     pub jobs: Vec<Claimed>,
 }
 
-/// What `_record_reports` says of reports that it could not take.
+/// What the database says of reports, unless all were plain successes and it has recorded them.
 #[derive(Debug, Default, Deserialize)]
-pub struct Unrecorded {
+#[serde(default)]
+pub struct Remarks {
+    /// The jobs that are now dead or cancelled.
+    pub final_states: HashMap<JobId, JobState>,
     /// The jobs that someone has locked, whose reports must be sent again.
     pub postponed: Vec<JobId>,
     /// What was done about each report that cannot be stored.
@@ -138,9 +141,9 @@ impl Session {
         let reply = self.call(EXCHANGE, &params).await?;
         Ok(Exchanged {
             recorded: reply.get::<i32>("recorded")?.unsigned_abs() as usize,
-            unrecorded: match reply.get("unrecorded")? {
+            remarks: match reply.get("remarks")? {
                 Some(json) => serde_json::from_str(json).map_err(Error::unreadable_reply)?,
-                None => Unrecorded::default(),
+                None => Remarks::default(),
             },
             status: match reply.get("status")? {
                 Some("busy") => ClaimStatus::Busy,

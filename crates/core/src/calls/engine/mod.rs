@@ -17,7 +17,7 @@ mod upkeep;
 pub use census::{Census, QUEUE_GAUGES, QueueGauge, RESOURCE_GAUGES, ResourceGauge, Watch};
 pub use completion::{Completion, Inquiry, complete};
 pub use declaration::{Declaration, Declarations, ResourceDeclaration};
-pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Report, Unrecorded};
+pub use exchange::{Claim, ClaimStatus, Exchange, Exchanged, Remarks, Report};
 pub use lease::{LockIdentity, QueueId, WorkerId, validate_worker_name};
 pub use listener::{Hint, Listener};
 pub use repair::{Holdings, Reconciled};
