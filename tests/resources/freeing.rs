@@ -71,6 +71,39 @@ async fn a_place_that_a_leaving_worker_frees_goes_to_another_queue() {
     all_succeed(&fixture, &[next]).await;
 }
 
+#[tokio::test]
+async fn a_line_is_not_granted_the_places_that_the_same_claim_has_taken() {
+    let fixture = Fixture::new().await;
+    limit(&fixture, "gpu", 2).await;
+    for group in ["a", "b", "c", "d"] {
+        add(&fixture, using(gpu(), Act::Nothing).group(group)).await;
+    }
+    assert_eq!(take(&queue(&fixture), 4).await.len(), 2);
+    let granted = "select array_agg(grants) from evenkeel._waiter";
+    assert_eq!(fixture.value::<Vec<i32>>(granted).await, [0, 0]);
+}
+
+#[tokio::test]
+async fn a_flow_that_went_back_in_line_at_once_goes_on_when_the_costly_job_ahead_of_it_is_cancelled() {
+    let fixture = Fixture::new().await;
+    limit(&fixture, "gpu", 4).await;
+    let costing = |cost: u32, group: &str| using([Use::new("gpu").with_cost(cost)], Act::Nothing).group(group);
+    add_many(&fixture, costing(2, "holder"), 2).await;
+    let holders = take_all(&fixture).await;
+    let cheap = add_many(&fixture, costing(1, "cheap"), 2).await;
+    assert_eq!(ids(&take_all(&fixture).await), []);
+    let costly = add(&fixture, costing(4, "costly")).await;
+    assert_eq!(ids(&take_all(&fixture).await), []);
+
+    holders[0].complete().await.unwrap();
+    assert_eq!(ids(&take(&queue(&fixture), 1).await), [cheap[0]]);
+    let in_line = "select count(*) from evenkeel._waiter where granted_until is null";
+    assert_eq!(fixture.value::<i64>(in_line).await, 2);
+
+    fixture.client.job(costly).cancel().await.unwrap();
+    eventually("the next cheap job starts", async || ids(&take_all(&fixture).await) == [cheap[1]]).await;
+}
+
 /// A handler that cannot be dropped holds the only place, and three jobs wait for it on another worker.
 struct Held {
     fixture: Fixture,

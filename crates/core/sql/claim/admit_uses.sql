@@ -51,6 +51,7 @@ declare
     ids jsonb := '{}';
     rules record;
     chosen record;
+    joining evenkeel._waiter[];
 begin
     uses := array(
         select (j.ctid, j.id, j.lane, j.group_key, j.use ->> 'resource', j.use ->> 'key', (j.use -> 'cost')::int)::evenkeel._use
@@ -79,8 +80,9 @@ begin
         array_agg(k.most_cost) as most_costs, array_agg(k.held_until is not null) as are_held, array_agg(k.rate) as rates, array_agg(k.spent) as spent
     into rules from (select k.*, row_number() over () as place from evenkeel._read_use_rooms(wanted, claimer.now) k) k;
     if rules.all_fit is not true or claimer.skipped <> '{}' then
-        chosen := evenkeel._choose_users(claimer, uses, ids, rules, group_keys, weights);
+        chosen := evenkeel._choose_users(claimer, picks, uses, ids, rules, group_keys, weights);
         claimer := chosen.claimer;
+        joining := chosen.joining;
         picks := array(select p.place from unnest(picks) p(place) where p.place not in (select unnest(chosen.refused)));
         uses := array(select u from unnest(uses) u where u.place not in (select unnest(chosen.refused)));
     end if;
@@ -93,12 +95,17 @@ begin
             select u.resource, u.key, sum(u.cost)::int as cost, (rules.places -> (u.resource || chr(1) || u.key))::int as place from unnest(uses) u group by 1, 2
         ) k group by k.resource;
     end if;
+    -- Last, or the lines would be granted the room that these jobs have just taken.
+    if joining is not null then
+        claimer.has_mail := evenkeel._join_lines(claimer.queue_id, joining) or claimer.has_mail;
+    end if;
 end $$;
 
 -- Gives the keys' room to these jobs in order, and returns those that get none. Nobody passes a key's line without a grant. The flow
 -- of a refused job joins the line of a key that holds it back, and takes nothing of its other keys.
 create or replace function evenkeel._choose_users(
-    inout claimer evenkeel._claimer, uses evenkeel._use[], ids jsonb, rules record, group_keys text[], weights int[], out refused tid[]
+    inout claimer evenkeel._claimer, picks tid[], uses evenkeel._use[], ids jsonb, rules record, group_keys text[], weights int[],
+    out refused tid[], out joining evenkeel._waiter[]
 )
 language plpgsql as $$
 #variable_conflict use_variable
@@ -113,10 +120,12 @@ declare
     weight int;
     worst int := 0;
     kept int;
-    joining evenkeel._waiter[];
     served bytea[] := '{}';
     oversized tid[];
     grants tid[];
+    -- Grants that are used now, of keys that others wait for: one for each job, and that of the job at hand.
+    contested tid[];
+    contested_grant tid;
 begin
     for use in
         select u.*, w.ctid as grant_place, w.cost as granted, (uses[u.ordinality + 1]).place is distinct from u.place as is_last
@@ -139,11 +148,13 @@ begin
             blocker := (use.lane, use.resource_id, use.key, claimer.queue_id, use.group_key,
                 coalesce(weights[array_position(group_keys, use.group_key)], 1), use.cost, case when weight = 4 then float8 'infinity' end, now, null, 0);
         end if;
+        contested_grant := case when kept is not null and rules.has_line[use.rule] then use.grant_place else contested_grant end;
         continue when not use.is_last;
 
         if worst = 0 then
             free := left_over;
             served := served || use.lane;
+            contested := case when contested_grant is null then contested else contested || contested_grant end;
         elsif worst = 4 and not evenkeel._is_lane_of_one_cost(use.lane, use.group_key) then
             oversized := oversized || use.place;
         else
@@ -153,7 +164,11 @@ begin
         end if;
         worst := 0;
         left_over := null;
+        contested_grant := null;
     end loop;
+    if contested is not null then
+        asleep := asleep || evenkeel._rejoin_lines(contested, picks, asleep, group_keys, weights);
+    end if;
     claimer.asleep := asleep;
 
     if oversized is not null then
@@ -171,9 +186,6 @@ begin
         )
         insert into evenkeel._recheck (queue_id, resource_id, keys, due_at)
         select claimer.queue_id, w.resource_id, array_agg(w.key), now from returned w where w.lane <> all(served) group by w.resource_id;
-    end if;
-    if joining is not null then
-        claimer.has_mail := evenkeel._join_lines(claimer.queue_id, joining) or claimer.has_mail;
     end if;
 end $$;
 

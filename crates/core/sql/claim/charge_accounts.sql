@@ -68,7 +68,8 @@ begin
                 select (g.turn).*, g.starts, coalesce(g.weight, 1) as weight, evenkeel._charge_of((g.turn).mean, coalesce(g.weight, 1)) as charge,
                     (g.rate).claims is not null as has_rate
                 from (select unnest(next.turns), unnest(quotas), unnest(starts), unnest(admitted.weights), unnest(admitted.rates)) g(turn, quota, starts, weight, rate)
-                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null)
+                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null
+                    or (claimer.asleep <> '{}' and ((g.turn).lane = any(claimer.asleep)) is not false))
             ) t offset 0
         ) t
     ), closed as (

@@ -72,7 +72,7 @@ begin
             jobs := coalesce(cardinality(started.ids), 0);
             ids := ids || started.ids;
             want := want - jobs;
-            if jobs < shared.jobs or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
+            if jobs < shared.jobs or claimer.asleep <> '{}' or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
                 settled := evenkeel._charge_accounts(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry > 0;

@@ -54,6 +54,27 @@ begin
     return true = any(array(select evenkeel._open_lines($1, j.resource_id, array_agg(distinct j.key)) from unnest(joining) j group by j.resource_id));
 end $$;
 
+-- A flow that uses its grant while others wait would only be refused at its next turn. So it goes back in line at once, if it has another job
+-- of that cost than those in `picks`, and is not `asleep` already. Returns the lanes. No room has come free, and the line is looked at
+-- again when the grant would have lapsed, so it is not opened now.
+create or replace function evenkeel._rejoin_lines(grants tid[], picks tid[], asleep bytea[], group_keys text[], weights int[]) returns bytea[]
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    now timestamptz := clock_timestamp();
+    lanes bytea[];
+begin
+    with rejoined as (
+        update evenkeel._waiter w set granted_until = null, grants = 0, since = now, weight = coalesce(weights[array_position(group_keys, w.group_key)], 1)
+        where w.ctid = any(grants) and w.lane <> all(asleep) and (
+            select j.options -> 'uses' from evenkeel._ready j where j.lane = w.lane and j.ctid <> all(picks) order by j.priority desc, j.id limit 1
+        ) @> jsonb_build_array(jsonb_build_object('key', w.key, 'cost', w.cost))
+        returning w.lane
+    )
+    select array_agg(w.lane) into lanes from rejoined w;
+    return lanes;
+end $$;
+
 -- Grants what room these distinct keys have, and has their lines looked at again when time alone may bring more. The caller claims from
 -- `queue_id`. Of each line it reads `more` flows than there is room for. Returns whether it woke any.
 create or replace function evenkeel._open_lines(queue_id int, resource_id int, keys text[], more int default 1) returns boolean
