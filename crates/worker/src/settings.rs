@@ -24,7 +24,7 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            name: format!("{:.100}-{}", gethostname::gethostname().to_string_lossy(), std::process::id()),
+            name: format!("{:.100}-{}", whoami::hostname().as_deref().unwrap_or("worker"), std::process::id()),
             slots: 16,
             headroom: None,
             lease: Duration::from_secs(30),
