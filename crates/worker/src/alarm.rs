@@ -9,6 +9,9 @@ use tokio::{
 
 /// Far enough for an alarm that should not ring, and near enough for any platform's clock.
 const LONGEST_ALARM: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// How long a loop rests after a turn in which other workers were faster, at first and at most.
+pub(crate) const SHORTEST_REST: Duration = Duration::from_millis(20);
+pub(crate) const LONGEST_REST: Duration = Duration::from_millis(250);
 
 /// When the next turn of a loop is due. Anyone may bring that forward. Unset, it is due now.
 #[derive(Default)]

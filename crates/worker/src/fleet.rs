@@ -17,7 +17,7 @@ use tracing::Instrument;
 
 use crate::{
     dispatch::Enlister,
-    error::{invalid, worker_error},
+    error::{died, invalid, worker_error},
     installation::Installation,
     process::Process,
     startup::Startup,
@@ -101,7 +101,7 @@ impl Fleet {
             let span = installation.span.clone();
             let serve = Arc::clone(self).serve(installation, arrival, leaving.clone(), tried);
             let task = self.tasks.spawn_on(serve.instrument(span), &self.runtime);
-            let ending = task.map(|joined| joined.map_err(supervise::died)?).boxed().shared();
+            let ending = task.map(|joined| joined.map_err(died)?).boxed().shared();
             members.push(Member { name, installation: weak, leaving, ending: ending.clone() });
             async move {
                 match first_try.await {
@@ -159,7 +159,7 @@ impl Fleet {
         let name = installation.client.name().to_owned();
         let served = AssertUnwindSafe(self.keep_serving(installation, arrival, &leaving, tried)).catch_unwind().await;
         let result = served.unwrap_or_else(|_| {
-            let error = worker_error("the worker died of a panic");
+            let error = died("one of its tasks panicked");
             self.fail(error.clone());
             Err(error)
         });

@@ -13,13 +13,10 @@ use evenkeel_core::{
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    alarm::Alarm,
+    alarm::{Alarm, LONGEST_REST, SHORTEST_REST},
     installation::Installation,
     outage::{Outage, backoff, is_lasting},
 };
-
-const SHORTEST_REST: Duration = Duration::from_millis(20);
-const LONGEST_REST: Duration = Duration::from_millis(250);
 
 pub(crate) struct Scheduler {
     installation: Arc<Installation>,

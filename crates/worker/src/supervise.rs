@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use evenkeel_core::Error;
 use tokio::{
-    task::{JoinError, JoinSet},
+    task::JoinSet,
     time::{Instant, sleep, timeout_at},
 };
 use tracing::Instrument;
@@ -13,7 +13,7 @@ use crate::{
     StopReason,
     alarm::Alarm,
     dispatch::{Event, Events},
-    error::worker_error,
+    error::{died, worker_error},
     fleet::Fleet,
     installation::Installation,
     listen,
@@ -136,10 +136,6 @@ async fn leave(installation: &Installation, gone_by: Instant) {
             "cannot add the last jobs to the rollups, so charts will lack them"
         );
     }
-}
-
-pub(crate) fn died(error: JoinError) -> Error {
-    worker_error(format!("one of the worker's loops died: {error}"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use evenkeel_core::{
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
-    alarm::Alarm,
+    alarm::{Alarm, LONGEST_REST, SHORTEST_REST},
     dispatch::{Event, Events},
     installation::Installation,
     lease::LockFile,
@@ -26,8 +26,6 @@ const CHORES_EVERY: Duration = Duration::from_secs(10);
 const CENSUS_RETRY: Duration = Duration::from_secs(1);
 /// How often the lock files of the other workers on this host are tried.
 const WATCH_EVERY: Duration = Duration::from_millis(100);
-const SHORTEST_REST: Duration = Duration::from_millis(20);
-const LONGEST_REST: Duration = Duration::from_millis(250);
 
 pub(crate) struct Upkeep {
     installation: Arc<Installation>,

@@ -11,10 +11,9 @@ use crate::{
     WorkerBuilder,
     builder::Built,
     dispatch::Dispatcher,
-    error::worker_error,
+    error::died,
     fleet::{Arrival, Ending, Fleet},
     own_runtime::OwnRuntime,
-    supervise::died,
     telemetry::Server,
 };
 
@@ -63,8 +62,7 @@ impl Worker {
         let server = process.settings.metrics_addr.map(|addr| Server::start(&fleet, addr, &own.handle)).transpose()?;
         let metrics_addr = server.as_ref().map(Server::addr);
         let supervisor = tokio::spawn(supervise(Arc::clone(&fleet), own, dispatcher, server));
-        let result =
-            supervisor.map(|joined| joined.map_err(|error| worker_error(format!("the worker died: {error}")))?);
+        let result = supervisor.map(|joined| joined.map_err(died)?);
         let worker = Self { fleet, metrics_addr, result: result.boxed().shared() };
 
         let arrival = if clients.len() == 1 { Arrival::Alone } else { Arrival::WithOthers };
