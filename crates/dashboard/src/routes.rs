@@ -88,15 +88,8 @@ async fn show((sites, place): Here, page: Page, uri: Uri, headers: HeaderMap) ->
     if !headers.contains_key("evenkeel-refresh") {
         site.pages.forget(&address);
     }
-    let visit = Visit { site, params: &params, refusal: None };
-    let read = async {
-        let mut content = site.read(pages::read(page, &visit)).await?;
-        if page == Page::Groups {
-            content.html += &pages::find_elsewhere(&sites, &visit).await?;
-        }
-        Ok::<_, Fault>(content)
-    };
-    let content = site.pages.get(&address, read).await;
+    let visit = Visit { sites: &sites, site, params: &params, refusal: None };
+    let content = site.pages.get(&address, pages::read(page, &visit)).await;
     let content = content
         .unwrap_or_else(|fault| Content { may_recover: fault.status != StatusCode::BAD_REQUEST, ..fault.into() });
     respond(&sites, site, page, content, notice)
@@ -114,12 +107,13 @@ async fn submit((sites, place): Here, page: Page, uri: Uri, form: Bytes) -> Resp
     match changed {
         Ok(Done::Gone(code)) => Redirect::to(&link(page.section().path(), &[("done", code)])).into_response(),
         Ok(done) => Redirect::to(&params.link(page.path(), &[("done", &done.code())])).into_response(),
+        Err(fault) if !page.has_forms() => respond(&sites, site, page, fault.into(), None),
         Err(fault) => {
             let refusal = Refusal::new(form, &fault);
-            let visit = Visit { site, params: &params, refusal: Some(&refusal) };
-            let content = match site.read(pages::read(page, &visit)).await {
-                Ok(content) if page.has_forms() => Content { status: fault.status, ..content },
-                _ => fault.into(),
+            let visit = Visit { sites: &sites, site, params: &params, refusal: Some(&refusal) };
+            let content = match pages::read(page, &visit).await {
+                Ok(content) => Content { status: fault.status, ..content },
+                Err(_) => fault.into(),
             };
             respond(&sites, site, page, content, None)
         }

@@ -3,12 +3,14 @@
 use crate::{
     fault::Fault,
     params::{Form, Params},
-    site::Site,
+    site::{Site, Sites},
     text,
 };
 
 /// One request for a page.
 pub(crate) struct Visit<'a> {
+    pub(crate) sites: &'a Sites,
+    /// The one that the page belongs to.
     pub(crate) site: &'a Site,
     pub(crate) params: &'a Params,
     pub(crate) refusal: Option<&'a Refusal>,

@@ -1,24 +1,18 @@
 //! What a search for a group finds in the other installations.
 
-use askama::Template;
-
 use crate::{
     fault::Fault,
     params::link,
     parts::{Cell, Table, Tone},
-    site::{Site, Sites},
+    site::Site,
     text,
     visit::Visit,
 };
 
-#[derive(Template)]
-#[template(path = "elsewhere.html")]
-struct Elsewhere {
-    table: Table,
-}
-
-pub(crate) async fn find_elsewhere(sites: &Sites, visit: &Visit<'_>) -> Result<String, Fault> {
-    let Some(prefix) = visit.params.get("prefix").filter(|_| sites.are_several()) else { return Ok(String::new()) };
+/// `None` if nothing is searched for, or there is no other installation.
+pub(super) async fn search(visit: &Visit<'_>) -> Option<Table> {
+    let sites = visit.sites;
+    let prefix = visit.params.get("prefix").filter(|_| sites.are_several())?;
     let is_here = |site: &Site| site.path == visit.site.path;
     let found =
         sites.read_each(|site| async move { if is_here(site) { Ok(None) } else { find(site, prefix).await } }).await;
@@ -28,8 +22,7 @@ pub(crate) async fn find_elsewhere(sites: &Sites, visit: &Visit<'_>) -> Result<S
         Some(vec![Cell::text(site.client.name()), found.unwrap_or_else(unsearched)?])
     };
     let rows = found.into_iter().filter_map(row).collect();
-    Ok(Elsewhere { table: Table::new(&["Installation", "Found"], rows, "No other installation has such a group.") }
-        .render()?)
+    Some(Table::new(&["Installation", "Found"], rows, "No other installation has such a group."))
 }
 
 async fn find(site: &Site, prefix: &str) -> Result<Option<Cell>, Fault> {

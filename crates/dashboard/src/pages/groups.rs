@@ -3,7 +3,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use askama::Template;
 use evenkeel_core::{GroupInfo, QueueInfo};
 
-use super::queues;
+use super::{elsewhere, queues};
 use crate::{
     content::Content,
     fault::Fault,
@@ -27,6 +27,7 @@ struct GroupsPage {
     queues_left_out: usize,
     /// Each key that the search may mean, with a link to its jobs, which outlast its place in the list.
     histories: Vec<(String, String)>,
+    elsewhere: Option<Table>,
 }
 
 struct Section {
@@ -42,7 +43,13 @@ impl Section {
     }
 }
 
+/// The turn at this installation ends first, so that a silent one elsewhere holds up no other page.
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    let here = visit.site.read(read_here(visit)).await?;
+    Content::new("Groups", &GroupsPage { elsewhere: elsewhere::search(visit).await, ..here })
+}
+
+async fn read_here(visit: &Visit<'_>) -> Result<GroupsPage, Fault> {
     let chosen = visit.params.get("queue");
     let all = visit.site.queues().await?;
     let queues: Vec<_> = all.iter().filter(|queue| chosen.is_none_or(|name| name == queue.name())).collect();
@@ -70,7 +77,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             sections.extend(section(visit, queue, &spelling, rows).await?);
         }
     }
-    let page = GroupsPage {
+    Ok(GroupsPage {
         prefix: prefix.to_owned(),
         queues: all.iter().map(|queue| Choice::option(queue.name(), chosen)).collect(),
         sections,
@@ -80,8 +87,8 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             .filter(|key| !key.is_empty())
             .map(|key| (key.to_owned(), link("jobs", &[("group", key)])))
             .collect(),
-    };
-    Content::new("Groups", &page)
+        elsewhere: None,
+    })
 }
 
 /// Those who have waited longest come first, unless there are too many to sort and the visitor searches or pages.

@@ -17,23 +17,25 @@ mod schedules;
 mod usage;
 mod workers;
 
-pub(crate) use elsewhere::find_elsewhere;
+use futures::FutureExt;
 
 use crate::{content::Content, fault::Fault, page::Page, visit::Visit};
 
 pub(crate) async fn read(page: Page, visit: &Visit<'_>) -> Result<Content, Fault> {
-    match page {
-        Page::Queues => queues::read(visit).await,
-        Page::Queue => queue::read(visit).await,
-        Page::Groups => groups::read(visit).await,
-        Page::Group => group::read(visit).await,
-        Page::Resources => resources::read(visit).await,
-        Page::Resource => resource::read(visit).await,
-        Page::Key => key::read(visit).await,
-        Page::Jobs => jobs::read(visit).await,
-        Page::Job => job::read(visit).await,
-        Page::Workers => workers::read(visit).await,
-        Page::Schedules => schedules::read(visit).await,
-        Page::Usage => usage::read(visit).await,
-    }
+    let read = match page {
+        Page::Queues => queues::read(visit).boxed(),
+        Page::Queue => queue::read(visit).boxed(),
+        // It reads from several installations, and takes its turn at each.
+        Page::Groups => return groups::read(visit).await,
+        Page::Group => group::read(visit).boxed(),
+        Page::Resources => resources::read(visit).boxed(),
+        Page::Resource => resource::read(visit).boxed(),
+        Page::Key => key::read(visit).boxed(),
+        Page::Jobs => jobs::read(visit).boxed(),
+        Page::Job => job::read(visit).boxed(),
+        Page::Workers => workers::read(visit).boxed(),
+        Page::Schedules => schedules::read(visit).boxed(),
+        Page::Usage => usage::read(visit).boxed(),
+    };
+    visit.site.read(read).await
 }

@@ -47,7 +47,9 @@ impl Facts {
     }
 }
 
-/// A link or an option, among others of which one is chosen.
+/// A link or an option, among others of which one is chosen. Its template is that of the link.
+#[derive(Template)]
+#[template(path = "parts/tab.html")]
 pub(crate) struct Choice {
     pub(crate) label: String,
     pub(crate) value: String,
