@@ -100,7 +100,7 @@ async fn retried_jobs_start_without_a_poll() {
     let fixture = Fixture::new().await;
     let ids = [add_dead(&fixture, "acme").await, add_dead(&fixture, "other").await];
     let _worker = unpolled(&fixture).spawn();
-    let_a_turn_pass(&fixture).await;
+    let_first_polls_pass(&fixture).await;
 
     fixture.client.jobs().error_contains("paper").retry().await.unwrap();
     for id in ids {

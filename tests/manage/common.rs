@@ -1,12 +1,10 @@
 //! Jobs in every state, and ways to look behind the views.
 
-use std::time::Duration;
-
 use evenkeel::{Fetched, FetchedJob, JobFilter, JobId, JobState, NewJob, Outcome, observe::JobInfo};
 use evenkeel_tests::{Act, Fixture, QUEUE, Work, eventually, within_patience};
 pub(crate) use evenkeel_tests::{
     HOUR,
-    scene::{add, is_awaited, start, unpolled},
+    scene::{add, is_awaited, let_first_polls_pass, start, unpolled},
 };
 
 pub(crate) async fn add_scheduled(fixture: &Fixture, group: &str, jobs: usize) -> Vec<JobId> {
@@ -82,12 +80,6 @@ pub(crate) async fn orphans(fixture: &Fixture) -> i64 {
         from (select job_id from evenkeel._failure union all select job_id from evenkeel._progress) trace
         where job_id not in (select id from evenkeel.jobs)";
     fixture.value(orphans).await
-}
-
-/// Runs a job without a group, which a worker's upkeep must first make ready. Its claim takes all else that can start.
-pub(crate) async fn let_a_turn_pass(fixture: &Fixture) {
-    let marker = fixture.client.enqueue(&Work(None, Act::Nothing)).delay(Duration::from_millis(200)).await.unwrap();
-    fixture.job_becomes(marker, JobState::Succeeded).await;
 }
 
 /// Ends the leases of all fetched jobs.

@@ -37,7 +37,7 @@ async fn an_erasure_waits_for_a_handler_to_stop_while_other_groups_go_on() {
     assert_eq!((impatient.jobs(), impatient.is_complete()), (1, false));
 
     let erase = tokio::spawn(fixture.client.erase_group("acme").patience(HOUR).into_future());
-    let_a_turn_pass(&fixture).await;
+    let_first_polls_pass(&fixture).await;
     assert!(!erase.is_finished() && fixture.job(id).await.is_stopping());
     fixture.journal.open("stop");
     assert!(within_patience("the erasure", erase).await.unwrap().unwrap().is_complete());

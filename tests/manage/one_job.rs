@@ -65,7 +65,7 @@ async fn a_job_that_is_run_now_starts_without_a_poll() {
     let fixture = Fixture::new().await;
     let ids = add_scheduled(&fixture, "acme", 2).await;
     let _worker = unpolled(&fixture).spawn();
-    let_a_turn_pass(&fixture).await;
+    let_first_polls_pass(&fixture).await;
 
     assert!(fixture.client.job(ids[0]).run_now().await.unwrap());
     fixture.job_becomes(ids[0], JobState::Succeeded).await;
@@ -97,7 +97,7 @@ async fn a_deleted_job_keeps_its_slot_until_its_blocking_work_has_stopped() {
     let next = add(&fixture, "acme", 1).await[0];
 
     assert_eq!(fixture.client.job(id).delete().await.unwrap(), Deletion::Stopping);
-    let_a_turn_pass(&fixture).await;
+    let_first_polls_pass(&fixture).await;
     assert!(fixture.job(id).await.is_stopping());
     assert_eq!(state(&fixture, next).await, Some(JobState::Ready));
 

@@ -62,7 +62,7 @@ async fn an_extension_tells_of_a_cancel() {
 async fn a_fetch_without_a_type_takes_the_attempts_that_a_worker_declared() {
     let fixture = Fixture::new().await;
     let mut worker = fixture.node().spawn();
-    let_a_turn_pass(&fixture).await;
+    let_first_polls_pass(&fixture).await;
     worker.kill().await;
     fixture.execute("update evenkeel._worker set dead = true; update evenkeel._kind set max_attempts = 3").await;
 

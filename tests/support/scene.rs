@@ -75,9 +75,7 @@ pub async fn finish(fixture: &Fixture, id: JobId) {
 
 /// Waits until the job's handler has begun.
 pub async fn started(fixture: &Fixture, id: JobId) -> Record {
-    let find = || fixture.journal.all(Event::Started).into_iter().find(|record| record.id == id);
-    eventually(&format!("job {id} starts"), async || find().is_some()).await;
-    find().unwrap()
+    recorded(fixture, id, 1, Event::Started).await
 }
 
 /// Every one of these jobs has started once, and no other job has.
@@ -105,7 +103,8 @@ pub async fn let_a_claim_pass(fixture: &Fixture) {
     fixture.job_becomes(marker, JobState::Succeeded).await;
 }
 
-/// Waits out the polls that a worker makes as it starts, by a job that only a later one can make ready.
+/// Waits out the polls that a worker makes as it starts, by a job that only a later one can make ready. Its claim takes all
+/// else that can start.
 pub async fn let_first_polls_pass(fixture: &Fixture) {
     let marker = fixture.client.enqueue(&Work(None, Act::Nothing)).delay(Duration::from_millis(200)).await.unwrap();
     fixture.job_becomes(marker, JobState::Succeeded).await;
@@ -227,7 +226,7 @@ pub async fn enqueue(fixture: &Fixture, group: &str, act: Act) -> JobId {
 /// Enqueues a job, and waits until its handler has started.
 pub async fn start(fixture: &Fixture, group: &str, act: Act) -> JobId {
     let id = enqueue(fixture, group, act).await;
-    recorded(fixture, id, 1, Event::Started).await;
+    started(fixture, id).await;
     id
 }
 

@@ -2,6 +2,9 @@
 
 use evenkeel_core::{Error, ErrorKind, JobId};
 use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::output::without_passwords;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -45,6 +48,10 @@ impl Failure {
 
     pub(crate) fn on_line(self, line: u64) -> Self {
         Self::new(self.exit, format!("line {line}: {}", self.message))
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        json!({ "error": self.exit, "message": without_passwords(&self.message) })
     }
 }
 

@@ -89,8 +89,7 @@ impl Args {
 }
 
 fn unread(failure: &Failure) -> (Value, String) {
-    let message = without_passwords(&failure.message);
-    (json!({ "error": failure.exit, "message": message }), text::line(&message))
+    (failure.to_json(), text::line(&without_passwords(&failure.message)))
 }
 
 async fn overview(client: &Client) -> Result<(Value, String)> {

@@ -152,10 +152,7 @@ impl fmt::Display for Target {
         if let Some(user) = self.0.session.get_user() {
             write!(f, "{user}@")?;
         }
-        for (index, endpoint) in self.0.endpoints.iter().enumerate() {
-            let separator = if index == 0 { "" } else { "," };
-            write!(f, "{separator}{endpoint}")?;
-        }
+        write!(f, "{}", self.0.endpoints.iter().format(","))?;
         match self.0.session.get_dbname() {
             Some(database) => write!(f, "/{database}"),
             None => Ok(()),

@@ -7,7 +7,6 @@ use std::{
 };
 
 use itertools::Itertools;
-use serde_json::json;
 
 use super::text;
 use crate::failure::{Exit, Failure};
@@ -15,11 +14,10 @@ use crate::failure::{Exit, Failure};
 const LONGEST_MESSAGE: usize = 2000;
 
 pub(crate) fn report_failure(failure: &Failure, as_json: bool) -> ExitCode {
-    let message = without_passwords(&failure.message);
     to_stderr(&if as_json {
-        text::harmless_json(&json!({ "error": failure.exit, "message": message }).to_string())
+        text::harmless_json(&failure.to_json().to_string())
     } else {
-        format!("error: {}", text::harmless(&message, LONGEST_MESSAGE))
+        format!("error: {}", text::harmless(&without_passwords(&failure.message), LONGEST_MESSAGE))
     });
     ExitCode::from(failure.exit as u8)
 }

@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 pub(super) use self::passwords::PasswordFile;
 use super::InvalidTarget;
 
@@ -75,8 +77,7 @@ impl Settings {
         if let Some(&(_, choice)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
             return Ok(Some(choice));
         }
-        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-        let names = names.join(", ");
+        let names = choices.iter().map(|(name, _)| name).join(", ");
         Err(self.invalid(key, &format!("has a value that is unknown or not supported; use one of {names}")))
     }
 

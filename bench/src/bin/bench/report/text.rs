@@ -1,18 +1,15 @@
 //! Numbers and tables, for reading.
 
+use indicatif::HumanFloatCount;
+
 /// At least three significant digits, with commas between the thousands. Whole numbers stay whole.
 pub(crate) fn number(value: f64) -> String {
-    let decimals = match value.abs() {
-        size if size >= 100.0 || size.fract() == 0.0 => 0,
-        10.0.. => 1,
-        1.0.. => 2,
-        _ => 3,
+    let text = match value.abs() {
+        size if size >= 100.0 || size.fract() == 0.0 => format!("{:.0}", HumanFloatCount(size)),
+        size @ 10.0.. => format!("{size:.1}"),
+        size @ 1.0.. => format!("{size:.2}"),
+        size => format!("{size:.3}"),
     };
-    let mut text = format!("{:.decimals$}", value.abs());
-    let whole_digits = text.find('.').unwrap_or(text.len());
-    for position in (1..whole_digits).rev().skip(2).step_by(3) {
-        text.insert(position, ',');
-    }
     if value < 0.0 { format!("-{text}") } else { text }
 }
 
