@@ -4,9 +4,10 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Write,
     net::{Ipv4Addr, SocketAddr},
+    slice,
 };
 
-use evenkeel::{Batched, GroupMetrics, JobState, Resource};
+use evenkeel::{Batched, Client, GroupMetrics, JobState, Resource, Worker};
 use evenkeel_dashboard::Dashboard;
 use evenkeel_tests::{
     Act, Fixture, Other, QUEUE, Work, eventually,
@@ -16,7 +17,7 @@ use evenkeel_tests::{
 
 const LOOPBACK: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 /// Labels whose values are the application's names, and so no part of the surface.
-const OPEN_LABELS: [&str; 4] = ["queue", "kind", "group", "resource"];
+const OPEN_LABELS: [&str; 5] = ["installation", "queue", "kind", "group", "resource"];
 
 #[derive(Debug, Default, PartialEq)]
 struct Metric<'a> {
@@ -62,32 +63,42 @@ async fn get(addr: SocketAddr, path: &str) -> (String, String) {
     (format!("{status} {content_type}"), body)
 }
 
-#[tokio::test]
-async fn the_metrics_and_the_workers_routes_are_as_recorded() {
-    let fixture = Fixture::new().await;
-    let worker = fixture.node().builder().group_metrics(GroupMetrics::new(QUEUE).group("acme"));
+/// A worker of these installations, with its scrape and that of `evenkeel serve`, once they have every metric.
+async fn scrapes(fixture: &Fixture, others: &[Client]) -> (Worker, [String; 2]) {
+    let worker = others.iter().cloned().fold(fixture.node().builder(), |worker, other| worker.also(other));
+    let worker = worker.group_metrics(GroupMetrics::new(QUEUE).group("acme"));
     let worker = worker.handler(Batched::new(2, async |_: Vec<Other>| {}));
     let worker = worker.resource(Resource::new("host")).metrics_addr(LOOPBACK.into()).start().await.unwrap();
     let id = fixture.client.enqueue(&Work::of("acme", Act::Nothing)).await.unwrap();
     fixture.job_becomes(id, JobState::Succeeded).await;
     let addr = worker.metrics_addr().unwrap();
     eventually("a census", async || get(addr, "/metrics").await.1.contains("evenkeel_resource_running")).await;
-    let exporter = Dashboard::new(fixture.client.clone()).server(LOOPBACK.into()).bind().await.unwrap();
+    let dashboard = others.iter().cloned().fold(Dashboard::new(fixture.client.clone()), Dashboard::also);
+    let exporter = dashboard.server(LOOPBACK.into()).bind().await.unwrap();
     let exporter_addr = exporter.addr();
     tokio::spawn(exporter.run_until(std::future::pending()));
+    (worker, [get(addr, "/metrics").await.1, get(exporter_addr, "/metrics").await.1])
+}
+
+#[tokio::test]
+async fn the_metrics_and_the_workers_routes_are_as_recorded() {
+    let (only, first, second) = (Fixture::new().await, Fixture::new().await, Fixture::new().await);
+    let (worker, of_one) = scrapes(&only, &[]).await;
+    let (_worker, of_several) = scrapes(&first, slice::from_ref(&second.client)).await;
 
     let mut text = "# A worker's routes\n".to_owned();
     for path in ["/healthz", "/metrics", "/readyz"] {
-        writeln!(text, "GET {path} {}", get(addr, path).await.0).unwrap();
+        writeln!(text, "GET {path} {}", get(worker.metrics_addr().unwrap(), path).await.0).unwrap();
     }
-    let (of_worker, of_exporter) = (get(addr, "/metrics").await.1, get(exporter_addr, "/metrics").await.1);
-    let (of_worker, of_exporter) = (metrics(&of_worker), metrics(&of_exporter));
-    for (source, metrics) in [("A worker's metrics", &of_worker), ("The metrics of `evenkeel serve`", &of_exporter)] {
-        writeln!(text, "\n# {source}").unwrap();
-        text.extend(metrics.iter().map(|(name, metric)| describe(name, metric)));
+    for (case, scrapes) in [("", &of_one), (", with several installations", &of_several)] {
+        for (source, scrape) in ["A worker's metrics", "The metrics of `evenkeel serve`"].into_iter().zip(scrapes) {
+            writeln!(text, "\n# {source}{case}").unwrap();
+            text.extend(metrics(scrape).iter().map(|(name, metric)| describe(name, metric)));
+        }
     }
     compare("metrics.txt", &text);
 
+    let [of_worker, of_exporter] = of_one.each_ref().map(|scrape| metrics(scrape));
     for (name, metric) in &of_exporter {
         assert_eq!(Some(metric), of_worker.get(name), "queries take {name} from either source");
     }
