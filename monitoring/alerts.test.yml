@@ -151,8 +151,8 @@ tests:
     interval: 1m
     input_series:
       - { series: 'evenkeel_jobs{instance="a", queue="q", state="running"}', values: 0x30 }
-      - { series: 'evenkeel_slots{instance="a"}', values: 16x30 }
-      - { series: 'evenkeel_slots{instance="b"}', values: 16x30 }
+      - { series: 'evenkeel_database_errors_total{instance="a", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{instance="b", task="start"}', values: 0x30 }
       - { series: 'evenkeel_database_errors_total{instance="a", task="claim"}', values: 0x4 30x25 }
       - { series: 'evenkeel_database_errors_total{instance="b", task="claim"}', values: 0x4 30x25 }
     promql_expr_test:
@@ -164,8 +164,8 @@ tests:
     interval: 1m
     input_series:
       - { series: 'evenkeel_jobs{instance="a", queue="q", state="running"}', values: 0x30 }
-      - { series: 'evenkeel_slots{instance="a"}', values: 16x30 }
-      - { series: 'evenkeel_slots{instance="b"}', values: 16x30 }
+      - { series: 'evenkeel_database_errors_total{instance="a", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{instance="b", task="start"}', values: 0x30 }
       - { series: 'evenkeel_database_errors_total{instance="a", task="claim"}', values: 0+30x30 }
       - { series: 'evenkeel_database_errors_total{instance="a", task="lease"}', values: 0+30x4 120x25 }
       - { series: 'evenkeel_database_errors_total{instance="b", task="claim"}', values: 0x30 }
@@ -180,8 +180,8 @@ tests:
     interval: 1m
     input_series:
       - { series: 'evenkeel_jobs{instance="a", queue="q", state="running"}', values: 0x30 }
-      - { series: 'evenkeel_slots{instance="a"}', values: 16x30 }
-      - { series: 'evenkeel_slots{instance="b"}', values: 16x30 }
+      - { series: 'evenkeel_database_errors_total{instance="a", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{instance="b", task="start"}', values: 0x30 }
       - { series: 'evenkeel_database_errors_total{instance="a", task="claim"}', values: 0+30x30 }
       - { series: 'evenkeel_database_errors_total{instance="b", task="lease"}', values: 0+30x30 }
     promql_expr_test:
@@ -249,3 +249,22 @@ tests:
         exp_samples:
           - { labels: '{alertname="EvenkeelQueueStalled", installation="eu", queue="q"}', value: 1 }
           - { labels: '{alertname="EvenkeelInstallationDown", installation="asia"}', value: 1 }
+
+  - name: a worker's troubles are told for the installation in which it has them
+    interval: 1m
+    input_series:
+      - { series: 'evenkeel_jobs{installation="us", queue="q", state="running"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{installation="us", instance="a", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{installation="us", instance="b", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{installation="eu", instance="a", task="start"}', values: 0x30 }
+      - { series: 'evenkeel_database_errors_total{installation="eu", instance="a", task="claim"}', values: 0+30x30 }
+      - { series: 'evenkeel_lease_lapses_total{installation="eu", instance="a"}', values: 0x24 1x5 }
+      - { series: 'evenkeel_last_rescue_timestamp_seconds{installation="eu", instance="a"}', values: 0x24 1500x5 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="EvenkeelDatabaseUnreachable", installation="eu"}', value: 1 }
+          - { labels: '{alertname="EvenkeelDatabaseErrors", installation="eu", instance="a", task="claim"}', value: 1 }
+          - { labels: '{alertname="EvenkeelLeaseLapsed", installation="eu", instance="a"}', value: 1 }
+          - { labels: '{alertname="EvenkeelJobsRescued", installation="eu"}', value: 1 }

@@ -92,15 +92,16 @@ groups:
 
   - name: evenkeel-workers
     rules:
+      # A worker has the counter of the task `start` for each installation that it serves, even before it gets through.
       - alert: EvenkeelDatabaseUnreachable
         expr: |
-          count(count by (job, instance) (rate(evenkeel_database_errors_total{task=~"start|claim|lease"}[2m]) > 0))
-          >= count(count by (job, instance) (evenkeel_slots))
+          count by (installation) (count by (installation, job, instance) (rate(evenkeel_database_errors_total{task=~"start|claim|lease"}[2m]) > 0))
+          >= count by (installation) (evenkeel_database_errors_total{task="start"})
         for: 3m
         labels:
           severity: critical
         annotations:
-          summary: Every worker keeps failing to claim jobs or to hold its lease.
+          summary: "Every worker{{ with $labels.installation }} of {{ . }}{{ end }} keeps failing to claim jobs or to hold its lease."
           description: >-
             Check PostgreSQL, its pooler and the network. The workers log the error, and resume by themselves.
             Until then the queues' gauges keep their last values.
@@ -116,7 +117,7 @@ groups:
           description: A worker's /readyz says whether it waits for that database, or what is wrong with the schema.
 
       - alert: EvenkeelDatabaseErrors
-        expr: sum by (job, instance, task) (rate(evenkeel_database_errors_total[2m])) > 0
+        expr: sum by (installation, job, instance, task) (rate(evenkeel_database_errors_total[2m])) > 0
         for: 10m
         labels:
           severity: warning
@@ -127,7 +128,7 @@ groups:
       # A series that is above 0 at its first scrape shows no increase.
       - alert: EvenkeelLeaseLapsed
         expr: |
-          sum by (job, instance) (
+          sum by (installation, job, instance) (
             increase(evenkeel_lease_lapses_total[15m]) > 0
             or (evenkeel_lease_lapses_total > 0 unless last_over_time(evenkeel_lease_lapses_total[1h] offset 15m))
           )
@@ -140,7 +141,7 @@ groups:
             process at that time. If such pauses are normal for you, lengthen the lease.
 
       - alert: EvenkeelJobsRescued
-        expr: max(max_over_time(evenkeel_last_rescue_timestamp_seconds[15m]) > 0) > time() - 15 * 60
+        expr: max by (installation) (max_over_time(evenkeel_last_rescue_timestamp_seconds[15m]) > 0) > time() - 15 * 60
         labels:
           severity: warning
         annotations:

@@ -24,7 +24,8 @@ spec:
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
         # The slots that are wanted. Demand alone would fall to 0 as soon as there are enough, and remove busy workers.
-        query: max(evenkeel_demand{queue="exports"}) + max(evenkeel_jobs{queue="exports", state="running"})
+        # Each worker reports the same figures, and serves the queue in every installation.
+        query: sum(max by (installation) (evenkeel_demand{queue="exports"})) + sum(max by (installation) (evenkeel_jobs{queue="exports", state="running"}))
         # The slots of one worker.
         threshold: "16"
         # No data is an error, which leaves the workers as they are. Otherwise it would count as no work.

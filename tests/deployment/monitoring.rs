@@ -28,69 +28,92 @@ async fn the_alerts_pass_their_unit_tests_and_each_is_seen_to_fire() {
 }
 
 #[tokio::test]
-async fn every_query_is_valid_and_names_only_what_two_scraped_workers_export() {
-    let fixture = Fixture::new().await;
+async fn every_query_fits_two_workers_of_one_installation() {
+    check_queries(&[Fixture::new().await]).await;
+}
+
+#[tokio::test]
+async fn every_query_fits_two_workers_of_several_installations() {
+    check_queries(&[Fixture::new().await, Fixture::new().await]).await;
+}
+
+/// Every query is valid, names only what the workers export, and counts each job once.
+async fn check_queries(installations: &[Fixture]) {
+    let (fixture, others) = installations.split_first().unwrap();
     let jobs = (0..5).map(|_| Work::of("acme", Act::Await("never".into())));
     fixture.client.enqueue_many(jobs).await.unwrap();
-    // Two jobs of this kind could start, but have no handler.
-    fixture.execute("select evenkeel.enqueue('unserved', '1', 'exports', null) from generate_series(1, 2)").await;
+    for each in installations {
+        // Two jobs of this kind could start, but have no handler.
+        each.execute("select evenkeel.enqueue('unserved', '1', 'exports', null) from generate_series(1, 2)").await;
+    }
+    let demand = 2 * installations.len();
     let done = fixture.client.enqueue(&Work::of("globex", Act::Nothing)).await.unwrap();
-    let other = Fixture::new().await;
     let builder = || {
-        let worker =
-            worker(&fixture).also(other.client.clone()).handler(OfKind(Kind::new("export").with_queue("exports")));
+        let worker = others.iter().fold(worker(fixture), |worker, other| worker.also(other.client.clone()));
+        let worker = worker.handler(OfKind(Kind::new("export").with_queue("exports")));
         worker.queue(Queue::new(QUEUE).group_concurrency(2)).group_metrics(GroupMetrics::new(QUEUE).group("acme"))
     };
     let workers = [start_serving(builder()).await, start_serving(builder()).await];
     fixture.job_becomes(done, Succeeded).await;
     for worker in &workers {
-        Scrape::once_positive(
-            worker,
-            "evenkeel_demand",
-            &[("installation", fixture.client.name()), ("queue", "exports")],
-        )
-        .await;
+        let reported = async || Scrape::of(worker).await.try_sum("evenkeel_demand", &[("queue", "exports")]);
+        eventually("a census of each installation", async || reported().await == Some(demand as f64)).await;
     }
     let prometheus = Prometheus::scraping(&workers).await;
     let has_rates = async || prometheus.query("rate(evenkeel_slots[1m])").await.len() == workers.len();
     eventually("both workers are scraped twice", has_rates).await;
 
+    let are_several = !others.is_empty();
     let rules = prometheus.api("rules").await;
     let rules: Vec<_> = items(&rules["groups"]).iter().flat_map(|group| items(&group["rules"])).collect();
     assert!(!rules.is_empty());
-    for rule in rules {
+    for rule in rules.into_iter().filter(|rule| are_several || rule["name"] != "EvenkeelInstallationDown") {
         let [summary, advice] = ["summary", "description"].map(|name| text(&rule["annotations"][name]));
         let query = text(&rule["query"]);
         let shown = format!("{summary} {advice}");
         let shown = shown.split("$labels.").skip(1).filter_map(|rest| rest.split(' ').next());
-        assert_names_exist(&prometheus, query, shown).await;
+        assert_names_exist(&prometheus, are_several, query, shown).await;
     }
 
     let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
-    let variable = text(&dashboard["templating"]["list"][1]["query"]);
-    let (selector, label) = variable.trim_start_matches("label_values(").split_once(", ").unwrap();
-    assert_names_exist(&prometheus, selector, [label.trim_end_matches(')')]).await;
+    let variables = &items(&dashboard["templating"]["list"])[1..];
+    for variable in variables {
+        let (selector, label) = text(&variable["query"]).trim_start_matches("label_values(").split_once(", ").unwrap();
+        assert_names_exist(&prometheus, are_several, selector, [label.trim_end_matches(')')]).await;
+    }
+    let query_of = |target: &Value, queue| {
+        let query = text(&target["expr"]).replace("$installation", text(&variables[0]["allValue"]));
+        query.replace("$queue", queue).replace("$__rate_interval", "1m")
+    };
     let targets: Vec<_> = items(&dashboard["panels"]).iter().flat_map(|panel| items(&panel["targets"])).collect();
     assert_eq!(targets.len(), DASHBOARD.matches("\"expr\"").count());
-    for target in targets {
-        let query = text(&target["expr"]).replace("$queue", QUEUE).replace("$__rate_interval", "1m");
+    for target in &targets {
+        let query = query_of(target, QUEUE);
         let legend = target["legendFormat"].as_str().unwrap_or_default();
         let shown = legend.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
-        assert_names_exist(&prometheus, &query, shown).await;
+        assert_names_exist(&prometheus, are_several, &query, shown).await;
         assert!(!prometheus.query(&query).await.is_empty(), "no data for {query}");
     }
 
     let wanted_slots = AUTOSCALER.lines().find_map(|line| line.trim().strip_prefix("query: ")).unwrap();
-    assert_names_exist(&prometheus, wanted_slots, []).await;
-    assert_eq!(prometheus.query(wanted_slots).await[0]["value"][1], "2", "each worker's report counts once");
+    assert_names_exist(&prometheus, are_several, wanted_slots, []).await;
+    for query in [wanted_slots, &query_of(targets[0], "exports")] {
+        assert_eq!(prometheus.query(query).await[0]["value"][1], demand.to_string(), "{query}");
+    }
 }
 
 /// The query runs, each of its selectors finds series, and those have the labels that it groups by or that are shown.
-async fn assert_names_exist<'a>(prometheus: &Prometheus, query: &'a str, shown: impl IntoIterator<Item = &'a str>) {
+async fn assert_names_exist<'a>(
+    prometheus: &Prometheus,
+    are_several: bool,
+    query: &'a str,
+    shown: impl IntoIterator<Item = &'a str>,
+) {
     prometheus.query(query).await;
     let Names { selectors, mut labels } = Names::in_query(query);
     assert!(!selectors.is_empty(), "{query}");
     labels.extend(shown);
+    labels.retain(|label| are_several || *label != "installation");
     for selector in selectors {
         let series = prometheus.query(selector).await;
         assert!(!series.is_empty(), "nothing matches {selector} in {query}");
