@@ -26,6 +26,10 @@ async fn status_shows_several_installations_and_finds_a_tenant_in_any() {
     assert_eq!(found["installations"][0]["holds"][0]["name"], "moving");
     assert_eq!(found["installations"][1]["groups"][0]["jobs"]["ready"]["value"], 2);
 
+    let named = cli.json(&format!("{both} --names 'us, eu'")).await;
+    assert_eq!([0, 1].map(|place| &named["installations"][place]["name"]), ["us", "eu"]);
+    cli.run(&format!("{both} --names us")).await.tells(2, "--names has 1 name for 2 installations");
+
     let no_server = tempfile::tempdir().unwrap();
     let down = format!("{both} -g acme --also 'host={} user=nobody'", no_server.path().display());
     assert!(cli.run(&down).await.tells(7, "1 installation could not be read").stdout.contains("QUEUE"));
