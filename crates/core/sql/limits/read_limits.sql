@@ -11,13 +11,13 @@ returns table (
 language sql stable as $$
     select
         nullif((array_agg(l.concurrency) filter (where l.concurrency is not null))[1], 2147483647),
-        coalesce((array_agg(l.source) filter (where l.concurrency is not null))[1], 'default'),
+        coalesce((array_agg(evenkeel._limit_source(l.scope, l.declared)) filter (where l.concurrency is not null))[1], 'default'),
         nullif((array_agg(l.concurrency) filter (where l.concurrency is not null and l.declared))[1], 2147483647),
         to_jsonb(evenkeel._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null))[1])),
-        coalesce((array_agg(l.source) filter (where l.rate is not null))[1], 'default'),
+        coalesce((array_agg(evenkeel._limit_source(l.scope, l.declared)) filter (where l.rate is not null))[1], 'default'),
         to_jsonb(evenkeel._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null and l.declared))[1])),
         coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1),
-        coalesce((array_agg(l.source) filter (where l.weight is not null))[1], 'default'),
+        coalesce((array_agg(evenkeel._limit_source(l.scope, l.declared)) filter (where l.weight is not null))[1], 'default'),
         coalesce((array_agg(l.weight) filter (where l.weight is not null and l.declared))[1], 1)
     from evenkeel._limits_by_rank($1, $2, $3, $4) l
 $$;
@@ -26,42 +26,36 @@ $$;
 create or replace function evenkeel._quota_of(queue_id int, tier text, group_key text)
 returns table (max_waiting int, max_waiting_source text, declared_max_waiting int)
 language sql stable as $$
-    select nullif((array_agg(l.max_waiting))[1], 2147483647), coalesce((array_agg(l.source))[1], 'default'),
+    select nullif((array_agg(l.max_waiting))[1], 2147483647), coalesce((array_agg(evenkeel._limit_source(l.scope, l.declared)))[1], 'default'),
         nullif((array_agg(l.max_waiting) filter (where l.declared))[1], 2147483647)
     from evenkeel._limits_by_rank($1, false, $2, $3) l where l.max_waiting is not null
 $$;
 
--- The rows of _limit that apply. For each setting, the first that has it wins.
-create or replace function evenkeel._limits_by_rank(queue_id int, is_whole_queue boolean, tier text, group_key text)
-returns table (source text, declared boolean, concurrency int, rate evenkeel._rate, weight int, max_waiting int)
+-- The rows of _limit that apply, with the narrowest scope first, and a live row before a declared one. For each setting, the first that has it wins.
+create or replace function evenkeel._limits_by_rank(queue_id int, is_whole_queue boolean, tier text, group_key text) returns setof evenkeel._limit
 language sql stable as $$
-    select concat(case when l.declared then 'declared_' end, case when l.scope = 'groups' then 'queue' else l.scope end),
-        l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-    from (
-        select 0 as rank, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting from evenkeel._own_limits($1, $4) l
+    select * from (
+        select * from evenkeel._own_limits($1, $4)
         union all
-        select * from evenkeel._inherited_limits($1, $3) where not is_whole_queue
+        select l.* from (values ('tier'::evenkeel._scope, tier), ('groups', '')) source(scope, name), lateral (
+            select * from evenkeel._limit l where l.queue_id = $1 and l.scope = source.scope and l.name = source.name order by l.declared limit 2
+        ) l where not is_whole_queue
         union all
-        select l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-        from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
+        select * from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
     ) l
-    order by l.rank
+    order by l.scope desc, l.declared
+$$;
+
+-- What the views call the place of such a row.
+create or replace function evenkeel._limit_source(scope evenkeel._scope, declared boolean) returns text
+language sql stable as $$
+    select concat(case when declared then 'declared_' end, case when scope = 'groups' then 'queue' else scope end)
 $$;
 
 -- What is set for one group in particular, if anything.
 create or replace function evenkeel._own_limits(queue_id int, group_key text) returns setof evenkeel._limit
 language sql stable as $$
     select * from evenkeel._limit l where l.queue_id = $1 and l.scope = 'group' and l.name = $2 limit 1
-$$;
-
--- The rows that a group of this tier inherits from, each with its rank. For each setting, the lowest rank that has it wins.
-create or replace function evenkeel._inherited_limits(queue_id int, tier text)
-returns table (rank int, scope evenkeel._scope, declared boolean, concurrency int, rate evenkeel._rate, weight int, max_waiting int)
-language sql stable as $$
-    select source.rank + l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-    from (values (1, 'tier'::evenkeel._scope, tier), (3, 'groups', '')) source(rank, scope, name), lateral (
-        select * from evenkeel._limit l where l.queue_id = $1 and l.scope = source.scope and l.name = source.name order by l.declared limit 2
-    ) l
 $$;
 
 -- The rate, or null if it is unlimited.

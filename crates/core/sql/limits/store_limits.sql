@@ -13,7 +13,8 @@ begin
     returning l.* into limits;
     limits := jsonb_populate_record(
         limits, change || jsonb_build_object('queue_id', queue_id, 'scope', scope, 'name', name, 'declared', false));
-    if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused, limits.max_waiting) > 0 then
+    -- A row that sets nothing is not kept.
+    if jsonb_strip_nulls(to_jsonb(limits)) - '{queue_id,scope,name,declared}'::text[] <> '{}' then
         insert into evenkeel._limit select limits.*;
         if scope = 'tier' then
             perform evenkeel._raise_fault('set a tier''s limits', evenkeel._tiers_fault(queue));
@@ -91,10 +92,10 @@ begin
         from unnest(array[''] || array(
             select distinct l.name from evenkeel._limit l where l.queue_id = queue_id and l.scope = 'tier' order by l.name
         )) tier(name), lateral (
-            select coalesce((array_agg(l.concurrency order by l.rank) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
-                evenkeel._unless_unlimited((array_agg(l.rate order by l.rank) filter (where l.rate is not null))[1]) as rate,
-                coalesce((array_agg(l.weight order by l.rank) filter (where l.weight is not null))[1], 1) as weight
-            from evenkeel._inherited_limits(queue_id, tier.name) l
+            select coalesce((array_agg(l.concurrency) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
+                evenkeel._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null))[1]) as rate,
+                coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1) as weight
+            from evenkeel._limits_by_rank(queue_id, false, tier.name, null) l
         ) best
     ) t;
 

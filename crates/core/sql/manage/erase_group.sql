@@ -64,7 +64,8 @@ declare
     queue_id int := evenkeel._lock_limits(queue);
     book bigint := (select q.book from evenkeel._queue q where q.id = queue_id);
 begin
-    perform evenkeel._set_limits(queue, 'group', group_key, '{"concurrency": null, "rate": null, "weight": null, "paused": null, "max_waiting": null}');
+    -- A row of nulls clears every setting.
+    perform evenkeel._set_limits(queue, 'group', group_key, to_jsonb(jsonb_populate_record(null::evenkeel._limit, '{}')));
     delete from evenkeel._bucket b where b.queue_id = queue_id and b.group_key = group_key;
 
     update evenkeel._mail m set
