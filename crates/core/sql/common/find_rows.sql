@@ -1,4 +1,17 @@
--- Finds a job's row, or a group's rows, in ways that leave the planner only the right index.
+-- Says which table has each state, and finds a job's row, or a group's rows, in ways that leave the planner only the right index.
+
+-- Every state, as in types/state.rs. Its stage names the table that its jobs are in.
+create or replace function evenkeel._states() returns table (state text, stage text, has_run_at boolean)
+language sql stable as $$
+    values ('scheduled', 'scheduled', true), ('suspended', 'scheduled', false), ('ready', 'ready', true), ('running', 'running', true)
+    union all select s.state::text, 'finished', true from unnest(enum_range(null::evenkeel._final_state)) s(state)
+$$;
+
+-- The state of a row of _scheduled with these options.
+create or replace function evenkeel._scheduled_state(options jsonb) returns text
+language sql immutable as $$
+    select case when evenkeel._is_suspended(options) then 'suspended' else 'scheduled' end
+$$;
 
 -- A job in whatever state. The orders leave the planner only the primary keys, as in _ready_row.
 create or replace function evenkeel._job_row(job_id bigint)
@@ -6,7 +19,7 @@ returns table (
     state text, queue text, kind text, group_key text, options jsonb, attempt int, rescues int, run_at timestamptz, finished_at timestamptz
 )
 language sql stable as $$
-    (select case when evenkeel._is_suspended(j.options) then 'suspended' else 'scheduled' end, j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null::timestamptz
+    (select evenkeel._scheduled_state(j.options), j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null::timestamptz
         from evenkeel._scheduled j where j.id between job_id and job_id order by j.id limit 1)
     union all (select 'ready', j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null
         from evenkeel._ready j where j.id between job_id and job_id order by j.id limit 1)

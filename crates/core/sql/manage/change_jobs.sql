@@ -4,17 +4,19 @@
 -- that changed it. This may wait for the job's row, because it holds no other.
 create or replace function evenkeel._change_one(action text, job_id bigint, edit jsonb default null, out state text, out changed boolean)
 language plpgsql as $$
+declare
+    stage text;
 begin
     changed := false;
     -- A job that moves on is gone from its table by the time that the lock is granted. The next read sees where it went.
     loop
-        select j.state into state from evenkeel._job j where j.id between job_id and job_id order by j.id limit 1;
+        select j.state, j.stage into state, stage from evenkeel._job j where j.id between job_id and job_id order by j.id limit 1;
         -- The lock on a running job would hold up its worker's reports, so it is not taken in vain.
         if not found or (state = 'running' and action in ('retry', 'run_now', 'edit')) then
             return;
         end if;
-        case state
-            when 'scheduled', 'suspended' then
+        case stage
+            when 'scheduled' then
                 perform from evenkeel._scheduled j where j.id = any(array[job_id]) for update;
             when 'ready' then
                 perform from evenkeel._ready j where j.ctid = (select r.place from evenkeel._ready_row(job_id) r) for update;
@@ -26,9 +28,10 @@ begin
         exit when found;
     end loop;
     changed := evenkeel._apply_action(action, array[job_id], edit) <> '{}';
-    if action = 'edit' and not changed and state in ('scheduled', 'ready', 'suspended') then
+    if action = 'edit' and not changed and stage in ('scheduled', 'ready') then
         perform evenkeel._raise_fault('edit a job', case
-            when state = 'suspended' and edit ?| '{run_at,delay_seconds}' then 'it is suspended, so what it waits for decides its time'
+            when edit ?| '{run_at,delay_seconds}' and state in (select s.state from evenkeel._states() s where not s.has_run_at)
+                then format('it is %s, so what it waits for decides its time', state)
             else 'its sequence changes queue whole, and another of its jobs is running or locked. Try again, or pause its group first' end);
     end if;
 end $$;

@@ -36,7 +36,7 @@ declare
         and (($5).finished_since is null or finished_at >= ($5).finished_since)
         and (($5).finished_before is null or finished_at < ($5).finished_before)
         $query$;
-    states text[] := coalesce(filter.states, '{scheduled,suspended,ready,running,succeeded,dead,cancelled}');
+    states text[] := coalesce(filter.states, array(select s.state from evenkeel._states() s));
     source text;
     walked text[] := '{}';
     shortlist bigint[];
@@ -52,13 +52,8 @@ begin
 
     -- Each table that can hold a match is walked in the order of ids, unless it has a shortlist.
     for source in
-        select distinct case
-            when state in ('scheduled', 'ready', 'running') then state
-            when state = 'suspended' then 'scheduled'
-            when 'succeeded' = any(states) then 'finished'
-            else 'unsuccessful'
-        end
-        from unnest(states) state where filter.ids is null and (filter.worker_id is null or state = 'running')
+        select distinct case when s.stage <> 'finished' or 'succeeded' = any(states) then s.stage else 'unsuccessful' end
+        from evenkeel._states() s where s.state = any(states) and filter.ids is null and (filter.worker_id is null or s.stage = 'running')
     loop
         continue when source in ('scheduled', 'ready', 'running')
             and coalesce(filter.finished_since, filter.finished_before) is not null;

@@ -2,7 +2,7 @@
 
 -- The four tables as one. No branch has a condition, so that an order by id merges their primary keys.
 create or replace view evenkeel._job as
-select 'scheduled' as stage, case when evenkeel._is_suspended(options) then 'suspended' else 'scheduled' end as state,
+select 'scheduled' as stage, evenkeel._scheduled_state(options) as state,
     null::evenkeel._final_state as final_state,
     id, queue, kind, group_key, priority, attempt, options, payload, created_at, nullif(run_at, evenkeel._never()) as run_at,
     null::timestamptz as started_at, null::timestamptz as finished_at, null::json as output,
