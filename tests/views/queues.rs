@@ -134,3 +134,20 @@ async fn tiers_are_listed_with_their_members_and_queues() {
     assert_eq!(client.tier_of("acme").await.unwrap().as_deref(), Some("pro"));
     assert_eq!(client.tier_of("nobody").await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn the_outline_of_a_queue_agrees_with_its_whole_description() {
+    let fixture = Fixture::new().await;
+    let queue = fixture.client.queue("outlined");
+    assert!(queue.outline().await.unwrap().is_none());
+
+    let change = queue.change().concurrency(9).group_concurrency(2).max_waiting(50).pause();
+    change.rate(Rate::per_second(7)).group_rate(Rate::per_minute(3).with_burst(2)).await.unwrap();
+    let (outline, whole) = (queue.outline().await.unwrap().unwrap(), queue.get().await.unwrap().unwrap());
+    assert_eq!((outline.is_paused, outline.workers, outline.limits()), (true, 0, whole.limits()));
+    let limits: Vec<_> = outline.limits().iter().map(|(term, it)| format!("{} {}", term.name(), it.get())).collect();
+    assert_eq!(
+        limits,
+        ["group_concurrency 2", "group_rate 3/min, burst 2", "max_waiting 50", "concurrency 9", "rate 7/s"]
+    );
+}

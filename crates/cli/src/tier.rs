@@ -1,12 +1,9 @@
 //! `evenkeel tier`.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    convert::identity,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Subcommand;
-use evenkeel_core::{TierInfo, TierLimits};
+use evenkeel_core::{GroupHandle, TierInfo, TierLimits, limit_kinds::Holder, with_limits};
 use serde_json::{Value, json};
 
 use crate::{
@@ -32,7 +29,7 @@ pub(crate) enum Command {
         /// The tier's name
         tier: String,
         #[command(flatten)]
-        terms: Terms,
+        terms: Terms<GroupHandle>,
         /// Accept a queue or a tier that nothing uses yet
         #[arg(long)]
         create: bool,
@@ -44,7 +41,7 @@ pub(crate) enum Command {
         /// The tier's name
         tier: String,
         #[command(flatten)]
-        cleared: Cleared,
+        cleared: Cleared<GroupHandle>,
     },
     /// Put a group in a tier, on every queue
     Assign {
@@ -130,16 +127,15 @@ fn limits_for<'a>(tier: &TierInfo, owners: &'a BTreeMap<&str, Vec<TierLimits>>) 
     owners.iter().filter_map(|(&owner, all)| Some((owner, of_tier(all)?))).collect()
 }
 
-async fn set(app: &App, queue: &str, name: &str, terms: &Terms, if_new: IfNew) -> Result {
+async fn set(app: &App, queue: &str, name: &str, terms: &Terms<GroupHandle>, if_new: IfNew) -> Result {
     let queue_now = known_queue(app, queue, if_new).await?;
     known_tier(app, name, if_new).await?;
-    let in_effect =
-        limits_of(app, queue, name).await?.map(|limits| limits.rate()).or(queue_now.map(|now| now.group_rate()));
-    terms.set(app.client.queue(queue).tier(name).change(), in_effect.map(|rate| rate.get())).await?;
+    let own = limits_of(app, queue, name).await?.map(|tier| tier.limits(Holder::Group));
+    terms.set(app.client.queue(queue).tier(name).change(), own.or(queue_now.map(|now| now.limits()))).await?;
     show(app, queue, name).await
 }
 
-async fn clear(app: &App, queue: &str, name: &str, cleared: &Cleared) -> Result {
+async fn clear(app: &App, queue: &str, name: &str, cleared: &Cleared<GroupHandle>) -> Result {
     known_queue(app, queue, IfNew::Refuse).await?;
     known_tier(app, name, IfNew::Refuse).await?;
     cleared.clear(app.client.queue(queue).tier(name).change()).await?;
@@ -152,11 +148,7 @@ async fn show(app: &App, queue: &str, tier: &str) -> Result {
     details.add("Tier", tier).add("Queue", queue);
     match &limits {
         None => details.add("Limits", "none of its own"),
-        Some(limits) => details
-            .add("Concurrency", text::setting(limits.concurrency(), identity))
-            .add("Rate", text::setting(limits.rate(), identity))
-            .add("Weight", text::setting(limits.weight(), identity))
-            .add("Max waiting", text::setting(limits.max_waiting(), identity)),
+        Some(tier) => details.add_limits(tier.limits(Holder::Group)),
     };
     app.output.show(&to_json(queue, tier, limits.as_ref()), details)
 }
@@ -179,21 +171,11 @@ fn row(tier: &TierInfo, owner: Option<&str>, limits: Option<&TierLimits>, weight
 }
 
 fn to_json(queue: &str, tier: &str, limits: Option<&TierLimits>) -> Value {
-    json!({
-        "queue": queue,
-        "tier": tier,
-        "concurrency": limits.map(|limits| json!(limits.concurrency())),
-        "rate": limits.map(|limits| json!(limits.rate())),
-        "weight": limits.map(|limits| json!(limits.weight())),
-        "max_waiting": limits.map(|limits| json!(limits.max_waiting())),
-    })
+    let unset = Holder::Group.terms().map(|term| (term.name(), Value::Null));
+    let names = [("queue", queue), ("tier", tier)].map(|(field, name)| (field.to_owned(), json!(name)));
+    with_limits(limits.map(|it| it.limits(Holder::Group)).unwrap_or_default(), unset.chain(names).collect())
 }
 
-fn resource_to_json(resource: &str, limits: &TierLimits) -> Value {
-    json!({
-        "resource": resource,
-        "tier": limits.name(),
-        "concurrency": limits.concurrency(),
-        "rate": limits.rate(),
-    })
+fn resource_to_json(resource: &str, tier: &TierLimits) -> Value {
+    with_limits(tier.limits(Holder::Key), json!({ "resource": resource, "tier": tier.name() }))
 }

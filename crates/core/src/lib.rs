@@ -6,8 +6,6 @@ mod calls;
 mod connection;
 mod types;
 
-#[doc(hidden)]
-pub use calls::engine;
 pub use calls::{
     doctor::{Diagnose, Finding, Severity},
     enqueue::{Detailed, Enqueue, EnqueueMany, NewJob},
@@ -32,6 +30,11 @@ pub use calls::{
     topic::{Message, Publish, Subscription},
     workflow::{Signal, Signalled, StepInfo, StepKind, WorkflowInfo},
 };
+#[doc(hidden)]
+pub use calls::{
+    engine,
+    observe::{Limits, QueueOutline, with_limits},
+};
 pub use connection::{
     client::{Client, ClientBuilder},
     migrate::migration_sql,
@@ -39,8 +42,6 @@ pub use connection::{
 };
 pub use deadpool_postgres;
 pub use evenkeel_connect::{Credentials, Login};
-#[doc(hidden)]
-pub use types::display;
 pub use types::{
     dead_job::DeadJob,
     enqueued::Enqueued,
@@ -57,3 +58,5 @@ pub use types::{
     unique::Unique,
     uses::{Cost, Use},
 };
+#[doc(hidden)]
+pub use types::{display, limit_kinds};

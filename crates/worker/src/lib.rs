@@ -7,7 +7,6 @@ mod builder;
 mod call;
 mod catalog;
 mod complete;
-mod configuration;
 mod context;
 mod dispatch;
 mod error;

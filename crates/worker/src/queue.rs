@@ -1,16 +1,13 @@
 use std::time::Duration;
 
 use evenkeel_core::{
-    Error, Limit, Rate,
+    Error, JobState, Limit, Rate,
     engine::{Declaration, Terms},
+    limit_kinds::{Amount, LimitKind},
 };
+use serde::{Deserialize, Deserializer, de};
 
-use serde::Deserialize;
-
-use crate::{
-    configuration::{QueueSettings, TierSettings},
-    error::invalid,
-};
+use crate::error::invalid;
 
 /// What code declares of a queue.
 ///
@@ -58,31 +55,31 @@ impl Queue {
 
     /// How many handlers of the whole queue may run at once, on all workers together.
     pub fn concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.declaration.queue.concurrency = Some(limit.into());
+        self.declaration.queue.set(LimitKind::Concurrency, Amount::Count(limit.into()));
         self
     }
 
     /// How many jobs of the whole queue may be claimed in a period, on all workers together.
     pub fn rate(mut self, rate: Rate) -> Self {
-        self.declaration.queue.rate = Some(rate);
+        self.declaration.queue.set(LimitKind::Rate, Amount::Rate(rate));
         self
     }
 
     /// How many handlers of each group may run at once, on all workers together.
     pub fn group_concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.declaration.groups.concurrency = Some(limit.into());
+        self.declaration.groups.set(LimitKind::Concurrency, Amount::Count(limit.into()));
         self
     }
 
     /// How many jobs of each group may be claimed in a period, on all workers together.
     pub fn group_rate(mut self, rate: Rate) -> Self {
-        self.declaration.groups.rate = Some(rate);
+        self.declaration.groups.set(LimitKind::Rate, Amount::Rate(rate));
         self
     }
 
     /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
     pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
-        self.declaration.groups.max_waiting = Some(limit.into());
+        self.declaration.groups.set(LimitKind::MaxWaiting, Amount::Count(limit.into()));
         self
     }
 
@@ -106,19 +103,19 @@ impl Queue {
 
     /// How long succeeded jobs are kept. The default is 24 hours.
     pub fn keep_succeeded(mut self, retention: Duration) -> Self {
-        self.declaration.keep_succeeded = Some(retention);
+        self.declaration.keep(JobState::Succeeded, retention);
         self
     }
 
     /// How long dead jobs are kept. The default is 30 days.
     pub fn keep_dead(mut self, retention: Duration) -> Self {
-        self.declaration.keep_dead = Some(retention);
+        self.declaration.keep(JobState::Dead, retention);
         self
     }
 
     /// How long cancelled jobs are kept. The default is 30 days.
     pub fn keep_cancelled(mut self, retention: Duration) -> Self {
-        self.declaration.keep_cancelled = Some(retention);
+        self.declaration.keep(JobState::Cancelled, retention);
         self
     }
 
@@ -131,6 +128,55 @@ impl Queue {
         }
         declaration.validate(name)
     }
+}
+
+/// A queue as a configuration file has it. A key that is not known is an error, so that no mistyped limit is lost.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "the settings of a queue")]
+struct QueueSettings {
+    name: String,
+    concurrency: Option<Limit>,
+    rate: Option<Rate>,
+    #[serde(alias = "group-concurrency")]
+    group_concurrency: Option<Limit>,
+    #[serde(alias = "group-rate")]
+    group_rate: Option<Rate>,
+    #[serde(alias = "max-waiting")]
+    max_waiting: Option<Limit>,
+    #[serde(default)]
+    tiers: Vec<Tier>,
+    slots: Option<usize>,
+    #[serde(alias = "group-slots")]
+    group_slots: Option<usize>,
+    #[serde(default, alias = "keep-succeeded", deserialize_with = "duration")]
+    keep_succeeded: Option<Duration>,
+    #[serde(default, alias = "keep-dead", deserialize_with = "duration")]
+    keep_dead: Option<Duration>,
+    #[serde(default, alias = "keep-cancelled", deserialize_with = "duration")]
+    keep_cancelled: Option<Duration>,
+}
+
+impl From<QueueSettings> for Queue {
+    fn from(it: QueueSettings) -> Self {
+        let mut queue = it.tiers.into_iter().fold(Self::new(it.name), Self::tier);
+        queue.share = Share { slots: it.slots, group_slots: it.group_slots };
+        queue.declaration.queue = limit_and_rate(it.concurrency, it.rate);
+        queue.declaration.groups = limit_and_rate(it.group_concurrency, it.group_rate)
+            .and(LimitKind::MaxWaiting, it.max_waiting.map(Amount::Count));
+        let queue = it.keep_succeeded.into_iter().fold(queue, Self::keep_succeeded);
+        let queue = it.keep_dead.into_iter().fold(queue, Self::keep_dead);
+        it.keep_cancelled.into_iter().fold(queue, Self::keep_cancelled)
+    }
+}
+
+pub(crate) fn limit_and_rate(limit: Option<Limit>, rate: Option<Rate>) -> Terms {
+    Terms::default().and(LimitKind::Concurrency, limit.map(Amount::Count)).and(LimitKind::Rate, rate.map(Amount::Rate))
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let parse =
+        |text: String| evenkeel_duration::parse(&text).map_err(|fault| de::Error::custom(format!("{text:?} {fault}")));
+    Option::<String>::deserialize(deserializer)?.map(parse).transpose()
 }
 
 /// What a [`Queue`] gives each group of one tier, or a [`Resource`](crate::Resource) each key. Whatever is not set here is
@@ -153,25 +199,45 @@ impl Tier {
 
     /// How many handlers of each group may run at once, on all workers together.
     pub fn concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.terms.concurrency = Some(limit.into());
+        self.terms.set(LimitKind::Concurrency, Amount::Count(limit.into()));
         self
     }
 
     /// How many jobs of each group may be claimed in a period, on all workers together.
     pub fn rate(mut self, rate: Rate) -> Self {
-        self.terms.rate = Some(rate);
+        self.terms.set(LimitKind::Rate, Amount::Rate(rate));
         self
     }
 
     /// How many jobs of each group may be ready or scheduled before an enqueue is refused.
     pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
-        self.terms.max_waiting = Some(limit.into());
+        self.terms.set(LimitKind::MaxWaiting, Amount::Count(limit.into()));
         self
     }
 
     /// How many shares of slot time each group gets, from 1 to 1,000. That matters only while slots are scarce.
     pub fn weight(mut self, weight: u32) -> Self {
-        self.terms.weight = Some(weight);
+        self.terms.set(LimitKind::Weight, Amount::Weight(weight));
         self
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "the settings of a tier")]
+struct TierSettings {
+    name: String,
+    concurrency: Option<Limit>,
+    rate: Option<Rate>,
+    weight: Option<u32>,
+    #[serde(alias = "max-waiting")]
+    max_waiting: Option<Limit>,
+}
+
+impl From<TierSettings> for Tier {
+    fn from(it: TierSettings) -> Self {
+        let terms = limit_and_rate(it.concurrency, it.rate)
+            .and(LimitKind::Weight, it.weight.map(Amount::Weight))
+            .and(LimitKind::MaxWaiting, it.max_waiting.map(Amount::Count));
+        Self { name: it.name, terms }
     }
 }

@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use evenkeel_core::{
     Error, Kind, Limit, Rate,
     engine::{ResourceDeclaration, Session},
+    limit_kinds::{Amount, LimitKind},
 };
-
 use serde::Deserialize;
 
-use crate::{Tier, configuration::ResourceSettings, error::invalid};
+use crate::{Tier, error::invalid, queue::limit_and_rate};
 
 /// What code declares of a resource. Its limit and its rate hold for each of its keys by itself, and count costs.
 ///
@@ -32,14 +32,14 @@ impl Resource {
 
     /// The cost that may run at once under each key, on all queues and workers together.
     pub fn concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.0.keys.concurrency = Some(limit.into());
+        self.0.keys.set(LimitKind::Concurrency, Amount::Count(limit.into()));
         self
     }
 
     /// The cost that may start in a period under each key, on all queues and workers together. A job whose cost is above the
     /// [burst](Rate::with_burst) waits until that is raised.
     pub fn rate(mut self, rate: Rate) -> Self {
-        self.0.keys.rate = Some(rate);
+        self.0.keys.set(LimitKind::Rate, Amount::Rate(rate));
         self
     }
 
@@ -47,6 +47,24 @@ impl Resource {
     pub fn tier(mut self, tier: Tier) -> Self {
         self.0.tiers.push((tier.name, tier.terms));
         self
+    }
+}
+
+/// A resource as a configuration file has it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "the settings of a resource")]
+struct ResourceSettings {
+    name: String,
+    concurrency: Option<Limit>,
+    rate: Option<Rate>,
+    #[serde(default)]
+    tiers: Vec<Tier>,
+}
+
+impl From<ResourceSettings> for Resource {
+    fn from(ResourceSettings { name, concurrency, rate, tiers }: ResourceSettings) -> Self {
+        let declaration = ResourceDeclaration { name, keys: limit_and_rate(concurrency, rate), tiers: Vec::new() };
+        tiers.into_iter().fold(Self(declaration), Self::tier)
     }
 }
 

@@ -1,7 +1,10 @@
 //! Changes controls, as operators and starting workers do.
 
 use evenkeel::{Client, Kind, Limit, call::ChangeLimits};
-use evenkeel_core::engine::{self, Declaration, Declarations};
+use evenkeel_core::{
+    engine::{self, Declaration, Declarations},
+    limit_kinds::{Amount, LimitKind},
+};
 use evenkeel_tests::DAY;
 
 use super::{Subject, time};
@@ -79,12 +82,10 @@ fn change(client: &Client, owner: Name, scope: Scope, setting: Setting) -> Chang
 fn declaration(all_terms: &[(Scope, Terms)]) -> Declaration {
     let mut declaration = Declaration::default();
     for &(scope, Terms { concurrency, rate, weight, .. }) in all_terms {
-        let terms = engine::Terms {
-            concurrency: concurrency.map(limit_of),
-            rate: rate.map(Into::into),
-            weight,
-            max_waiting: None,
-        };
+        let terms = engine::Terms::default()
+            .and(LimitKind::Concurrency, concurrency.map(|limit| Amount::Count(limit_of(limit))))
+            .and(LimitKind::Rate, rate.map(|rate| Amount::Rate(rate.into())))
+            .and(LimitKind::Weight, weight.map(Amount::Weight));
         match scope {
             Scope::Queue => declaration.queue = terms,
             Scope::Groups => declaration.groups = terms,

@@ -30,7 +30,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
-        terms: Terms,
+        terms: Terms<GroupHandle>,
         /// Accept a queue or a key that looks misspelt
         #[arg(long)]
         create: bool,
@@ -40,7 +40,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
-        cleared: Cleared,
+        cleared: Cleared<GroupHandle>,
     },
     /// Start no more of a group's jobs. Those that run go on
     Pause {
@@ -110,7 +110,7 @@ impl Command {
             }
             Self::Set { target, terms, create } => {
                 let group = target.find(app, IfNew::create(create)).await?;
-                terms.set(group.change(), Some(group.get().await?.rate().get())).await?;
+                terms.set(group.change(), Some(group.get().await?.limits())).await?;
                 target
             }
             Self::Clear { target, cleared } => {

@@ -1,6 +1,5 @@
-use std::convert::identity;
-
-use evenkeel_core::GroupInfo;
+use evenkeel_core::{GroupInfo, display::label, limit_kinds::LimitKind};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,6 +12,7 @@ use crate::{
 pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
     let group = app.client.queue(queue).group(key).get().await?;
     let why = Why::of_group(app, queue, key).await?;
+    let (unusual, usual): (Vec<_>, Vec<_>) = group.unfinished().partition(|(state, _)| state.is_unusual());
     let mut details = Details::default();
     details
         .add("Group", group.key())
@@ -21,14 +21,15 @@ pub(super) async fn show(app: &App, queue: &str, key: &str) -> Result {
         .add("Paused", if group.is_paused() { "yes" } else { "no" })
         .add_all("Held", group.holds().iter().map(|hold| format!("{} since {}", hold.name(), text::time(hold.since()))))
         .add_some("Snoozed until", group.snoozed_until().map(text::time))
-        .add("Jobs", format!("{} scheduled, {} ready, {} running", group.scheduled(), group.ready(), group.running()))
-        .add_some("Suspended", Some(group.suspended()).filter(|jobs| jobs.get() > 0))
-        .add("Oldest wait", text::wait(group.oldest_wait()))
-        .add("Concurrency", text::setting(group.concurrency(), identity))
-        .add("Rate", text::setting(group.rate(), identity))
-        .add_some("Throttled until", group.throttled_until().map(text::time))
-        .add("Weight", text::setting(group.weight(), identity))
-        .add("Max waiting", text::setting(group.max_waiting(), identity));
+        .add("Jobs", usual.iter().map(|(state, jobs)| format!("{jobs} {state}")).join(", "));
+    for (state, jobs) in unusual.into_iter().filter(|(_, jobs)| jobs.get() > 0) {
+        details.add(&label(state.as_str()), jobs);
+    }
+    details.add("Oldest wait", text::wait(group.oldest_wait()));
+    for limit @ (term, _) in group.limits() {
+        let throttled_until = group.throttled_until().filter(|_| term.kind == LimitKind::Rate);
+        details.add_limits([limit]).add_some("Throttled until", throttled_until.map(text::time));
+    }
     if let Some(why) = &why {
         why.add_to(details.add("Next job", why.job));
     }

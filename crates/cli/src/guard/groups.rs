@@ -3,7 +3,7 @@
 //! A new tenant may well get limits before its first job, and its key may differ from another's by one digit. So
 //! only a key that differs from a known one in letter case, or in spaces at its ends, is refused.
 
-use evenkeel_core::{Client, GroupInfo, QueueHandle};
+use evenkeel_core::{Client, GroupInfo, LimitSource, QueueHandle};
 use itertools::Itertools;
 
 use super::{IfNew, names::closest, queue_names};
@@ -52,8 +52,8 @@ pub(super) async fn is_used(client: &Client, queues: &[QueueHandle], key: &str) 
 }
 
 fn has_jobs_or_settings(group: &GroupInfo) -> bool {
-    group.scheduled().get() + group.suspended().get() + group.ready().get() + group.running() > 0
-        || group.has_own_limits()
+    group.unfinished().any(|(_, jobs)| jobs.get() > 0)
+        || group.limits().iter().any(|(_, limit)| limit.source() == LimitSource::Group)
         || group.is_paused()
         || group.snoozed_until().is_some()
 }

@@ -2,9 +2,14 @@
 
 use std::fmt::{self, Write};
 
+use evenkeel_core::{
+    Setting,
+    display::label,
+    limit_kinds::{Amount, Term},
+};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::harmless;
+use super::text::{harmless, setting};
 
 const LONGEST_CELL: usize = 64;
 const LONGEST_DETAIL: usize = 2000;
@@ -55,6 +60,10 @@ impl Details {
 
     pub(crate) fn add_some(&mut self, label: &str, value: Option<impl ToString>) -> &mut Self {
         self.add_all(label, value)
+    }
+
+    pub(crate) fn add_limits(&mut self, limits: impl IntoIterator<Item = (Term, Setting<Amount>)>) -> &mut Self {
+        limits.into_iter().fold(self, |details, (term, limit)| details.add(&label(&term.name()), setting(limit)))
     }
 
     /// Each value has a line, and the first has the label.

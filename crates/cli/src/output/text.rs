@@ -6,7 +6,7 @@ use std::{
 };
 
 pub(crate) use evenkeel_core::display::harmless_json;
-use evenkeel_core::{Figure, LimitSource, Setting, display::is_harmful};
+use evenkeel_core::{Figure, LimitSource, Setting, display::is_harmful, limit_kinds::Amount};
 use evenkeel_duration::rounded;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -77,9 +77,8 @@ pub(super) fn timestamp(time: SystemTime) -> Timestamp {
 }
 
 /// A value and where it is set, with what the code declares if that is overridden.
-pub(crate) fn setting<T: Copy, S: Display>(setting: Setting<T>, words: fn(T) -> S) -> String {
-    let (value, declared) = (words(setting.get()), words(setting.declared()));
-    let source = setting.source();
+pub(crate) fn setting(setting: Setting<Amount>) -> String {
+    let (value, declared, source) = (setting.get(), setting.declared(), setting.source());
     match (source, source.as_str().strip_prefix("declared_")) {
         (LimitSource::Default, _) => value.to_string(),
         (_, Some(owner)) => format!("{value} (declared for the {owner})"),

@@ -2,8 +2,8 @@
 
 mod view;
 
-use clap::{ArgGroup, Args, Subcommand};
-use evenkeel_core::{ChangeLimits, Limit, QueueInfo, Rate};
+use clap::Subcommand;
+use evenkeel_core::QueueHandle;
 use itertools::Itertools;
 use serde_json::json;
 pub(crate) use view::{notes, to_json};
@@ -13,7 +13,7 @@ use crate::{
     failure::Result,
     guard::{IfNew, known_queue},
     output::Progress,
-    terms::{self, Flag},
+    terms::{self, Cleared, Terms},
 };
 
 #[derive(Subcommand)]
@@ -26,9 +26,22 @@ pub(crate) enum Command {
         queue: String,
     },
     /// Set limits that win over those in the code, on every worker at once
-    Set(Set),
+    Set {
+        /// The queue's name
+        queue: String,
+        #[command(flatten)]
+        terms: Terms<QueueHandle>,
+        /// Accept a queue that has neither jobs nor settings
+        #[arg(long)]
+        create: bool,
+    },
     /// Go back to the limits in the code: those that are named, or else all
-    Clear(Clear),
+    Clear {
+        /// The queue's name
+        queue: String,
+        #[command(flatten)]
+        cleared: Cleared<QueueHandle>,
+    },
     /// Remove settings that code once declared, and that no live worker names. `doctor` lists them
     Forget {
         /// The queue's name
@@ -70,65 +83,21 @@ pub(crate) enum Command {
     },
 }
 
-#[derive(Args)]
-#[command(group = ArgGroup::new("settings").required(true).multiple(true))]
-pub(crate) struct Set {
-    /// The queue's name
-    queue: String,
-    /// How many handlers of each group may run at once: a number, or `unlimited`
-    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
-    group_concurrency: Option<Limit>,
-    /// How many jobs of each group may start in a period, as in `20/s` or `100 per minute`, or `unlimited`
-    #[arg(long, group = "settings", value_name = "RATE")]
-    group_rate: Option<Rate>,
-    /// How many jobs of each group may start at once after a lull
-    #[arg(long, group = "settings", value_name = "BURST", value_parser = terms::burst())]
-    group_burst: Option<u32>,
-    /// How many jobs of each group may be ready or scheduled before an enqueue is refused, or `unlimited`
-    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
-    max_waiting: Option<Limit>,
-    /// How many handlers of the whole queue may run at once
-    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
-    concurrency: Option<Limit>,
-    /// How many jobs of the whole queue may start in a period
-    #[arg(long, group = "settings")]
-    rate: Option<Rate>,
-    /// How many jobs of the whole queue may start at once after a lull
-    #[arg(long, group = "settings", value_parser = terms::burst())]
-    burst: Option<u32>,
-    /// Accept a queue that has neither jobs nor settings
-    #[arg(long)]
-    create: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Clear {
-    /// The queue's name
-    queue: String,
-    /// Clear the limit of each group
-    #[arg(long)]
-    group_concurrency: bool,
-    /// Clear the rate of each group
-    #[arg(long)]
-    group_rate: bool,
-    /// Clear the quota of each group
-    #[arg(long)]
-    max_waiting: bool,
-    /// Clear the cap on the whole queue
-    #[arg(long)]
-    concurrency: bool,
-    /// Clear the rate of the whole queue
-    #[arg(long)]
-    rate: bool,
-}
-
 impl Command {
     pub(crate) async fn run(self, app: &App) -> Result {
         let name = match self {
             Self::List => return view::list(app).await,
             Self::Show { queue } => queue,
-            Self::Set(set) => set.run(app).await?,
-            Self::Clear(clear) => clear.run(app).await?,
+            Self::Set { queue, terms, create } => {
+                let now = known_queue(app, &queue, IfNew::create(create)).await?;
+                terms.set(app.client.queue(&queue).change(), now.map(|now| now.limits())).await?;
+                queue
+            }
+            Self::Clear { queue, cleared } => {
+                known_queue(app, &queue, IfNew::Refuse).await?;
+                cleared.clear(app.client.queue(&queue).change()).await?;
+                queue
+            }
             Self::Forget { queue, settings } => {
                 known_queue(app, &queue, IfNew::Refuse).await?;
                 let handle = app.client.queue(&queue);
@@ -162,36 +131,5 @@ impl Command {
             }
         };
         view::show(app, &name).await
-    }
-}
-
-impl Set {
-    async fn run(self, app: &App) -> Result<String> {
-        let now = known_queue(app, &self.queue, IfNew::create(self.create)).await?;
-        let in_effect = |rate: fn(&QueueInfo) -> _| now.as_ref().map(rate).map(evenkeel_core::Setting::get);
-        let group_rate = terms::rate_to_set(self.group_rate, self.group_burst, in_effect(QueueInfo::group_rate))?;
-        let rate = terms::rate_to_set(self.rate, self.burst, in_effect(QueueInfo::rate))?;
-
-        let change = rate.into_iter().fold(app.client.queue(&self.queue).change(), ChangeLimits::rate);
-        let change = group_rate.into_iter().fold(change, ChangeLimits::group_rate);
-        let change = self.concurrency.into_iter().fold(change, ChangeLimits::concurrency);
-        let change = self.max_waiting.into_iter().fold(change, ChangeLimits::max_waiting);
-        self.group_concurrency.into_iter().fold(change, ChangeLimits::group_concurrency).await?;
-        Ok(self.queue)
-    }
-}
-
-impl Clear {
-    async fn run(self, app: &App) -> Result<String> {
-        known_queue(app, &self.queue, IfNew::Refuse).await?;
-        let flags: &[Flag] = &[
-            (self.group_concurrency, ChangeLimits::clear_group_concurrency),
-            (self.group_rate, ChangeLimits::clear_group_rate),
-            (self.max_waiting, ChangeLimits::clear_max_waiting),
-            (self.concurrency, ChangeLimits::clear_concurrency),
-            (self.rate, ChangeLimits::clear_rate),
-        ];
-        terms::clear(app.client.queue(&self.queue).change(), flags).await?;
-        Ok(self.queue)
     }
 }

@@ -1,6 +1,4 @@
-use std::convert::identity;
-
-use evenkeel_core::{Figure, HeldBack, JobState, QueueInfo};
+use evenkeel_core::{Figure, HeldBack, JobState, QueueInfo, with_limits};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -50,11 +48,7 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         .add("Live workers", queue.workers())
         .add_all("Unserved kinds", queue.unserved_kinds())
         .add("Groups at limit", queue.groups_at_limit())
-        .add("Group concurrency", text::setting(queue.group_concurrency(), identity))
-        .add("Group rate", text::setting(queue.group_rate(), identity))
-        .add("Max waiting", text::setting(queue.max_waiting(), identity))
-        .add("Concurrency", text::setting(queue.concurrency(), identity))
-        .add("Rate", text::setting(queue.rate(), identity))
+        .add_limits(queue.limits())
         .add_some("Throttled until", queue.throttled_until().map(text::time));
     app.output.show(&to_json(&queue), details)
 }
@@ -71,8 +65,8 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
     let (named, more) = queue.unserved_kinds().split_at(queue.unserved_kinds().len().min(MOST_KINDS_NAMED));
     let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
     let unserved = format!("no worker for {}{more}", named.join(", "));
-    let suspended = queue.jobs(JobState::Suspended);
-    let suspended_words = format!("{suspended} suspended");
+    let unusual = JobState::ALL.iter().filter(|state| state.is_unusual() && queue.jobs(**state).get() > 0);
+    let unusual = unusual.map(|state| format!("{} {state}", queue.jobs(*state))).join(", ");
     let is_held = ready > 0 && queue.demand().get() == 0 && at_limit.get() == 0 && !queue.is_paused();
     text::remarks([
         (queue.is_paused(), "paused"),
@@ -82,12 +76,12 @@ pub(crate) fn notes(queue: &QueueInfo) -> String {
         (at_limit.get() > 0, at_limit_words.as_str()),
         (queue.workers() > 0 && !queue.unserved_kinds().is_empty(), unserved.as_str()),
         (is_held, "all held back: see `group list --waiting`"),
-        (suspended.get() > 0, suspended_words.as_str()),
+        (!unusual.is_empty(), unusual.as_str()),
     ])
 }
 
 pub(crate) fn to_json(queue: &QueueInfo) -> Value {
-    json!({
+    let figures = json!({
         "name": queue.name(),
         "paused": queue.is_paused(),
         "jobs": JobState::ALL.iter().map(|state| (state.as_str(), json!(queue.jobs(*state)))).collect::<Value>(),
@@ -97,11 +91,7 @@ pub(crate) fn to_json(queue: &QueueInfo) -> Value {
         "held_back": held_back(queue).map(|(cause, jobs)| (cause, json!(jobs))).collect::<Value>(),
         "workers": queue.workers(),
         "unserved_kinds": queue.unserved_kinds(),
-        "group_concurrency": queue.group_concurrency(),
-        "group_rate": queue.group_rate(),
-        "max_waiting": queue.max_waiting(),
-        "concurrency": queue.concurrency(),
-        "rate": queue.rate(),
         "throttled_until": json::time(queue.throttled_until()),
-    })
+    });
+    with_limits(queue.limits(), figures)
 }

@@ -4,15 +4,15 @@ mod view;
 
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, Subcommand};
-use evenkeel_core::{ChangeLimits, Limit, Rate};
+use clap::{Args, Subcommand};
+use evenkeel_core::{ChangeLimits, Limits, ResourceHandle, limit_kinds::Holder};
 
 use crate::{
     app::App,
     failure::Result,
     guard::{IfNew, known_resource, known_tier},
     parse,
-    terms::{self, Flag},
+    terms::{self, Cleared, Terms},
 };
 
 #[derive(Subcommand)]
@@ -64,22 +64,14 @@ pub(crate) struct Target {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("settings").required(true).multiple(true))]
 pub(crate) struct Set {
     #[command(flatten)]
     target: Target,
     /// Set them for each key of this tier
     #[arg(long, conflicts_with = "key")]
     tier: Option<String>,
-    /// The cost that may run at once under a key: a number, or `unlimited`
-    #[arg(long, group = "settings", value_name = "LIMIT", allow_negative_numbers = true)]
-    concurrency: Option<Limit>,
-    /// The cost that may start in a period under a key, as in `20/s` or `100 per minute`, or `unlimited`
-    #[arg(long, group = "settings")]
-    rate: Option<Rate>,
-    /// The cost that may start at once after a lull
-    #[arg(long, group = "settings", value_parser = terms::burst())]
-    burst: Option<u32>,
+    #[command(flatten)]
+    terms: Terms<ResourceHandle>,
     /// Accept a resource or a tier that nothing uses yet
     #[arg(long)]
     create: bool,
@@ -92,12 +84,8 @@ pub(crate) struct Clear {
     /// Clear those of this tier
     #[arg(long, conflicts_with = "key")]
     tier: Option<String>,
-    /// Clear the limit
-    #[arg(long)]
-    concurrency: bool,
-    /// Clear the rate and its burst
-    #[arg(long)]
-    rate: bool,
+    #[command(flatten)]
+    cleared: Cleared<ResourceHandle>,
 }
 
 impl Command {
@@ -109,10 +97,8 @@ impl Command {
                 target
             }
             Self::Set(set) => set.run(app).await?,
-            Self::Clear(Clear { target, tier, concurrency, rate }) => {
-                let flags: &[Flag] =
-                    &[(concurrency, ChangeLimits::clear_concurrency), (rate, ChangeLimits::clear_rate)];
-                terms::clear(target.change(app, tier.as_deref(), IfNew::Refuse).await?, flags).await?;
+            Self::Clear(Clear { target, tier, cleared }) => {
+                cleared.clear(target.change(app, tier.as_deref(), IfNew::Refuse).await?).await?;
                 target
             }
             Self::Forget { resource, settings } => {
@@ -156,19 +142,17 @@ impl Target {
 impl Set {
     async fn run(self, app: &App) -> Result<Target> {
         let change = self.target.change(app, self.tier.as_deref(), IfNew::create(self.create)).await?;
-        let rate = terms::rate_to_set(self.rate, self.burst, self.rate_in_effect(app).await?)?;
-        let change = rate.into_iter().fold(change, ChangeLimits::rate);
-        self.concurrency.into_iter().fold(change, ChangeLimits::concurrency).await?;
+        self.terms.set(change, self.in_effect(app).await?).await?;
         Ok(self.target)
     }
 
-    async fn rate_in_effect(&self, app: &App) -> Result<Option<Rate>> {
+    async fn in_effect(&self, app: &App) -> Result<Option<Limits>> {
         let resource = app.client.resource(&self.target.resource);
         if let Some(key) = &self.target.key {
-            return Ok(Some(resource.key(key).get().await?.rate().get()));
+            return Ok(Some(resource.key(key).get().await?.limits()));
         }
         let tier = resource.tiers().await?.into_iter().find(|tier| Some(tier.name()) == self.tier.as_deref());
-        let of_each_key = resource.get().await?.map(|resource| resource.rate().get());
-        Ok(tier.map(|tier| tier.rate().get()).or(of_each_key))
+        let of_each_key = resource.get().await?.map(|resource| resource.limits());
+        Ok(tier.map(|tier| tier.limits(Holder::Key)).or(of_each_key))
     }
 }

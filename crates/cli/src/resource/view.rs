@@ -1,6 +1,5 @@
-use std::convert::identity;
-
-use evenkeel_core::{KeyInfo, ResourceInfo, TierLimits};
+use evenkeel_core::{KeyInfo, ResourceInfo, TierLimits, limit_kinds::Holder, with_limits};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
@@ -64,12 +63,14 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         .add_some("Snoozed until", resource.snoozed_until().map(text::time))
         .add("Running cost", resource.running())
         .add("Keys at limit", resource.keys_at_limit())
-        .add("Waiting flows", resource.waiting_flows())
-        .add("Key concurrency", text::setting(resource.concurrency(), identity))
-        .add("Key rate", text::setting(resource.rate(), identity));
+        .add("Waiting flows", resource.waiting_flows());
+    for (term, limit) in resource.limits() {
+        details.add(&format!("Key {}", term.name()), text::setting(limit));
+    }
     for tier in &tiers {
-        let (limit, rate) = (text::setting(tier.concurrency(), identity), text::setting(tier.rate(), identity));
-        details.add("Tier", format!("{}: concurrency {limit}, rate {rate}", tier.name()));
+        let limits = tier.limits(Holder::Key).into_iter();
+        let limits = limits.map(|(term, limit)| format!("{} {}", term.name(), text::setting(limit))).join(", ");
+        details.add("Tier", format!("{}: {limits}", tier.name()));
     }
     let mut value = to_json(&resource);
     value["tiers"] = tiers.iter().map(tier_to_json).collect();
@@ -93,8 +94,7 @@ pub(super) async fn show_key(app: &App, resource: &str, key: &str) -> Result {
         .add_some("Snoozed until", key.snoozed_until().map(text::time))
         .add("Running cost", key.running())
         .add("Waiting flows", key.waiting_flows())
-        .add("Concurrency", text::setting(key.concurrency(), identity))
-        .add("Rate", text::setting(key.rate(), identity))
+        .add_limits(key.limits())
         .add_some("Room in the rate", key.rate_room());
     app.output.show(&key_to_json(resource, &key), details)
 }
@@ -134,7 +134,7 @@ fn key_row(key: &KeyInfo) -> [String; 7] {
 }
 
 fn to_json(resource: &ResourceInfo) -> Value {
-    json!({
+    let figures = json!({
         "name": resource.name(),
         "defined": resource.is_defined(),
         "paused": resource.is_paused(),
@@ -142,26 +142,24 @@ fn to_json(resource: &ResourceInfo) -> Value {
         "running": resource.running(),
         "keys_at_limit": resource.keys_at_limit(),
         "waiting_flows": resource.waiting_flows(),
-        "concurrency": resource.concurrency(),
-        "rate": resource.rate(),
-    })
+    });
+    with_limits(resource.limits(), figures)
 }
 
 fn tier_to_json(tier: &TierLimits) -> Value {
-    json!({ "name": tier.name(), "concurrency": tier.concurrency(), "rate": tier.rate() })
+    with_limits(tier.limits(Holder::Key), json!({ "name": tier.name() }))
 }
 
 fn key_to_json(resource: &str, key: &KeyInfo) -> Value {
-    json!({
+    let figures = json!({
         "resource": resource,
         "key": key.key(),
         "tier": key.tier(),
         "paused": key.is_paused(),
         "running": key.running(),
         "waiting_flows": key.waiting_flows(),
-        "concurrency": key.concurrency(),
-        "rate": key.rate(),
         "rate_room": key.rate_room(),
         "snoozed_until": json::time(key.snoozed_until()),
-    })
+    });
+    with_limits(key.limits(), figures)
 }

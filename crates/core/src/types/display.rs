@@ -1,4 +1,4 @@
-//! Showing users' text, in the command and on the dashboard.
+//! Showing text, in the command and on the dashboard.
 
 /// The same JSON on one line, with what is harmful escaped.
 pub fn harmless_json(json: &str) -> String {
@@ -12,6 +12,12 @@ pub fn harmless_json(json: &str) -> String {
         }
     }
     shown
+}
+
+/// A name as a label: `max_waiting` becomes `Max waiting`.
+pub fn label(name: &str) -> String {
+    let mut letters = name.chars().map(|c| if c == '_' { ' ' } else { c });
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// Control characters, and those that are invisible, break a line or set the direction of text.

@@ -12,6 +12,8 @@ pub(crate) mod job;
 pub(crate) mod json;
 pub(crate) mod kind;
 pub(crate) mod limit;
+#[doc(hidden)]
+pub mod limit_kinds;
 mod limit_words;
 pub(crate) mod options;
 pub(crate) mod outcome;

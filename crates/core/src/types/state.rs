@@ -1,7 +1,8 @@
-use std::{fmt, str::FromStr};
+use std::{collections::HashMap, fmt, str::FromStr};
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::Error;
 
@@ -60,6 +61,18 @@ impl JobState {
         Self::RETRYABLE.contains(&self)
     }
 
+    /// Whether the job waits, and could not be claimed yet.
+    #[doc(hidden)]
+    pub fn is_deferred(self) -> bool {
+        self.is_waiting() && self != Self::Ready
+    }
+
+    /// Whether only a feature brings a job into this state. The command mentions those only where there are such jobs.
+    #[doc(hidden)]
+    pub fn is_unusual(self) -> bool {
+        self == Self::Suspended
+    }
+
     /// Whether a job's `run_at` means anything in this state.
     #[doc(hidden)]
     pub fn has_run_at(self) -> bool {
@@ -99,28 +112,18 @@ impl FromStr for JobState {
 }
 
 /// The columns of a row that count its jobs in each state.
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct StateCounts {
-    scheduled: u64,
-    #[serde(default)]
-    suspended: u64,
-    ready: u64,
-    running: u64,
-    succeeded: u64,
-    dead: u64,
-    cancelled: u64,
+#[derive(Debug, Clone)]
+pub(crate) struct StateCounts(HashMap<JobState, u64>);
+
+impl<'de> Deserialize<'de> for StateCounts {
+    fn deserialize<D: Deserializer<'de>>(row: D) -> Result<Self, D::Error> {
+        let row = Value::deserialize(row)?;
+        Ok(Self(JobState::ALL.iter().filter_map(|&state| Some((state, row[state.as_str()].as_u64()?))).collect()))
+    }
 }
 
 impl StateCounts {
     pub(crate) fn get(&self, state: JobState) -> u64 {
-        match state {
-            JobState::Scheduled => self.scheduled,
-            JobState::Suspended => self.suspended,
-            JobState::Ready => self.ready,
-            JobState::Running => self.running,
-            JobState::Succeeded => self.succeeded,
-            JobState::Dead => self.dead,
-            JobState::Cancelled => self.cancelled,
-        }
+        self.0.get(&state).copied().unwrap_or_default()
     }
 }

@@ -1,6 +1,9 @@
 //! What the form of limits does. Each of its buttons also saves what is typed in the other rows.
 
-use evenkeel_core::{ChangeLimits, Client, Rate};
+use evenkeel_core::{
+    ChangeLimits, Client, Limits, Rate,
+    limit_kinds::{Amount, Unit},
+};
 
 use super::Done;
 use crate::{
@@ -11,29 +14,26 @@ use crate::{
 /// What a page's limits belong to. It exists, so a mistyped address creates nothing.
 pub(super) struct Owner {
     change: ChangeLimits,
-    rate: Rate,
-    group_rate: Rate,
+    limits: Limits,
 }
 
 impl Owner {
     pub(super) async fn in_queue(client: &Client, name: &str, group: Option<&str>) -> Result<Self, Fault> {
         let handle = client.queue(name);
-        let queue = handle.get().await?.ok_or_else(|| Fault::no_queue(name))?;
-        let (change, rate) = match group.map(|key| handle.group(key)) {
-            Some(group) => (group.change(), group.get().await?.rate()),
-            None => (handle.change(), queue.rate()),
-        };
-        Ok(Self { change, rate: rate.get(), group_rate: queue.group_rate().get() })
+        let queue = handle.outline().await?.ok_or_else(|| Fault::no_queue(name))?;
+        Ok(match group.map(|key| handle.group(key)) {
+            Some(group) => Self { change: group.change(), limits: group.get().await?.limits() },
+            None => Self { change: handle.change(), limits: queue.limits() },
+        })
     }
 
     pub(super) async fn in_resource(client: &Client, name: &str, key: Option<&str>) -> Result<Self, Fault> {
         let handle = client.resource(name);
         let resource = handle.get().await?.ok_or_else(|| Fault::no_resource(name))?;
-        let (change, rate) = match key.map(|key| handle.key(key)) {
-            Some(key) => (key.change(), key.get().await?.rate()),
-            None => (handle.change(), resource.rate()),
-        };
-        Ok(Self { change, rate: rate.get(), group_rate: Rate::UNLIMITED })
+        Ok(match key.map(|key| handle.key(key)) {
+            Some(key) => Self { change: key.change(), limits: key.get().await?.limits() },
+            None => Self { change: handle.change(), limits: resource.limits() },
+        })
     }
 
     pub(super) async fn change(self, action: &str, form: &Form) -> Result<Done, Fault> {
@@ -49,43 +49,32 @@ impl Owner {
     }
 
     fn settings(&self, form: &Form) -> Result<ChangeLimits, Fault> {
-        let is_clear = |row: &Params| row.get("action") == Some("clear");
         let mut rows =
             form.rows.iter().filter(|row| is_clear(row) || row.get("value").or(row.get("burst")).is_some()).peekable();
         rows.peek().ok_or_else(|| Fault::invalid("nothing is typed, so there is nothing to save"))?;
         rows.try_fold(self.change.clone(), |change, row| {
             let setting = row.require("setting")?;
-            let change = if is_clear(row) { clear(change, setting) } else { self.set(change, setting, row) };
-            let checked = change.and_then(|change| Ok(change.check().map(|()| change)?));
-            checked.map_err(|fault| Fault { setting: Some(setting.to_owned()), ..fault })
+            self.apply(change, setting, row).map_err(|fault| Fault { setting: Some(setting.to_owned()), ..fault })
         })
     }
 
-    fn set(&self, change: ChangeLimits, setting: &str, row: &Params) -> Result<ChangeLimits, Fault> {
-        let value = row.text("value");
-        let limit = || value.parse::<evenkeel_core::Limit>();
-        Ok(match setting {
-            "concurrency" => change.concurrency(limit()?),
-            "group-concurrency" => change.group_concurrency(limit()?),
-            "max-waiting" => change.max_waiting(limit()?),
-            "weight" => change.weight(number("weight", &value)?),
-            "rate" => change.rate(rate(row, self.rate)?),
-            "group-rate" => change.group_rate(rate(row, self.group_rate)?),
-            _ => return Err(unknown(setting)),
-        })
+    fn apply(&self, change: ChangeLimits, setting: &str, row: &Params) -> Result<ChangeLimits, Fault> {
+        let Some(&(term, in_effect)) = self.limits.iter().find(|(term, _)| term.flag() == setting) else {
+            return Err(Fault::invalid(format!("there is no such setting as {setting:?}")));
+        };
+        let amount = match term.kind.about().unit {
+            _ if is_clear(row) => None,
+            Unit::Count => Some(Amount::Count(row.text("value").parse()?)),
+            Unit::Rate => Some(Amount::Rate(rate(row, in_effect.get().rate())?)),
+            Unit::Weight => Some(Amount::Weight(number("weight", &row.text("value"))?)),
+        };
+        let change = change.term(term, amount);
+        Ok(change.check().map(|()| change)?)
     }
 }
 
-fn clear(change: ChangeLimits, setting: &str) -> Result<ChangeLimits, Fault> {
-    Ok(match setting {
-        "concurrency" => change.clear_concurrency(),
-        "group-concurrency" => change.clear_group_concurrency(),
-        "max-waiting" => change.clear_max_waiting(),
-        "weight" => change.clear_weight(),
-        "rate" => change.clear_rate(),
-        "group-rate" => change.clear_group_rate(),
-        _ => return Err(unknown(setting)),
-    })
+fn is_clear(row: &Params) -> bool {
+    row.get("action") == Some("clear")
 }
 
 /// Of a rate and its burst, the one that is not typed stays as it is.
@@ -100,8 +89,4 @@ fn rate(row: &Params, in_effect: Rate) -> Result<Rate, Fault> {
 
 fn number(what: &str, typed: &str) -> Result<u32, Fault> {
     typed.trim().parse().map_err(|_| Fault::invalid(format!("{typed:?} is not a {what}: give a whole number from 1")))
-}
-
-fn unknown(setting: &str) -> Fault {
-    Fault::invalid(format!("there is no such setting as {setting:?}"))
 }

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use askama::Template;
-use evenkeel_core::JobState;
+use evenkeel_core::{JobState, display::label};
 use evenkeel_duration::rounded;
 
 use super::{groups, job_table, queues};
@@ -26,7 +26,7 @@ struct GroupPage<'a> {
     buttons: Buttons,
     facts: Facts,
     why: Option<Why>,
-    settings: [SettingForm; 4],
+    settings: Vec<SettingForm>,
     holds: Option<HoldForms>,
     jobs: Table,
 }
@@ -36,7 +36,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let (queue, key) = (visit.params.require("queue")?, visit.params.require("group")?);
     let handle = client.queue(queue).group(key);
     let (group, explanation) = (handle.get().await?, handle.explain().await?);
-    let its_queue = client.queue(queue).get().await?.ok_or_else(|| Fault::no_queue(queue))?;
+    let its_queue = client.queue(queue).outline().await?.ok_or_else(|| Fault::no_queue(queue))?;
     let used = client.usage().queue(queue).group(key).first_day(SystemTime::now()).busiest(1).await?;
     let used = used.first().map_or_else(Cell::none, |used| Cell::text(rounded(used.slot_time())));
     let its_jobs = client.jobs().queue(queue).group(key);
@@ -44,6 +44,9 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let dead = its_jobs.clone().state(JobState::Dead).count().up_to(1000).time_limit(TIME_LIMIT).await?;
 
     let jobs_link = |state: &str| link("jobs", &[("queue", queue), ("group", key), ("state", state)]);
+    let deferred = group.unfinished().filter(|(state, _)| state.is_deferred());
+    let deferred =
+        deferred.map(|(state, jobs)| (label(state.as_str()), Cell::figure(jobs).link(jobs_link(state.as_str()))));
     let tier = group.tier().map(|tier| Cell::badge(format!("{tier} tier"), Tone::Quiet));
     let can_resume = group.is_paused() || group.snoozed_until().is_some();
     let page = GroupPage {
@@ -56,18 +59,14 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             ("Ready", Cell::figure(group.ready()).link(jobs_link("ready"))),
             ("Oldest wait", Cell::wait(group.oldest_wait())),
             ("Demand", Cell::figure(group.demand())),
-            ("Scheduled", Cell::figure(group.scheduled()).link(jobs_link("scheduled"))),
-            ("Suspended", Cell::figure(group.suspended()).link(jobs_link("suspended"))),
+        ])
+        .and(deferred)
+        .and([
             ("Dead", Cell::count(dead.get(), dead.is_exact()).link(jobs_link("dead"))),
             ("Slot time today", used.link(link("usage", &[("queue", queue), ("group", key)]))),
         ]),
         why: explanation.as_ref().map(Why::of_group),
-        settings: [
-            SettingForm::limit(visit, "concurrency", "Limit", group.concurrency()),
-            SettingForm::rate(visit, "rate", "Rate", group.rate()),
-            SettingForm::weight(visit, group.weight()),
-            SettingForm::quota(visit, "Most waiting jobs", group.max_waiting()),
-        ],
+        settings: SettingForm::all(visit, group.limits()),
         holds: HoldForms::new(visit, group.holds()),
         jobs: job_table::table(&latest, None).more("All its jobs", Some(jobs_link(""))),
     };

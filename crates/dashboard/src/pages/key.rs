@@ -16,7 +16,7 @@ struct KeyPage<'a> {
     badges: Vec<Cell>,
     buttons: Buttons,
     facts: Facts,
-    settings: [SettingForm; 2],
+    settings: Vec<SettingForm>,
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
@@ -45,10 +45,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             ("Room in the rate", key.rate_room().map_or_else(Cell::none, |room| Cell::count(room, true))),
             ("Snooze ends", key.snoozed_until().map_or_else(Cell::none, Cell::time)),
         ]),
-        settings: [
-            SettingForm::limit(visit, "concurrency", "Limit", key.concurrency()),
-            SettingForm::rate(visit, "rate", "Rate", key.rate()),
-        ],
+        settings: SettingForm::all(visit, key.limits()),
     };
     Content::new(format!("{} of {name}", key.key()), &page)
 }

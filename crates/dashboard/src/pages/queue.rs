@@ -26,7 +26,7 @@ struct QueuePage<'a> {
     held_back: Option<Facts>,
     spans: [Choice; 3],
     charts: [Chart; 5],
-    settings: [SettingForm; 5],
+    settings: Vec<SettingForm>,
     groups: Table,
 }
 
@@ -61,13 +61,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
             is_chosen: span == chosen,
         }),
         charts: Chart::all(&rollups, step),
-        settings: [
-            SettingForm::limit(visit, "group-concurrency", "Limit of each group", queue.group_concurrency()),
-            SettingForm::rate(visit, "group-rate", "Rate of each group", queue.group_rate()),
-            SettingForm::quota(visit, "Most waiting jobs of each group", queue.max_waiting()),
-            SettingForm::limit(visit, "concurrency", "Limit of the whole queue", queue.concurrency()),
-            SettingForm::rate(visit, "rate", "Rate of the whole queue", queue.rate()),
-        ],
+        settings: SettingForm::all(visit, queue.limits()),
         groups: groups::table(name, &groups, "No group has a ready job.")
             .more("All groups", Some(link("groups", &[("queue", name)]))),
     };

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use askama::Template;
-use evenkeel_core::{JobState, QueueInfo};
+use evenkeel_core::{JobState, QueueInfo, QueueOutline, display::label};
 
 use crate::{
     content::Content,
@@ -43,8 +43,8 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 }
 
 /// What stops every group of the queue, for a group's page.
-pub(super) fn troubles(queue: &QueueInfo) -> impl Iterator<Item = Cell> {
-    let troubles = [(queue.is_paused(), "queue paused"), (queue.workers() == 0, "no worker")];
+pub(super) fn troubles(queue: &QueueOutline) -> impl Iterator<Item = Cell> {
+    let troubles = [(queue.is_paused, "queue paused"), (queue.workers == 0, "no worker")];
     troubles.into_iter().filter(|(holds, _)| *holds).map(|(_, trouble)| Cell::badge(trouble, Tone::Bad))
 }
 
@@ -75,13 +75,12 @@ pub(super) fn facts(queue: &QueueInfo) -> Facts {
     let count = |state| Cell::figure(queue.jobs(state)).link(jobs(state));
     let running = Cell::usage(queue.jobs(JobState::Running).get(), queue.concurrency().get().get());
     let at_limit = link("groups", &[("queue", queue.name()), ("only", "at-limit")]);
+    let others = JobState::ALL.iter().filter(|&&state| state.is_deferred() || state == JobState::Dead);
     Facts::new(vec![
         ("Running", running.link(jobs(JobState::Running))),
         ("Ready", count(JobState::Ready)),
         ("Oldest wait", Cell::wait(queue.oldest_wait())),
         ("Groups at limit", Cell::figure(queue.groups_at_limit()).link(at_limit)),
-        ("Scheduled", count(JobState::Scheduled)),
-        ("Suspended", count(JobState::Suspended)),
-        ("Dead", count(JobState::Dead)),
     ])
+    .and(others.map(|&state| (label(state.as_str()), count(state))))
 }

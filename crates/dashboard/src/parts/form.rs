@@ -1,5 +1,8 @@
 use askama::Template;
-use evenkeel_core::{Hold, JobInfo, Limit, LimitSource, Rate, Setting};
+use evenkeel_core::{
+    Hold, JobInfo, Limits, Setting,
+    limit_kinds::{About, Amount, Holder, Term, Unit},
+};
 
 use super::Cell;
 use crate::{text, visit::Visit};
@@ -8,8 +11,8 @@ use crate::{text, visit::Visit};
 #[derive(Template)]
 #[template(path = "parts/setting.html")]
 pub(crate) struct SettingForm {
-    name: &'static str,
-    label: &'static str,
+    name: String,
+    label: String,
     current: String,
     source: &'static str,
     example: &'static str,
@@ -22,36 +25,29 @@ pub(crate) struct SettingForm {
 }
 
 impl SettingForm {
-    pub(crate) fn limit(visit: &Visit<'_>, name: &'static str, label: &'static str, limit: Setting<Limit>) -> Self {
-        Self { example: "4, or unlimited", ..Self::new(visit, name, label, limit.get().to_string(), limit.source()) }
+    /// One for each of the limits.
+    pub(crate) fn all(visit: &Visit<'_>, limits: Limits) -> Vec<Self> {
+        limits.into_iter().map(|(term, setting)| Self::new(visit, term, setting)).collect()
     }
 
-    pub(crate) fn rate(visit: &Visit<'_>, name: &'static str, label: &'static str, setting: Setting<Rate>) -> Self {
-        let current = setting.get().to_string();
-        let hint = setting.get().given_burst().map_or_else(|| "burst".to_owned(), |burst| format!("burst {burst}"));
-        Self { example: "20/s", burst_hint: Some(hint), ..Self::new(visit, name, label, current, setting.source()) }
-    }
-
-    pub(crate) fn quota(visit: &Visit<'_>, label: &'static str, quota: Setting<Limit>) -> Self {
-        Self { example: "10000, or unlimited", ..Self::limit(visit, "max-waiting", label, quota) }
-    }
-
-    pub(crate) fn weight(visit: &Visit<'_>, weight: Setting<u32>) -> Self {
-        Self { example: "1 to 1000", ..Self::new(visit, "weight", "Weight", weight.get().to_string(), weight.source()) }
-    }
-
-    fn new(visit: &Visit<'_>, name: &'static str, label: &'static str, current: String, source: LimitSource) -> Self {
+    fn new(visit: &Visit<'_>, term: Term, setting: Setting<Amount>) -> Self {
+        let (name, About { title, example, unit, .. }) = (term.flag(), term.kind.about());
+        let burst = setting.get().rate().given_burst();
+        let burst_hint = burst.map_or_else(|| "burst".to_owned(), |burst| format!("burst {burst}"));
         Self {
-            name,
-            label,
-            current,
-            source: text::source(source),
-            example: "",
-            burst_hint: None,
+            label: match term.holder {
+                Holder::Group | Holder::Key => title.to_owned(),
+                holder => format!("{title} of {holder}"),
+            },
+            current: setting.get().to_string(),
+            source: text::source(setting.source()),
+            example,
+            burst_hint: (unit == Unit::Rate).then_some(burst_hint),
             is_read_only: visit.site.is_read_only,
-            value: visit.typed(name, "value"),
-            burst: visit.typed(name, "burst"),
-            error: visit.error(Some(name)),
+            value: visit.typed(&name, "value"),
+            burst: visit.typed(&name, "burst"),
+            error: visit.error(Some(&name)),
+            name,
         }
     }
 }

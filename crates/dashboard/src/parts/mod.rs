@@ -38,12 +38,17 @@ impl Table {
 #[derive(Template)]
 #[template(path = "parts/facts.html")]
 pub(crate) struct Facts {
-    facts: Vec<(&'static str, Cell)>,
+    facts: Vec<(String, Cell)>,
 }
 
 impl Facts {
     pub(crate) fn new(facts: Vec<(&'static str, Cell)>) -> Self {
-        Self { facts }
+        Self { facts: Vec::new() }.and(facts)
+    }
+
+    pub(crate) fn and(mut self, facts: impl IntoIterator<Item = (impl Into<String>, Cell)>) -> Self {
+        self.facts.extend(facts.into_iter().map(|(label, cell)| (label.into(), cell)));
+        self
     }
 }
 

@@ -100,15 +100,9 @@ impl GroupGauges {
 fn record_group(recorders: &Recorders, queue: &str, group: &GroupInfo, seconds_today: f64) {
     let set = |name, help, labels: &[(&'static str, &str)], value| recorders.gauge(name, help, labels).set(value);
     let labels @ [queue, key] = [("queue", queue), ("group", group.key())];
-    let states = [
-        ("scheduled", group.scheduled().get()),
-        ("suspended", group.suspended().get()),
-        ("ready", group.ready().get()),
-        ("running", group.running()),
-    ];
-    for (state, jobs) in states {
+    for (state, jobs) in group.unfinished() {
         let help = "Jobs of a group. All but running ones are capped at 1000.";
-        set("evenkeel_group_jobs", help, &[queue, key, ("state", state)], jobs as f64);
+        set("evenkeel_group_jobs", help, &[queue, key, ("state", state.as_str())], jobs.get() as f64);
     }
     set(
         "evenkeel_group_oldest_wait_seconds",

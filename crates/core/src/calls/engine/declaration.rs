@@ -1,25 +1,26 @@
 //! What a worker declares: the settings of its queues and resources, its kinds, its subscriptions and its schedules.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{DeclaredSchedules, QueueId, Session, Terms, WorkerId, kinds};
 use crate::{
-    Error, Kind, Param,
+    Error, JobState, Kind, Param,
     calls::{
         limits::{DEFINED, Declared, Place, Redeclared, Scope},
         owner::Owner,
         topic::subscription_row,
     },
     connection::transaction::execute,
+    limit_kinds::Holder,
     types::validate,
 };
 
 const MOST_TIERS: usize = 100;
 
-/// All that code declares of a queue. `None` leaves a setting as it is.
+/// All that code declares of a queue. A setting that is not named stays as it is.
 #[derive(Debug, Clone, Default)]
 pub struct Declaration {
     /// For the whole queue.
@@ -28,15 +29,16 @@ pub struct Declaration {
     pub groups: Terms,
     /// For each group of a tier.
     pub tiers: Vec<(String, Terms)>,
-    /// How long succeeded jobs are kept.
-    pub keep_succeeded: Option<Duration>,
-    /// How long dead jobs are kept.
-    pub keep_dead: Option<Duration>,
-    /// How long cancelled jobs are kept.
-    pub keep_cancelled: Option<Duration>,
+    /// How long finished jobs are kept, by the word for their state.
+    pub retention: BTreeMap<&'static str, Duration>,
 }
 
 impl Declaration {
+    /// Names how long the jobs that finish in this state are kept.
+    pub fn keep(&mut self, state: JobState, retention: Duration) {
+        self.retention.insert(state.as_str(), retention);
+    }
+
     /// Checks the declaration without a database.
     pub fn validate(&self, queue: &str) -> Result<(), Error> {
         self.settings(queue).map(drop).map_err(|fault| fault.while_trying(format_args!("declare the queue {queue:?}")))
@@ -46,16 +48,15 @@ impl Declaration {
         let mut settings = self.queue.settings(queue, Scope::Queue)?;
         settings.extend(self.groups.settings(queue, Scope::Groups)?);
         settings.extend(tier_settings(queue, &self.tiers)?);
-        let kept = [("succeeded", self.keep_succeeded), ("dead", self.keep_dead), ("cancelled", self.keep_cancelled)];
-        settings.extend(kept.into_iter().filter_map(|(state, keep)| {
-            let value = Some(validate::seconds(keep?).into());
-            Some(Declared { place: Place::new(queue, ["retention", "", state]), value })
+        settings.extend(self.retention.iter().map(|(&state, &keep)| Declared {
+            place: Place::new(queue, ["retention", "", state]),
+            value: Some(validate::seconds(keep).into()),
         }));
         Ok(settings)
     }
 }
 
-/// All that code declares of a resource. `None` leaves a setting as it is.
+/// All that code declares of a resource. A setting that is not named stays as it is.
 #[derive(Debug, Clone, Default)]
 pub struct ResourceDeclaration {
     /// The resource's name.
@@ -79,11 +80,10 @@ impl ResourceDeclaration {
     }
 
     fn settings(&self) -> Result<Vec<Declared>, Error> {
-        if let Some((tier, _)) = self.tiers.iter().find(|(_, terms)| terms.weight.is_some()) {
-            return Err(Error::invalid(format!("the tier {tier:?} has a weight, which only a queue can give")));
-        }
-        if let Some((tier, _)) = self.tiers.iter().find(|(_, terms)| terms.max_waiting.is_some()) {
-            return Err(Error::invalid(format!("the tier {tier:?} has a quota, which only a queue can give")));
+        for (tier, terms) in &self.tiers {
+            if let Some(noun) = terms.foreign_to(Holder::Key).map(|kind| kind.about().noun) {
+                return Err(Error::invalid(format!("the tier {tier:?} has a {noun}, which only a queue can give")));
+            }
         }
         let row = self.row_name()?;
         let mut settings = self.keys.settings(&row, Scope::Groups)?;

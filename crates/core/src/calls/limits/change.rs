@@ -1,13 +1,17 @@
 //! The one way in which a live setting changes.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Map, Value, json};
 
-use super::{Scope, require_key, require_resource_key, terms::validate_weight};
+use super::{Scope, require_key, require_resource_key};
 use crate::{
-    Client, Error, Limit, Rate, Transaction, calls::owner::Owner, connection::transaction::execute, types::validate,
+    Client, Error, Limit, Rate, Transaction,
+    calls::owner::Owner,
+    connection::transaction::execute,
+    limit_kinds::{Amount, Holder, LimitKind, Term},
+    types::validate,
 };
 
 /// Changes of live settings that are made together, or not at all, once this is awaited. Each handle's `change` begins one.
@@ -52,14 +56,8 @@ pub(super) enum Target {
     Key(String),
 }
 
-/// For each setting, `None` leaves it as it is, and `Some(None)` clears it.
-#[derive(Debug, Clone, Default, PartialEq)]
-struct Edit {
-    concurrency: Option<Option<Limit>>,
-    rate: Option<Option<Rate>>,
-    weight: Option<Option<u32>>,
-    max_waiting: Option<Option<Limit>>,
-}
+/// The limits that change. `None` clears one.
+type Edit = BTreeMap<LimitKind, Option<Amount>>;
 
 impl ChangeLimits {
     pub(super) fn new(client: &Client, owner: Owner, target: Target) -> Self {
@@ -69,85 +67,80 @@ impl ChangeLimits {
 
     /// Sets how many handlers may run at once. For a queue, that is the cap on all its groups together, and for a resource
     /// the cost under each key.
-    pub fn concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.own.concurrency = Some(Some(limit.into()));
-        self
+    pub fn concurrency(self, limit: impl Into<Limit>) -> Self {
+        self.edit(LimitKind::Concurrency, Some(Amount::Count(limit.into())))
     }
 
     /// Clears the live limit.
-    pub fn clear_concurrency(mut self) -> Self {
-        self.own.concurrency = Some(None);
-        self
+    pub fn clear_concurrency(self) -> Self {
+        self.edit(LimitKind::Concurrency, None)
     }
 
     /// Sets how many jobs may be claimed in a period. For a queue, that is for all its groups together, and for a
     /// resource it is the cost under each key.
-    pub fn rate(mut self, rate: Rate) -> Self {
-        self.own.rate = Some(Some(rate));
-        self
+    pub fn rate(self, rate: Rate) -> Self {
+        self.edit(LimitKind::Rate, Some(Amount::Rate(rate)))
     }
 
     /// Clears the live rate.
-    pub fn clear_rate(mut self) -> Self {
-        self.own.rate = Some(None);
-        self
+    pub fn clear_rate(self) -> Self {
+        self.edit(LimitKind::Rate, None)
     }
 
     /// Sets the weight of a group, or of each group of a tier, from 1 to 1,000.
-    pub fn weight(mut self, weight: u32) -> Self {
-        self.own.weight = Some(Some(weight));
-        self
+    pub fn weight(self, weight: u32) -> Self {
+        self.edit(LimitKind::Weight, Some(Amount::Weight(weight)))
     }
 
     /// Clears the live weight.
-    pub fn clear_weight(mut self) -> Self {
-        self.own.weight = Some(None);
-        self
+    pub fn clear_weight(self) -> Self {
+        self.edit(LimitKind::Weight, None)
     }
 
     /// Sets how many jobs of a group may be ready or scheduled before an enqueue is refused. On a queue or a tier, that is
     /// for each of its groups.
-    pub fn max_waiting(mut self, limit: impl Into<Limit>) -> Self {
-        self.for_groups().max_waiting = Some(Some(limit.into()));
-        self
+    pub fn max_waiting(self, limit: impl Into<Limit>) -> Self {
+        self.edit(LimitKind::MaxWaiting, Some(Amount::Count(limit.into())))
     }
 
     /// Clears the live quota.
-    pub fn clear_max_waiting(mut self) -> Self {
-        self.for_groups().max_waiting = Some(None);
-        self
-    }
-
-    fn for_groups(&mut self) -> &mut Edit {
-        if matches!((&self.target, &self.owner), (Target::Whole, Owner::Queue(_))) {
-            &mut self.each_group
-        } else {
-            &mut self.own
-        }
+    pub fn clear_max_waiting(self) -> Self {
+        self.edit(LimitKind::MaxWaiting, None)
     }
 
     /// Sets the limit of each group of a queue that has none of its own or from its tier.
-    pub fn group_concurrency(mut self, limit: impl Into<Limit>) -> Self {
-        self.each_group.concurrency = Some(Some(limit.into()));
-        self
+    pub fn group_concurrency(self, limit: impl Into<Limit>) -> Self {
+        self.term(LimitKind::Concurrency.of(Holder::EachGroup), Some(Amount::Count(limit.into())))
     }
 
     /// Clears a queue's live limit for each group.
-    pub fn clear_group_concurrency(mut self) -> Self {
-        self.each_group.concurrency = Some(None);
-        self
+    pub fn clear_group_concurrency(self) -> Self {
+        self.term(LimitKind::Concurrency.of(Holder::EachGroup), None)
     }
 
     /// Sets the rate of each group of a queue that has none of its own or from its tier.
-    pub fn group_rate(mut self, rate: Rate) -> Self {
-        self.each_group.rate = Some(Some(rate));
-        self
+    pub fn group_rate(self, rate: Rate) -> Self {
+        self.term(LimitKind::Rate.of(Holder::EachGroup), Some(Amount::Rate(rate)))
     }
 
     /// Clears a queue's live rate for each group.
-    pub fn clear_group_rate(mut self) -> Self {
-        self.each_group.rate = Some(None);
+    pub fn clear_group_rate(self) -> Self {
+        self.term(LimitKind::Rate.of(Holder::EachGroup), None)
+    }
+
+    /// Sets any limit, or with `None` clears it.
+    #[doc(hidden)]
+    pub fn term(mut self, term: Term, amount: Option<Amount>) -> Self {
+        let edit = if term.holder == Holder::EachGroup { &mut self.each_group } else { &mut self.own };
+        edit.insert(term.kind, amount);
         self
+    }
+
+    /// On a queue, a limit that only groups can have is for each of them.
+    fn edit(self, kind: LimitKind, amount: Option<Amount>) -> Self {
+        let (_, holder) = self.subject();
+        let is_for_groups = holder == Holder::Queue && !kind.is_for(holder) && kind.is_for(Holder::EachGroup);
+        self.term(kind.of(if is_for_groups { Holder::EachGroup } else { holder }), amount)
     }
 
     /// Starts no more jobs until it is resumed.
@@ -198,44 +191,43 @@ impl ChangeLimits {
             (Owner::Resource(_), Target::Whole) => (&Edit::default(), &self.own),
             _ => (&self.own, &self.each_group),
         };
-        let mut columns = own.columns()?;
-        columns.extend(self.paused.map(|paused| ("paused".to_owned(), json!(paused.then_some(true)))));
+        let mut own = columns(own)?;
+        own.extend(self.paused.map(|paused| ("paused".to_owned(), json!(paused.then_some(true)))));
         Ok(json!([
-            { "scope": scope, "name": name, "columns": columns, "snooze_seconds": self.snooze.map(validate::seconds) },
-            { "scope": "groups", "name": "", "columns": each_group.columns()? },
+            { "scope": scope, "name": name, "columns": own, "snooze_seconds": self.snooze.map(validate::seconds) },
+            { "scope": "groups", "name": "", "columns": columns(each_group)? },
         ]))
     }
 
-    fn refuse_foreign_settings(&self) -> Result<(), Error> {
-        let weight = (self.own.weight.is_some(), "weight");
-        let quota = (self.own.max_waiting.is_some(), "quota");
-        let each_group = (self.each_group != Edit::default(), "`group_concurrency` or `group_rate`");
-        let (pause, snooze) = ((self.paused.is_some(), "pause"), (self.snooze.is_some(), "snooze"));
-        let (subject, foreign): (_, &[_]) = match (&self.target, &self.owner) {
-            (Target::Whole, Owner::Queue(_)) => ("a queue", &[weight, snooze]),
-            (Target::Whole | Target::Key(_), _) => ("a resource", &[weight, quota, each_group]),
-            (Target::Tier(_), Owner::Queue(_)) => ("a tier", &[each_group, pause, snooze]),
-            (Target::Tier(_), Owner::Resource(_)) => ("a resource's tier", &[weight, quota, each_group, pause, snooze]),
-            (Target::Group(_), _) => ("a group", &[each_group]),
-        };
-        match foreign.iter().find(|(is_named, _)| *is_named) {
-            Some((_, setting)) => Err(Error::invalid(format!("{subject} has no {setting}, so nothing is changed"))),
-            None => Ok(()),
+    /// What a message calls the target, and whose limits it has.
+    fn subject(&self) -> (&'static str, Holder) {
+        match (&self.target, &self.owner) {
+            (Target::Whole, Owner::Queue(_)) => ("a queue", Holder::Queue),
+            (Target::Whole | Target::Key(_), _) => ("a resource", Holder::Resource),
+            (Target::Tier(_), Owner::Queue(_)) => ("a tier", Holder::Group),
+            (Target::Tier(_), Owner::Resource(_)) => ("a resource's tier", Holder::Key),
+            (Target::Group(_), _) => ("a group", Holder::Group),
         }
+    }
+
+    fn refuse_foreign_settings(&self) -> Result<(), Error> {
+        let (subject, holder) = self.subject();
+        let (is_queue, is_tier) = (holder == Holder::Queue, matches!(self.target, Target::Tier(_)));
+        let foreign = match self.own.keys().find(|kind| !kind.is_for(holder)) {
+            Some(kind) => kind.about().noun,
+            None if !self.each_group.is_empty() && !is_queue => "`group_concurrency` or `group_rate`",
+            None if self.paused.is_some() && is_tier => "pause",
+            None if self.snooze.is_some() && (is_queue || is_tier) => "snooze",
+            None => return Ok(()),
+        };
+        Err(Error::invalid(format!("{subject} has no {foreign}, so nothing is changed")))
     }
 }
 
-impl Edit {
-    /// The columns of `_limit` that change.
-    fn columns(&self) -> Result<Map<String, Value>, Error> {
-        let columns = [
-            ("concurrency", self.concurrency.map(|it| it.map(Limit::validate).transpose().map(|it| json!(it)))),
-            ("rate", self.rate.map(|it| it.map(Rate::validate).transpose().map(|it| json!(it)))),
-            ("max_waiting", self.max_waiting.map(|it| it.map(Limit::validate).transpose().map(|it| json!(it)))),
-            ("weight", self.weight.map(|it| it.map(validate_weight).transpose().map(|it| json!(it)))),
-        ];
-        columns.into_iter().filter_map(|(name, value)| Some(value?.map(|value| (name.to_owned(), value)))).collect()
-    }
+/// The columns of `_limit` that change.
+fn columns(edit: &Edit) -> Result<Map<String, Value>, Error> {
+    let column = |amount: Option<Amount>| amount.map_or(Ok(Value::Null), Amount::validate);
+    edit.iter().map(|(kind, amount)| Ok((kind.about().name.to_owned(), column(*amount)?))).collect()
 }
 
 impl IntoFuture for ChangeLimits {

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Client, Error, Limit, QueueHandle, Rate, ResourceHandle,
+    Client, Error, JobState, Limit, QueueHandle, Rate, ResourceHandle,
     calls::owner::Owner,
     connection::transaction::query_json,
+    limit_kinds::{Holder, LimitKind, Unit},
     types::{rate::StoredRate, validate},
 };
 
@@ -53,54 +54,50 @@ impl Place {
     /// The setting's name, as [`QueueHandle::forget_declared`] takes it.
     pub(crate) fn setting(&self) -> String {
         let Self { scope, name, field, .. } = self;
-        match scope.as_str() {
-            "queue" => field.clone(),
-            "groups" if self.owner().is_resource() || field == "max_waiting" => field.clone(),
-            "groups" => format!("group_{field}"),
-            "retention" => format!("keep_{field}"),
-            "kind" => format!("kind.{name}"),
+        match (scope.as_str(), LimitKind::named(field)) {
+            ("groups", Some(kind)) if !self.owner().is_resource() => kind.of(Holder::EachGroup).name(),
+            ("queue" | "groups", _) => field.clone(),
+            ("retention", _) => format!("keep_{field}"),
+            ("kind", _) => format!("kind.{name}"),
             _ => format!("{scope}.{name}.{field}"),
         }
     }
 
     fn parse(owner: &Owner, setting: &str) -> Result<Self, Error> {
         let row = owner.row_name()?;
-        let of_tier = setting.strip_prefix("tier.").and_then(|rest| rest.rsplit_once('.'));
-        let key = match (owner, setting.split_once('_').unwrap_or_default(), of_tier) {
-            (_, _, Some((tier, field @ ("concurrency" | "rate" | "weight" | "max_waiting")))) => {
-                validate::name("tier", tier)?;
-                ["tier", tier, field]
-            }
-            (Owner::Resource(_), ..) if matches!(setting, "concurrency" | "rate" | DEFINED) => ["groups", "", setting],
-            (Owner::Resource(_), ..) => {
-                return Err(Error::invalid(format!(
-                    "{setting:?} is not a resource's setting: name one of concurrency, rate, {DEFINED}, \
-                     tier.NAME.concurrency and tier.NAME.rate"
-                )));
-            }
-            _ if matches!(setting, "concurrency" | "rate") => ["queue", "", setting],
-            _ if setting == "max_waiting" => ["groups", "", setting],
-            (_, ("group", field @ ("concurrency" | "rate")), _) => ["groups", "", field],
-            (_, ("keep", state @ ("succeeded" | "dead" | "cancelled")), _) => ["retention", "", state],
-            _ => {
-                return Err(Error::invalid(format!(
-                    "{setting:?} is not a setting: name one of concurrency, rate, group_concurrency, group_rate, max_waiting, \
-                     keep_succeeded, keep_dead, keep_cancelled, tier.NAME.concurrency, tier.NAME.rate, tier.NAME.weight and \
-                     tier.NAME.max_waiting"
-                )));
-            }
+        let tier = setting.strip_prefix("tier.").and_then(|rest| rest.rsplit_once('.')).map(|(tier, _)| tier);
+        tier.map(|tier| validate::name("tier", tier)).transpose()?;
+        Self::all(&row, tier.unwrap_or_default()).into_iter().find(|place| place.setting() == setting).ok_or_else(
+            || {
+                let whose = if owner.is_resource() { "a resource's" } else { "a" };
+                let known: Vec<_> = Self::all(&row, "NAME").iter().map(Self::setting).collect();
+                Error::invalid(format!("{setting:?} is not {whose} setting: name one of {}", known.join(", ")))
+            },
+        )
+    }
+
+    /// All that code can declare of a queue or a resource, and of one of its tiers.
+    fn all(row: &str, tier: &str) -> Vec<Self> {
+        let (whole, member, others) = if Owner::of_row(row).is_resource() {
+            (Holder::Resource, Holder::Key, vec![["groups", "", DEFINED]])
+        } else {
+            let kept = JobState::ALL.iter().filter(|state| state.is_finished());
+            (Holder::Queue, Holder::Group, kept.map(|state| ["retention", "", state.as_str()]).collect())
         };
-        Ok(Self::new(&row, key))
+        let scope = |holder| if holder == Holder::Queue { "queue" } else { "groups" };
+        let limits = whole.terms().map(|term| [scope(term.holder), "", term.kind.about().name]);
+        let of_tier = member.terms().map(|term| ["tier", tier, term.kind.about().name]);
+        limits.chain(others).chain(of_tier).map(|key| Self::new(row, key)).collect()
     }
 
     /// One of this setting's values, as people write it.
     pub(crate) fn show(&self, value: Option<&Value>) -> String {
         let Some(value) = value else { return "none".to_owned() };
-        let shown = match (self.scope.as_str(), self.field.as_str()) {
+        let shown = match (self.scope.as_str(), LimitKind::named(&self.field).map(|kind| kind.about().unit)) {
             ("retention", _) => (value.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
                 .map(evenkeel_duration::exact),
-            (_, "rate") => StoredRate::deserialize(value).ok().map(|rate| Rate::from(rate).to_string()),
-            (_, "concurrency" | "max_waiting") if *value == i32::MAX => Some(Limit::UNLIMITED.to_string()),
+            (_, Some(Unit::Rate)) => StoredRate::deserialize(value).ok().map(|rate| Rate::from(rate).to_string()),
+            (_, Some(Unit::Count)) if *value == i32::MAX => Some(Limit::UNLIMITED.to_string()),
             _ => None,
         };
         shown.unwrap_or_else(|| value.to_string())

@@ -1,11 +1,14 @@
 //! Whom a limit is for, and what code declares for them.
 
-use serde_json::json;
+use std::collections::BTreeMap;
 
 use super::{Declared, Place};
-use crate::{Error, Limit, Rate, calls::owner::Owner, types::validate};
-
-const MOST_WEIGHT: u32 = 1000;
+use crate::{
+    Error,
+    calls::owner::Owner,
+    limit_kinds::{Amount, Holder, LimitKind},
+    types::validate,
+};
 
 /// Whom a limit is for.
 #[derive(Debug, Clone, Copy)]
@@ -30,45 +33,34 @@ impl<'a> Scope<'a> {
 
 /// What code declares for one scope.
 #[derive(Debug, Clone, Default)]
-pub struct Terms {
-    /// Handlers at once.
-    pub concurrency: Option<Limit>,
-    /// Claims in a period.
-    pub rate: Option<Rate>,
-    /// Shares of slot time.
-    pub weight: Option<u32>,
-    /// Jobs that are ready or scheduled.
-    pub max_waiting: Option<Limit>,
-}
+pub struct Terms(BTreeMap<LimitKind, Amount>);
 
 impl Terms {
+    /// Names one limit.
+    pub fn set(&mut self, kind: LimitKind, amount: Amount) {
+        self.0.insert(kind, amount);
+    }
+
+    /// These, and the limit too if it has an amount.
+    pub fn and(mut self, kind: LimitKind, amount: Option<Amount>) -> Self {
+        self.0.extend(amount.map(|amount| (kind, amount)));
+        self
+    }
+
+    /// The first that this holder cannot have.
+    pub(crate) fn foreign_to(&self, holder: Holder) -> Option<LimitKind> {
+        self.0.keys().copied().find(|kind| !kind.is_for(holder))
+    }
+
     /// The settings that are named.
     pub(crate) fn settings(&self, queue: &str, scope: Scope<'_>) -> Result<Vec<Declared>, Error> {
         // A tier's unlimited hides the queue's limit, and a resource's keeps it defined. Any other removes the setting.
         let stores_unlimited = matches!(scope, Scope::Tier(_)) || Owner::of_row(queue).is_resource();
         let [scope, name] = scope.validate()?;
-        let has_no_limit = self.concurrency == Some(Limit::UNLIMITED);
-        let has_no_quota = self.max_waiting == Some(Limit::UNLIMITED);
-        let has_no_rate = self.rate.is_some_and(|rate| rate.is_unlimited());
-        let fields = [
-            ("concurrency", json!(self.concurrency.map(Limit::validate).transpose()?), has_no_limit),
-            ("rate", json!(self.rate.map(Rate::validate).transpose()?), has_no_rate),
-            ("max_waiting", json!(self.max_waiting.map(Limit::validate).transpose()?), has_no_quota),
-            ("weight", json!(self.weight.map(validate_weight).transpose()?), false),
-        ];
-        let named = fields.into_iter().filter(|(_, value, _)| !value.is_null());
-        let settings = named.map(|(field, value, is_unlimited)| Declared {
-            place: Place::new(queue, [scope, name, field]),
-            value: (stores_unlimited || !is_unlimited).then_some(value),
+        let settings = self.0.iter().map(|(kind, amount)| {
+            let value = (stores_unlimited || !amount.is_unlimited()).then_some(amount.validate()?);
+            Ok(Declared { place: Place::new(queue, [scope, name, kind.about().name]), value })
         });
-        Ok(settings.collect())
+        settings.collect()
     }
-}
-
-pub(super) fn validate_weight(weight: u32) -> Result<u32, Error> {
-    if (1..=MOST_WEIGHT).contains(&weight) {
-        return Ok(weight);
-    }
-    let advice = if weight == 0 { ". To start nothing, pause" } else { "" };
-    Err(Error::invalid(format!("the weight is {weight}, and must be from 1 to {MOST_WEIGHT}{advice}")))
 }

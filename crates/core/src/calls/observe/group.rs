@@ -5,10 +5,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::limits::GroupLimits;
+use super::limits::LimitColumns;
 use crate::{
-    Error, Figure, GroupHandle, Hold, List, QueueHandle,
-    types::{figure::LowerBounds, time, validate},
+    Error, Figure, GroupHandle, Hold, JobState, List, QueueHandle,
+    types::{figure::LowerBounds, state::StateCounts, time, validate},
 };
 
 const MOST_AT_THE_TOP: usize = 100;
@@ -84,10 +84,8 @@ impl GroupHandle {
 pub struct GroupInfo {
     group_key: String,
     tier: Option<String>,
-    scheduled: u64,
-    suspended: u64,
-    ready: u64,
-    running: u64,
+    #[serde(flatten)]
+    jobs: StateCounts,
     oldest_wait_seconds: f64,
     demand: u64,
     lower_bounds: LowerBounds,
@@ -99,7 +97,7 @@ pub struct GroupInfo {
     #[serde(with = "time::optional")]
     throttled_until: Option<SystemTime>,
     #[serde(flatten)]
-    pub(super) limits: GroupLimits,
+    pub(super) limits: LimitColumns,
 }
 
 impl GroupInfo {
@@ -115,22 +113,32 @@ impl GroupInfo {
 
     /// Its scheduled jobs, up to 1,000.
     pub fn scheduled(&self) -> Figure {
-        self.lower_bounds.figure("scheduled", self.scheduled)
+        self.jobs(JobState::Scheduled)
     }
 
     /// Its suspended jobs. These and the scheduled ones are counted up to 1,000 together.
     pub fn suspended(&self) -> Figure {
-        self.lower_bounds.figure("suspended", self.suspended)
+        self.jobs(JobState::Suspended)
     }
 
     /// Its ready jobs, up to 1,000. That includes those that a limit or their sequence holds back.
     pub fn ready(&self) -> Figure {
-        self.lower_bounds.figure("ready", self.ready)
+        self.jobs(JobState::Ready)
     }
 
     /// Its running handlers, which are what counts against its limit. A batch is one.
     pub fn running(&self) -> u64 {
-        self.running
+        self.jobs.get(JobState::Running)
+    }
+
+    /// Its jobs in each state that is not finished.
+    #[doc(hidden)]
+    pub fn unfinished(&self) -> impl Iterator<Item = (JobState, Figure)> {
+        JobState::UNFINISHED.iter().map(|&state| (state, self.jobs(state)))
+    }
+
+    fn jobs(&self, state: JobState) -> Figure {
+        self.lower_bounds.figure(state.as_str(), self.jobs.get(state))
     }
 
     /// How long its oldest ready job has been due, or zero. It is exact if the count of ready jobs is.

@@ -5,9 +5,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{HeldBack, limits::QueueLimits};
+use super::{HeldBack, Limits, limits::LimitColumns};
 use crate::{
     Client, Error, Figure, JobState, List, QueueHandle,
+    limit_kinds::Holder,
     types::{figure::LowerBounds, state::StateCounts, time},
 };
 
@@ -26,6 +27,12 @@ impl QueueHandle {
         self.observe("select to_json(q)::text from evenkeel.queues q where q.name = $1", &[]).await
     }
 
+    /// As [`get`](Self::get), without counting any jobs.
+    #[doc(hidden)]
+    pub async fn outline(&self) -> Result<Option<QueueOutline>, Error> {
+        self.observe(include_str!("../../../sql/queries/queue_outline.sql"), &[]).await
+    }
+
     /// How many jobs could start now if there were slots. This is the figure to scale workers by.
     ///
     /// It leaves out what limits, rates, pauses, snoozes and sequences hold back, so a million jobs behind a limit of 2 are
@@ -36,6 +43,23 @@ impl QueueHandle {
             from evenkeel._streams_in_use($1) s, evenkeel._queue_demand($1, s.open) d";
         let (value, is_exact) = self.observe(sql, &[]).await?;
         Ok(Figure { value, is_exact })
+    }
+}
+
+/// What is known of a queue without counting its jobs.
+#[doc(hidden)]
+#[derive(Debug, Deserialize)]
+pub struct QueueOutline {
+    pub is_paused: bool,
+    pub workers: u32,
+    #[serde(flatten)]
+    limits: LimitColumns,
+}
+
+#[doc(hidden)]
+impl QueueOutline {
+    pub fn limits(&self) -> Limits {
+        self.limits.all(Holder::Queue)
     }
 }
 
@@ -67,7 +91,7 @@ pub struct QueueInfo {
     workers: u32,
     unserved_kinds: Vec<String>,
     #[serde(flatten)]
-    pub(super) limits: QueueLimits,
+    pub(super) limits: LimitColumns,
 }
 
 impl QueueInfo {

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{LimitSource, setting};
+use super::{LimitSource, limits};
 use crate::{JobId, JobState, Rate, types::time};
 
 /// One part of an [`Explanation`](super::Explanation), which is displayed as a sentence.
@@ -185,7 +185,7 @@ pub enum Reason {
         #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
-        #[serde(deserialize_with = "setting::rate_column")]
+        #[serde(deserialize_with = "limits::rate_column")]
         rate: Rate,
         /// Where the rate is set.
         source: LimitSource,
@@ -199,7 +199,7 @@ pub enum Reason {
         #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
-        #[serde(deserialize_with = "setting::rate_column")]
+        #[serde(deserialize_with = "limits::rate_column")]
         rate: Rate,
         /// Where the rate is set.
         source: LimitSource,
@@ -278,7 +278,7 @@ pub enum Reason {
         #[serde(with = "time::required")]
         until: SystemTime,
         /// The rate.
-        #[serde(deserialize_with = "setting::rate_column")]
+        #[serde(deserialize_with = "limits::rate_column")]
         rate: Rate,
         /// Where it is set.
         source: LimitSource,

@@ -2,9 +2,9 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use super::{Setting, setting};
+use super::limits::LimitColumns;
 use crate::{
-    Client, Error, Figure, KeyHandle, Limit, List, Rate, ResourceHandle,
+    Client, Error, Figure, KeyHandle, List, ResourceHandle,
     calls::limits::require_resource_key,
     types::{figure::LowerBounds, time},
 };
@@ -57,10 +57,8 @@ pub struct ResourceInfo {
     keys_at_limit: u64,
     waiting_flows: u64,
     lower_bounds: LowerBounds,
-    #[serde(flatten, deserialize_with = "setting::concurrency")]
-    concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::rate")]
-    rate: Setting<Rate>,
+    #[serde(flatten)]
+    pub(super) limits: LimitColumns,
 }
 
 impl ResourceInfo {
@@ -98,16 +96,6 @@ impl ResourceInfo {
     pub fn waiting_flows(&self) -> Figure {
         self.lower_bounds.figure("waiting_flows", self.waiting_flows)
     }
-
-    /// The limit of each key that has none of its own or from its tier.
-    pub fn concurrency(&self) -> Setting<Limit> {
-        self.concurrency
-    }
-
-    /// The rate of each key that has none of its own or from its tier.
-    pub fn rate(&self) -> Setting<Rate> {
-        self.rate
-    }
 }
 
 /// One key of one resource, as it was when it was read.
@@ -131,10 +119,8 @@ pub struct KeyInfo {
     #[serde(with = "time::optional")]
     snoozed_until: Option<SystemTime>,
     rate_room: Option<u64>,
-    #[serde(flatten, deserialize_with = "setting::concurrency")]
-    concurrency: Setting<Limit>,
-    #[serde(flatten, deserialize_with = "setting::rate")]
-    rate: Setting<Rate>,
+    #[serde(flatten)]
+    pub(super) limits: LimitColumns,
 }
 
 impl KeyInfo {
@@ -172,15 +158,5 @@ impl KeyInfo {
     /// The cost that its rate would let start now, or `None` if it has no rate.
     pub fn rate_room(&self) -> Option<u64> {
         self.rate_room
-    }
-
-    /// The cost that may run at once under it.
-    pub fn concurrency(&self) -> Setting<Limit> {
-        self.concurrency
-    }
-
-    /// The cost that may start in a period under it.
-    pub fn rate(&self) -> Setting<Rate> {
-        self.rate
     }
 }

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, Limit, Rate, Setting, types::time};
+use crate::{
+    Explanation, Failure, Figure, GroupInfo, JobInfo, Limit, Limits, Rate, Setting, limit_kinds::Amount, types::time,
+};
 
 /// Implements `Serialize` with a closure that makes the JSON.
 macro_rules! serialize_as {
@@ -22,32 +24,23 @@ macro_rules! serialize_as {
 serialize_as! {
     Figure: |count| json!({ "value": count.get(), "exact": count.is_exact() });
     Figure<Duration>: |wait| json!({ "value": wait.get().as_secs_f64(), "exact": wait.is_exact() });
-    Setting<Limit>: |limit| setting(*limit, |limit| json!(limit.get()));
-    Setting<Rate>: |it| setting(*it, rate);
-    Setting<u32>: |weight| setting(*weight, Value::from);
+    Setting<Limit>: |limit| setting(*limit, Amount::Count);
+    Setting<Rate>: |it| setting(*it, Amount::Rate);
+    Setting<u32>: |weight| setting(*weight, Amount::Weight);
     Explanation: |explanation| explanation.reasons();
     Failure: |failure| json!({ "attempt": failure.attempt(), "failed_at": at(failure.failed_at()), "error": failure.error() });
-    GroupInfo: |group| json!({
+    GroupInfo: |group| with_limits(group.limits(), json!({
         "key": group.key(),
         "tier": group.tier(),
         "paused": group.is_paused(),
         "failing": group.is_failing(),
         "holds": group.holds(),
-        "jobs": {
-            "scheduled": group.scheduled(),
-            "suspended": group.suspended(),
-            "ready": group.ready(),
-            "running": { "value": group.running(), "exact": true },
-        },
+        "jobs": group.unfinished().map(|(state, jobs)| (state.as_str(), json!(jobs))).collect::<Value>(),
         "oldest_wait_seconds": group.oldest_wait(),
         "demand": group.demand(),
-        "concurrency": group.concurrency(),
-        "rate": group.rate(),
-        "weight": group.weight(),
-        "max_waiting": group.max_waiting(),
         "snoozed_until": at(group.snoozed_until()),
         "throttled_until": at(group.throttled_until()),
-    });
+    }));
 }
 
 /// The user's own JSON stays apart from the `Value`, which would round its numbers.
@@ -99,15 +92,22 @@ fn at(time: impl Into<Option<SystemTime>>) -> Option<String> {
     time.into().map(time::write)
 }
 
-fn setting<T: Copy>(setting: Setting<T>, value: fn(T) -> Value) -> Value {
-    json!({ "value": value(setting.get()), "source": setting.source(), "declared": value(setting.declared()) })
+/// The object with a field for each of the limits.
+pub fn with_limits(limits: Limits, mut object: Value) -> Value {
+    if let Value::Object(fields) = &mut object {
+        fields.extend(limits.into_iter().map(|(term, it)| (term.name(), setting(it, |amount| amount))));
+    }
+    object
 }
 
-fn rate(rate: Rate) -> Value {
-    match rate {
-        Rate::UNLIMITED => Value::Null,
-        rate => {
+fn setting<T: Copy>(setting: Setting<T>, amount: fn(T) -> Amount) -> Value {
+    let write = |value| match amount(value) {
+        Amount::Count(limit) => json!(limit.get()),
+        Amount::Rate(Rate::UNLIMITED) => Value::Null,
+        Amount::Rate(rate) => {
             json!({ "claims": rate.claims(), "period_seconds": rate.period().as_secs_f64(), "burst": rate.burst() })
         }
-    }
+        Amount::Weight(weight) => json!(weight),
+    };
+    json!({ "value": write(setting.get()), "source": setting.source(), "declared": write(setting.declared()) })
 }

@@ -1,9 +1,6 @@
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
-use serde_json::Value;
-
-use crate::{Limit, Rate, types::rate::StoredRate};
+use serde::{Deserialize, Serialize};
 
 /// A limit, rate, quota or weight that is in effect, and where it comes from.
 ///
@@ -18,9 +15,9 @@ use crate::{Limit, Rate, types::rate::StoredRate};
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Setting<T> {
-    value: T,
-    source: LimitSource,
-    declared: T,
+    pub(super) value: T,
+    pub(super) source: LimitSource,
+    pub(super) declared: T,
 }
 
 impl<T> Setting<T> {
@@ -86,43 +83,4 @@ impl fmt::Display for LimitSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }
-}
-
-/// For each setting, a function of its name that reads its three columns from a row.
-macro_rules! readers {
-    ($($name:ident: $type:ty = $read:expr),*) => {$(
-        pub(super) fn $name<'de, D: Deserializer<'de>>(row: D) -> Result<Setting<$type>, D::Error> {
-            columns(Value::deserialize(row)?, stringify!($name), $read).map_err(de::Error::custom)
-        }
-    )*};
-}
-
-readers! {
-    concurrency: Limit = limit_column,
-    group_concurrency: Limit = limit_column,
-    rate: Rate = rate_column,
-    group_rate: Rate = rate_column,
-    max_waiting: Limit = limit_column,
-    weight: u32 = u32::deserialize
-}
-
-fn columns<T>(row: Value, name: &str, read: fn(Value) -> serde_json::Result<T>) -> serde_json::Result<Setting<T>> {
-    let column = |name: &str| {
-        row.get(name).cloned().ok_or_else(|| <serde_json::Error as de::Error>::custom(format!("it has no `{name}`")))
-    };
-    Ok(Setting {
-        value: read(column(name)?)?,
-        source: LimitSource::deserialize(column(&format!("{name}_source"))?)?,
-        declared: read(column(&format!("declared_{name}"))?)?,
-    })
-}
-
-/// Null means unlimited.
-fn limit_column(column: Value) -> serde_json::Result<Limit> {
-    Ok(Option::<u32>::deserialize(column)?.map_or(Limit::UNLIMITED, Limit::from))
-}
-
-/// Null means unlimited.
-pub(super) fn rate_column<'de, D: Deserializer<'de>>(column: D) -> Result<Rate, D::Error> {
-    Ok(Option::<StoredRate>::deserialize(column)?.map_or(Rate::UNLIMITED, Rate::from))
 }

@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::limits::GroupLimits;
+use super::limits::LimitColumns;
 use crate::{
     Client, Error, Figure, GroupKey, List, QueueHandle, ResourceHandle, calls::limits::require_key,
     types::figure::LowerBounds,
@@ -33,10 +33,8 @@ impl QueueHandle {
 impl ResourceHandle {
     /// The tiers for which this resource has limits, declared or live, in the order of their names.
     pub async fn tiers(&self) -> Result<Vec<TierLimits>, Error> {
-        let sql = "select coalesce(json_agg(t order by t.tier collate \"C\"), '[]')::text from (
-            select *, 1 as weight, 'default' as weight_source, 1 as declared_weight,
-                null as max_waiting, 'default' as max_waiting_source, null as declared_max_waiting
-            from evenkeel.resource_tier_limits l where l.resource = $1) t";
+        let sql = "select coalesce(json_agg(t order by t.tier collate \"C\"), '[]')::text
+            from evenkeel.resource_tier_limits t where t.resource = $1";
         self.observe(sql, &[]).await
     }
 }
@@ -96,7 +94,7 @@ impl TierInfo {
 pub struct TierLimits {
     tier: String,
     #[serde(flatten)]
-    pub(super) limits: GroupLimits,
+    pub(super) limits: LimitColumns,
 }
 
 impl TierLimits {
