@@ -52,6 +52,51 @@ async fn the_count_goes_past_a_thousand_and_many_are_refused_together() {
     assert_eq!((fixture.count(JobState::Ready).await, room(&fixture, "acme").await), (2498, 2));
 }
 
+/// 10,000 jobs fill a statement.
+const LONG: usize = 25_000;
+
+/// So many jobs of "acme", and one each of another group and of another queue.
+fn flood(jobs: usize) -> impl Iterator<Item = NewJob> {
+    let others = [Work::of("birch", Act::Nothing).into(), Elsewhere(Some("acme".into()), Act::Nothing).into()];
+    others.into_iter().chain(std::iter::repeat_n(NewJob::new(&Work::of("acme", Act::Nothing)), jobs))
+}
+
+#[tokio::test]
+async fn a_refusal_counts_all_of_the_groups_jobs_in_a_call_of_several_statements() {
+    let fixture = Fixture::new().await;
+    for quota in [5, 15_000] {
+        queue(&fixture).set_max_waiting(quota).await.unwrap();
+        let error = fixture.client.enqueue_many(flood(LONG)).await.unwrap_err();
+        assert_eq!((error.kind(), error.sqlstate()), (ErrorKind::OverQuota, Some("EK001")));
+        assert_says(error, &format!(r#"{quota} jobs waiting in the queue "main", and has no room for {LONG} more"#));
+    }
+    assert_eq!(fixture.count(JobState::Ready).await, 0);
+}
+
+#[tokio::test]
+async fn a_refusal_aborts_the_callers_transaction_however_long_the_call() {
+    let fixture = Fixture::new().await;
+    queue(&fixture).set_max_waiting(5).await.unwrap();
+    let mut connection = fixture.connection().await;
+    let mut open = connection.transaction().await.unwrap();
+    fixture.client.enqueue_many(flood(1)).on(&open).await.unwrap();
+    for jobs in [6, LONG] {
+        let nested = open.transaction().await.unwrap();
+        let error = fixture.client.enqueue_many(flood(jobs)).on(&nested).await.unwrap_err();
+        let next = nested.batch_execute("select 1").await.expect_err("the transaction is aborted");
+        assert_eq!(next.code().unwrap().code(), "25P02");
+        assert_says(error, &format!("no room for {jobs} more"));
+        nested.rollback().await.unwrap();
+
+        // Bad input goes before the quota, wherever it stands.
+        let bad = NewJob::new(&Work::of("", Act::Nothing));
+        let error = fixture.client.enqueue_many(flood(jobs).chain([bad])).on(&open).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Invalid);
+    }
+    open.commit().await.unwrap();
+    assert_eq!(fixture.count(JobState::Ready).await, 3);
+}
+
 #[tokio::test]
 async fn it_is_set_wherever_a_groups_limit_is() {
     let fixture = Fixture::new().await;

@@ -5,9 +5,10 @@ use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use super::{
     Detailed, NewJob, Tally,
     batch::{Batch, Batches, Sink},
+    group_counts::GroupCounts,
     keyed::Keyed,
 };
-use crate::{Client, Enqueued, Error, JobId, Transaction, connection::transaction::query_json};
+use crate::{Client, Enqueued, Error, ErrorKind, JobId, Transaction, connection::transaction::query_json};
 
 type Jobs<'a> = Box<dyn Iterator<Item = NewJob> + Send + 'a>;
 
@@ -53,8 +54,8 @@ impl EnqueueMany<'_> {
 
     /// Adds the jobs inside your transaction, with which they commit or roll back.
     ///
-    /// If a job is refused, none is added and the transaction can go on. If you drop this future
-    /// before it is done, roll the transaction back.
+    /// If a job is invalid, none is added and the transaction can go on. A refusal over a quota aborts the
+    /// transaction. If you drop this future before it is done, roll the transaction back.
     pub async fn on(self, transaction: impl Transaction) -> Result<Vec<JobId>, Error> {
         self.in_transaction(transaction).await.map(ids)
     }
@@ -70,6 +71,8 @@ impl EnqueueMany<'_> {
             let answers = self.insert_from(first, &mut transaction, notify).await;
             let undone = match answers {
                 Ok(_) => Ok(()),
+                // The transaction stays aborted, as it does when a call of one batch is refused.
+                Err(ref refusal) if refusal.kind() == ErrorKind::OverQuota => return answers,
                 Err(_) => run(&mut transaction, "rollback to savepoint evenkeel_enqueue").await,
             };
             let released = run(&mut transaction, "release savepoint evenkeel_enqueue").await;
@@ -107,27 +110,48 @@ impl EnqueueMany<'_> {
 
     async fn insert_from(
         &mut self,
-        mut batch: Batch,
+        first: Batch,
         transaction: &mut impl Transaction,
         notify: bool,
     ) -> Result<Vec<Enqueued>, Error> {
         let mut sink = Sink { client: self.client, transaction, notify, tally: &mut self.tally };
         if !self.batches.has_more() {
-            return sink.insert(&batch).await;
+            return sink.insert(&first).await;
         }
-        let (mut answers, mut keyed) = (Vec::new(), Keyed::default());
-        loop {
-            if batch.has_keys() {
-                keyed.set_aside(batch, &mut sink, &mut answers).await?;
-            } else {
-                answers.extend(sink.insert(&batch).await?);
+        let mut counts = GroupCounts::default();
+        match insert_all(first, &mut self.batches, &mut sink, &mut counts).await {
+            Err(refusal) if refusal.kind() == ErrorKind::OverQuota => {
+                while self.batches.has_more() {
+                    counts.add(&self.batches.next()?);
+                    // A caller's timeout must be able to end this.
+                    tokio::task::yield_now().await;
+                }
+                Err(counts.correct(refusal))
             }
-            if !self.batches.has_more() {
-                keyed.insert(&mut sink, &mut answers).await?;
-                return Ok(answers);
-            }
-            batch = self.batches.next()?;
+            answers => answers,
         }
+    }
+}
+
+async fn insert_all(
+    mut batch: Batch,
+    rest: &mut Batches<Jobs<'_>>,
+    sink: &mut Sink<'_, impl Transaction>,
+    counts: &mut GroupCounts,
+) -> Result<Vec<Enqueued>, Error> {
+    let (mut answers, mut keyed) = (Vec::new(), Keyed::default());
+    loop {
+        counts.add(&batch);
+        if batch.has_keys() {
+            keyed.set_aside(batch, sink, &mut answers).await?;
+        } else {
+            answers.extend(sink.insert(&batch).await?);
+        }
+        if !rest.has_more() {
+            keyed.insert(sink, &mut answers).await?;
+            return Ok(answers);
+        }
+        batch = rest.next()?;
     }
 }
 
