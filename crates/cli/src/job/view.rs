@@ -106,8 +106,10 @@ fn add_failures(details: &mut Details, failures: &[Failure]) {
     if !earlier.is_empty() {
         details.add("Failures", format!("{} earlier, which --json shows", earlier.len()));
     }
-    for failure in latest {
-        details.add(&format!("Failure {}", failure.attempt()), text::time(failure.failed_at()));
+    // Rescues, retries and steps all repeat the number of an attempt.
+    for (number, failure) in (earlier.len() + 1..).zip(latest) {
+        let when = format!("{}, in attempt {}", text::time(failure.failed_at()), failure.attempt());
+        details.add(&format!("Failure {number}"), when);
         let mut lines = failure.error().lines();
         details.add_all("", lines.by_ref().take(MOST_LINES_OF_AN_ERROR));
         details.add_some("", lines.next().map(|_| "…"));

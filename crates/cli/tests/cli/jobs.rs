@@ -48,6 +48,18 @@ async fn a_dead_job_is_shown_with_its_failure_and_is_retried() {
 }
 
 #[tokio::test]
+async fn two_rescues_in_one_attempt_are_told_apart() {
+    let cli = Cli::new().await;
+    let id = cli.jobs_of("acme", 1).await[0];
+    for _ in 0..2 {
+        take(&queue(&cli), 1).await;
+        cli.execute("update evenkeel._running set expires_at = now() - interval '1 second'").await;
+        cli.execute("select evenkeel._rescue_unserved()").await;
+    }
+    cli.run(&format!("job show {id}")).await.says("Failure 1").says("Failure 2").says("in attempt 1");
+}
+
+#[tokio::test]
 async fn a_change_by_id_says_what_it_could_not_do() {
     let cli = Cli::new().await;
     let id = cli.json("job enqueue work {} --delay 1h --create").await["ids"][0].clone();
