@@ -7,6 +7,7 @@ use syn::{
 use super::source::{Crate, Module, attributes, definition, imports, is_hidden, is_public, text, text_between};
 
 const PROMISES: &[&str] = &["cfg", "deprecated", "non_exhaustive", "proc_macro_attribute", "proc_macro_derive"];
+const LISTS_OF_KEYS: &[&str] = &["TYPE_SETTINGS", "KIND_OPTIONS", "OTHER_SETTINGS", "SETTINGS", "FIELD_SETTINGS"];
 
 pub(super) struct Listing<'a> {
     of: &'a Crate,
@@ -45,12 +46,13 @@ impl<'a> Listing<'a> {
                 }
             }
             // The derives take exactly the keys in these lists.
-            (Item::Const(item), _) if ["TYPE_SETTINGS", "FIELD_SETTINGS"].iter().any(|name| item.ident == name) => {
+            (Item::Const(item), _) if LISTS_OF_KEYS.iter().any(|name| item.ident == name) => {
                 let Expr::Reference(list) = &*item.expr else { panic!("{} is not a slice", item.ident) };
                 let Expr::Array(list) = &*list.expr else { panic!("{} is not a slice", item.ident) };
                 let attribute = self.module.path.rsplit_once("::").expect("they are in a macro's module").0;
-                let place = if item.ident == "TYPE_SETTINGS" { "type" } else { "field" };
-                let keys = list.elems.iter().map(|key| format!("the key {} on a {place}", text(key)));
+                let place = if item.ident == "FIELD_SETTINGS" { "field" } else { "type" };
+                let keys = list.elems.iter().map(|row| if let Expr::Tuple(row) = row { &row.elems[0] } else { row });
+                let keys = keys.map(|key| format!("the key {} on a {place}", text(key)));
                 self.lines.extend(keys.map(|line| (attribute.to_owned(), line)));
             }
             _ => {}

@@ -1,20 +1,13 @@
 //! The settings that together say how a job holds its unique key.
 
-use std::time::Duration;
-
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::{Error, LitStr, Result};
 
-use super::{parse::Setting, value};
+use super::{expand, parse::Setting, value};
 
 pub(super) const SETTINGS: &[&str] = &["unique_key", "unique_until", "unique_for", "debounce", "max_wait"];
 const RULES: &[&str] = &["unique_until", "unique_for", "debounce"];
-
-pub(super) enum Rule {
-    UntilStarted,
-    UntilFinished,
-    Period(Duration),
-    Debounce { wait: Duration, max_wait: Duration },
-}
 
 /// The key that all jobs of the kind have, if the type names one in place of a field.
 pub(super) fn fixed_key(settings: &[Setting], has_key_field: bool) -> Result<Option<LitStr>> {
@@ -29,7 +22,8 @@ pub(super) fn fixed_key(settings: &[Setting], has_key_field: bool) -> Result<Opt
     }
 }
 
-pub(super) fn rule(settings: &[Setting], has_key: bool) -> Result<Option<Rule>> {
+/// The `Unique` that these settings choose.
+pub(super) fn rule(settings: &[Setting], has_key: bool) -> Result<Option<TokenStream>> {
     let mut rules = settings.iter().filter(|setting| RULES.iter().any(|rule| setting.name == rule));
     let (chosen, max_wait) = (rules.next(), find(settings, "max_wait"));
     if let (Some(Setting { name, .. }), Some(second)) = (chosen, rules.next()) {
@@ -42,7 +36,7 @@ pub(super) fn rule(settings: &[Setting], has_key: bool) -> Result<Option<Rule>> 
 
     let rule = match setting.name.to_string().as_str() {
         "unique_until" => until(setting)?,
-        "unique_for" => Rule::Period(value::duration(setting)?),
+        "unique_for" => value::duration(setting).map(expand::duration).map(|period| quote!(for_period(#period)))?,
         _ => debounce(setting, max_wait)?,
     };
     if !has_key {
@@ -52,28 +46,30 @@ pub(super) fn rule(settings: &[Setting], has_key: bool) -> Result<Option<Rule>> 
         );
         return Err(at(setting, message));
     }
-    Ok(Some(rule))
+    Ok(Some(quote!(::evenkeel::Unique::#rule)))
 }
 
-fn until(setting: &Setting) -> Result<Rule> {
+fn until(setting: &Setting) -> Result<TokenStream> {
     value::read(setting, "\"started\" or \"finished\"", "\"finished\"", |value| {
         match value::string(value)?.value().as_str() {
-            "started" => Some(Rule::UntilStarted),
-            "finished" => Some(Rule::UntilFinished),
+            "started" => Some(quote!(until_started())),
+            "finished" => Some(quote!(until_finished())),
             _ => None,
         }
     })
 }
 
-fn debounce(debounce: &Setting, max_wait: Option<&Setting>) -> Result<Rule> {
+fn debounce(debounce: &Setting, max_wait: Option<&Setting>) -> Result<TokenStream> {
     let wait = value::duration(debounce)?;
     let Some(setting) = max_wait else {
         return Err(at(debounce, "duplicates could put the job off for ever: add a bound, as in `max_wait = \"5m\"`"));
     };
-    match value::duration(setting)? {
-        max_wait if max_wait < wait => Err(at(setting, "`max_wait` must be at least as long as `debounce`")),
-        max_wait => Ok(Rule::Debounce { wait, max_wait }),
+    let max_wait = value::duration(setting)?;
+    if max_wait < wait {
+        return Err(at(setting, "`max_wait` must be at least as long as `debounce`"));
     }
+    let [wait, max_wait] = [wait, max_wait].map(expand::duration);
+    Ok(quote!(debounce(#wait, #max_wait)))
 }
 
 fn find<'a>(settings: &'a [Setting], name: &str) -> Option<&'a Setting> {

@@ -1,10 +1,11 @@
 //! Turns settings into a job's declaration, or finds the first mistake.
 
-use std::time::Duration;
-
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::{DeriveInput, Error, ExprPath, Ident, LitStr, Result};
 
 use super::{
+    expand::optional_duration,
     parse::{Attributes, FieldSetting, Setting},
     unique,
     uses::Use,
@@ -15,53 +16,34 @@ use crate::{
     message::Subscriber,
 };
 
-const TYPE_SETTINGS: &[&str] = &[
-    "kind",
-    "queue",
-    "aliases",
-    "max_attempts",
-    "timeout",
-    "priority",
-    "deadline",
-    "keep_running",
-    "hold_sequence",
-    "at_most_once",
-    "on_dead",
-    "unique_key",
-    "unique_until",
-    "unique_for",
-    "debounce",
-    "max_wait",
-    "uses",
-    "subscribe",
-    "handler",
+type ReadArgument = fn(&Setting) -> Result<TokenStream>;
+
+/// The settings that each become a call of `Kind::with_<name>`, with how its argument is read.
+const KIND_OPTIONS: &[(&str, ReadArgument)] = &[
+    ("queue", |it| value::name(it, "a queue", "exports").map(|queue| quote!(#queue))),
+    ("aliases", |it| value::aliases(it).map(|aliases| quote!(&[#(#aliases),*]))),
+    ("max_attempts", |it| value::number(it, 1..=1_000_000_u32, "1 to 1,000,000")),
+    ("timeout", |it| value::timeout(it).map(optional_duration)),
+    ("priority", |it| value::number(it, i16::MIN..=i16::MAX, "-32,768 to 32,767")),
+    ("deadline", |it| value::duration(it).map(Some).map(optional_duration)),
+    ("keep_running", value::switch),
+    ("hold_sequence", value::switch),
+    ("at_most_once", value::switch),
 ];
+/// The type also takes these, and `unique::SETTINGS`.
+const OTHER_SETTINGS: &[&str] = &["kind", "on_dead", "uses", "subscribe", "handler"];
 /// Each marks the field that gives the job that key, and is also the name of `Job`'s method for it.
 const FIELD_SETTINGS: &[&str] = &["group", "sequence", "unique_key"];
 
 pub(super) struct Job<'a> {
     pub(super) kind: LitStr,
-    pub(super) options: Vec<KindOption>,
+    /// Departures from the defaults, which only `Kind` knows: each name with its argument.
+    pub(super) options: Vec<(&'static str, TokenStream)>,
+    pub(super) subscriber: Option<Subscriber>,
     pub(super) keys: Vec<Key<'a>>,
     pub(super) fixed_unique_key: Option<LitStr>,
     pub(super) uses: Vec<Use>,
     pub(super) handler: Option<ExprPath>,
-}
-
-/// A departure from the defaults, which only `Kind` knows.
-pub(super) enum KindOption {
-    Queue(LitStr),
-    Aliases(Vec<LitStr>),
-    MaxAttempts(u32),
-    Timeout(Option<Duration>),
-    Priority(i16),
-    KeepRunning,
-    HoldSequence,
-    Subscribe(Box<Subscriber>),
-    AtMostOnce,
-    OnDead(ExprPath),
-    Deadline(Duration),
-    Unique(unique::Rule),
 }
 
 pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Result<Job<'a>> {
@@ -70,7 +52,8 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         return Err(Error::new_spanned(parameter, message));
     }
 
-    let (mut kind, mut handler, mut options, mut uses) = (None, None, Vec::new(), Vec::new());
+    let (mut kind, mut handler, mut subscriber) = (None, None, None);
+    let (mut options, mut uses) = (Vec::new(), Vec::new());
     for (index, setting) in attributes.on_type.iter().enumerate() {
         let name = &setting.name;
         if name != "uses" && attributes.on_type[..index].iter().any(|earlier| earlier.name == *name) {
@@ -78,23 +61,15 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         }
         match name.to_string().as_str() {
             "kind" => kind = Some(value::name(setting, "a kind", "export")?),
-            "queue" => options.push(KindOption::Queue(value::name(setting, "a queue", "exports")?)),
-            "aliases" => options.push(KindOption::Aliases(value::aliases(setting)?)),
-            "max_attempts" => options.push(KindOption::MaxAttempts(value::max_attempts(setting)?)),
-            "timeout" => options.push(KindOption::Timeout(value::timeout(setting)?)),
-            "priority" => options.push(KindOption::Priority(value::priority(setting)?)),
-            "keep_running" => options.push(value::flag(setting).map(|()| KindOption::KeepRunning)?),
-            "hold_sequence" => options.push(value::flag(setting).map(|()| KindOption::HoldSequence)?),
-            "subscribe" => {
-                options.push(KindOption::Subscribe(Subscriber::new(input, name, setting.value.as_ref())?.into()))
-            }
-            "at_most_once" => options.push(value::flag(setting).map(|()| KindOption::AtMostOnce)?),
-            "on_dead" => options.push(KindOption::OnDead(value::follow_up(setting, &input.ident)?)),
-            "deadline" => options.push(KindOption::Deadline(value::duration(setting)?)),
+            "subscribe" => subscriber = Some(Subscriber::new(input, name, setting.value.as_ref())?),
+            "on_dead" => options.push(("on_dead", value::follow_up(setting, &input.ident)?)),
             "uses" => Use::read(input, setting)?.add_to(&mut uses)?,
             "handler" => handler = Some(value::function(setting)?),
             _ if is_among(name, unique::SETTINGS) => {}
-            _ => return Err(unknown_on_type(name)),
+            _ => match KIND_OPTIONS.iter().find(|(option, _)| name == option) {
+                Some(&(option, read)) => options.push((option, read(setting)?)),
+                None => return Err(unknown_on_type(name)),
+            },
         }
     }
     let keys = keys(&attributes.on_fields)?;
@@ -102,22 +77,25 @@ pub(super) fn job<'a>(input: &DeriveInput, attributes: &Attributes<'a>) -> Resul
         return Err(in_variant(name));
     }
 
-    one_attempt_at_most(&attributes.on_type, &options)?;
+    one_attempt_at_most(&attributes.on_type)?;
     fit_for_a_subscriber(&attributes.on_type)?;
 
     let has_key_field = keys.iter().any(|key| key.setting == "unique_key");
     let fixed_unique_key = unique::fixed_key(&attributes.on_type, has_key_field)?;
     let rule = unique::rule(&attributes.on_type, has_key_field || fixed_unique_key.is_some())?;
-    options.extend(rule.map(KindOption::Unique));
+    options.extend(rule.map(|rule| ("unique", rule)));
 
     // Last, because a kind that is misspelt or misplaced has a better message above.
     let kind = kind.ok_or_else(|| missing_kind(&input.ident))?;
-    for option in &options {
-        if let KindOption::Aliases(aliases) = option {
-            distinct_names(&kind, aliases)?;
-        }
+    if let Some(aliases) = attributes.on_type.iter().find(|setting| setting.name == "aliases") {
+        distinct_names(&kind, &value::aliases(aliases)?)?;
     }
-    Ok(Job { kind, options, keys, fixed_unique_key, uses, handler })
+    Ok(Job { kind, options, subscriber, keys, fixed_unique_key, uses, handler })
+}
+
+fn type_settings() -> Vec<&'static str> {
+    let options = KIND_OPTIONS.iter().map(|(name, _)| name);
+    OTHER_SETTINGS.iter().chain(options).chain(unique::SETTINGS).copied().collect()
 }
 
 /// Some settings take effect in the enqueue, which a published message does not pass through.
@@ -130,8 +108,9 @@ fn fit_for_a_subscriber(settings: &[Setting]) -> Result<()> {
     }
 }
 
-fn one_attempt_at_most(settings: &[Setting], options: &[KindOption]) -> Result<()> {
-    let has_retries = options.iter().any(|option| matches!(option, KindOption::MaxAttempts(2..)));
+fn one_attempt_at_most(settings: &[Setting]) -> Result<()> {
+    let attempts = settings.iter().find(|setting| setting.name == "max_attempts");
+    let has_retries = attempts.and_then(|setting| value::integer::<u32>(setting.value.as_ref()?)) > Some(1);
     match settings.iter().find(|setting| has_retries && setting.name == "at_most_once") {
         Some(Setting { name, .. }) => {
             Err(at(name, "an `at_most_once` job never gets a second attempt: remove it, or `max_attempts`"))
@@ -175,13 +154,13 @@ fn unknown_on_type(name: &Ident) -> Error {
     if is_among(name, FIELD_SETTINGS) {
         return at(name, format!("`{name}` goes on a field: put `#[job({name})]` on the one that names the {name}"));
     }
-    let all = TYPE_SETTINGS.join("`, `");
-    let advice = did_you_mean(name, TYPE_SETTINGS).unwrap_or(format!("expected one of `{all}`"));
+    let known = type_settings();
+    let advice = did_you_mean(name, &known).unwrap_or(format!("expected one of `{}`", known.join("`, `")));
     at(name, format!("unknown setting `{name}`: {advice}"))
 }
 
 fn unknown_on_field(name: &Ident) -> Error {
-    if is_among(name, TYPE_SETTINGS) {
+    if is_among(name, &type_settings()) {
         return at(name, format!("`{name}` goes on the type, not on a field"));
     }
     let all = FIELD_SETTINGS.join("`, `");

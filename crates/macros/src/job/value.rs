@@ -2,12 +2,12 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::{Error, Expr, ExprLit, ExprPath, ExprUnary, Ident, Lit, LitStr, Result, UnOp};
 
 use super::{duration, parse::Setting};
 use crate::derive::check_name;
-
-const ATTEMPTS: RangeInclusive<u32> = 1..=1_000_000;
 
 pub(super) fn name(setting: &Setting, what: &str, example: &str) -> Result<LitStr> {
     let name = read(setting, "a string", &format!("{example:?}"), string)?;
@@ -24,14 +24,16 @@ pub(super) fn aliases(setting: &Setting) -> Result<Vec<LitStr>> {
     Ok(aliases)
 }
 
-pub(super) fn max_attempts(setting: &Setting) -> Result<u32> {
-    read(setting, "a number from 1 to 1,000,000", "5", |value| {
-        integer(value).filter(|attempts| ATTEMPTS.contains(attempts))
-    })
+pub(super) fn number<T>(setting: &Setting, range: RangeInclusive<T>, in_words: &str) -> Result<TokenStream>
+where
+    T: TryFrom<i64> + PartialOrd + ToTokens,
+{
+    let in_range = |value: &Expr| integer::<T>(value).filter(|number| range.contains(number));
+    read(setting, &format!("a number from {in_words}"), "5", in_range).map(T::into_token_stream)
 }
 
-pub(super) fn priority(setting: &Setting) -> Result<i16> {
-    read(setting, "a number from -32,768 to 32,767", "5", integer)
+pub(super) fn switch(setting: &Setting) -> Result<TokenStream> {
+    flag(setting).map(|()| quote!(true))
 }
 
 pub(super) fn timeout(setting: &Setting) -> Result<Option<Duration>> {
@@ -48,14 +50,14 @@ pub(super) fn function(setting: &Setting) -> Result<ExprPath> {
     read(setting, "the path of an async function, without quotes", "export", path)
 }
 
-/// The type of the job that follows the death of a `job`.
-pub(super) fn follow_up(setting: &Setting, job: &Ident) -> Result<ExprPath> {
+/// The kind of the job that follows the death of a `job`.
+pub(super) fn follow_up(setting: &Setting, job: &Ident) -> Result<TokenStream> {
     let follow_up = read(setting, "the type of another job, without quotes", "ExportFailed", path)?;
     if follow_up.path.is_ident(job) || follow_up.path.is_ident("Self") {
         let message = "a job cannot follow its own death, or it would never stay dead: name another job's type";
         return Err(Error::new_spanned(follow_up, message));
     }
-    Ok(follow_up)
+    Ok(quote!(&<#follow_up as ::evenkeel::Job>::KIND))
 }
 
 pub(super) fn flag(Setting { name, value, .. }: &Setting) -> Result<()> {
