@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::validate;
+use super::{options::Options, validate};
 use crate::{Error, Unique};
 
 /// What code declares about one kind of job: its name, its queue and how it is run.
@@ -230,10 +230,14 @@ impl Kind {
     pub(crate) fn validate(&self) -> Result<(), Error> {
         validate::name("queue", self.queue)?;
         self.topic.map(|topic| validate::name("topic", topic)).transpose()?;
-        validate::max_attempts(self.max_attempts)?;
-        self.timeout.map(validate::timeout).transpose()?;
-        self.deadline.map(|deadline| validate::milliseconds("the deadline", deadline)).transpose()?;
-        self.unique.validate()?;
+        let mut options = Options {
+            max_attempts: Some(self.max_attempts),
+            timeout_ms: self.timeout.map(validate::to_ms),
+            deadline_ms: self.deadline.map(validate::to_ms),
+            ..Options::default()
+        };
+        options.validate()?;
+        self.unique.write_to(&mut options)?;
         self.resources.iter().try_for_each(|resource| validate::name("resource", resource))?;
         self.names().try_for_each(|name| validate::name("kind", name))
     }

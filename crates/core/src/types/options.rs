@@ -9,6 +9,10 @@ use serde_json::value::RawValue;
 use super::validate;
 use crate::{Error, JobId, Kind, Unique, Use};
 
+const MOST_ATTEMPTS: u32 = 1_000_000;
+/// `sql/workflow/await_prerequisites.sql` checks the same for jobs that come from SQL.
+pub(crate) const MOST_PREREQUISITES: usize = 10_000;
+
 /// What only some jobs have, as the column `options` stores it. A name that is stored can never change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
@@ -98,6 +102,26 @@ impl Options {
             trace: crate::types::trace::capture(),
             ..Self::default()
         }
+    }
+
+    /// The bounds on what a kind or a job may set. `sql/enqueue/enqueue.sql` checks the same for jobs that come from SQL.
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let fault = if let Some(attempts) = self.max_attempts.filter(|most| !(1..=MOST_ATTEMPTS).contains(most)) {
+            format!("max_attempts is {attempts}, and must be from 1 to {MOST_ATTEMPTS}")
+        } else if self.timeout_ms == Some(0) {
+            "the timeout must be at least 1 ms".to_owned()
+        } else if self.deadline_ms == Some(0) {
+            "the deadline must be at least 1 ms".to_owned()
+        } else if self.prerequisites() > MOST_PREREQUISITES {
+            format!("the job has more prerequisites than the limit of {MOST_PREREQUISITES}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(fault))
+    }
+
+    pub(crate) fn prerequisites(&self) -> usize {
+        self.after.len() + self.after_finished.len()
     }
 
     /// Reads stored options, leaving out only those that do not decode.

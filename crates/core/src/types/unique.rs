@@ -59,10 +59,6 @@ impl Unique {
         matches!(self.0, Rule::UntilFinished | Rule::Period(_))
     }
 
-    pub(crate) fn validate(self) -> Result<(), Error> {
-        self.write_to(&mut Options::default())
-    }
-
     pub(crate) fn write_to(self, options: &mut Options) -> Result<(), Error> {
         match self.0 {
             Rule::UntilStarted => {}

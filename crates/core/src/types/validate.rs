@@ -7,11 +7,8 @@ use crate::Error;
 const NAME_BYTES: usize = 128;
 const KEY_BYTES: usize = 512;
 const ERROR_BYTES: usize = 16 * 1024;
-const MOST_ATTEMPTS: u32 = 1_000_000;
 const LONGEST_WAIT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 const YEAR_10000: Duration = Duration::from_secs(253_402_300_800);
-/// `sql/workflow/await_prerequisites.sql` checks the same for jobs that come from SQL.
-pub(crate) const MOST_PREREQUISITES: usize = 10_000;
 
 pub(crate) fn name(what: &str, name: &str) -> Result<(), Error> {
     let fault = if name.is_empty() {
@@ -43,24 +40,17 @@ pub(crate) fn key(what: &str, key: &str) -> Result<(), Error> {
     Err(Error::invalid(format!("the {what} key {fault}")))
 }
 
-pub(crate) fn max_attempts(attempts: u32) -> Result<(), Error> {
-    if (1..=MOST_ATTEMPTS).contains(&attempts) {
-        return Ok(());
-    }
-    let message = format!("max_attempts is {attempts}, and must be from 1 to {MOST_ATTEMPTS}");
-    Err(Error::invalid(message))
-}
-
-pub(crate) fn timeout(timeout: Duration) -> Result<Duration, Error> {
-    milliseconds("the timeout", timeout).map(|_| timeout.min(LONGEST_WAIT))
-}
-
 /// A duration as options store it, capped in the same way as [`seconds`].
+pub(crate) fn to_ms(duration: Duration) -> u64 {
+    duration.min(LONGEST_WAIT).as_millis() as u64
+}
+
+/// The same, for one that must not round to nothing.
 pub(crate) fn milliseconds(what: &str, duration: Duration) -> Result<u64, Error> {
     if duration < Duration::from_millis(1) {
         return Err(Error::invalid(format!("{what} must be at least 1 ms")));
     }
-    Ok(duration.min(LONGEST_WAIT).as_millis() as u64)
+    Ok(to_ms(duration))
 }
 
 /// A duration as the database takes it, capped so that no sum with it overflows.

@@ -5,14 +5,8 @@ use std::{
 
 use super::payload;
 use crate::{
-    Error, GroupKey, Job, JobId, Kind, Unique, Use,
-    types::{
-        claimed::Claimed,
-        options::Options,
-        row::Row,
-        time, uses,
-        validate::{self, MOST_PREREQUISITES},
-    },
+    Error, Job, Kind, Unique, Use,
+    types::{claimed::Claimed, options::Options, row::Row, time, uses, validate},
 };
 
 /// A job with options of its own, for [`Client::enqueue_many`](crate::Client::enqueue_many).
@@ -37,35 +31,25 @@ pub struct NewJob {
     kind: Cow<'static, str>,
     queue: Cow<'static, str>,
     declared: Option<&'static Kind>,
-    group: Option<String>,
-    sequence: Option<String>,
-    unique_key: Option<String>,
+    pub(super) group: Option<String>,
+    pub(super) sequence: Option<String>,
+    pub(super) unique_key: Option<String>,
     /// Whether a key was taken away, which a worker would otherwise give back.
-    keys_are_final: bool,
+    pub(super) keys_are_final: bool,
     /// In place of the kind's.
-    unique: Option<Unique>,
-    uses: Vec<Use>,
+    pub(super) unique: Option<Unique>,
+    pub(super) uses: Vec<Use>,
     payload: Result<String, Error>,
-    priority: i16,
-    start: Option<Time>,
-    deadline: Option<Time>,
-    max_attempts: Option<u32>,
-    timeout: Option<Duration>,
-    /// Boxed, because few jobs have any.
-    relatives: Option<Box<Relatives>>,
-}
-
-/// The jobs that a job waits for, and the one that waits for it.
-#[derive(Debug, Clone, Default)]
-struct Relatives {
-    after: Vec<JobId>,
-    after_finished: Vec<JobId>,
-    parent: Option<JobId>,
+    pub(super) priority: i16,
+    pub(super) start: Option<Time>,
+    pub(super) deadline: Option<Time>,
     parent_deadline: Option<SystemTime>,
+    /// The options that are stored as they were set. Boxed, because few jobs have any.
+    own: Option<Box<Options>>,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Time {
+pub(super) enum Time {
     After(Duration),
     At(SystemTime),
 }
@@ -118,102 +102,13 @@ impl NewJob {
             priority: 0,
             start: None,
             deadline: None,
-            max_attempts: None,
-            timeout: None,
-            relatives: None,
+            parent_deadline: None,
+            own: None,
         }
     }
 
-    /// Puts the job in this group, or with `None` in none, whatever its payload says.
-    pub fn group(mut self, key: impl GroupKey) -> Self {
-        self.keys_are_final |= replace_key(&mut self.group, &key);
-        self
-    }
-
-    /// Runs the job after the earlier jobs of its queue and group that have this key, and not beside any of them.
-    pub fn sequence(mut self, key: impl GroupKey) -> Self {
-        self.keys_are_final |= replace_key(&mut self.sequence, &key);
-        self
-    }
-
-    /// Adds the job only if no other of its kind and group holds this key.
-    pub fn unique_key(mut self, key: impl GroupKey) -> Self {
-        self.keys_are_final |= replace_key(&mut self.unique_key, &key);
-        self
-    }
-
-    /// Holds the job's unique key, which it must have, by another rule than its kind's.
-    pub fn unique(mut self, unique: Unique) -> Self {
-        self.unique = Some(unique);
-        self
-    }
-
-    /// Has the job use a resource, besides those that its type names. The costs of one resource and key add up.
-    pub fn uses(mut self, used: Use) -> Self {
-        self.uses.push(used);
-        self
-    }
-
-    /// Starts the job no sooner than this long from now, by the database's clock. Replaces an earlier `run_at`.
-    pub fn delay(mut self, delay: Duration) -> Self {
-        self.start = Some(Time::After(delay));
-        self
-    }
-
-    /// Starts the job no sooner than this time. Replaces an earlier `delay`.
-    pub fn run_at(mut self, time: impl Into<SystemTime>) -> Self {
-        self.start = Some(Time::At(time.into()));
-        self
-    }
-
-    /// Starts the job only when all of these jobs have succeeded. Until then it is suspended, and if one of them dies or is
-    /// cancelled or deleted, it is dead. A job may wait for 10,000 others, and an id that no job has is refused.
-    pub fn after(mut self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
-        self.relatives
-            .get_or_insert_default()
-            .after
-            .extend(ids.into_iter().take(MOST_PREREQUISITES + 1).map(Into::into));
-        self
-    }
-
-    /// As [`after`](Self::after), however those jobs end.
-    pub fn after_finished(mut self, ids: impl IntoIterator<Item: Into<JobId>>) -> Self {
-        self.relatives
-            .get_or_insert_default()
-            .after_finished
-            .extend(ids.into_iter().take(MOST_PREREQUISITES + 1).map(Into::into));
-        self
-    }
-
-    /// Starts no attempt after this time, by the database's clock. A job that is waiting then is dead.
-    /// A job has one deadline: the last that is given.
-    pub fn deadline(mut self, time: impl Into<SystemTime>) -> Self {
-        self.deadline = Some(Time::At(time.into()));
-        self
-    }
-
-    /// Sets the [`deadline`](Self::deadline) to this long after the job is first due.
-    pub fn deadline_after(mut self, wait: Duration) -> Self {
-        self.deadline = Some(Time::After(wait));
-        self
-    }
-
-    /// Puts the job ahead of its group's jobs of a lower priority. Other groups are not affected.
-    pub fn priority(mut self, priority: i16) -> Self {
-        self.priority = priority;
-        self
-    }
-
-    /// Gives this job another number of attempts than its kind has.
-    pub fn max_attempts(mut self, max_attempts: u32) -> Self {
-        self.max_attempts = Some(max_attempts);
-        self
-    }
-
-    /// Gives this job another timeout than its kind has.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
-        self
+    pub(super) fn own(&mut self) -> &mut Options {
+        self.own.get_or_insert_default()
     }
 
     /// Says now what enqueueing this job would refuse it for, as when each of many comes from a line of a file.
@@ -231,14 +126,13 @@ impl NewJob {
             self.group = self.group.or_else(|| parent.group.clone());
         }
         let deadline = parent.options.as_ref().and_then(|options| options.deadline.as_deref());
-        let relatives = self.relatives.get_or_insert_default();
-        relatives.parent = Some(parent.id);
-        relatives.parent_deadline = deadline.and_then(|time| time::parse(time).ok());
+        self.parent_deadline = deadline.and_then(|time| time::parse(time).ok());
+        self.own().parent = Some(parent.id);
         self
     }
 
     pub(crate) fn has_prerequisites(&self) -> bool {
-        self.relatives.as_ref().is_some_and(|relatives| relatives.after.len() + relatives.after_finished.len() > 0)
+        self.own.as_ref().is_some_and(|own| own.prerequisites() > 0)
     }
 
     pub(crate) fn may_wait_for_others(&self) -> bool {
@@ -278,14 +172,14 @@ impl NewJob {
     }
 
     fn options(&self, inherited: &Options) -> Result<Options, Error> {
-        self.max_attempts.map(validate::max_attempts).transpose()?;
-        let mut options = Options {
-            max_attempts: self.max_attempts,
-            timeout_ms: self.timeout.map(|timeout| validate::milliseconds("the timeout", timeout)).transpose()?,
-            keys_are_final: self.keys_are_final && self.declared.is_some(),
-            uses: uses::stored(self.uses.clone())?,
-            ..inherited.clone()
-        };
+        self.own.as_deref().map(Options::validate).transpose()?;
+        let mut options = self.own.as_deref().unwrap_or(inherited).clone();
+        #[cfg(feature = "opentelemetry")]
+        if self.own.is_some() {
+            options.trace.clone_from(&inherited.trace);
+        }
+        options.keys_are_final = self.keys_are_final && self.declared.is_some();
+        options.uses = uses::stored(self.uses.clone())?;
         if let Some(key) = &self.sequence {
             options.set_sequence_key(key.clone())?;
         }
@@ -294,18 +188,10 @@ impl NewJob {
             Some(Time::After(wait)) => options.deadline_ms = Some(validate::milliseconds("the deadline", wait)?),
             Some(Time::At(time)) => options.deadline = Some(validate::time("the deadline", time)?),
         }
-        if let Some(Relatives { after, after_finished, parent, parent_deadline }) = self.relatives.as_deref().cloned() {
-            if after.len() + after_finished.len() > MOST_PREREQUISITES {
-                return Err(Error::invalid(format!(
-                    "the job has more prerequisites than the limit of {MOST_PREREQUISITES}"
-                )));
-            }
-            (options.after, options.after_finished, options.parent) = (after, after_finished, parent);
-            if let Some(time) =
-                parent_deadline.filter(|&time| !matches!(self.deadline, Some(Time::At(own)) if own < time))
-            {
-                options.deadline = Some(validate::time("the deadline", time)?);
-            }
+        if let Some(time) = self.parent_deadline
+            && !matches!(self.deadline, Some(Time::At(own)) if own < time)
+        {
+            options.deadline = Some(validate::time("the deadline", time)?);
         }
         if let Some(key) = &self.unique_key {
             options.set_unique_key(key.clone(), self.unique, self.declared)?;
@@ -314,11 +200,6 @@ impl NewJob {
         }
         Ok(options)
     }
-}
-
-/// Returns whether there was a key, and is none now.
-fn replace_key(slot: &mut Option<String>, key: &impl GroupKey) -> bool {
-    std::mem::replace(slot, key.group_key()).is_some() && slot.is_none()
 }
 
 impl<J: Job> From<J> for NewJob {
