@@ -2,7 +2,7 @@ use evenkeel_core::{JobFilter, JobId, JobInfo};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{filter::Filter, view::attempts};
+use super::filter::Filter;
 use crate::{
     app::App,
     failure::Result,
@@ -85,7 +85,7 @@ fn row(job: &JobInfo) -> [String; 8] {
         job.queue().to_owned(),
         job.kind().to_owned(),
         text::or_dash(job.group()),
-        attempts(job),
+        job.attempts("/"),
         text::relative(job.created_at()),
         job.failures().last().and_then(|failure| failure.error().lines().next()).unwrap_or_default().to_owned(),
     ]

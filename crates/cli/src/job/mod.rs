@@ -84,7 +84,7 @@ impl Command {
                 let mut details = Details::default();
                 details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue()));
                 if let Some(failure) = job.failures().last().filter(|_| job.state() != JobState::Succeeded) {
-                    details.add("Attempts", view::attempts(&job)).add("Last error", failure.error());
+                    details.add("Attempts", job.attempts("/")).add("Last error", failure.error());
                 }
                 why.add_to(&mut details);
                 app.output.show(&why.to_json(), details)

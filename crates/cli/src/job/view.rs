@@ -1,6 +1,6 @@
 use std::time::SystemTime;
 
-use evenkeel_core::{Failure, JobInfo, JobState, StepInfo, WorkflowInfo};
+use evenkeel_core::{Failure, JobInfo, JobState, StepInfo, WorkflowInfo, display::Fact};
 use evenkeel_duration::rounded;
 use itertools::Itertools;
 use serde::Serialize;
@@ -42,22 +42,16 @@ pub(super) fn show(app: &App, job: &JobInfo, workflow: &WorkflowInfo, why: &Why)
         .add("State", job.state())
         .add("Queue", job.queue())
         .add("Kind", job.kind())
-        .add_some("Group", job.group())
-        .add_some("Sequence", job.sequence())
-        .add_some("Unique key", job.unique_key())
-        .add_all("Uses", job.uses())
-        .add_some("Parent", job.parent())
-        .add_some("Children", Some(children).filter(|children| !children.is_empty()))
-        .add("Priority", job.priority())
-        .add("Attempts", attempts(job))
-        .add_some("Snoozes", Some(job.snoozes()).filter(|&snoozes| snoozes > 0))
-        .add_some("Timeout", job.timeout().map(evenkeel_duration::exact))
-        .add_some("Deadline", job.deadline().map(text::time))
-        .add_some("Worker", job.worker())
-        .add("Created", text::time(job.created_at()))
-        .add_some("Due", due_at(job).map(text::time))
-        .add_some("Started", job.started_at().map(text::time))
-        .add_some("Finished", job.finished_at().map(text::time))
+        .add_some("Group", job.group());
+    for (name, label, fact) in job.facts() {
+        if let (Some(label), Some(fact)) = (label, fact.filter(|fact| !fact.is_empty())) {
+            add_fact(&mut details, job, label, fact);
+        }
+        if name == "parent" && !children.is_empty() {
+            details.add("Children", &children);
+        }
+    }
+    details
         .add("Payload", one_line(job.payload()?))
         .add_some("Progress", job.progress()?.map(one_line))
         .add_some("Output", output.map(one_line))
@@ -68,12 +62,17 @@ pub(super) fn show(app: &App, job: &JobInfo, workflow: &WorkflowInfo, why: &Why)
     app.output.show(&Shown { job, more }, details)
 }
 
-pub(super) fn attempts(job: &JobInfo) -> String {
-    job.max_attempts().map_or_else(|| job.attempt().to_string(), |most| format!("{}/{most}", job.attempt()))
-}
-
-fn due_at(job: &JobInfo) -> Option<SystemTime> {
-    job.state().has_run_at().then(|| job.run_at())
+fn add_fact(details: &mut Details, job: &JobInfo, label: &str, fact: Fact<'_>) {
+    match fact {
+        Fact::Text(text) => details.add(label, text),
+        Fact::Number(number) => details.add(label, number),
+        Fact::Count(count) => details.add(label, count),
+        Fact::Duration(duration) => details.add(label, evenkeel_duration::exact(duration)),
+        Fact::Time(time) => details.add(label, text::time(time)),
+        Fact::Job(id) => details.add(label, id),
+        Fact::Uses(uses) => details.add_all(label, uses),
+        Fact::Attempts(_) => details.add(label, job.attempts("/")),
+    };
 }
 
 fn step_to_json(step: &StepInfo) -> Value {

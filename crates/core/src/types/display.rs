@@ -1,4 +1,29 @@
-//! Showing users' text, in the command and on the dashboard.
+//! Showing jobs and users' text, in the command and on the dashboard.
+
+use std::time::{Duration, SystemTime};
+
+use crate::{JobId, Use};
+
+/// One thing that is told of a job. Each view knows how to show these sorts of value, and not which facts there are.
+#[derive(Debug, Clone, Copy)]
+pub enum Fact<'a> {
+    Text(&'a str),
+    Number(i64),
+    Count(u64),
+    Duration(Duration),
+    Time(SystemTime),
+    Job(JobId),
+    Uses(&'a [Use]),
+    /// Those used, which people see as `JobInfo::attempts` writes them.
+    Attempts(u32),
+}
+
+impl Fact<'_> {
+    /// Such a fact is in a job's JSON, but people are not shown it.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Count(0) | Self::Uses([]))
+    }
+}
 
 /// The same JSON on one line, with what is harmful escaped.
 pub fn harmless_json(json: &str) -> String {

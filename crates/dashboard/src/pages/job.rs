@@ -1,8 +1,7 @@
 use askama::Template;
-use evenkeel_core::{JobId, JobInfo, JobState};
+use evenkeel_core::{JobId, JobInfo, JobState, display::Fact};
 use serde_json::value::RawValue;
 
-use super::job_table;
 use crate::{
     content::Content,
     fault::Fault,
@@ -99,26 +98,26 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
 }
 
 fn facts(job: &JobInfo) -> Facts {
-    let time = |time| Cell::time(time).note(text::absolute(time));
-    let uses: Vec<_> = job.uses().iter().map(ToString::to_string).collect();
-    let facts = [
-        ("Kind", Some(Cell::text(job.kind()).link(link("jobs", &[("kind", job.kind())])))),
-        ("Group", Some(Cell::group(job.queue(), job.group()))),
-        ("Queue", Some(Cell::queue(job.queue()))),
-        ("Parent", job.parent().map(Cell::job)),
-        ("Attempts", Some(job_table::attempts(job))),
-        ("Snoozes", (job.snoozes() > 0).then(|| Cell::count(job.snoozes(), true))),
-        ("Priority", Some(Cell::text(job.priority().to_string()))),
-        ("Sequence", job.sequence().map(Cell::text)),
-        ("Unique key", job.unique_key().map(Cell::text)),
-        ("Timeout", job.timeout().map(|timeout| Cell::text(evenkeel_duration::exact(timeout)))),
-        ("Uses", (!uses.is_empty()).then(|| Cell::text(uses.join(", ")))),
-        ("Worker", job.worker().map(Cell::text)),
-        ("Created", Some(time(job.created_at()))),
-        ("Due", job.state().has_run_at().then(|| time(job.run_at()))),
-        ("Deadline", job.deadline().map(time)),
-        ("Started", job.started_at().map(time)),
-        ("Finished", job.finished_at().map(time)),
+    let mut facts = vec![
+        ("Kind", Cell::text(job.kind()).link(link("jobs", &[("kind", job.kind())]))),
+        ("Group", Cell::group(job.queue(), job.group())),
+        ("Queue", Cell::queue(job.queue())),
     ];
-    Facts::new(facts.into_iter().filter_map(|(label, cell)| Some((label, cell?))).collect())
+    facts.extend(
+        job.facts().filter_map(|(_, label, fact)| Some((label?, cell(job, fact.filter(|fact| !fact.is_empty())?)))),
+    );
+    Facts::new(facts)
+}
+
+fn cell(job: &JobInfo, fact: Fact<'_>) -> Cell {
+    match fact {
+        Fact::Text(text) => Cell::text(text),
+        Fact::Number(number) => Cell::text(number.to_string()),
+        Fact::Count(count) => Cell::count(count, true),
+        Fact::Duration(duration) => Cell::text(evenkeel_duration::exact(duration)),
+        Fact::Time(time) => Cell::time(time).note(text::absolute(time)),
+        Fact::Job(id) => Cell::job(id),
+        Fact::Uses(uses) => Cell::text(uses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
+        Fact::Attempts(_) => Cell::text(job.attempts(" of ")),
+    }
 }

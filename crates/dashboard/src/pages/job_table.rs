@@ -18,7 +18,7 @@ pub(super) fn table(page: &Page<JobInfo, JobId>, sought_error: Option<&str>) -> 
             Cell::text(job.kind()).note(error(job, sought_error)),
             Cell::group(job.queue(), job.group()),
             Cell::queue(job.queue()),
-            attempts(job),
+            Cell::text(job.attempts(" of ")),
             Cell::time(job.created_at()),
         ]
     };
@@ -36,9 +36,4 @@ fn error(job: &JobInfo, sought: Option<&str>) -> Option<String> {
     });
     let latest = job.failures().last().filter(|_| job.state() != JobState::Succeeded);
     found.or_else(|| Some(text::shorten(latest?.error(), ERROR_CHARS)))
-}
-
-pub(super) fn attempts(job: &JobInfo) -> Cell {
-    let used = job.attempt();
-    Cell::text(job.max_attempts().map_or_else(|| used.to_string(), |most| format!("{used} of {most}")))
 }

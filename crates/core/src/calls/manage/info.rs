@@ -3,9 +3,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::{Error, JobId, JobState, Use, types::json};
+use crate::{Error, JobId, JobState, Use, display::Fact, types::json};
 
 /// A stored job, as it was when it was read.
 ///
@@ -189,6 +190,37 @@ impl JobInfo {
     pub fn failures(&self) -> &[Failure] {
         &self.failures
     }
+
+    /// The attempts that it has used and those that it may use, around `separator`.
+    #[doc(hidden)]
+    pub fn attempts(&self, separator: &str) -> String {
+        let used = self.attempt;
+        self.max_attempts.map_or_else(|| used.to_string(), |most| format!("{used}{separator}{most}"))
+    }
+
+    /// What its JSON, the command and the dashboard tell of it: each fact's name in JSON, its label if people see it,
+    /// and its value if the job has one.
+    #[doc(hidden)]
+    pub fn facts(&self) -> impl Iterator<Item = (&'static str, Option<&'static str>, Option<Fact<'_>>)> {
+        [
+            ("sequence", Some("Sequence"), self.sequence().map(Fact::Text)),
+            ("unique_key", Some("Unique key"), self.unique_key().map(Fact::Text)),
+            ("uses", Some("Uses"), Some(Fact::Uses(&self.uses))),
+            ("parent", Some("Parent"), self.parent.map(Fact::Job)),
+            ("priority", Some("Priority"), Some(Fact::Number(self.priority.into()))),
+            ("attempt", Some("Attempts"), Some(Fact::Attempts(self.attempt))),
+            ("max_attempts", None, self.max_attempts.map(|most| Fact::Number(most.into()))),
+            ("snoozes", Some("Snoozes"), Some(Fact::Count(self.snoozes))),
+            ("timeout_seconds", Some("Timeout"), self.timeout().map(Fact::Duration)),
+            ("deadline", Some("Deadline"), self.deadline().map(Fact::Time)),
+            ("worker", Some("Worker"), self.worker().map(Fact::Text)),
+            ("created_at", Some("Created"), Some(Fact::Time(self.created_at()))),
+            ("run_at", Some("Due"), self.state.has_run_at().then(|| Fact::Time(self.run_at()))),
+            ("started_at", Some("Started"), self.started_at().map(Fact::Time)),
+            ("finished_at", Some("Finished"), self.finished_at().map(Fact::Time)),
+        ]
+        .into_iter()
+    }
 }
 
 /// Leaves out what the job does not have, and shows JSON as it is.
@@ -196,20 +228,17 @@ impl fmt::Debug for JobInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut job = f.debug_struct("JobInfo");
         job.field("id", &self.id.0).field("state", &self.state).field("queue", &self.queue).field("kind", &self.kind);
-        for (name, text) in [("group", &self.group), ("sequence", &self.sequence), ("worker", &self.worker)] {
+        for (name, text) in [("group", &self.group), ("output_error", &self.output_error)] {
             if let Some(text) = text {
                 job.field(name, text);
             }
         }
-        if !self.uses.is_empty() {
-            job.field("uses", &self.uses);
-        }
-        if let Some(parent) = self.parent {
-            job.field("parent", &parent.0);
-        }
-        job.field("priority", &self.priority).field("attempt", &self.attempt);
-        if let Some(max_attempts) = self.max_attempts {
-            job.field("max_attempts", &max_attempts);
+        for (name, _, fact) in self.facts() {
+            match fact.filter(|fact| !fact.is_empty()) {
+                None => continue,
+                Some(Fact::Time(time)) => job.field(name, &Timestamp::try_from(time).unwrap_or(Timestamp::MAX)),
+                Some(fact) => job.field(name, &format_args!("{}", serde_json::json!(fact))),
+            };
         }
         if self.stopping {
             job.field("stopping", &true);
@@ -218,15 +247,6 @@ impl fmt::Debug for JobInfo {
         for (name, json) in [("output", &self.output), ("progress", &self.progress)] {
             if let Some(json) = json {
                 job.field(name, &format_args!("{json}"));
-            }
-        }
-        if let Some(reason) = &self.output_error {
-            job.field("output_error", reason);
-        }
-        job.field("created_at", &self.created_at).field("run_at", &self.run_at);
-        for (name, time) in [("started_at", &self.started_at), ("finished_at", &self.finished_at)] {
-            if let Some(time) = time {
-                job.field(name, time);
             }
         }
         job.field("failures", &self.failures).finish()
@@ -264,7 +284,7 @@ struct Micros(u64);
 
 impl fmt::Debug for Micros {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match i64::try_from(self.0).map(jiff::Timestamp::from_microsecond) {
+        match i64::try_from(self.0).map(Timestamp::from_microsecond) {
             Ok(Ok(time)) => write!(f, "{time}"),
             _ => write!(f, "{} µs after 1970", self.0),
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, Limit, Rate, Setting, types::time};
+use crate::{Explanation, Failure, Figure, GroupInfo, JobInfo, Limit, Rate, Setting, display::Fact, types::time};
 
 /// Implements `Serialize` with a closure that makes the JSON.
 macro_rules! serialize_as {
@@ -25,6 +25,16 @@ serialize_as! {
     Setting<Limit>: |limit| setting(*limit, |limit| json!(limit.get()));
     Setting<Rate>: |it| setting(*it, rate);
     Setting<u32>: |weight| setting(*weight, Value::from);
+    Fact<'_>: |fact| match *fact {
+        Fact::Text(text) => json!(text),
+        Fact::Number(number) => json!(number),
+        Fact::Count(count) => json!(count),
+        Fact::Duration(duration) => json!(duration.as_secs_f64()),
+        Fact::Time(time) => json!(at(time)),
+        Fact::Job(id) => json!(id),
+        Fact::Uses(uses) => json!(uses),
+        Fact::Attempts(used) => json!(used),
+    };
     Explanation: |explanation| explanation.reasons();
     Failure: |failure| json!({ "attempt": failure.attempt(), "failed_at": at(failure.failed_at()), "error": failure.error() });
     GroupInfo: |group| json!({
@@ -63,31 +73,19 @@ struct Job<'a> {
 /// Writes the JSON of `evenkeel job list --json`.
 impl Serialize for JobInfo {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let fields = json!({
+        let mut fields = json!({
             "id": self.id(),
             "state": self.state(),
             "queue": self.queue(),
             "kind": self.kind(),
             "group": self.group(),
-            "sequence": self.sequence(),
-            "uses": self.uses(),
-            "parent": self.parent(),
-            "priority": self.priority(),
-            "attempt": self.attempt(),
-            "max_attempts": self.max_attempts(),
-            "snoozes": self.snoozes(),
-            "unique_key": self.unique_key(),
-            "timeout_seconds": self.timeout().map(|timeout| timeout.as_secs_f64()),
-            "deadline": at(self.deadline()),
-            "worker": self.worker(),
             "stopping": self.is_stopping(),
             "output_error": self.output_error(),
-            "created_at": at(self.created_at()),
-            "run_at": at(self.state().has_run_at().then(|| self.run_at())),
-            "started_at": at(self.started_at()),
-            "finished_at": at(self.finished_at()),
             "failures": self.failures(),
         });
+        for (name, _, fact) in self.facts() {
+            fields[name] = json!(fact);
+        }
         let output = if self.output_error().is_some() { None } else { self.output().map_err(S::Error::custom)? };
         let (payload, progress) =
             (self.payload().map_err(S::Error::custom)?, self.progress().map_err(S::Error::custom)?);
