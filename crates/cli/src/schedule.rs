@@ -139,7 +139,7 @@ impl Set {
             Some(interval) => Timing::every(interval)?,
             None => Timing::cron(self.cron.as_deref().unwrap_or_default(), self.time_zone.as_deref().unwrap_or("UTC"))?,
         };
-        let job = self.options.job(&self.kind, &self.payload);
+        let job = self.options.job(&self.kind, &self.payload)?;
         job.validate()?;
         self.options.check_names(app).await?;
         let missed_ticks = match self.missed_ticks {
@@ -151,7 +151,7 @@ impl Set {
             Overlapping::Allow => Overlap::Allow,
             Overlapping::Skip => Overlap::Skip,
         };
-        let group = self.options.group.as_deref();
+        let group = self.options.group();
         let replaced = app.client.schedule(&self.name).group(group).get().await?;
         app.client
             .set_schedule(Schedule::new(&self.name, timing, job).missed_ticks(missed_ticks).overlap(overlap))

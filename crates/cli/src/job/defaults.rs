@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use evenkeel_core::{JobId, NewJob};
 
-use super::{Options, uses::Uses};
-use crate::parse;
+use super::Options;
+use crate::{failure::Result, parse};
 
 #[derive(clap::Args)]
 pub(super) struct Defaults {
@@ -26,9 +26,9 @@ pub(super) struct Defaults {
 }
 
 impl Defaults {
-    pub(super) fn job(&self, queue: &str, kind: &str, payload: &str, uses: Option<&Uses>) -> NewJob {
-        let job = self.run_at.into_iter().fold(self.options.job_in(queue, kind, payload, uses), NewJob::run_at);
+    pub(super) fn job(&self, line: &Options, kind: &str, payload: &str) -> Result<NewJob> {
+        let job = self.run_at.into_iter().fold(self.options.job_for(line, kind, payload)?, NewJob::run_at);
         let job = job.after(self.after.iter().copied()).after_finished(self.after_finished.iter().copied());
-        self.deadline.into_iter().fold(job, NewJob::deadline)
+        line.apply_to(self.deadline.into_iter().fold(job, NewJob::deadline))
     }
 }

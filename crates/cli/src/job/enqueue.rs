@@ -9,7 +9,7 @@ use evenkeel_core::{Enqueued, deadpool_postgres::tokio_postgres::IsolationLevel}
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{defaults::Defaults, lines::Lines};
+use super::{Options, defaults::Defaults, lines::Lines};
 use crate::{
     app::App,
     failure::{Exit, Failure, Result},
@@ -71,7 +71,7 @@ impl Args {
     }
 
     async fn one(&self, app: &App, kind: &str, payload: &str) -> Result<Vec<Enqueued>> {
-        let job = self.defaults.job(&self.defaults.options.queue, kind, payload, None);
+        let job = self.defaults.job(&Options::default(), kind, payload)?;
         job.validate()?;
         self.defaults.options.check_names(app).await?;
         Ok(app.client.enqueue_many([job]).detailed().await?)

@@ -1,4 +1,4 @@
-//! A key in a job's JSON.
+//! A key in a flag, or in a job's JSON.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -6,6 +6,12 @@ use serde_json::value::RawValue;
 /// A string, or a whole number with all its digits.
 #[derive(Clone)]
 pub(super) struct Key(pub(super) String);
+
+impl Key {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        crate::parse::key(text).map(Self)
+    }
+}
 
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(field: D) -> std::result::Result<Self, D::Error> {

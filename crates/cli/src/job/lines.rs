@@ -3,15 +3,13 @@
 use std::io::{BufRead, Read};
 
 use evenkeel_core::NewJob;
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{defaults::Defaults, key::Key, uses::Uses};
+use super::{Options, defaults::Defaults};
 use crate::{
     failure::{Failure, Result},
     guard::{FileGroups, IfNew, unknown_queue},
     output::Progress,
-    parse,
 };
 
 /// Room for the largest payload, and all else.
@@ -27,25 +25,6 @@ pub(super) struct Lines<'a, R> {
     progress: Progress,
     lines_read: u64,
     bytes_read: u64,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Line<'a> {
-    kind: Option<String>,
-    queue: Option<String>,
-    #[serde(borrow, default, deserialize_with = "even_null")]
-    payload: Option<&'a RawValue>,
-    group: Option<Key>,
-    sequence: Option<Key>,
-    unique_key: Option<Key>,
-    uses: Option<Uses>,
-    priority: Option<i16>,
-    delay: Option<String>,
-    run_at: Option<String>,
-    deadline: Option<String>,
-    max_attempts: Option<u32>,
-    timeout: Option<String>,
 }
 
 impl<'a, R: BufRead> Lines<'a, R> {
@@ -95,30 +74,17 @@ impl<'a, R: BufRead> Lines<'a, R> {
         }
     }
 
-    fn job(&mut self, line: &Line<'_>) -> Result<NewJob> {
+    fn job(&mut self, line: &Options) -> Result<NewJob> {
         let kind = line.kind.as_ref().or(self.kind);
         let kind = kind.ok_or_else(|| Failure::usage("it has no \"kind\", and none is given as an argument"))?;
-        let queue = line.queue.as_ref().unwrap_or(&self.defaults.options.queue);
-        if line.delay.is_some() && line.run_at.is_some() {
-            return Err(Failure::usage("it has both \"delay\" and \"run_at\": keep one"));
-        }
-
-        let mut job = self.defaults.job(queue, kind, line.payload.map_or("{}", RawValue::get), line.uses.as_ref());
-        job = line.group.iter().fold(job, |job, key| job.group(&key.0));
-        job = line.sequence.iter().fold(job, |job, key| job.sequence(&key.0));
-        job = line.unique_key.iter().fold(job, |job, key| job.unique_key(&key.0));
-        job = line.priority.into_iter().fold(job, NewJob::priority);
-        job = line.max_attempts.into_iter().fold(job, NewJob::max_attempts);
-        job = field("delay", &line.delay, parse::duration)?.into_iter().fold(job, NewJob::delay);
-        job = field("timeout", &line.timeout, parse::duration)?.into_iter().fold(job, NewJob::timeout);
-        job = field("run_at", &line.run_at, parse::future)?.into_iter().fold(job, NewJob::run_at);
-        job = field("deadline", &line.deadline, parse::future)?.into_iter().fold(job, NewJob::deadline);
+        let job = self.defaults.job(line, kind, line.payload.as_deref().map_or("{}", RawValue::get))?;
         job.validate()?;
         let Some(known) = &self.known_queues else { return Ok(job) };
-        if known.binary_search(queue).is_err() {
+        let queue = self.defaults.options.queue_for(line);
+        if known.binary_search_by_key(&queue, String::as_str).is_err() {
             return Err(unknown_queue(queue, known, IfNew::Offer));
         }
-        if let Some(key) = line.group.as_ref().map(|key| &key.0).or(self.defaults.options.group.as_ref()) {
+        if let Some(key) = line.group().or(self.defaults.options.group()) {
             self.groups.add(queue, key, self.lines_read);
         }
         Ok(job)
@@ -133,7 +99,7 @@ impl<R: BufRead> Iterator for Lines<'_, R> {
     }
 }
 
-fn parse_line(text: &str) -> Result<Line<'_>> {
+fn parse_line(text: &str) -> Result<Options> {
     if !text.trim_start().starts_with('{') {
         return Err(Failure::usage(
             "it is not a JSON object: put one on each line, as `jq -c '.[]'` does with an array",
@@ -145,13 +111,4 @@ fn parse_line(text: &str) -> Result<Line<'_>> {
         let advice = ": put each job on a line of its own, which ends with LF or CRLF";
         Failure::usage(if fault.starts_with("trailing characters") { fault + advice } else { fault })
     })
-}
-
-fn field<T>(name: &str, text: &Option<String>, parse: fn(&str) -> std::result::Result<T, String>) -> Result<Option<T>> {
-    text.as_deref().map(parse).transpose().map_err(|fault| Failure::usage(format!("in {name:?}, {fault}")))
-}
-
-/// `null` is a payload, as of a unit struct.
-fn even_null<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(field).map(Some)
 }

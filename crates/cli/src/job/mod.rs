@@ -44,7 +44,7 @@ pub(crate) enum Command {
         id: JobId,
     },
     /// Add one job, or JSON Lines of them: all or none
-    Enqueue(enqueue::Args),
+    Enqueue(Box<enqueue::Args>),
     /// Send a job a signal, which its handler waits for or may ask for later
     Signal(signal::Args),
     /// Change the priority, time, payload or queue of jobs that wait
