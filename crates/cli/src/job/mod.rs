@@ -44,7 +44,7 @@ pub(crate) enum Command {
         id: JobId,
     },
     /// Add one job, or JSON Lines of them: all or none
-    Enqueue(enqueue::Args),
+    Enqueue(Box<enqueue::Args>),
     /// Send a job a signal, which its handler waits for or may ask for later
     Signal(signal::Args),
     /// Change the priority, time, payload or queue of jobs that wait
@@ -84,7 +84,7 @@ impl Command {
                 let mut details = Details::default();
                 details.add("Job", format!("{id}: kind {:?}, queue {:?}{group}", job.kind(), job.queue()));
                 if let Some(failure) = job.failures().last().filter(|_| job.state() != JobState::Succeeded) {
-                    details.add("Attempts", view::attempts(&job)).add("Last error", failure.error());
+                    details.add("Attempts", job.attempts("/")).add("Last error", failure.error());
                 }
                 why.add_to(&mut details);
                 app.output.show(&why.to_json(), details)
