@@ -43,6 +43,7 @@ language sql stable as $$
         union all
         select * from evenkeel._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
     ) l
+    -- The type lists the scopes from the widest to the narrowest.
     order by l.scope desc, l.declared
 $$;
 

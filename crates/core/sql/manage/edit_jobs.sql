@@ -20,7 +20,7 @@ begin
 end $$;
 
 -- Edits those of these jobs that wait, and returns the ids of all that it has changed. The caller has locked their rows.
--- `edit` may have a `priority`, a `run_at` or `delay_seconds`, the text of a `payload`, and a `queue`. A suspended job takes no time.
+-- `edit` may have a `priority`, a `run_at` or `delay_seconds`, the text of a `payload`, and a `queue`. A job whose state has no time takes none.
 -- A sequence goes to the queue whole. If one of its jobs runs or is locked, all stay as they are.
 create or replace function evenkeel._edit_jobs(job_ids bigint[], edit jsonb) returns bigint[]
 language plpgsql as $$
@@ -32,7 +32,8 @@ declare
 begin
     job_ids := array(
         select named.id from unnest(job_ids) named(id), evenkeel._job_row(named.id) j
-        where j.state in ('ready', 'scheduled') or (j.state = 'suspended' and not edit ?| '{run_at,delay_seconds}'));
+        where j.state = any(array(
+            select s.state from evenkeel._states() s where s.stage in ('ready', 'scheduled') and (s.has_run_at or not edit ?| '{run_at,delay_seconds}'))));
     for sequence in
         select evenkeel._sequence_of(j.queue, j.group_key, j.options) as id, array_agg(named.id) as named_ids, array_agg(distinct j.kind) as kinds
         from unnest(job_ids) named(id), evenkeel._job_row(named.id) j where j.queue <> to_queue and j.options ? 'sequence_key' group by 1

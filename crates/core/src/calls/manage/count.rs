@@ -2,10 +2,8 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, future::BoxFuture};
 
-use super::scan::{Scan, TIME_LIMIT};
+use super::scan::{MOST_JOBS_IN_A_STEP, Scan, TIME_LIMIT};
 use crate::{Error, Figure, JobFilter};
-
-const MOST_JOBS_IN_A_STEP: u64 = 100_000;
 
 impl JobFilter {
     /// Counts the matching jobs, up to 10,000 and for up to half a second. The answer says whether that was all.
@@ -56,7 +54,7 @@ impl Count {
         let source = "select cardinality(f.ids) as found, f.reached from evenkeel._find_jobs({step}) f";
         let mut jobs = 0;
         loop {
-            let want = (self.cap - jobs).saturating_add(1).min(MOST_JOBS_IN_A_STEP);
+            let want = (self.cap - jobs).saturating_add(1).min(MOST_JOBS_IN_A_STEP as u64);
             jobs += scan.step::<u64>(source, want).await?;
             if jobs > self.cap {
                 return Ok(Figure { value: self.cap, is_exact: false });

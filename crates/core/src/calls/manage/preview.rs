@@ -2,10 +2,12 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{Action, filter::Conditions, scan::Scan};
+use super::{
+    Action,
+    filter::Conditions,
+    scan::{MOST_JOBS_IN_A_STEP, Scan},
+};
 use crate::{Client, Error, JobId};
-
-const MOST_JOBS_IN_A_STEP: usize = 100_000;
 
 /// A search for the jobs that a [`ChangeMany`](crate::ChangeMany) would change, which is made once this is awaited.
 /// Unless it is given a bound, it finds them all.

@@ -7,6 +7,7 @@ use crate::{Client, Error, JobId, Param, connection::transaction::query_json};
 
 /// How long a list or a count goes on reading, unless it is told otherwise.
 pub(super) const TIME_LIMIT: Duration = Duration::from_millis(500);
+pub(super) const MOST_JOBS_IN_A_STEP: usize = 100_000;
 
 /// A walk through the jobs in the order of their ids, in steps that each read a bounded number of rows.
 pub(super) struct Scan<'a> {
