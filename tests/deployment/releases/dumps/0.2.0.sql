@@ -651,6 +651,7 @@ declare
     ids jsonb := '{}';
     rules record;
     chosen record;
+    joining "evenkeel"._waiter[];
 begin
     uses := array(
         select (j.ctid, j.id, j.lane, j.group_key, j.use ->> 'resource', j.use ->> 'key', (j.use -> 'cost')::int)::"evenkeel"._use
@@ -679,8 +680,9 @@ begin
         array_agg(k.most_cost) as most_costs, array_agg(k.held_until is not null) as are_held, array_agg(k.rate) as rates, array_agg(k.spent) as spent
     into rules from (select k.*, row_number() over () as place from "evenkeel"._read_use_rooms(wanted, claimer.now) k) k;
     if rules.all_fit is not true or claimer.skipped <> '{}' then
-        chosen := "evenkeel"._choose_users(claimer, uses, ids, rules, group_keys, weights);
+        chosen := "evenkeel"._choose_users(claimer, picks, uses, ids, rules, group_keys, weights);
         claimer := chosen.claimer;
+        joining := chosen.joining;
         picks := array(select p.place from unnest(picks) p(place) where p.place not in (select unnest(chosen.refused)));
         uses := array(select u from unnest(uses) u where u.place not in (select unnest(chosen.refused)));
     end if;
@@ -692,6 +694,10 @@ begin
         from (
             select u.resource, u.key, sum(u.cost)::int as cost, (rules.places -> (u.resource || chr(1) || u.key))::int as place from unnest(uses) u group by 1, 2
         ) k group by k.resource;
+    end if;
+    -- Last, or the lines would be granted the room that these jobs have just taken.
+    if joining is not null then
+        claimer.has_mail := "evenkeel"._join_lines(claimer.queue_id, joining) or claimer.has_mail;
     end if;
 end $$;
 
@@ -873,13 +879,7 @@ begin
         perform "evenkeel"._change_sequences_queue(job_ids, to_queue);
         update "evenkeel"._finished j set queue = to_queue where j.id = any(job_ids);
     end if;
-    with taken as (
-        delete from "evenkeel"._ready j where j.ctid = any(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r))
-        returning j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
-    )
-    insert into "evenkeel"._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
-    select j.id, j.created_at, j.run_at, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
-    from taken j;
+    perform "evenkeel"._make_scheduled(array(select r.place from unnest(job_ids) named(id), "evenkeel"._ready_row(named.id) r), null);
 
     if edit ? 'payload' then
         for job in select * from "evenkeel"._scheduled j where j.id = any(job_ids) loop
@@ -1527,17 +1527,19 @@ CREATE FUNCTION evenkeel._change_one(action text, job_id bigint, edit jsonb DEFA
     SET enable_mergejoin TO 'off'
     SET enable_memoize TO 'off'
     AS $$
+declare
+    stage text;
 begin
     changed := false;
     -- A job that moves on is gone from its table by the time that the lock is granted. The next read sees where it went.
     loop
-        select j.state into state from "evenkeel"._job j where j.id between job_id and job_id order by j.id limit 1;
+        select j.state, j.stage into state, stage from "evenkeel"._job j where j.id between job_id and job_id order by j.id limit 1;
         -- The lock on a running job would hold up its worker's reports, so it is not taken in vain.
         if not found or (state = 'running' and action in ('retry', 'run_now', 'edit')) then
             return;
         end if;
-        case state
-            when 'scheduled', 'suspended' then
+        case stage
+            when 'scheduled' then
                 perform from "evenkeel"._scheduled j where j.id = any(array[job_id]) for update;
             when 'ready' then
                 perform from "evenkeel"._ready j where j.ctid = (select r.place from "evenkeel"._ready_row(job_id) r) for update;
@@ -1549,9 +1551,10 @@ begin
         exit when found;
     end loop;
     changed := "evenkeel"._apply_action(action, array[job_id], edit) <> '{}';
-    if action = 'edit' and not changed and state in ('scheduled', 'ready', 'suspended') then
+    if action = 'edit' and not changed and stage in ('scheduled', 'ready') then
         perform "evenkeel"._raise_fault('edit a job', case
-            when state = 'suspended' and edit ?| '{run_at,delay_seconds}' then 'it is suspended, so what it waits for decides its time'
+            when edit ?| '{run_at,delay_seconds}' and state in (select s.state from "evenkeel"._states() s where not s.has_run_at)
+                then format('it is %s, so what it waits for decides its time', state)
             else 'its sequence changes queue whole, and another of its jobs is running or locked. Try again, or pause its group first' end);
     end if;
 end $$;
@@ -1619,7 +1622,8 @@ begin
                 select (g.turn).*, g.starts, coalesce(g.weight, 1) as weight, "evenkeel"._charge_of((g.turn).mean, coalesce(g.weight, 1)) as charge,
                     (g.rate).claims is not null as has_rate
                 from (select unnest(next.turns), unnest(quotas), unnest(starts), unnest(admitted.weights), unnest(admitted.rates)) g(turn, quota, starts, weight, rate)
-                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null)
+                where g.quota > 0 and (g.starts < g.quota or g.weight > 1 or (g.turn).is_lone or (g.turn).lead is not null
+                    or (claimer.asleep <> '{}' and ((g.turn).lane = any(claimer.asleep)) is not false))
             ) t offset 0
         ) t
     ), closed as (
@@ -1835,10 +1839,30 @@ $_$;
 
 
 --
--- Name: _choose_users(evenkeel._claimer, evenkeel._use[], jsonb, record, text[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _waiter; Type: TABLE; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._choose_users(INOUT claimer evenkeel._claimer, uses evenkeel._use[], ids jsonb, rules record, group_keys text[], weights integer[], OUT refused tid[]) RETURNS record
+CREATE TABLE evenkeel._waiter (
+    lane bytea NOT NULL,
+    resource_id integer NOT NULL,
+    key text NOT NULL COLLATE pg_catalog."C",
+    queue_id integer NOT NULL,
+    group_key text NOT NULL COLLATE pg_catalog."C",
+    weight integer NOT NULL,
+    cost integer NOT NULL,
+    vtime double precision,
+    since timestamp with time zone NOT NULL,
+    granted_until timestamp with time zone,
+    grants integer NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0.01', autovacuum_vacuum_threshold='1000', autovacuum_vacuum_cost_delay='0', vacuum_index_cleanup='on', vacuum_truncate=off);
+
+
+--
+-- Name: _choose_users(evenkeel._claimer, tid[], evenkeel._use[], jsonb, record, text[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._choose_users(INOUT claimer evenkeel._claimer, picks tid[], uses evenkeel._use[], ids jsonb, rules record, group_keys text[], weights integer[], OUT refused tid[], OUT joining evenkeel._waiter[]) RETURNS record
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -1853,10 +1877,12 @@ declare
     weight int;
     worst int := 0;
     kept int;
-    joining "evenkeel"._waiter[];
     served bytea[] := '{}';
     oversized tid[];
     grants tid[];
+    -- Grants that are used now, of keys that others wait for: one for each job, and that of the job at hand.
+    contested tid[];
+    contested_grant tid;
 begin
     for use in
         select u.*, w.ctid as grant_place, w.cost as granted, (uses[u.ordinality + 1]).place is distinct from u.place as is_last
@@ -1879,11 +1905,13 @@ begin
             blocker := (use.lane, use.resource_id, use.key, claimer.queue_id, use.group_key,
                 coalesce(weights[array_position(group_keys, use.group_key)], 1), use.cost, case when weight = 4 then float8 'infinity' end, now, null, 0);
         end if;
+        contested_grant := case when kept is not null and rules.has_line[use.rule] then use.grant_place else contested_grant end;
         continue when not use.is_last;
 
         if worst = 0 then
             free := left_over;
             served := served || use.lane;
+            contested := case when contested_grant is null then contested else contested || contested_grant end;
         elsif worst = 4 and not "evenkeel"._is_lane_of_one_cost(use.lane, use.group_key) then
             oversized := oversized || use.place;
         else
@@ -1893,7 +1921,11 @@ begin
         end if;
         worst := 0;
         left_over := null;
+        contested_grant := null;
     end loop;
+    if contested is not null then
+        asleep := asleep || "evenkeel"._rejoin_lines(contested, picks, asleep, group_keys, weights);
+    end if;
     claimer.asleep := asleep;
 
     if oversized is not null then
@@ -1911,9 +1943,6 @@ begin
         )
         insert into "evenkeel"._recheck (queue_id, resource_id, keys, due_at)
         select claimer.queue_id, w.resource_id, array_agg(w.key), now from returned w where w.lane <> all(served) group by w.resource_id;
-    end if;
-    if joining is not null then
-        claimer.has_mail := "evenkeel"._join_lines(claimer.queue_id, joining) or claimer.has_mail;
     end if;
 end $$;
 
@@ -2592,16 +2621,10 @@ CREATE FUNCTION evenkeel._decide_outcomes(ids bigint[], claims bigint[], endings
     AS $$
 declare
     now timestamptz := clock_timestamp();
-    released int;
-    finished_ids bigint[];
-    suspended_ids bigint[];
+    decided record;
 begin
-    with ended as (
-        delete from "evenkeel"._running r
-        using unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay)
-        -- A plain `=` would let a plan that was made for an empty table scan all of it.
-        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
-        returning r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
+    with ended as materialized (
+        select r.*, e.ending, case when e.ending not in ('snoozed_resource', 'suspended') then e.error end as error,
             case when e.ending = 'suspended' then coalesce(r.options, '{}') || jsonb_build_object('waits', e.error::jsonb)
                 when e.ending in ('batch_failed', 'lost') and r.batch is not null then coalesce(r.options, '{}') || '{"alone": true}'
                 when e.ending in ('snoozed', 'snoozed_group', 'snoozed_resource') then coalesce(r.options, '{}')
@@ -2611,6 +2634,9 @@ begin
             case when r.attempt > 1 and "evenkeel"._has_stepped(r.id, r.claim) then 1 else r.attempt end as counted_attempt,
             case when e.ending = 'snoozed_resource' or (e.ending = 'snoozed_group' and r.group_key <> '') then 0 else e.delay end as delay,
             e.ending <> 'interrupted' and "evenkeel"._runs_at_most_once(r.worker_id, r.queue, r.kind) as is_spent
+        from unnest(ids, claims, endings, errors, delays) e(id, claim, ending, error, delay), "evenkeel"._running r
+        -- A plain `=` would let a plan that was made for an empty table scan all of it.
+        where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim
     ), examined as (
         select j.*, c.job_id is not null as is_completed, c.output as completed_output,
             c.job_id is null and j.ending = 'output_omitted' as lacks_output,
@@ -2625,7 +2651,7 @@ begin
                 when j.is_completed or j.lacks_output then 'succeeded'
                 when j.cancelling then 'cancelled'
                 when j.ending = 'gave_up' or j.is_spent or (j.is_failure and j.counted_attempt >= j.attempts_allowed) then 'dead'
-            end::"evenkeel"._final_state as final_state,
+            end as final_state,
             case when j.ending = 'suspended' then "evenkeel"._never() else now + make_interval(secs => coalesce(j.delay, case
                 when j.ending = 'failed' then "evenkeel"._backoff(j.counted_attempt)
                 -- A job that keeps being lost may be what kills its process. The jitter spreads out the suspects.
@@ -2648,15 +2674,14 @@ begin
             end as error
         ) told, lateral (select octet_length(told.error) > 256 as is_long) e
         where j.is_failure or (j.ending in ('lost', 'batch_failed') and not j.is_completed)
-    ), finished as (
-        insert into "evenkeel"._finished (
-            started_at, finished_at, state, output,
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.started_at, now, j.final_state, j.completed_output,
-            j.id, j.created_at, j.run_at,
-            case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end,
-            j.counted_attempt, j.rescued, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from judged j where j.final_state is not null
+    ), amended as (
+        update "evenkeel"._running r
+        set attempt = j.counted_attempt, rescues = j.rescued,
+            options = case when j.lacks_output then coalesce(j.options, '{}') || jsonb_build_object('output_error', j.error) else j.options end
+        from judged j
+        where r.id = any(array[j.id]) and j.final_state is not null and (j.counted_attempt <> j.attempt or j.rescued <> j.rescues or j.lacks_output)
+    ), returned as (
+        delete from "evenkeel"._running r where r.id = any(array(select j.id from judged j where j.final_state is null))
     ), ready as (
         insert into "evenkeel"._ready (
             lane, id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
@@ -2676,17 +2701,18 @@ begin
             "evenkeel"._announce_due(j.queue, min(j.next_run_at) filter (where j.final_state is null and j.next_run_at > now))
         from judged j group by j.queue
     )
-    select coalesce(sum(a.jobs), 0), array(select j.id from judged j where j.final_state is not null),
-        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended')
-    into released, finished_ids, suspended_ids from announced a;
+    select (select coalesce(sum(a.jobs), 0) from announced a) as jobs,
+        array(select j.id from judged j where j.final_state is null and j.ending = 'suspended') as suspended_ids,
+        array_agg(j.id) as ids, array_agg(j.claim) as claims, array_agg(j.final_state) as states, array_agg(j.completed_output::text) as outputs
+    into decided from (select * from judged j where j.final_state is not null order by j.id) j;
 
-    if suspended_ids <> '{}' then
-        perform "evenkeel"._begin_suspensions(suspended_ids);
+    if decided.suspended_ids <> '{}' then
+        perform "evenkeel"._begin_suspensions(decided.suspended_ids);
     end if;
-    if finished_ids <> '{}' then
-        perform "evenkeel"._follow_job_ends(finished_ids);
+    if decided.ids is not null then
+        perform "evenkeel"._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, have_left => true);
     end if;
-    return released;
+    return decided.jobs;
 end $$;
 
 
@@ -2864,22 +2890,17 @@ CREATE FUNCTION evenkeel._delay_suspects(places tid[]) RETURNS void
     AS $$
 declare
     now timestamptz := clock_timestamp();
-    queues int;
+    job record;
+    due_at timestamptz;
+    first_due_at timestamptz;
 begin
-    with taken as (
-        delete from "evenkeel"._ready j where j.ctid = any(places) returning j.*
-    ), delayed as (
-        insert into "evenkeel"._scheduled (
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.id, j.created_at,
-            now + interval '50 ms' + random() * least(interval '30 seconds', greatest(interval '0', now - (
-                select f.failed_at from "evenkeel"._failure f where f.job_id = j.id order by f.claim desc limit 1))),
-            j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from taken j
-        returning queue, run_at
-    )
-    select count("evenkeel"._announce_due(j.queue, j.run_at)) into queues
-    from (select d.queue, min(d.run_at) as run_at from delayed d group by d.queue) j;
+    for job in select j.ctid, j.id, j.queue from "evenkeel"._ready j where j.ctid = any(places) loop
+        due_at := now + interval '50 ms' + random() * least(interval '30 seconds', greatest(interval '0', now - (
+            select f.failed_at from "evenkeel"._failure f where f.job_id = job.id order by f.claim desc limit 1)));
+        perform "evenkeel"._make_scheduled(array[job.ctid], due_at);
+        first_due_at := least(first_due_at, due_at);
+    end loop;
+    perform "evenkeel"._announce_due(job.queue, first_due_at);
 end $$;
 
 
@@ -3325,7 +3346,8 @@ declare
 begin
     job_ids := array(
         select named.id from unnest(job_ids) named(id), "evenkeel"._job_row(named.id) j
-        where j.state in ('ready', 'scheduled') or (j.state = 'suspended' and not edit ?| '{run_at,delay_seconds}'));
+        where j.state = any(array(
+            select s.state from "evenkeel"._states() s where s.stage in ('ready', 'scheduled') and (s.has_run_at or not edit ?| '{run_at,delay_seconds}'))));
     for sequence in
         select "evenkeel"._sequence_of(j.queue, j.group_key, j.options) as id, array_agg(named.id) as named_ids, array_agg(distinct j.kind) as kinds
         from unnest(job_ids) named(id), "evenkeel"._job_row(named.id) j where j.queue <> to_queue and j.options ? 'sequence_key' group by 1
@@ -3444,6 +3466,55 @@ begin
         delete from "evenkeel"._worker w where w.id = worker_id;
     end if;
     commit;
+end $$;
+
+
+--
+-- Name: _end_running(bigint[], bigint[], text[], text[], double precision[], integer[], boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._end_running(ids bigint[], claims bigint[], states text[], outputs text[], seconds double precision[], sharers integer[], have_left boolean DEFAULT false) RETURNS integer
+    LANGUAGE plpgsql
+    AS $$
+declare
+    now timestamptz := clock_timestamp();
+    moved int;
+    followed bigint[];
+    departures "evenkeel"._departure[];
+begin
+    -- One pass over the index, in place of a join. In sorted ids, width_bucket finds a row's place.
+    with ended as (
+        delete from "evenkeel"._running r
+        where r.id = any(ids) and r.claim = claims[width_bucket(r.id, ids)] and states[width_bucket(r.id, ids)] in ('succeeded', 'dead', 'cancelled')
+        returning r.started_at, states[width_bucket(r.id, ids)] as state, outputs[width_bucket(r.id, ids)] as output,
+            r.queue_id, r.kinds_hash, r.expected, r.era is null as is_rider, coalesce(seconds[width_bucket(r.id, ids)], date_part('epoch', now - r.started_at)) as ran,
+            r.id, r.created_at, r.run_at, r.options, r.attempt, r.rescues, r.priority,
+            r.queue, r.kind, r.group_key, r.payload
+    ), finished as (
+        insert into "evenkeel"._finished (
+            started_at, finished_at, state, output,
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        -- A cast from text looks the label up in the catalog for each row.
+        select j.started_at, now, case j.state when 'succeeded' then 'succeeded' else j.state::"evenkeel"._final_state end, j.output::json,
+            j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
+        from ended j
+    ), metered as (
+        insert into "evenkeel"._usage_entry
+        select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
+        from ended j where not have_left group by j.queue, j.kind
+    )
+    select count(*), array_agg(j.id) filter (where j.state <> 'succeeded' or j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
+        array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::"evenkeel"._departure)
+            filter (where j.options ? 'uses' or (not j.is_rider and "evenkeel"._needs_receipt(j.started_at, j.expected, j.ran)))
+    into moved, followed, departures from ended j;
+
+    if departures is not null and not have_left then
+        perform "evenkeel"._free_places(departures);
+    end if;
+    if followed is not null then
+        perform "evenkeel"._follow_job_ends(followed);
+    end if;
+    return moved;
 end $$;
 
 
@@ -3717,7 +3788,8 @@ declare
     queue_id int := "evenkeel"._lock_limits(queue);
     book bigint := (select q.book from "evenkeel"._queue q where q.id = queue_id);
 begin
-    perform "evenkeel"._set_limits(queue, 'group', group_key, '{"concurrency": null, "rate": null, "weight": null, "paused": null, "max_waiting": null}');
+    -- A row of nulls clears every setting.
+    perform "evenkeel"._set_limits(queue, 'group', group_key, to_jsonb(jsonb_populate_record(null::"evenkeel"._limit, '{}')));
     delete from "evenkeel"._bucket b where b.queue_id = queue_id and b.group_key = group_key;
 
     update "evenkeel"._mail m set
@@ -3791,7 +3863,7 @@ end $$;
 -- Name: _exchange(bigint, bigint, bigint[], bigint[], text[], text[], double precision[], double precision[], integer[], text[], integer, text[], integer[], integer, integer, integer, text); Type: PROCEDURE; Schema: evenkeel; Owner: -
 --
 
-CREATE PROCEDURE evenkeel._exchange(IN worker_id bigint, IN call_number bigint, IN ended_ids bigint[], IN ended_claims bigint[], IN endings text[], IN details text[], IN delays double precision[], IN seconds double precision[], IN sharers integer[], IN announced_queues text[], IN queue_id integer, IN served_kinds text[], IN served_attempts integer[], IN want integer, IN spare integer, IN group_slots integer, IN batches text, OUT recorded integer, OUT unrecorded text, OUT status text, OUT claim bigint, OUT due_seconds double precision, OUT jobs text)
+CREATE PROCEDURE evenkeel._exchange(IN worker_id bigint, IN call_number bigint, IN ended_ids bigint[], IN ended_claims bigint[], IN endings text[], IN details text[], IN delays double precision[], IN seconds double precision[], IN sharers integer[], IN announced_queues text[], IN queue_id integer, IN served_kinds text[], IN served_attempts integer[], IN want integer, IN spare integer, IN group_slots integer, IN batches text, OUT recorded integer, OUT remarks text, OUT status text, OUT claim bigint, OUT due_seconds double precision, OUT jobs text)
     LANGUAGE plpgsql
     AS $$
 #variable_conflict use_variable
@@ -3817,9 +3889,9 @@ begin
         unused := set_config('synchronous_commit', 'off', true);
         reported := "evenkeel"._record_reports(ended_ids, ended_claims, endings, details, delays, seconds, sharers);
         recorded := reported.recorded;
-        if recorded < cardinality(ended_ids) or reported.faults is not null then
-            unrecorded := json_build_object(
-                'postponed', coalesce(reported.postponed, '{}'), 'faults', array_remove(coalesce(reported.faults, '{}'), null));
+        if recorded < cardinality(ended_ids) or reported.faults is not null or 'succeeded' <> any(endings) then
+            remarks := json_strip_nulls(json_build_object('postponed', reported.postponed, 'faults', array_remove(reported.faults, null),
+                'final_states', "evenkeel"._read_final_states(ended_ids, ended_claims, endings)));
         end if;
         if cardinality(announced_queues) > 0 then
             perform "evenkeel"._announce(q.name) from unnest(announced_queues) q(name);
@@ -4271,7 +4343,7 @@ declare
         and (($5).finished_since is null or finished_at >= ($5).finished_since)
         and (($5).finished_before is null or finished_at < ($5).finished_before)
         $query$;
-    states text[] := coalesce(filter.states, '{scheduled,suspended,ready,running,succeeded,dead,cancelled}');
+    states text[] := coalesce(filter.states, array(select s.state from "evenkeel"._states() s));
     source text;
     walked text[] := '{}';
     shortlist bigint[];
@@ -4287,13 +4359,8 @@ begin
 
     -- Each table that can hold a match is walked in the order of ids, unless it has a shortlist.
     for source in
-        select distinct case
-            when state in ('scheduled', 'ready', 'running') then state
-            when state = 'suspended' then 'scheduled'
-            when 'succeeded' = any(states) then 'finished'
-            else 'unsuccessful'
-        end
-        from unnest(states) state where filter.ids is null and (filter.worker_id is null or state = 'running')
+        select distinct case when s.stage <> 'finished' or 'succeeded' = any(states) then s.stage else 'unsuccessful' end
+        from "evenkeel"._states() s where s.state = any(states) and filter.ids is null and (filter.worker_id is null or s.stage = 'running')
     loop
         continue when source in ('scheduled', 'ready', 'running')
             and coalesce(filter.finished_since, filter.finished_before) is not null;
@@ -4358,71 +4425,42 @@ CREATE FUNCTION evenkeel._finish_attempts(ids bigint[], claims bigint[], endings
     SET enable_memoize TO 'off'
     AS $$
 declare
-    now timestamptz := clock_timestamp();
-    recorded int;
-    with_options bigint[];
+    recorded int := "evenkeel"._end_running(ids, claims, endings, details, seconds, sharers);
+    now timestamptz;
     departures "evenkeel"._departure[];
 begin
-    -- One pass over the index, in place of a join. In sorted ids, width_bucket finds a row's place.
-    with ended as (
-        delete from "evenkeel"._running r
-        where r.id = any(ids) and r.claim = claims[width_bucket(r.id, ids)] and endings[width_bucket(r.id, ids)] = 'succeeded'
-        returning r.started_at, details[width_bucket(r.id, ids)] as output,
-            r.queue_id, r.kinds_hash, r.expected, r.era is null as is_rider, coalesce(seconds[width_bucket(r.id, ids)], date_part('epoch', now - r.started_at)) as ran,
-            r.id, r.created_at, r.run_at, r.options, r.attempt, r.rescues, r.priority,
-            r.queue, r.kind, r.group_key, r.payload
-    ), finished as (
-        insert into "evenkeel"._finished (
-            started_at, finished_at, state, output,
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select j.started_at, now, 'succeeded', j.output::json,
-            j.id, j.created_at, j.run_at, j.options, j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from ended j
+    if ('succeeded' <> any(endings)) is not true then
+        return recorded;
+    end if;
+
+    now := clock_timestamp();
+    with ended as materialized (
+        select j.id, j.queue_id, j.kinds_hash, j.queue, j.kind, j.group_key, j.options ? 'uses' as has_uses, j.started_at, j.expected,
+            coalesce(e.ran, date_part('epoch', now - j.started_at)) as ran, e.ending, coalesce(e.sharers, 1) as sharers,
+            e.ending <> 'put_back' and (e.ending <> 'interrupted' or coalesce(e.ran > 0, j.worker_id is null)) as has_started
+        from unnest(ids, claims, endings, seconds, sharers) e(id, claim, ending, ran, sharers), lateral (
+            select * from "evenkeel"._running r where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim for update
+        ) j
     ), metered as (
+        -- Nobody knows how long a handler ran whose report is lost.
         insert into "evenkeel"._usage_entry
-        select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
-        from ended j group by j.queue, j.kind
+        select now, j.queue, j.kind, array_agg(j.group_key),
+            array_agg(case when j.ending in ('lost', 'forgotten') then 0 else greatest(j.ran, 0) / j.sharers end)
+        from ended j where j.has_started group by j.queue, j.kind
     )
-    select count(*), array_agg(j.id) filter (where j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
-        array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::"evenkeel"._departure)
-            filter (where j.options ? 'uses' or (not j.is_rider and "evenkeel"._needs_receipt(j.started_at, j.expected, j.ran)))
-    into recorded, with_options, departures from ended j;
+    select array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.has_uses, j.started_at, j.expected, j.ran)::"evenkeel"._departure)
+    into departures from ended j;
+    if departures is null then
+        return recorded;
+    end if;
+    perform "evenkeel"._free_places(departures);
 
-    if 'succeeded' <> any(endings) then
-        with ended as materialized (
-            select j.id, j.queue_id, j.kinds_hash, j.queue, j.kind, j.group_key, j.options ? 'uses' as has_uses, j.started_at, j.expected,
-                coalesce(e.ran, date_part('epoch', now - j.started_at)) as ran, e.ending, coalesce(e.sharers, 1) as sharers,
-                e.ending <> 'put_back' and (e.ending <> 'interrupted' or coalesce(e.ran > 0, j.worker_id is null)) as has_started
-            from unnest(ids, claims, endings, seconds, sharers) e(id, claim, ending, ran, sharers), lateral (
-                select * from "evenkeel"._running r where e.ending <> 'succeeded' and r.id = any(array[e.id]) and r.claim = e.claim for update
-            ) j
-        ), metered as (
-            -- Nobody knows how long a handler ran whose report is lost.
-            insert into "evenkeel"._usage_entry
-            select now, j.queue, j.kind, array_agg(j.group_key),
-                array_agg(case when j.ending in ('lost', 'forgotten') then 0 else greatest(j.ran, 0) / j.sharers end)
-            from ended j where j.has_started group by j.queue, j.kind
-        )
-        select departures || array_agg(
-            (j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.has_uses, j.started_at, j.expected, j.ran)::"evenkeel"._departure)
-        into departures from ended j;
+    if 'put_back' = any(endings) then
+        recorded := recorded + "evenkeel"._put_back(ids, claims, endings, details);
+        -- Those that still run were cancelled meanwhile.
+        endings := array_replace(endings, 'put_back', 'interrupted');
     end if;
-    if departures <> '{}' then
-        perform "evenkeel"._free_places(departures);
-    end if;
-
-    if with_options is not null then
-        perform "evenkeel"._follow_job_ends(with_options);
-    end if;
-    if 'succeeded' <> any(endings) then
-        if 'put_back' = any(endings) then
-            recorded := recorded + "evenkeel"._put_back(ids, claims, endings, details);
-            -- Those that still run were cancelled meanwhile.
-            endings := array_replace(endings, 'put_back', 'interrupted');
-        end if;
-        recorded := recorded + "evenkeel"._decide_outcomes(ids, claims, endings, details, delays);
-    end if;
-    return recorded;
+    return recorded + "evenkeel"._decide_outcomes(ids, claims, endings, details, delays);
 end $$;
 
 
@@ -5672,20 +5710,6 @@ end $$;
 
 
 --
--- Name: _inherited_limits(integer, text); Type: FUNCTION; Schema: evenkeel; Owner: -
---
-
-CREATE FUNCTION evenkeel._inherited_limits(queue_id integer, tier text) RETURNS TABLE(rank integer, scope evenkeel._scope, declared boolean, concurrency integer, rate evenkeel._rate, weight integer, max_waiting integer)
-    LANGUAGE sql STABLE
-    AS $_$
-    select source.rank + l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-    from (values (1, 'tier'::"evenkeel"._scope, tier), (3, 'groups', '')) source(rank, scope, name), lateral (
-        select * from "evenkeel"._limit l where l.queue_id = $1 and l.scope = source.scope and l.name = source.name order by l.declared limit 2
-    ) l
-$_$;
-
-
---
 -- Name: _insert(text[], text[], text[], text[], smallint[], timestamp with time zone[], double precision[], jsonb[], boolean, bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -6124,7 +6148,7 @@ end $$;
 CREATE FUNCTION evenkeel._job_row(job_id bigint) RETURNS TABLE(state text, queue text, kind text, group_key text, options jsonb, attempt integer, rescues integer, run_at timestamp with time zone, finished_at timestamp with time zone)
     LANGUAGE sql STABLE
     AS $$
-    (select case when "evenkeel"._is_suspended(j.options) then 'suspended' else 'scheduled' end, j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null::timestamptz
+    (select "evenkeel"._scheduled_state(j.options), j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null::timestamptz
         from "evenkeel"._scheduled j where j.id between job_id and job_id order by j.id limit 1)
     union all (select 'ready', j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, null
         from "evenkeel"._ready j where j.id between job_id and job_id order by j.id limit 1)
@@ -6133,26 +6157,6 @@ CREATE FUNCTION evenkeel._job_row(job_id bigint) RETURNS TABLE(state text, queue
     union all (select j.state::text, j.queue, j.kind, j.group_key, j.options, j.attempt, j.rescues, j.run_at, coalesce(j.kept_finished_at, j.finished_at)
         from "evenkeel"._finished j where j.id between job_id and job_id order by j.id limit 1)
 $$;
-
-
---
--- Name: _waiter; Type: TABLE; Schema: evenkeel; Owner: -
---
-
-CREATE TABLE evenkeel._waiter (
-    lane bytea NOT NULL,
-    resource_id integer NOT NULL,
-    key text NOT NULL COLLATE pg_catalog."C",
-    queue_id integer NOT NULL,
-    group_key text NOT NULL COLLATE pg_catalog."C",
-    weight integer NOT NULL,
-    cost integer NOT NULL,
-    vtime double precision,
-    since timestamp with time zone NOT NULL,
-    granted_until timestamp with time zone,
-    grants integer NOT NULL
-)
-WITH (autovacuum_vacuum_scale_factor='0.01', autovacuum_vacuum_threshold='1000', autovacuum_vacuum_cost_delay='0', vacuum_index_cleanup='on', vacuum_truncate=off);
 
 
 --
@@ -6514,23 +6518,51 @@ $_$;
 
 
 --
+-- Name: _limit_source(evenkeel._scope, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._limit_source(scope evenkeel._scope, declared boolean) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    select concat(case when declared then 'declared_' end, case when scope = 'groups' then 'queue' else scope end)
+$$;
+
+
+--
+-- Name: _limit; Type: TABLE; Schema: evenkeel; Owner: -
+--
+
+CREATE TABLE evenkeel._limit (
+    queue_id integer NOT NULL,
+    scope evenkeel._scope NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    declared boolean NOT NULL,
+    concurrency integer,
+    rate evenkeel._rate,
+    weight integer,
+    paused boolean,
+    max_waiting integer
+);
+
+
+--
 -- Name: _limits_by_rank(integer, boolean, text, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._limits_by_rank(queue_id integer, is_whole_queue boolean, tier text, group_key text) RETURNS TABLE(source text, declared boolean, concurrency integer, rate evenkeel._rate, weight integer, max_waiting integer)
+CREATE FUNCTION evenkeel._limits_by_rank(queue_id integer, is_whole_queue boolean, tier text, group_key text) RETURNS SETOF evenkeel._limit
     LANGUAGE sql STABLE
     AS $_$
-    select concat(case when l.declared then 'declared_' end, case when l.scope = 'groups' then 'queue' else l.scope end),
-        l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-    from (
-        select 0 as rank, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting from "evenkeel"._own_limits($1, $4) l
+    select * from (
+        select * from "evenkeel"._own_limits($1, $4)
         union all
-        select * from "evenkeel"._inherited_limits($1, $3) where not is_whole_queue
+        select l.* from (values ('tier'::"evenkeel"._scope, tier), ('groups', '')) source(scope, name), lateral (
+            select * from "evenkeel"._limit l where l.queue_id = $1 and l.scope = source.scope and l.name = source.name order by l.declared limit 2
+        ) l where not is_whole_queue
         union all
-        select l.declared::int, l.scope, l.declared, l.concurrency, l.rate, l.weight, l.max_waiting
-        from "evenkeel"._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
+        select * from "evenkeel"._limit l where is_whole_queue and l.queue_id = $1 and l.scope = 'queue'
     ) l
-    order by l.rank
+    -- The type lists the scopes from the widest to the narrowest.
+    order by l.scope desc, l.declared
 $_$;
 
 
@@ -6543,13 +6575,13 @@ CREATE FUNCTION evenkeel._limits_of(queue_id integer, is_whole_queue boolean, ti
     AS $_$
     select
         nullif((array_agg(l.concurrency) filter (where l.concurrency is not null))[1], 2147483647),
-        coalesce((array_agg(l.source) filter (where l.concurrency is not null))[1], 'default'),
+        coalesce((array_agg("evenkeel"._limit_source(l.scope, l.declared)) filter (where l.concurrency is not null))[1], 'default'),
         nullif((array_agg(l.concurrency) filter (where l.concurrency is not null and l.declared))[1], 2147483647),
         to_jsonb("evenkeel"._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null))[1])),
-        coalesce((array_agg(l.source) filter (where l.rate is not null))[1], 'default'),
+        coalesce((array_agg("evenkeel"._limit_source(l.scope, l.declared)) filter (where l.rate is not null))[1], 'default'),
         to_jsonb("evenkeel"._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null and l.declared))[1])),
         coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1),
-        coalesce((array_agg(l.source) filter (where l.weight is not null))[1], 'default'),
+        coalesce((array_agg("evenkeel"._limit_source(l.scope, l.declared)) filter (where l.weight is not null))[1], 'default'),
         coalesce((array_agg(l.weight) filter (where l.weight is not null and l.declared))[1], 1)
     from "evenkeel"._limits_by_rank($1, $2, $3, $4) l
 $_$;
@@ -7132,6 +7164,23 @@ end $$;
 
 
 --
+-- Name: _make_scheduled(tid[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._make_scheduled(places tid[], due_at timestamp with time zone) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+begin
+    with taken as (
+        delete from "evenkeel"._ready j where j.ctid = any(places) returning j.*
+    )
+    insert into "evenkeel"._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload)
+    select j.id, j.created_at, coalesce(due_at, j.run_at), j.attempt, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.options, j.payload
+    from taken j;
+end $$;
+
+
+--
 -- Name: _mark_awaited(bigint[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -7230,6 +7279,39 @@ begin
     from "evenkeel"._scoped_keys(job.queue, job.kind, job.group_key, job.options) scoped;
 exception when lock_not_available then
     null;
+end $$;
+
+
+--
+-- Name: _move_to_running(evenkeel._claimer, tid[], jsonb, bigint); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._move_to_running(claimer evenkeel._claimer, places tid[], means jsonb, leader bigint DEFAULT NULL::bigint, OUT ids bigint[], OUT groups text[]) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    has_sequences boolean;
+begin
+    if leader is not null then
+        select false, null, null into claimer.capped, claimer.era, claimer.kinds_hash;
+    end if;
+    with taken as (
+        delete from "evenkeel"._ready j where j.ctid = any(places) returning j.*
+    ), started as (
+        insert into "evenkeel"._running (
+            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, era, kinds_hash, batch, expected, attempts_allowed,
+            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
+        select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.now + claimer.lease, claimer.queue_id, claimer.capped,
+            claimer.era, claimer.kinds_hash, leader, (means ->> j.group_key)::real,
+            coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, j.kind)]),
+            j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
+        from taken j
+    )
+    select array_agg(j.id), array_agg(j.group_key), bool_or(j.options ? 'sequence_key') into ids, groups, has_sequences from taken j;
+    if has_sequences then
+        perform "evenkeel"._lead_sequences(ids);
+    end if;
 end $$;
 
 
@@ -7637,23 +7719,6 @@ begin
     end if;
     return case when unfinished is not null then "evenkeel"._open_lines(queue_id, resource_id, unfinished, 64) end is true or woken <> '{}';
 end $$;
-
-
---
--- Name: _limit; Type: TABLE; Schema: evenkeel; Owner: -
---
-
-CREATE TABLE evenkeel._limit (
-    queue_id integer NOT NULL,
-    scope evenkeel._scope NOT NULL,
-    name text NOT NULL COLLATE pg_catalog."C",
-    declared boolean NOT NULL,
-    concurrency integer,
-    rate evenkeel._rate,
-    weight integer,
-    paused boolean,
-    max_waiting integer
-);
 
 
 --
@@ -8458,7 +8523,7 @@ $$;
 CREATE FUNCTION evenkeel._quota_of(queue_id integer, tier text, group_key text) RETURNS TABLE(max_waiting integer, max_waiting_source text, declared_max_waiting integer)
     LANGUAGE sql STABLE
     AS $_$
-    select nullif((array_agg(l.max_waiting))[1], 2147483647), coalesce((array_agg(l.source))[1], 'default'),
+    select nullif((array_agg(l.max_waiting))[1], 2147483647), coalesce((array_agg("evenkeel"._limit_source(l.scope, l.declared)))[1], 'default'),
         nullif((array_agg(l.max_waiting) filter (where l.declared))[1], 2147483647)
     from "evenkeel"._limits_by_rank($1, false, $2, $3) l where l.max_waiting is not null
 $_$;
@@ -8546,6 +8611,33 @@ begin
             date_part('epoch', r.started_at - r.run_at), "evenkeel"._epoch_micros(r.created_at),
             coalesce("evenkeel"._payload_of(r.id, r.created_at, r.payload), 'null'), nullif(r.batch, r.id)), '], [') || ']]'
         from "evenkeel"._running r where r.id = any(ids) and r.claim = claim);
+end $$;
+
+
+--
+-- Name: _read_final_states(bigint[], bigint[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._read_final_states(ids bigint[], claims bigint[], endings text[]) RETURNS json
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
+    AS $$
+begin
+    return (
+        select json_object_agg(e.id, coalesce(j.state, 'cancelled'))
+        from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
+            select j.state from "evenkeel"._job_row(e.id) j where e.ending <> 'succeeded' limit 1
+        ) j on true
+        where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
+            select f.claim from "evenkeel"._failure f where f.job_id = e.id order by f.claim desc limit 1))));
 end $$;
 
 
@@ -9239,6 +9331,30 @@ begin
     if clock_timestamp() - began_at >= nullif(current_setting('statement_timeout'), '0')::interval then
         raise query_canceled using message = 'statement_timeout ran out, perhaps before the synchronous standby had this call';
     end if;
+end $$;
+
+
+--
+-- Name: _rejoin_lines(tid[], tid[], bytea[], text[], integer[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._rejoin_lines(grants tid[], picks tid[], asleep bytea[], group_keys text[], weights integer[]) RETURNS bytea[]
+    LANGUAGE plpgsql
+    AS $$
+#variable_conflict use_variable
+declare
+    now timestamptz := clock_timestamp();
+    lanes bytea[];
+begin
+    with rejoined as (
+        update "evenkeel"._waiter w set granted_until = null, grants = 0, since = now, weight = coalesce(weights[array_position(group_keys, w.group_key)], 1)
+        where w.ctid = any(grants) and w.lane <> all(asleep) and (
+            select j.options -> 'uses' from "evenkeel"._ready j where j.lane = w.lane and j.ctid <> all(picks) order by j.priority desc, j.id limit 1
+        ) @> jsonb_build_array(jsonb_build_object('key', w.key, 'cost', w.cost))
+        returning w.lane
+    )
+    select array_agg(w.lane) into lanes from rejoined w;
+    return lanes;
 end $$;
 
 
@@ -10184,6 +10300,17 @@ $$;
 
 
 --
+-- Name: _scheduled_state(jsonb); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._scheduled_state(options jsonb) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    select case when "evenkeel"._is_suspended(options) then 'suspended' else 'scheduled' end
+$$;
+
+
+--
 -- Name: _scoped_key(text, text, text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
@@ -10351,7 +10478,8 @@ begin
     returning l.* into limits;
     limits := jsonb_populate_record(
         limits, change || jsonb_build_object('queue_id', queue_id, 'scope', scope, 'name', name, 'declared', false));
-    if num_nonnulls(limits.concurrency, limits.rate, limits.weight, limits.paused, limits.max_waiting) > 0 then
+    -- A row that sets nothing is not kept.
+    if jsonb_strip_nulls(to_jsonb(limits)) - '{queue_id,scope,name,declared}'::text[] <> '{}' then
         insert into "evenkeel"._limit select limits.*;
         if scope = 'tier' then
             perform "evenkeel"._raise_fault('set a tier''s limits', "evenkeel"._tiers_fault(queue));
@@ -10623,23 +10751,9 @@ begin
         picks := kept.picks;
     end if;
 
-    with taken as (
-        delete from "evenkeel"._ready j where j.ctid = any(picks) returning j.*
-    ), started as (
-        insert into "evenkeel"._running (
-            claim, started_at, worker_id, call_number, expires_at, queue_id, capped, era, kinds_hash, expected, attempts_allowed,
-            id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-        select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.now + claimer.lease, claimer.queue_id, claimer.capped,
-            claimer.era, claimer.kinds_hash, (next.means ->> j.group_key)::real,
-            coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, j.kind)]),
-            j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-        from taken j
-    )
-    select array_agg(j.id), array_agg(j.group_key) into ids, groups from taken j;
-
-    if has_conditions then
-        perform "evenkeel"._lead_sequences(ids);
-    end if;
+    kept := "evenkeel"._move_to_running(claimer, picks, next.means);
+    ids := kept.ids;
+    groups := kept.groups;
     if flows is not null then
         has_set_aside := "evenkeel"._renew_flows(flows, claimer.asleep) or has_set_aside;
     end if;
@@ -10660,12 +10774,11 @@ declare
     riders tid[];
     rule record;
     held record;
-    started record;
 begin
     foreach batch in array batches loop
         riders := batch.riders[:coalesce(most - coalesce(cardinality(ids), 0), cardinality(batch.riders))];
         continue when (riders <> '{}') is not true;
-        select r.ctid, r.kind, r.group_key, r.options -> 'uses' as uses into leader from "evenkeel"._running r where r.id = any(array[batch.leader]);
+        select r.ctid, r.group_key, r.options -> 'uses' as uses into leader from "evenkeel"._running r where r.id = any(array[batch.leader]);
         continue when not found;
 
         claimer.now := clock_timestamp();
@@ -10680,24 +10793,8 @@ begin
         end if;
         continue when riders = '{}';
 
-        with taken as (
-            delete from "evenkeel"._ready j where j.ctid = any(riders) returning j.*
-        ), led as (
-            update "evenkeel"._running r set batch = r.id where r.ctid = leader.ctid
-        ), riding as (
-            insert into "evenkeel"._running (
-                claim, started_at, worker_id, call_number, queue_id, capped, era, batch, attempts_allowed,
-                id, created_at, run_at, options, attempt, rescues, priority, queue, kind, group_key, payload)
-            select claimer.claim, claimer.now, claimer.worker_id, claimer.call_number, claimer.queue_id, false, null, batch.leader,
-                coalesce((j.options -> 'max_attempts')::int, claimer.attempts_allowed[array_position(claimer.kinds, leader.kind)]),
-                j.id, j.created_at, j.run_at, j.options, j.attempt + 1, j.rescues, j.priority, j.queue, j.kind, j.group_key, j.payload
-            from taken j
-        )
-        select array_agg(j.id) as ids, bool_or(j.options ? 'sequence_key') as has_sequences into started from taken j;
-        ids := ids || started.ids;
-        if started.has_sequences then
-            perform "evenkeel"._lead_sequences(started.ids);
-        end if;
+        update "evenkeel"._running r set batch = r.id where r.ctid = leader.ctid;
+        ids := ids || ("evenkeel"._move_to_running(claimer, riders, null, batch.leader)).ids;
         if has_group_rates then
             held := "evenkeel"._charge_buckets(q.id, array[leader.group_key], array[rule.rate], array[rule.spent], array[cardinality(riders)], claimer.now);
             if held.held_keys is not null then
@@ -10707,6 +10804,18 @@ begin
         end if;
     end loop;
 end $$;
+
+
+--
+-- Name: _states(); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._states() RETURNS TABLE(state text, stage text, has_run_at boolean)
+    LANGUAGE sql STABLE
+    AS $$
+    values ('scheduled', 'scheduled', true), ('suspended', 'scheduled', false), ('ready', 'ready', true), ('running', 'running', true)
+    union all select s.state::text, 'finished', true from unnest(enum_range(null::"evenkeel"._final_state)) s(state)
+$$;
 
 
 --
@@ -11029,10 +11138,10 @@ begin
         from unnest(array[''] || array(
             select distinct l.name from "evenkeel"._limit l where l.queue_id = queue_id and l.scope = 'tier' order by l.name
         )) tier(name), lateral (
-            select coalesce((array_agg(l.concurrency order by l.rank) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
-                "evenkeel"._unless_unlimited((array_agg(l.rate order by l.rank) filter (where l.rate is not null))[1]) as rate,
-                coalesce((array_agg(l.weight order by l.rank) filter (where l.weight is not null))[1], 1) as weight
-            from "evenkeel"._inherited_limits(queue_id, tier.name) l
+            select coalesce((array_agg(l.concurrency) filter (where l.concurrency is not null))[1], unlimited) as concurrency,
+                "evenkeel"._unless_unlimited((array_agg(l.rate) filter (where l.rate is not null))[1]) as rate,
+                coalesce((array_agg(l.weight) filter (where l.weight is not null))[1], 1) as weight
+            from "evenkeel"._limits_by_rank(queue_id, false, tier.name, null) l
         ) best
     ) t;
 
@@ -11276,7 +11385,7 @@ begin
             jobs := coalesce(cardinality(started.ids), 0);
             ids := ids || started.ids;
             want := want - jobs;
-            if jobs < shared.jobs or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
+            if jobs < shared.jobs or claimer.asleep <> '{}' or not next.are_plain or admitted.weights is not null or admitted.rates is not null then
                 settled := "evenkeel"._charge_accounts(claimer, round.vtime, next, admitted, shared.quotas, jobs < shared.jobs, started);
                 claimer := settled.claimer;
                 has_moved := has_moved or started.has_set_aside is true or settled.dry > 0;
@@ -13228,10 +13337,7 @@ WITH (autovacuum_vacuum_scale_factor='0.01', autovacuum_vacuum_threshold='1000',
 
 CREATE VIEW evenkeel._job AS
  SELECT 'scheduled'::text AS stage,
-        CASE
-            WHEN evenkeel._is_suspended(_scheduled.options) THEN 'suspended'::text
-            ELSE 'scheduled'::text
-        END AS state,
+    evenkeel._scheduled_state(_scheduled.options) AS state,
     NULL::evenkeel._final_state AS final_state,
     _scheduled.id,
     _scheduled.queue,
@@ -14013,8 +14119,9 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.033806227, 1, '2027-01-03 04:30:54.130561+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 28.98631201684475, 0.029972624, 1, '2027-01-02 04:30:54.224113+00', NULL, false);
+	(4294967296, 1, 'throttled', false, 0, NULL, NULL, NULL, NULL, false, 14, 0.009870133, 1, '2027-01-02 06:05:30.39532+00', NULL, false),
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.031818006, 1, '2027-01-03 06:05:30.433164+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 30.10514149069786, 0.032210283, 1, '2027-01-02 06:05:30.537284+00', NULL, false);
 
 
 --
@@ -14022,9 +14129,9 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 04:30:54.074009+00', '2027-01-02 05:30:54.074009+00', '2027-01-02 05:30:54.074009+00'),
-	(1, 'birch', 1, '2027-01-02 04:30:54.247684+00', '2027-01-02 04:30:54.250184+00', '2027-01-02 04:30:54.250184+00'),
-	(1, '', 3, '2027-01-02 04:30:54.24954+00', '2027-01-02 04:30:54.252873+00', '2027-01-02 04:30:54.252873+00');
+	(1, 'throttled', 1, '2027-01-02 06:05:30.370317+00', '2027-01-02 07:05:30.370317+00', '2027-01-02 07:05:30.370317+00'),
+	(1, 'birch', 1, '2027-01-02 06:05:30.564529+00', '2027-01-02 06:05:30.567029+00', '2027-01-02 06:05:30.567029+00'),
+	(1, '', 3, '2027-01-02 06:05:30.566507+00', '2027-01-02 06:05:30.56984+00', '2027-01-02 06:05:30.56984+00');
 
 
 --
@@ -14032,7 +14139,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 04:30:54.107697+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.081062,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 06:05:30.4225+00', '{"name":"main","scheduled":0,"ready":0,"running":6,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0,"demand":0,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14040,7 +14147,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798864254213275, NULL);
+	(10, 1798869930521178, NULL);
 
 
 --
@@ -14048,7 +14155,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 04:30:54.268429+00', '');
+	(14, '2125-07-27 06:05:30.580304+00', '');
 
 
 --
@@ -14056,18 +14163,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 04:30:54.194758+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 04:30:54.194758+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 06:05:30.499385+00');
 
 
 --
@@ -14075,7 +14182,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(1045619216156660, '2027-01-02 04:30:54.194758+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}]', '[]');
+	(855108809041402, '2027-01-02 06:05:30.499385+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
 
 
 --
@@ -14107,9 +14214,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(2, 1798864254039497, '2027-01-02 04:30:54.093769+00', 1, 'no such account', NULL),
-	(3, 1798864254039497, '2027-01-02 04:30:54.136445+00', 1, 'timed out', NULL),
-	(6, 1798864254039497, '2027-01-02 04:30:54.136445+00', 1, 'no such account', NULL);
+	(3, 1798869930332942, '2027-01-02 06:05:30.41433+00', 1, 'timed out', NULL),
+	(6, 1798869930332942, '2027-01-02 06:05:30.41433+00', 1, 'no such account', NULL),
+	(2, 1798869930332942, '2027-01-02 06:05:30.43883+00', 1, 'no such account', NULL);
 
 
 --
@@ -14117,10 +14224,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.082503+00', 1, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.093769+00', 2, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	('2027-01-02 04:30:54.053981+00', '2027-01-02 04:30:54.136445+00', 6, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:53.995189+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 04:30:54.284161+00', 22, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.390982+00', 1, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.422308+00', 6, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.445166+00', 2, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 06:05:30.601728+00', 22, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14185,10 +14292,10 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('754', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
-	('764', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
-	('791', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
-	('794', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
+	('762', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
+	('769', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
+	('792', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('795', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
 --
@@ -14196,8 +14303,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 04:30:53.833063+00'),
-	(2, 2, '2027-01-02 04:30:53.833063+00');
+	(1, 1, '2027-01-02 06:05:30.118582+00'),
+	(2, 2, '2027-01-02 06:05:30.118582+00');
 
 
 --
@@ -14230,17 +14337,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798864254039497, '50'),
-	(2, 1798864254039497, '50'),
-	(5, 1798864254039497, '50'),
-	(4, 1798864254039497, '50'),
-	(6, 1798864254039497, '50'),
-	(3, 1798864254039497, '50'),
-	(9, 1798864254213275, '50'),
-	(10, 1798864254213275, '100'),
-	(27, 1798864254349236, '1798864254349236'),
-	(28, 1798864254349237, '1798864254349237'),
-	(29, 1798864254353687, '1798864254353687');
+	(1, 1798869930332942, '50'),
+	(4, 1798869930332942, '50'),
+	(3, 1798869930332942, '50'),
+	(6, 1798869930332942, '50'),
+	(5, 1798869930332942, '50'),
+	(2, 1798869930332942, '50'),
+	(9, 1798869930521178, '50'),
+	(10, 1798869930521178, '100'),
+	(27, 1798869930666191, '1798869930666191'),
+	(28, 1798869930666192, '1798869930666192'),
+	(29, 1798869930681767, '1798869930681767');
 
 
 --
@@ -14258,21 +14365,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 04:30:54.119763+00', '2027-01-02 04:30:54.119763+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 04:30:53.995189+00', '2027-01-02 04:30:54.136445+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 04:30:54.144847+00', '2027-01-02 04:30:54.144847+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T04:30:54.268429+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 04:30:54.268429+00', '2027-01-02 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 04:30:54.29415+00', '2027-01-02 04:30:54.29415+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 06:05:30.426277+00', '2027-01-02 06:05:30.426277+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.43883+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 06:05:30.447754+00', '2027-01-02 06:05:30.447754+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T06:05:30.580304+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 06:05:30.612338+00', '2027-01-02 06:05:30.612338+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14286,7 +14393,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 04:30:00+00', 9, 1, 3, 0.489003, 0.058792, 0);
+	('main', '2027-01-02 06:05:00+00', 6, 1, 3, 0.392454, 0.065409, 0);
 
 
 --
@@ -14294,7 +14401,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 22, '', NULL, '2027-01-02 04:30:54.224113+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 23, '', NULL, '2027-01-02 06:05:30.537284+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14303,12 +14410,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 20, 9, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 20, 10, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.029972624, NULL),
-	(1798864254213275, '2027-01-02 04:30:54.224113+00', 1045619216156660, 1, NULL, 1, 1, 11, '2027-01-02 04:30:54.178696+00', '2027-01-02 04:30:54.178696+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.029972624, NULL),
-	(1798864254349236, '2027-01-02 04:30:54.312328+00', NULL, NULL, '2027-01-03 04:30:54.312328+00', 3, 20, 27, '2027-01-02 04:30:54.297293+00', '2027-01-02 04:30:54.297293+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798864254349237, '2027-01-02 04:30:54.334824+00', NULL, NULL, '2027-01-02 04:33:54.334824+00', 3, 20, 28, '2027-01-02 04:30:54.320694+00', '2027-01-02 04:30:54.320694+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798864254353687, '2027-01-02 04:30:54.359347+00', NULL, NULL, '2027-01-02 04:33:54.359347+00', 3, 20, 29, '2027-01-02 04:30:54.343011+00', '2027-01-02 04:30:54.343011+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 20, 9, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 20, 10, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.032210283, NULL),
+	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 1, 11, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.032210283, NULL),
+	(1798869930666191, '2027-01-02 06:05:30.635371+00', NULL, NULL, '2027-01-03 06:05:30.635371+00', 3, 20, 27, '2027-01-02 06:05:30.616017+00', '2027-01-02 06:05:30.616017+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798869930666192, '2027-01-02 06:05:30.661139+00', NULL, NULL, '2027-01-02 06:08:30.661139+00', 3, 20, 28, '2027-01-02 06:05:30.644368+00', '2027-01-02 06:05:30.644368+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798869930681767, '2027-01-02 06:05:30.687821+00', NULL, NULL, '2027-01-02 06:08:30.687821+00', 3, 20, 29, '2027-01-02 06:05:30.670359+00', '2027-01-02 06:05:30.670359+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14316,9 +14423,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 04:30:53.986972+00', '2027-01-02 04:38:53.986972+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 04:30:53.993723+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{1045619216156660}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 04:30:54.01645+00', '2027-01-03 04:30:54.01645+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 06:05:30.277467+00', '2027-01-02 06:13:30.277467+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 06:05:30.283932+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{855108809041402}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 06:05:30.308367+00', '2027-01-03 06:05:30.308367+00', NULL, NULL, NULL);
 
 
 --
@@ -14326,10 +14433,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2027-01-02 04:30:53.995189+00', '2027-01-03 04:30:54.136445+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2027-01-02 04:30:53.995189+00', '2027-01-03 04:30:54.136445+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(13, '2027-01-02 04:30:54.268429+00', '2027-01-03 04:30:54.268429+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 04:30:54.268429+00', '2027-01-03 04:30:54.268429+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 06:05:30.285419+00', '2027-01-03 06:05:30.41433+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 06:05:30.285419+00', '2027-01-03 06:05:30.41433+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 06:05:30.580304+00', '2027-01-03 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 06:05:30.580304+00', '2027-01-03 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14360,7 +14467,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 04:30:54.130561+00');
+	(1, 'snoozed', '2027-01-03 06:05:30.433164+00');
 
 
 --
@@ -14391,9 +14498,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 04:30:54.272271+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 04:30:54.272689+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 04:30:54.272737+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 06:05:30.584089+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 06:05:30.58452+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 06:05:30.58456+00');
 
 
 --
@@ -14401,9 +14508,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.003200293, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.11989049499999999, '2027-01-02', '', 'main', 'task'),
-	(1, 0.033806227, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.009870133, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.12039908599999999, '2027-01-02', '', 'main', 'task'),
+	(1, 0.031818005, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14423,14 +14530,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(1045619216156660, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 04:30:54.19312+00', '2027-01-02 04:31:24.193101+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 5292, "token": 9444246786016905190, "device": 31}');
+	(855108809041402, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 06:05:30.497532+00', '2027-01-02 06:06:00.497498+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 9459, "token": 8640790935295056038, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798864254465282, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798869930794631, true);
 
 
 --
