@@ -1,6 +1,6 @@
 //! A worker's one round trip: reports go in, and jobs come out.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 use tokio_postgres::types::{ToSql, Type};
@@ -99,7 +99,7 @@ pub struct Exchanged {
 #[serde(default)]
 pub struct Remarks {
     /// The jobs that are now dead or cancelled.
-    pub final_states: HashMap<JobId, JobState>,
+    pub final_states: BTreeMap<JobId, JobState>,
     /// The jobs that someone has locked, whose reports must be sent again.
     pub postponed: Vec<JobId>,
     /// What was done about each report that cannot be stored.
