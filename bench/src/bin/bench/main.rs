@@ -35,7 +35,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let heats = plan::plan(&options.workloads, &options.contestants)?;
     if options.list {
-        heats.iter().for_each(|heat| println!("{:<22}{}", heat.workload.name, heat.workload.about));
+        heats.iter().for_each(|heat| println!("{:<24}{}", heat.workload.name, heat.workload.about));
         return Ok(());
     }
     if options.print_contestants {

@@ -106,7 +106,7 @@ begin
         perform evenkeel._begin_suspensions(decided.suspended_ids);
     end if;
     if decided.ids is not null then
-        perform evenkeel._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, have_left => true);
+        perform evenkeel._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, decided_at => now);
     end if;
     return decided.jobs;
 end $$;

@@ -2710,7 +2710,7 @@ begin
         perform "evenkeel"._begin_suspensions(decided.suspended_ids);
     end if;
     if decided.ids is not null then
-        perform "evenkeel"._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, have_left => true);
+        perform "evenkeel"._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, decided_at => now);
     end if;
     return decided.jobs;
 end $$;
@@ -3470,14 +3470,14 @@ end $$;
 
 
 --
--- Name: _end_running(bigint[], bigint[], text[], text[], double precision[], integer[], boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _end_running(bigint[], bigint[], text[], text[], double precision[], integer[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._end_running(ids bigint[], claims bigint[], states text[], outputs text[], seconds double precision[], sharers integer[], have_left boolean DEFAULT false) RETURNS integer
+CREATE FUNCTION evenkeel._end_running(ids bigint[], claims bigint[], states text[], outputs text[], seconds double precision[], sharers integer[], decided_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS integer
     LANGUAGE plpgsql
     AS $$
 declare
-    now timestamptz := clock_timestamp();
+    now timestamptz := coalesce(decided_at, clock_timestamp());
     moved int;
     followed bigint[];
     departures "evenkeel"._departure[];
@@ -3501,14 +3501,14 @@ begin
     ), metered as (
         insert into "evenkeel"._usage_entry
         select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
-        from ended j where not have_left group by j.queue, j.kind
+        from ended j where decided_at is null group by j.queue, j.kind
     )
     select count(*), array_agg(j.id) filter (where j.state <> 'succeeded' or j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::"evenkeel"._departure)
             filter (where j.options ? 'uses' or (not j.is_rider and "evenkeel"._needs_receipt(j.started_at, j.expected, j.ran)))
     into moved, followed, departures from ended j;
 
-    if departures is not null and not have_left then
+    if departures is not null and decided_at is null then
         perform "evenkeel"._free_places(departures);
     end if;
     if followed is not null then
@@ -14119,9 +14119,8 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'throttled', false, 0, NULL, NULL, NULL, NULL, false, 14, 0.009870133, 1, '2027-01-02 06:05:30.39532+00', NULL, false),
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.031818006, 1, '2027-01-03 06:05:30.433164+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 30.10514149069786, 0.032210283, 1, '2027-01-02 06:05:30.537284+00', NULL, false);
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.04098071, 1, '2027-01-03 06:24:32.713749+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 27.80012556910515, 0.027600251, 1, '2027-01-02 06:24:42.848788+00', NULL, false);
 
 
 --
@@ -14129,9 +14128,8 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 06:05:30.370317+00', '2027-01-02 07:05:30.370317+00', '2027-01-02 07:05:30.370317+00'),
-	(1, 'birch', 1, '2027-01-02 06:05:30.564529+00', '2027-01-02 06:05:30.567029+00', '2027-01-02 06:05:30.567029+00'),
-	(1, '', 3, '2027-01-02 06:05:30.566507+00', '2027-01-02 06:05:30.56984+00', '2027-01-02 06:05:30.56984+00');
+	(1, 'throttled', 1, '2027-01-02 06:24:32.652737+00', '2027-01-02 07:24:32.652737+00', '2027-01-02 07:24:32.652737+00'),
+	(1, '', 3, '2027-01-02 06:24:32.841869+00', '2027-01-02 06:24:32.845202+00', '2027-01-02 06:24:32.845202+00');
 
 
 --
@@ -14139,7 +14137,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 06:05:30.4225+00', '{"name":"main","scheduled":0,"ready":0,"running":6,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0,"demand":0,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 06:24:32.682854+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.094634,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14147,7 +14145,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798869930521178, NULL);
+	(10, 1798871072804210, NULL);
 
 
 --
@@ -14155,7 +14153,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 06:05:30.580304+00', '');
+	(14, '2125-07-27 06:24:32.862823+00', '');
 
 
 --
@@ -14163,18 +14161,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 06:05:30.499385+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 06:05:30.499385+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 06:24:32.784498+00');
 
 
 --
@@ -14182,7 +14180,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(855108809041402, '2027-01-02 06:05:30.499385+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
+	(3599497102636906, '2027-01-02 06:24:32.784498+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
 
 
 --
@@ -14214,9 +14212,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(3, 1798869930332942, '2027-01-02 06:05:30.41433+00', 1, 'timed out', NULL),
-	(6, 1798869930332942, '2027-01-02 06:05:30.41433+00', 1, 'no such account', NULL),
-	(2, 1798869930332942, '2027-01-02 06:05:30.43883+00', 1, 'no such account', NULL);
+	(2, 1798871072607056, '2027-01-02 06:24:32.686509+00', 1, 'no such account', NULL),
+	(3, 1798871072607056, '2027-01-02 06:24:32.721746+00', 1, 'timed out', NULL),
+	(6, 1798871072607056, '2027-01-02 06:24:32.721746+00', 1, 'no such account', NULL);
 
 
 --
@@ -14224,10 +14222,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.390982+00', 1, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.422308+00', 6, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	('2027-01-02 06:05:30.350828+00', '2027-01-02 06:05:30.445166+00', 2, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.285419+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 06:05:30.601728+00', 22, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.661616+00', 1, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.686509+00', 2, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.721746+00', 6, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 06:24:32.88704+00', 22, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14292,10 +14290,10 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('762', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
-	('769', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
-	('792', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
-	('795', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
+	('759', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
+	('768', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
+	('791', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('794', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
 --
@@ -14303,8 +14301,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 06:05:30.118582+00'),
-	(2, 2, '2027-01-02 06:05:30.118582+00');
+	(1, 1, '2027-01-02 06:24:32.392563+00'),
+	(2, 2, '2027-01-02 06:24:32.392563+00');
 
 
 --
@@ -14337,17 +14335,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798869930332942, '50'),
-	(4, 1798869930332942, '50'),
-	(3, 1798869930332942, '50'),
-	(6, 1798869930332942, '50'),
-	(5, 1798869930332942, '50'),
-	(2, 1798869930332942, '50'),
-	(9, 1798869930521178, '50'),
-	(10, 1798869930521178, '100'),
-	(27, 1798869930666191, '1798869930666191'),
-	(28, 1798869930666192, '1798869930666192'),
-	(29, 1798869930681767, '1798869930681767');
+	(1, 1798871072607056, '50'),
+	(2, 1798871072607056, '50'),
+	(6, 1798871072607056, '50'),
+	(3, 1798871072607056, '50'),
+	(4, 1798871072607056, '50'),
+	(5, 1798871072607056, '50'),
+	(9, 1798871072804210, '50'),
+	(10, 1798871072804210, '100'),
+	(27, 1798871072941582, '1798871072941582'),
+	(28, 1798871072941583, '1798871072941583'),
+	(29, 1798871072967637, '1798871072967637');
 
 
 --
@@ -14365,21 +14363,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 06:05:30.426277+00', '2027-01-02 06:05:30.426277+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 06:05:30.285419+00', '2027-01-02 06:05:30.43883+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 06:05:30.447754+00', '2027-01-02 06:05:30.447754+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T06:05:30.580304+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 06:05:30.580304+00', '2027-01-02 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 06:05:30.612338+00', '2027-01-02 06:05:30.612338+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 06:24:32.702137+00', '2027-01-02 06:24:32.702137+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.721746+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 06:24:32.731083+00', '2027-01-02 06:24:32.731083+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T06:24:32.862823+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 06:24:32.896081+00', '2027-01-02 06:24:32.896081+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14393,7 +14391,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 06:05:00+00', 6, 1, 3, 0.392454, 0.065409, 0);
+	('main', '2027-01-02 06:24:00+00', 6, 1, 3, 0.452268, 0.075378, 0);
 
 
 --
@@ -14401,7 +14399,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 23, '', NULL, '2027-01-02 06:05:30.537284+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 21, '', NULL, '2027-01-02 06:24:32.821334+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14410,12 +14408,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 20, 9, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 20, 10, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.032210283, NULL),
-	(1798869930521178, '2027-01-02 06:05:30.537284+00', 855108809041402, 1, NULL, 1, 1, 11, '2027-01-02 06:05:30.482313+00', '2027-01-02 06:05:30.482313+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.032210283, NULL),
-	(1798869930666191, '2027-01-02 06:05:30.635371+00', NULL, NULL, '2027-01-03 06:05:30.635371+00', 3, 20, 27, '2027-01-02 06:05:30.616017+00', '2027-01-02 06:05:30.616017+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798869930666192, '2027-01-02 06:05:30.661139+00', NULL, NULL, '2027-01-02 06:08:30.661139+00', 3, 20, 28, '2027-01-02 06:05:30.644368+00', '2027-01-02 06:05:30.644368+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798869930681767, '2027-01-02 06:05:30.687821+00', NULL, NULL, '2027-01-02 06:08:30.687821+00', 3, 20, 29, '2027-01-02 06:05:30.670359+00', '2027-01-02 06:05:30.670359+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 20, 9, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 20, 10, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.027600251, NULL),
+	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 1, 11, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.027600251, NULL),
+	(1798871072941582, '2027-01-02 06:24:32.920606+00', NULL, NULL, '2027-01-03 06:24:32.920606+00', 3, 20, 27, '2027-01-02 06:24:32.899917+00', '2027-01-02 06:24:32.899917+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798871072941583, '2027-01-02 06:24:32.94581+00', NULL, NULL, '2027-01-02 06:27:32.94581+00', 3, 20, 28, '2027-01-02 06:24:32.929915+00', '2027-01-02 06:24:32.929915+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798871072967637, '2027-01-02 06:24:32.973684+00', NULL, NULL, '2027-01-02 06:27:32.973684+00', 3, 20, 29, '2027-01-02 06:24:32.955189+00', '2027-01-02 06:24:32.955189+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14423,9 +14421,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 06:05:30.277467+00', '2027-01-02 06:13:30.277467+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 06:05:30.283932+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{855108809041402}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 06:05:30.308367+00', '2027-01-03 06:05:30.308367+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 06:24:32.553223+00', '2027-01-02 06:32:32.553223+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 06:24:32.558381+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{3599497102636906}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 06:24:32.583544+00', '2027-01-03 06:24:32.583544+00', NULL, NULL, NULL);
 
 
 --
@@ -14433,10 +14431,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2027-01-02 06:05:30.285419+00', '2027-01-03 06:05:30.41433+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2027-01-02 06:05:30.285419+00', '2027-01-03 06:05:30.41433+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(13, '2027-01-02 06:05:30.580304+00', '2027-01-03 06:05:30.580304+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 06:05:30.580304+00', '2027-01-03 06:05:30.580304+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 06:24:32.559788+00', '2027-01-03 06:24:32.721746+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 06:24:32.559788+00', '2027-01-03 06:24:32.721746+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 06:24:32.862823+00', '2027-01-03 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 06:24:32.862823+00', '2027-01-03 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14467,7 +14465,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 06:05:30.433164+00');
+	(1, 'snoozed', '2027-01-03 06:24:32.713749+00');
 
 
 --
@@ -14498,9 +14496,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 06:05:30.584089+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 06:05:30.58452+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 06:05:30.58456+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 06:24:32.867178+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 06:24:32.867752+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 06:24:32.867813+00');
 
 
 --
@@ -14508,9 +14506,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.009870133, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.12039908599999999, '2027-01-02', '', 'main', 'task'),
-	(1, 0.031818005, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.00340166, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.131959003, '2027-01-02', '', 'main', 'task'),
+	(1, 0.040980713, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14530,14 +14528,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(855108809041402, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 06:05:30.497532+00', '2027-01-02 06:06:00.497498+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 9459, "token": 8640790935295056038, "device": 31}');
+	(3599497102636906, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 06:24:32.782793+00', '2027-01-02 06:25:02.782774+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 10440, "token": 8850766310086262855, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798869930794631, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798871073080049, true);
 
 
 --
