@@ -31,8 +31,8 @@ begin
         limit 1;
         if found then
             raise sqlstate 'EK001' using message = format(
-                'the group %s may have %s jobs waiting in the queue %s, and has no room for %s more',
-                to_json(over.group_key), over.max_waiting, to_json(q.name), over.jobs);
+                'the group %s may have %s jobs waiting in the queue %s, and this call would give it more',
+                to_json(over.group_key), over.max_waiting, to_json(q.name));
         end if;
     end loop;
 end $$;

@@ -92,10 +92,6 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_message(self, message: String) -> Self {
-        Self { message, ..self }
-    }
-
     pub(crate) fn from_postgres(error: tokio_postgres::Error) -> Self {
         match error.as_db_error() {
             Some(reported) => Self::reported(reported.code(), reported.message()),

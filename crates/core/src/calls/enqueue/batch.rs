@@ -85,10 +85,6 @@ impl Batch {
         self.rows.iter().any(|row| row.unique_key.is_some())
     }
 
-    pub(super) fn rows(&self) -> &[Row] {
-        &self.rows
-    }
-
     pub(super) fn into_rows(self) -> Vec<Row> {
         self.rows
     }

@@ -5,7 +5,6 @@ use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use super::{
     Detailed, NewJob, Tally,
     batch::{Batch, Batches, Sink},
-    group_counts::GroupCounts,
     keyed::Keyed,
 };
 use crate::{Client, Enqueued, Error, ErrorKind, JobId, Transaction, connection::transaction::query_json};
@@ -110,48 +109,27 @@ impl EnqueueMany<'_> {
 
     async fn insert_from(
         &mut self,
-        first: Batch,
+        mut batch: Batch,
         transaction: &mut impl Transaction,
         notify: bool,
     ) -> Result<Vec<Enqueued>, Error> {
         let mut sink = Sink { client: self.client, transaction, notify, tally: &mut self.tally };
         if !self.batches.has_more() {
-            return sink.insert(&first).await;
+            return sink.insert(&batch).await;
         }
-        let mut counts = GroupCounts::default();
-        match insert_all(first, &mut self.batches, &mut sink, &mut counts).await {
-            Err(refusal) if refusal.kind() == ErrorKind::OverQuota => {
-                while self.batches.has_more() {
-                    counts.add(&self.batches.next()?);
-                    // A caller's timeout must be able to end this.
-                    tokio::task::yield_now().await;
-                }
-                Err(counts.correct(refusal))
+        let (mut answers, mut keyed) = (Vec::new(), Keyed::default());
+        loop {
+            if batch.has_keys() {
+                keyed.set_aside(batch, &mut sink, &mut answers).await?;
+            } else {
+                answers.extend(sink.insert(&batch).await?);
             }
-            answers => answers,
+            if !self.batches.has_more() {
+                keyed.insert(&mut sink, &mut answers).await?;
+                return Ok(answers);
+            }
+            batch = self.batches.next()?;
         }
-    }
-}
-
-async fn insert_all(
-    mut batch: Batch,
-    rest: &mut Batches<Jobs<'_>>,
-    sink: &mut Sink<'_, impl Transaction>,
-    counts: &mut GroupCounts,
-) -> Result<Vec<Enqueued>, Error> {
-    let (mut answers, mut keyed) = (Vec::new(), Keyed::default());
-    loop {
-        counts.add(&batch);
-        if batch.has_keys() {
-            keyed.set_aside(batch, sink, &mut answers).await?;
-        } else {
-            answers.extend(sink.insert(&batch).await?);
-        }
-        if !rest.has_more() {
-            keyed.insert(sink, &mut answers).await?;
-            return Ok(answers);
-        }
-        batch = rest.next()?;
     }
 }
 

@@ -3,7 +3,6 @@
 mod batch;
 mod combiner;
 mod detailed;
-mod group_counts;
 mod keyed;
 mod many;
 mod missing_keys;
