@@ -106,23 +106,26 @@ begin
         perform evenkeel._begin_suspensions(decided.suspended_ids);
     end if;
     if decided.ids is not null then
-        perform evenkeel._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, decided_at => now);
+        perform evenkeel._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, now, are_freed => true);
     end if;
     return decided.jobs;
 end $$;
 
--- Tells a worker which of its reports have left their jobs dead or cancelled: an object from id to state. It reads the tables, so that
--- a call that is repeated after a lost reply gets the same answer. A job that is gone was deleted while it ran, which cancels it.
+-- Tells a worker which of its reports have left their jobs dead or cancelled, as states by claim and then by id. It reads the tables, so
+-- that a call that is repeated after a lost reply gets the same answer. A job that is gone was deleted while it ran, which cancels it.
 create or replace function evenkeel._read_final_states(ids bigint[], claims bigint[], endings text[]) returns json
 language plpgsql as $$
 begin
     return (
-        select json_object_agg(e.id, coalesce(j.state, 'cancelled'))
-        from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
-            select j.state from evenkeel._job_row(e.id) j where e.ending <> 'succeeded' limit 1
-        ) j on true
-        where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
-            select f.claim from evenkeel._failure f where f.job_id = e.id order by f.claim desc limit 1))));
+        select json_object_agg(c.claim, c.states) from (
+            select e.claim, json_object_agg(e.id, coalesce(j.state, 'cancelled')) as states
+            from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
+                select j.state from evenkeel._job_row(e.id) j where e.ending <> 'succeeded' limit 1
+            ) j on true
+            where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
+                select f.claim from evenkeel._failure f where f.job_id = e.id order by f.claim desc limit 1)))
+            group by e.claim
+        ) c);
 end $$;
 
 -- Seconds to wait after this many failures: doubling from 1 s up to an hour, less up to half at random.

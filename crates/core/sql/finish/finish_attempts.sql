@@ -9,7 +9,7 @@ create or replace function evenkeel._finish_attempts(
 ) returns int
 language plpgsql as $$
 declare
-    recorded int := evenkeel._end_running(ids, claims, endings, details, seconds, sharers);
+    recorded int := evenkeel._end_running(ids, claims, endings, details, seconds, sharers, clock_timestamp(), are_freed => false);
     now timestamptz;
     departures evenkeel._departure[];
 begin
@@ -48,13 +48,12 @@ begin
 end $$;
 
 -- Moves to _finished those of these running jobs for which `states` has a final state, and returns how many. It also meters their
--- attempts and frees their places, unless that was done before their outcomes were decided, at `decided_at`. The ids must be sorted.
+-- attempts and frees their places, unless they `are_freed` already. The ids must be sorted.
 create or replace function evenkeel._end_running(
-    ids bigint[], claims bigint[], states text[], outputs text[], seconds float8[], sharers int[], decided_at timestamptz default null
+    ids bigint[], claims bigint[], states text[], outputs text[], seconds float8[], sharers int[], now timestamptz, are_freed boolean
 ) returns int
 language plpgsql as $$
 declare
-    now timestamptz := coalesce(decided_at, clock_timestamp());
     moved int;
     followed bigint[];
     departures evenkeel._departure[];
@@ -78,14 +77,14 @@ begin
     ), metered as (
         insert into evenkeel._usage_entry
         select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
-        from ended j where decided_at is null group by j.queue, j.kind
+        from ended j where not are_freed group by j.queue, j.kind
     )
     select count(*), array_agg(j.id) filter (where j.state <> 'succeeded' or j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::evenkeel._departure)
             filter (where j.options ? 'uses' or (not j.is_rider and evenkeel._needs_receipt(j.started_at, j.expected, j.ran)))
     into moved, followed, departures from ended j;
 
-    if departures is not null and decided_at is null then
+    if departures is not null and not are_freed then
         perform evenkeel._free_places(departures);
     end if;
     if followed is not null then

@@ -70,7 +70,7 @@ impl Installation {
             return;
         }
         let Some(record) = self.undecided.lock().remove(&(report.id, report.claim)) else { return };
-        let verdict = match remarks.final_states.get(&report.id) {
+        let verdict = match remarks.final_state(report) {
             Some(JobState::Dead) => Verdict::Dead,
             Some(_) => Verdict::Cancelled,
             None => record.verdict,

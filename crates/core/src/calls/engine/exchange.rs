@@ -98,12 +98,19 @@ pub struct Exchanged {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Remarks {
-    /// The jobs that are now dead or cancelled.
-    pub final_states: BTreeMap<JobId, JobState>,
+    /// By claim, because one call can report a rescued job's old attempt beside its new one.
+    final_states: BTreeMap<i64, BTreeMap<JobId, JobState>>,
     /// The jobs that someone has locked, whose reports must be sent again.
     pub postponed: Vec<JobId>,
     /// What was done about each report that cannot be stored.
     pub faults: Vec<String>,
+}
+
+impl Remarks {
+    /// Dead or cancelled, if this report has left its job so.
+    pub fn final_state(&self, report: &Report) -> Option<JobState> {
+        self.final_states.get(&report.claim)?.get(&report.id).copied()
+    }
 }
 
 impl Session {
