@@ -15,8 +15,10 @@ declare
     next_era_seconds float8;
     errands record;
 begin
-    commit;
-    set transaction isolation level read committed;
+    if current_setting('transaction_isolation') <> 'read committed' then
+        commit;
+        set transaction isolation level read committed;
+    end if;
 
     rescued := 0;
     -- A call that an outage held up comes from a worker whose own lease has run out, and must not rescue.
@@ -29,7 +31,9 @@ begin
             select expired.id from evenkeel._worker expired
             where not expired.dead and expired.expires_at < clock_timestamp()
             for no key update skip locked));
-        commit and chain;
+        if found then
+            commit and chain;
+        end if;
 
         dead_ids := array(select w.id from evenkeel._worker w where w.dead);
         if cardinality(dead_ids) > 0 then
