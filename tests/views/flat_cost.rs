@@ -15,7 +15,7 @@ const LOOKS: [&str; 7] = [
     "evenkeel.queues",
     "evenkeel.groups('main')",
     "evenkeel.groups('main', prefix => 'b 002')",
-    "evenkeel._longest_waiting('main', 10)",
+    "evenkeel._longest_waiting(evenkeel._streams_in_use('main'), 10)",
     "evenkeel.workers",
 ];
 

@@ -123,6 +123,12 @@ create type evenkeel._key_holder as (
     kind text
 );
 
+create type evenkeel._queue_streams as (
+    queue_name text,
+    every bytea[],
+    open bytea[]
+);
+
 create type evenkeel._rate as (
     claims integer,
     period_seconds double precision,

@@ -33,7 +33,7 @@ pub use calls::{
 #[doc(hidden)]
 pub use calls::{
     engine,
-    observe::{Limits, QueueOutline, with_limits},
+    observe::{GroupSearch, Limits, QueueOutline, with_limits},
 };
 pub use connection::{
     client::{Client, ClientBuilder},

@@ -1,15 +1,15 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use evenkeel_core::{Client, GroupInfo};
+use evenkeel_core::{Client, GroupInfo, GroupSearch};
 use serde_json::{Value, json};
 
 use super::view::to_json;
 use crate::{
     app::{App, shell_word},
     failure::Result,
-    guard::{IfNew, keys_that_begin_alike, known_queue, queue_names},
+    guard::{IfNew, keys_that_begin_alike, known_queue},
     output::{Table, text},
-    paging,
+    paging::{self, LARGEST_PAGE},
 };
 
 const HEADINGS: [&str; 10] =
@@ -36,15 +36,15 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, app: &App) -> Result {
-        let queues = match &self.queue {
-            Some(queue) => known_queue(app, queue, IfNew::Refuse).await.map(|_| vec![queue.clone()])?,
-            None => queue_names(app).await?,
-        };
+        if let Some(queue) = &self.queue {
+            known_queue(app, queue, IfNew::Refuse).await?;
+        }
+        let search = app.client.search_groups(self.queue.as_deref());
+        let queues = self.read(app, search).await?;
         let (mut groups, mut next) = (Vec::new(), BTreeMap::new());
-        for queue in &queues {
-            let (page, cursor) = self.read(app, queue).await?;
-            groups.extend(page.into_iter().map(|group| (queue.as_str(), group)));
-            next.extend(cursor.map(|cursor| (queue.as_str(), cursor)));
+        for (queue, (listed, cursor)) in &queues {
+            groups.extend(listed.iter().map(|group| (queue, group)));
+            next.extend(cursor.as_ref().map(|cursor| (queue, cursor)));
         }
         if self.waiting {
             groups.sort_by_key(|(_, group)| Reverse(group.oldest_wait().get()));
@@ -54,51 +54,65 @@ impl Args {
         let table = Table::new(HEADINGS, groups.iter().map(|(queue, group)| row(queue, group)));
         app.output.show(&json!({ "groups": values, "next": next }), table)?;
         for (queue, cursor) in next {
-            app.output.note(format!("The queue {queue:?} has more: name it, and add --after={}", shell_word(&cursor)));
+            app.output.note(format!("The queue {queue:?} has more: name it, and add --after={}", shell_word(cursor)));
         }
         match &self.prefix {
-            Some(prefix) if groups.is_empty() && self.after.is_none() => explain_absence(app, &queues, prefix).await,
+            Some(prefix) if groups.is_empty() && self.after.is_none() => explain_absence(app, search, prefix).await,
             _ => Ok(()),
         }
     }
 
-    async fn read(&self, app: &App, queue: &str) -> Result<(Vec<GroupInfo>, Option<String>)> {
-        let queue = app.client.queue(queue);
+    /// Each queue's groups, and a cursor if it has more.
+    async fn read(
+        &self,
+        app: &App,
+        search: GroupSearch<'_>,
+    ) -> Result<BTreeMap<String, (Vec<GroupInfo>, Option<String>)>> {
         if self.waiting {
-            return Ok((queue.longest_waiting_groups(self.limit.min(MOST_LONGEST_WAITING)).await?, None));
+            let found = search.longest_waiting(self.limit.min(MOST_LONGEST_WAITING)).await?;
+            return Ok(found.into_iter().map(|(queue, groups)| (queue, (groups, None))).collect());
         }
-        let listing = queue.groups().prefix(self.prefix.as_deref().unwrap_or_default());
-        paging::up_to(self.limit, listing, self.after.clone()).await
+        let prefix = self.prefix.as_deref().unwrap_or_default();
+        let read_on = async |queue: &str, limit, cursor| {
+            paging::up_to(limit, app.client.queue(queue).groups().prefix(prefix), cursor).await
+        };
+        if let Some(queue) = &self.queue {
+            return Ok([(queue.clone(), read_on(queue, self.limit, self.after.clone()).await?)].into());
+        }
+        let mut queues = BTreeMap::new();
+        for (queue, page) in search.first_pages(prefix, self.limit.min(LARGEST_PAGE)).await? {
+            let (mut cursor, mut groups) = (page.cursor(), page.into_items());
+            if cursor.is_some() && groups.len() < self.limit {
+                let more;
+                (more, cursor) = read_on(&queue, self.limit - groups.len(), cursor).await?;
+                groups.extend(more);
+            }
+            queues.insert(queue, (groups, cursor));
+        }
+        Ok(queues)
     }
 }
 
 /// One group, in each queue where it has unfinished jobs or settings.
 pub(crate) async fn find(client: &Client, key: &str) -> Result<(Value, String)> {
-    let mut found = Vec::new();
-    for queue in paging::all(client.queues()).await? {
-        let first = client.queue(queue.name()).groups().prefix(key).limit(1).await?.into_items();
-        found
-            .extend(first.into_iter().filter(|group| group.key() == key).map(|group| (queue.name().to_owned(), group)));
-    }
+    let found = client.search_groups(None).find(key).await?;
     let holds = client.group(key).holds().await?;
-    let mut page = match found[..] {
-        [] => text::line(&format!("The group {key:?} has neither unfinished jobs nor settings in any queue here.")),
-        _ => Table::new(HEADINGS, found.iter().map(|(queue, group)| row(queue, group))).to_string(),
+    let mut page = if found.is_empty() {
+        text::line(&format!("The group {key:?} has neither unfinished jobs nor settings in any queue here."))
+    } else {
+        Table::new(HEADINGS, found.iter().map(|(queue, group)| row(queue, group))).to_string()
     };
     page.extend(holds.iter().map(|hold| text::line(&format!("It is held as {:?}.", hold.name()))));
     let groups: Value = found.iter().map(|(queue, group)| to_json(queue, group)).collect();
     Ok((json!({ "groups": groups, "holds": holds }), page))
 }
 
-async fn explain_absence(app: &App, queues: &[String], prefix: &str) -> Result {
-    let absence = format!("No group with unfinished jobs or settings begins with exactly {prefix:?}.");
-    for queue in queues {
-        if let Some(key) = keys_that_begin_alike(&app.client.queue(queue), prefix).await?.first() {
-            app.output.note(format!("{absence} Did you mean {key:?}?"));
-            return Ok(());
-        }
-    }
-    app.output.note(format!("{absence} `job list --group` also finds finished jobs."));
+async fn explain_absence(app: &App, search: GroupSearch<'_>, prefix: &str) -> Result {
+    let advice = match keys_that_begin_alike(search, prefix).await?.first() {
+        Some(key) => format!("Did you mean {key:?}?"),
+        None => "`job list --group` also finds finished jobs.".to_owned(),
+    };
+    app.output.note(format!("No group with unfinished jobs or settings begins with exactly {prefix:?}. {advice}"));
     Ok(())
 }
 

@@ -1,9 +1,6 @@
 //! The group keys of a file, which pass the same guard as a key that is typed.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    slice,
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use evenkeel_core::{Client, JobFilter, QueueHandle};
 
@@ -33,22 +30,21 @@ impl FileGroups {
     /// Refuses a new key that is another spelling of a known one, or of one on an earlier line.
     pub(crate) async fn check(&self, client: &Client) -> Result {
         for (queue, lines) in &self.0 {
-            let queue = client.queue(queue);
             let mut keys: Vec<_> = lines.keys().map(String::as_str).collect();
             keys.sort_unstable_by_key(|key| lines[*key]);
             let suspects = if keys.len() > MOST_KEYS_LOOKED_UP {
-                find_suspects(client, &queue, &keys).await?
+                find_suspects(client, &client.queue(queue), &keys).await?
             } else {
                 keys.iter().copied().collect()
             };
 
-            let (queues, mut first_spellings) = (slice::from_ref(&queue), HashMap::new());
+            let (search, mut first_spellings) = (client.search_groups(Some(queue)), HashMap::new());
             for key in keys {
                 let earlier = Some(*first_spellings.entry(fold(key)).or_insert(key)).filter(|first| *first != key);
-                if (earlier.is_none() && !suspects.contains(key)) || is_used(client, queues, key).await? {
+                if (earlier.is_none() && !suspects.contains(key)) || is_used(client, search, key).await? {
                     continue;
                 }
-                if let Some(other) = other_spelling(client, queues, key).await?.as_deref().or(earlier) {
+                if let Some(other) = other_spelling(client, search, key).await?.as_deref().or(earlier) {
                     return Err(misspelt(key, other, IfNew::Offer).on_line(lines[key]));
                 }
             }

@@ -52,6 +52,19 @@ async fn groups_are_listed_in_pages() {
 }
 
 #[tokio::test]
+async fn groups_are_found_in_more_queues_and_pages_than_one_statement_reads() {
+    let cli = Cli::new().await;
+    cli.execute("select evenkeel.enqueue('work', '0', 'queue ' || n, 'acme') from generate_series(1, 100) n").await;
+    cli.execute("select evenkeel.enqueue('work', '0', 'wide', 'Birch ' || n) from generate_series(1001, 2200) n").await;
+    for (line, groups) in [("list -n 1100", 1200), ("list --prefix ac", 100), ("list --waiting -n 2", 102)] {
+        assert_eq!(cli.json(&format!("group {line}")).await["groups"].as_array().unwrap().len(), groups, "{line}");
+    }
+    assert_eq!(cli.json("group list -n 1100").await["next"], json!({ "wide": "Birch 2100" }));
+    cli.run("group list --prefix birch").await.tells(0, "Did you mean \"Birch 1001\"?");
+    cli.run("job list --group 'birch 1500'").await.tells(3, "Did you mean \"Birch 1500\"?");
+}
+
+#[tokio::test]
 async fn a_tier_gives_its_limits_to_its_groups() {
     let cli = Cli::new().await;
     cli.jobs_of("acme", 1).await;

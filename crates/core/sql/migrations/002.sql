@@ -308,6 +308,9 @@ create type evenkeel._turn as (
     place tid, key text collate "C", lane bytea, priority smallint, floor bigint, is_lone boolean, lead float8, mean real, is_quiet boolean
 );
 
+-- The streams that hold a queue's ready jobs: all of them, and those that claims read.
+create type evenkeel._queue_streams as (queue_name text, every bytea[], open bytea[]);
+
 -- A job that leaves _running.
 create type evenkeel._departure as (
     job_id bigint, queue_id int, kinds_hash bigint, queue text collate "C", group_key text collate "C", has_uses boolean,

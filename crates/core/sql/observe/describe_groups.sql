@@ -1,14 +1,14 @@
 -- Gives the figures and limits of groups, and the members of their tiers.
 
 -- The figures and limits of these distinct groups, in the order given. Of each, at most `cap` jobs in a state are read.
-create or replace function evenkeel._group_infos(queue text, group_keys text[]) returns setof evenkeel._group_info
+create or replace function evenkeel._group_infos(streams evenkeel._queue_streams, group_keys text[]) returns setof evenkeel._group_info
 language plpgsql stable strict as $$
 #variable_conflict use_variable
 declare
     cap constant int := 1000;
     now timestamptz := clock_timestamp();
+    queue text := streams.queue_name;
     q evenkeel._queue := evenkeel._queue_row(queue);
-    streams record := evenkeel._streams_in_use(queue);
     by_group jsonb := evenkeel._streams_by_group(streams.every, cardinality(group_keys));
     open_by_group jsonb := case when streams.open = streams.every then by_group else evenkeel._streams_by_group(streams.open, cardinality(group_keys)) end;
     outlook record := evenkeel._forecast_queue(q, now);

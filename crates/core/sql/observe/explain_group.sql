@@ -12,7 +12,7 @@ language plpgsql stable strict set timezone = 'UTC' as $$
 #variable_conflict use_variable
 declare
     q evenkeel._queue := evenkeel._queue_row(queue);
-    streams record := evenkeel._streams_in_use(q.name);
+    streams evenkeel._queue_streams := evenkeel._streams_in_use(q.name);
     later record;
     standing record;
     ready int;

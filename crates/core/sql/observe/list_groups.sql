@@ -5,6 +5,8 @@ create or replace function evenkeel.groups(
     queue text, prefix text default '', after text default null, page_size int default 100
 ) returns setof evenkeel._group_info
 language plpgsql stable as $$
+declare
+    streams evenkeel._queue_streams;
 begin
     if queue is null then
         raise invalid_parameter_value using message = 'cannot list groups: the queue is null';
@@ -12,24 +14,34 @@ begin
         raise invalid_parameter_value using message = format(
             'a page holds 1 to 1000 groups, not %s', coalesce(page_size::text, 'null'));
     end if;
+    streams := evenkeel._streams_in_use(queue collate "default");
     return query select * from evenkeel._group_infos(
-        queue, nullif(evenkeel._group_keys(queue collate "default", coalesce(prefix, ''), after, page_size), '{}'));
+        streams, nullif(evenkeel._group_keys(streams, coalesce(prefix, '') collate "default", after, page_size), '{}'));
 end $$;
 
+-- The same for the Rust client, with the cursor for more.
+create or replace function evenkeel._group_page(streams evenkeel._queue_streams, prefix text, after text, most int) returns json
+language sql stable as $$
+    select json_build_object(
+        'items', array(select g from evenkeel._group_infos(streams, nullif(page.keys[:most], '{}')) g),
+        'cursor', case when cardinality(page.keys) > most then page.keys[most] end)
+    from evenkeel._group_keys(streams, prefix, after, most + 1) page(keys)
+$$;
+
 -- The keys for a page of `groups`.
-create or replace function evenkeel._group_keys(queue text, prefix text, after text, most int) returns text[]
+create or replace function evenkeel._group_keys(streams evenkeel._queue_streams, prefix text, after text, most int) returns text[]
 language plpgsql stable as $$
 #variable_conflict use_variable
 declare
+    queue text := streams.queue_name;
     queue_id int := (evenkeel._queue_row(queue)).id;
-    streams bytea[] := (evenkeel._streams_in_use(queue)).every;
     -- No key lies between a key and that key followed by chr(1). Jobs without a group are left out.
     first text := greatest(prefix collate "C", coalesce(after, '') || chr(1));
 begin
     return array(
         select g.key
         from (
-            select unnest(s.group_keys) collate "C" from evenkeel._list_ready_groups(streams, first, most) s
+            select unnest(s.group_keys) collate "C" from evenkeel._list_ready_groups(streams.every, first, most) s
             union (
                 select distinct r.group_key from evenkeel._running r
                 where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
@@ -61,7 +73,7 @@ $$;
 
 -- The ways in which keys of a queue's groups begin with these letters, each in either case, and perhaps after a space.
 -- It follows them letter by letter, which costs the same however many groups there are.
-create or replace function evenkeel._list_key_spellings(queue text, lower_case text[], upper_case text[]) returns text[]
+create or replace function evenkeel._list_key_spellings(streams evenkeel._queue_streams, lower_case text[], upper_case text[]) returns text[]
 language plpgsql stable as $$
 declare
     most constant int := 4;
@@ -70,7 +82,7 @@ begin
     for place in 1 .. cardinality(lower_case) loop
         beginnings := array(
             select longer.text from unnest(beginnings) b(text), lateral (select b.text || lower_case[place] union select b.text || upper_case[place]) longer(text)
-            where evenkeel._group_keys(queue, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
+            where evenkeel._group_keys(streams, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
         exit when beginnings = '{}';
     end loop;
     return beginnings;

@@ -26,10 +26,10 @@ language sql stable as $$
     group by part.name
 $$;
 
--- The streams that hold a queue's ready jobs: all of them, and those that claims read.
-create or replace function evenkeel._streams_in_use(queue text, out every bytea[], out open bytea[])
+-- A queue's streams. This reads those of all queues, so callers pass the answer on, and one that looks at many queues uses _queues_in_use.
+create or replace function evenkeel._streams_in_use(queue text) returns evenkeel._queue_streams
 language sql stable as $$
-    select array_agg(s.stream), array_agg(s.stream) filter (where s.stream = evenkeel._stream(s.queue, s.kind))
+    select $1, array_agg(s.stream), array_agg(s.stream) filter (where s.stream = evenkeel._stream(s.queue, s.kind))
     from evenkeel._ready_streams() s where s.queue = $1
 $$;
 

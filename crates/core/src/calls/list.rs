@@ -58,14 +58,18 @@ impl<T> List<T> {
 
     fn validate(&self) -> Result<(), Error> {
         page::validate_limit("items", self.limit)?;
-        for (what, text) in [("prefix", &self.prefix), ("cursor", &self.after)] {
-            if text.len() > MOST_BYTES || text.contains('\0') {
-                let message = format!("the {what} has a NUL character or more than {MOST_BYTES} bytes, as no name has");
-                return Err(Error::invalid(message));
-            }
-        }
+        validate_text("prefix", &self.prefix)?;
+        validate_text("cursor", &self.after)?;
         self.owner.iter().try_for_each(|owner| owner.row_name().map(drop))
     }
+}
+
+pub(super) fn validate_text(what: &str, text: &str) -> Result<(), Error> {
+    if text.len() > MOST_BYTES || text.contains('\0') {
+        let message = format!("the {what} has a NUL character or more than {MOST_BYTES} bytes, as no name has");
+        return Err(Error::invalid(message));
+    }
+    Ok(())
 }
 
 impl<T: DeserializeOwned + Send + 'static> IntoFuture for List<T> {

@@ -1,14 +1,11 @@
-use std::{
-    cmp::Reverse,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
 use super::limits::LimitColumns;
 use crate::{
     Error, Figure, GroupHandle, Hold, JobState, List, QueueHandle,
-    types::{figure::LowerBounds, state::StateCounts, time, validate},
+    types::{figure::LowerBounds, state::StateCounts, time},
 };
 
 const MOST_AT_THE_TOP: usize = 100;
@@ -16,7 +13,8 @@ const MOST_AT_THE_TOP: usize = 100;
 impl QueueHandle {
     /// The groups that have an unfinished job, a setting or a snooze in this queue.
     pub fn groups(&self) -> List<GroupInfo> {
-        List::new(&self.client, include_str!("../../../sql/queries/list_groups.sql"), Some(self.owner()))
+        let sql = "select evenkeel._group_page(s, $1, $2, $3::int)::text from evenkeel._streams_in_use($4) s";
+        List::new(&self.client, sql, Some(self.owner()))
     }
 
     /// The groups whose ready jobs have waited longest, the longest first: from 1 to 100 of them.
@@ -24,12 +22,8 @@ impl QueueHandle {
     /// This is an estimate. It goes by the next jobs of the first 2,000 groups, and by the 10,000 ready jobs of all queues
     /// that were enqueued first.
     pub async fn longest_waiting_groups(&self, groups: usize) -> Result<Vec<GroupInfo>, Error> {
-        validate_top("longest waiting", groups)?;
-        let sql = "select coalesce(json_agg(g), '[]')::text
-            from evenkeel._group_infos($1, evenkeel._longest_waiting($1, $2::int)) g";
-        let mut groups: Vec<GroupInfo> = self.observe(sql, &[&groups.to_string()]).await?;
-        groups.sort_by_key(|group| Reverse(group.oldest_wait().get()));
-        Ok(groups)
+        let found = self.client.search_groups(Some(&self.name)).longest_waiting(groups).await?;
+        Ok(found.into_values().flatten().collect())
     }
 
     /// The first of the groups that [`QueueInfo::groups_at_limit`](crate::QueueInfo::groups_at_limit) counts, by key: from 1 to
@@ -37,22 +31,15 @@ impl QueueHandle {
     pub async fn groups_at_limit(&self, groups: usize) -> Result<Vec<GroupInfo>, Error> {
         validate_top("full", groups)?;
         let sql = "select coalesce(json_agg(g), '[]')::text
-            from evenkeel._groups_at_limit(evenkeel._queue_row($1), (evenkeel._streams_in_use($1)).every, clock_timestamp()) full_up,
-                evenkeel._group_infos($1, nullif(full_up.keys[:$2::int], '{}')) g";
+            from evenkeel._streams_in_use($1) s, evenkeel._groups_at_limit(evenkeel._queue_row($1), s.every, clock_timestamp()) full_up,
+                evenkeel._group_infos(s, nullif(full_up.keys[:$2::int], '{}')) g";
         self.observe(sql, &[&groups.to_string()]).await
     }
 
     /// Up to four prefixes that keys of its [`groups`](Self::groups) have, and that differ from this one at most in letter
     /// case and in spaces at the ends. This is for a search by what a person has typed.
     pub async fn spellings(&self, prefix: &str) -> Result<Vec<String>, Error> {
-        let letters = prefix.trim();
-        if letters.is_empty() || validate::group_key(letters).is_err() {
-            return Ok(Vec::new());
-        }
-        let lower: String = letters.chars().map(|letter| letter.to_lowercase().next().unwrap_or(letter)).collect();
-        let upper: String = letters.chars().map(|letter| letter.to_uppercase().next().unwrap_or(letter)).collect();
-        let sql = "select to_json(evenkeel._list_key_spellings($1, string_to_array($2, null), string_to_array($3, null)))::text";
-        self.observe(sql, &[&lower, &upper]).await
+        self.client.search_groups(Some(&self.name)).spellings(prefix).await
     }
 }
 
@@ -66,7 +53,8 @@ pub(crate) fn validate_top(which: &str, groups: usize) -> Result<(), Error> {
 impl GroupHandle {
     /// The group as it is now. One without jobs still has the limits that its jobs would meet.
     pub async fn get(&self) -> Result<GroupInfo, Error> {
-        self.queue.observe("select to_json(g)::text from evenkeel._group_infos($1, array[$2]) g", &[self.key()?]).await
+        let sql = "select to_json(g)::text from evenkeel._streams_in_use($1) s, evenkeel._group_infos(s, array[$2]) g";
+        self.queue.observe(sql, &[self.key()?]).await
     }
 }
 
