@@ -20,10 +20,16 @@ async fn the_routes_are_as_recorded() {
     client.resource("host").key("acme").pause().await.unwrap();
     client.resource("held").change().pause().await.unwrap();
     client.resource("held").key("acme").set_concurrency(1).await.unwrap();
+    let worker = fixture.node().builder().start().await.unwrap();
     let site = Site::of(client).await;
 
     let mut routes = BTreeSet::new();
-    let (mut visited, mut unvisited) = (BTreeSet::new(), vec!["/".to_owned(), "/metrics".to_owned()]);
+    // No link leads to a question that needs input.
+    let edit = "/jobs?state=scheduled&ask=edit&filled=yes&priority=1&delay=1h";
+    let kinds = "/queue?queue=held&ask=move&filled=yes&kinds=work&to=new&create=yes";
+    let edit_queue = "/jobs?state=scheduled&ask=edit&filled=yes&to=new&create=yes";
+    let starts = ["/", "/metrics", edit, edit_queue, kinds];
+    let (mut visited, mut unvisited) = (BTreeSet::new(), starts.map(str::to_owned).to_vec());
     while let Some(address) = unvisited.pop() {
         if !visited.insert(address.clone()) {
             continue;
@@ -40,12 +46,14 @@ async fn the_routes_are_as_recorded() {
         let html = &page.shows(200, "").body;
         let links = attributes(html, "href").chain(attributes(html, "src")).filter(|link| !link.starts_with('#'));
         unvisited.extend(links.map(|link| format!("/{}", link.replace("&#38;", "&"))));
-        unvisited.extend(attributes(html, "name=\"ask\" value").map(|action| format!("{address}&ask={action}")));
+        let asks = attributes(html, "name=\"ask\" value").filter(|_| !query.contains("ask="));
+        unvisited.extend(asks.map(|action| format!("{address}&ask={action}")));
         for form in html.split("<form").skip(1).filter_map(|rest| rest.split("</form>").next()) {
             let method = if attributes(form, "method").next() == Some("post") { "POST " } else { "GET ?" };
             routes.extend(fields(form).map(|field| format!("{path} {method}{field}")));
         }
     }
+    worker.shutdown().await.unwrap();
     surface::compare("routes.txt", &routes.into_iter().map(|route| route + "\n").collect::<String>());
 }
 

@@ -1,6 +1,8 @@
 use axum::http::StatusCode;
 use evenkeel_core::{Error, ErrorKind};
 
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
+
 /// Why a request could not be met.
 #[derive(Debug, Clone)]
 pub(crate) struct Fault {
@@ -31,6 +33,10 @@ impl Fault {
         Self::not_found(format!("the resource {name:?} has no settings, and no job waits for it"))
     }
 
+    pub(crate) fn no_worker(id: i64) -> Self {
+        Self::not_found(format!("there is no worker {id}. It may have shut down, or have been rescued already"))
+    }
+
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }
@@ -40,6 +46,13 @@ impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         match error.kind() {
             ErrorKind::Invalid => Self::invalid(error.to_string()),
+            _ if error.sqlstate() == Some(INSUFFICIENT_PRIVILEGE) => Self::new(
+                StatusCode::FORBIDDEN,
+                format!(
+                    "the dashboard's database role lacks a right ({error}). \
+                    It needs the grants of a `reader` to show pages, and those of a `worker` to make changes"
+                ),
+            ),
             _ => Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
         }
     }

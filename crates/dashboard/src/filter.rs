@@ -28,9 +28,8 @@ pub(crate) fn job_filter(client: &Client, params: &Params) -> Result<JobFilter, 
     if params.get("parent").is_some() {
         jobs = jobs.parent(params.job_id("parent")?);
     }
-    if let Some(typed) = params.get("worker") {
-        let refusal = format!("{typed:?} is not a worker's id: give a whole number");
-        jobs = jobs.worker(typed.trim().parse().map_err(|_| Fault::invalid(refusal))?);
+    if params.get("worker").is_some() {
+        jobs = jobs.worker(params.worker_id("worker")?);
     }
     if let Some(part) = params.get("payload") {
         let not_json =

@@ -17,6 +17,7 @@ mod bulk;
 mod cache;
 mod change;
 mod content;
+mod edit;
 mod fault;
 mod filter;
 mod guard;

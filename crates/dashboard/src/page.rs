@@ -69,6 +69,6 @@ impl Page {
     }
 
     pub(crate) fn has_forms(self) -> bool {
-        matches!(self, Self::Queue | Self::Group | Self::Resource | Self::Key | Self::Jobs | Self::Job)
+        matches!(self, Self::Queue | Self::Group | Self::Resource | Self::Key | Self::Jobs | Self::Job | Self::Workers)
     }
 }

@@ -41,6 +41,19 @@ impl Params {
         id.map_err(|_| Fault::invalid(format!("{typed:?} is not a job's id: give a whole number")))
     }
 
+    pub(crate) fn worker_id(&self, name: &str) -> Result<i64, Fault> {
+        let typed = self.require(name)?;
+        typed.trim().parse().map_err(|_| Fault::invalid(format!("{typed:?} is not a worker's id: give a whole number")))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
+    pub(crate) fn without(&self, names: &[&str]) -> Self {
+        Self::of(self.0.clone().into_iter().filter(|(name, _)| !names.contains(&name.as_str())))
+    }
+
     pub(crate) fn take(&mut self, name: &str) -> Option<String> {
         self.0.remove(name)
     }

@@ -3,7 +3,7 @@
 use std::{ops::Deref, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
-use evenkeel_core::{Client, Error, List, QueueInfo, ResourceInfo};
+use evenkeel_core::{Client, Error, List, QueueInfo, ResourceInfo, WorkerInfo};
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
@@ -112,6 +112,11 @@ impl Site {
     /// Every resource, as it was a moment ago.
     pub(crate) async fn resources(&self) -> Result<Arc<[ResourceInfo]>, Fault> {
         self.resources.get("", read_all(self.client.resources())).await
+    }
+
+    /// Every worker, as it is now.
+    pub(crate) async fn workers(&self) -> Result<Arc<[WorkerInfo]>, Fault> {
+        read_all(self.client.workers()).await
     }
 
     pub(crate) fn forget_readings(&self) {

@@ -17,9 +17,14 @@ pub(crate) struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// What was typed in a field of a row, if its form was refused.
+    /// What was typed in a row, if its form was refused.
+    pub(crate) fn row(&self, setting: &str) -> Option<&Params> {
+        self.refusal?.form.row(setting)
+    }
+
+    /// The same for one of the row's fields.
     pub(crate) fn typed(&self, setting: &str, field: &str) -> String {
-        self.refusal.and_then(|refusal| refusal.form.row(setting)).map(|row| row.text(field)).unwrap_or_default()
+        self.row(setting).map(|row| row.text(field)).unwrap_or_default()
     }
 
     /// Why a row was refused, or a button if none is named.

@@ -1,6 +1,9 @@
 //! Changes of many jobs. Each runs as a task, so that it does not stop halfway when the browser or a proxy gives up.
 
+mod deed;
 pub(crate) mod ids;
+mod jobs;
+mod kinds;
 mod tally;
 
 use std::{
@@ -8,55 +11,36 @@ use std::{
     time::{Duration, Instant},
 };
 
-use evenkeel_core::{ChangeMany, JobFilter, JobId};
-pub(crate) use tally::Tally;
+use evenkeel_core::Client;
 use tokio::sync::watch;
 
-use crate::{fault::Fault, params::Params, text};
+use self::deed::Deed;
+pub(crate) use self::{
+    jobs::{JobsChange, Verb},
+    kinds::KindMove,
+    tally::Tally,
+};
+use crate::{
+    change::{self, Done},
+    fault::Fault,
+    page::Page,
+    params::Params,
+    site::Site,
+    text,
+};
 
-/// How long a change may keep its page waiting. One that takes longer reports on every page.
-const PATIENCE: Duration = Duration::from_secs(2);
 /// How long a change is remembered after its end.
 const MEMORY: Duration = Duration::from_secs(10 * 60);
 
-#[derive(Clone, Copy)]
-pub(crate) enum Verb {
-    Retry,
-    Cancel,
-}
-
-impl Verb {
-    pub(crate) fn of_action(action: &str) -> Result<Self, Fault> {
-        let verb = [Self::Retry, Self::Cancel].into_iter().find(|verb| verb.action() == action);
-        verb.ok_or_else(|| Fault::unknown_action(action))
-    }
-
-    pub(crate) fn action(self) -> &'static str {
-        match self {
-            Self::Retry => "retry",
-            Self::Cancel => "cancel",
-        }
-    }
-
-    pub(crate) fn label(self) -> &'static str {
-        match self {
-            Self::Retry => "Retry",
-            Self::Cancel => "Cancel",
-        }
-    }
-
-    fn past(self) -> &'static str {
-        match self {
-            Self::Retry => "Retried",
-            Self::Cancel => "Cancelled",
-        }
-    }
-
-    pub(crate) fn on(self, jobs: &JobFilter) -> ChangeMany<'static> {
-        match self {
-            Self::Retry => jobs.retry(),
-            Self::Cancel => jobs.cancel(),
-        }
+/// Makes the change that a question's form agrees to, once however often the form is sent.
+pub(crate) async fn make(site: &Site, page: Page, params: &Params, fields: &Params) -> Result<Done, Fault> {
+    let deed = Deed::read(site, page, params, fields).await?;
+    let patience = deed.patience();
+    let mut status = site.bulk_changes.find_or_begin(&site.client, deed, fields.require("asked")?);
+    let end = status.wait_for(|status| matches!(status, Status::Ended { .. }));
+    match tokio::time::timeout(patience, end).await.ok().and_then(Result::ok).as_deref() {
+        Some(Status::Ended { result, .. }) => result.clone(),
+        _ => Ok(Done::One("begun")),
     }
 }
 
@@ -66,53 +50,27 @@ pub(crate) struct BulkChanges(Mutex<Vec<BulkChange>>);
 
 struct BulkChange {
     subject: String,
+    failure: &'static str,
     /// Tells its question from others of the same subject.
     asked: String,
-    began_at: Instant,
+    /// When its request stops waiting for it.
+    awaited_until: Instant,
     status: watch::Receiver<Status>,
 }
 
-#[derive(Clone)]
 enum Status {
-    UnderWay { jobs: u64 },
-    Ended { at: Instant, result: Result<Tally, Fault> },
+    UnderWay { jobs: Option<u64> },
+    Ended { at: Instant, result: Result<Done, Fault> },
 }
 
 impl BulkChanges {
-    /// Makes the change that a question's form agrees to, once however often the form is sent. Gives `None` if it
-    /// goes on.
-    pub(crate) async fn make(&self, jobs: &JobFilter, form: &Params) -> Result<Option<Tally>, Fault> {
-        let verb = Verb::of_action(form.require("action")?)?;
-        let ids = ids::read(form.require("jobs")?)?;
-        let mut status = self.find_or_begin(verb, jobs, ids, form.require("asked")?);
-        let end = status.wait_for(|status| matches!(status, Status::Ended { .. }));
-        match tokio::time::timeout(PATIENCE, end).await.ok().and_then(Result::ok).as_deref() {
-            Some(Status::Ended { result, .. }) => result.clone().map(Some),
-            _ => Ok(None),
-        }
-    }
-
     /// The style and the text of a banner for each change that has outlasted its request.
     pub(crate) fn banners(&self) -> Vec<(&'static str, String)> {
-        let banner = |BulkChange { subject, began_at, status, .. }: &BulkChange| match &*status.borrow() {
-            Status::UnderWay { jobs } => {
-                Some(("warning", format!("{subject} is under way: {} so far.", text::number(*jobs))))
-            }
-            Status::Ended { at, .. } if at.duration_since(*began_at) < PATIENCE => None,
-            Status::Ended { result: Ok(tally), .. } => {
-                Some(("good", format!("{subject} is done. {}", tally.sentences())))
-            }
-            Status::Ended { result: Err(fault), .. } => Some((
-                "bad",
-                format!("{subject} was cut short, so ask again for the rest. {}", text::sentence(&fault.message)),
-            )),
-        };
-        self.remembered().iter().filter_map(banner).collect()
+        self.remembered().iter().filter_map(BulkChange::banner).collect()
     }
 
-    fn find_or_begin(&self, verb: Verb, jobs: &JobFilter, ids: Vec<JobId>, asked: &str) -> watch::Receiver<Status> {
-        let count = ids.len() as u64;
-        let subject = format!("The request to {} {} ({jobs})", verb.action(), text::plural(count, "job"));
+    fn find_or_begin(&self, client: &Client, deed: Deed, asked: &str) -> watch::Receiver<Status> {
+        let subject = deed.subject();
         let mut changes = self.remembered();
         if let Some(at) = changes.iter().position(|change| change.subject == subject && change.asked == asked) {
             let has_failed = matches!(*changes[at].status.borrow(), Status::Ended { result: Err(_), .. });
@@ -122,14 +80,21 @@ impl BulkChanges {
             changes.remove(at);
         }
 
-        let (reporter, status) = watch::channel(Status::UnderWay { jobs: 0 });
-        changes.push(BulkChange { subject, asked: asked.to_owned(), began_at: Instant::now(), status: status.clone() });
-        let change = verb.on(jobs).only(ids);
+        let (reporter, status) = watch::channel(Status::UnderWay { jobs: None });
+        changes.push(BulkChange {
+            subject,
+            failure: deed.failure(),
+            asked: asked.to_owned(),
+            awaited_until: Instant::now() + deed.patience(),
+            status: status.clone(),
+        });
+        let client = client.clone();
         tokio::spawn(async move {
             let report = |status| drop(reporter.send_replace(status));
-            let done = change.on_progress(|so_far| report(Status::UnderWay { jobs: so_far.jobs() })).await;
-            let done = done.inspect_err(|error| tracing::warn!(%error, "a change of many jobs was cut short"));
-            let result = done.map(|done| Tally::new(verb, count, done)).map_err(Fault::from);
+            let result = deed.run(&client, |jobs| report(Status::UnderWay { jobs: Some(jobs) })).await;
+            if let Err(fault) = &result {
+                tracing::warn!(error = %fault.message, "a change of many jobs was refused or cut short");
+            }
             report(Status::Ended { at: Instant::now(), result });
         });
         status
@@ -139,5 +104,24 @@ impl BulkChanges {
         let mut changes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         changes.retain(|change| !matches!(*change.status.borrow(), Status::Ended { at, .. } if at.elapsed() > MEMORY));
         changes
+    }
+}
+
+impl BulkChange {
+    fn banner(&self) -> Option<(&'static str, String)> {
+        let (style, news) = match &*self.status.borrow() {
+            Status::UnderWay { jobs: None } => ("warning", "is under way.".to_owned()),
+            Status::UnderWay { jobs: Some(jobs) } => {
+                ("warning", format!("is under way: {} so far.", text::number(*jobs)))
+            }
+            Status::Ended { at, .. } if *at < self.awaited_until => return None,
+            Status::Ended { result: Ok(done), .. } => {
+                ("good", format!("is done. {}", change::notice(&done.code()).unwrap_or_default()))
+            }
+            Status::Ended { result: Err(fault), .. } => {
+                ("bad", format!("{}. {}", self.failure, text::sentence(&fault.message)))
+            }
+        };
+        Some((style, format!("{} {news}", self.subject)))
     }
 }

@@ -10,7 +10,7 @@ pub(crate) struct Tally {
     changed: u64,
     /// Running, and only told to stop.
     stopping: u64,
-    /// Held by another transaction.
+    /// Held by another transaction, or in a sequence that cannot change queue while one of its jobs runs.
     skipped: u64,
     unmatched: u64,
 }
@@ -36,10 +36,12 @@ impl Tally {
     pub(crate) fn sentences(self) -> String {
         let Self { verb, changed, stopping, skipped, unmatched } = self;
         let jobs = |count| text::plural(count, "job");
+        let holder =
+            if verb == Verb::Edit { "another transaction or a running sequence" } else { "another transaction" };
         let sentences = [
             (changed > 0 || stopping == 0, format!("{} {}.", verb.past(), jobs(changed))),
             (stopping > 0, format!("Told {} to stop, which may yet succeed.", text::plural(stopping, "running job"))),
-            (skipped > 0, format!("Skipped {} that another transaction holds.", jobs(skipped))),
+            (skipped > 0, format!("Skipped {} that {holder} holds.", jobs(skipped))),
             (unmatched > 0, format!("{} no longer matched.", jobs(unmatched))),
         ];
         sentences.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).collect::<Vec<_>>().join(" ")

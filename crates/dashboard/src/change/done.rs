@@ -3,10 +3,11 @@
 use crate::bulk::Tally;
 
 /// A change that was made. Only its code travels in the address, so that no link can put words on a page.
+#[derive(Clone, Copy)]
 pub(crate) enum Done {
     One(&'static str),
     Many(Tally),
-    /// What the page showed is no more.
+    /// What the page showed is no more, or may not be.
     Gone(&'static str),
 }
 
@@ -16,6 +17,10 @@ impl Done {
             Self::One(code) | Self::Gone(code) => (*code).to_owned(),
             Self::Many(tally) => tally.code(),
         }
+    }
+
+    pub(super) fn gone(self) -> Self {
+        if let Self::One(code) = self { Self::Gone(code) } else { self }
     }
 }
 
@@ -34,6 +39,9 @@ pub(crate) fn notice(code: &str) -> Option<String> {
         "signalled" => "The signal is sent.",
         "edited" => "The job is changed.",
         "removed" => "The queue is removed.",
+        "moved" => "Moved. Jobs of those kinds that are enqueued in the old queue go to the new one.",
+        "move-ended" => "Jobs of those kinds now stay in the queue that they are enqueued in.",
+        "rescued" => "The worker's lease has ended. Any live worker rescues its jobs.",
         "begun" => "The change has begun.",
         _ => return Tally::from_code(code).map(Tally::sentences),
     };

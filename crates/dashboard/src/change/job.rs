@@ -1,16 +1,17 @@
 //! What the forms of a job's page do.
 
 use axum::http::StatusCode;
-use evenkeel_core::{Cancellation, Client, JobEdit, JobHandle, JobId, JobState, Signalled};
+use evenkeel_core::{Cancellation, JobEdit, JobHandle, JobId, JobState, Signalled};
 use serde_json::value::RawValue;
 
 use super::Done;
-use crate::{fault::Fault, params::Params};
+use crate::{edit::Edit, fault::Fault, params::Params, site::Site};
 
-pub(super) async fn change(client: &Client, id: JobId, action: &str, form: &Params) -> Result<Done, Fault> {
+pub(super) async fn change(site: &Site, id: JobId, action: &str, form: &Params) -> Result<Done, Fault> {
+    let client = &site.client;
     match action {
         "signal" => signal(client.job(id), form).await,
-        "edit" if client.job(id).edit(edit(client, form).await?).await? => Ok(Done::One("edited")),
+        "edit" if client.job(id).edit(edit(site, form).await?).await? => Ok(Done::One("edited")),
         "edit" => Err(Fault::new(StatusCode::CONFLICT, "the job no longer waits, or is suspended and so has no time")),
         _ => press(client.job(id), action).await,
     }
@@ -53,19 +54,7 @@ async fn signal(job: JobHandle, form: &Params) -> Result<Done, Fault> {
     Err(Fault::new(StatusCode::CONFLICT, refusal))
 }
 
-async fn edit(client: &Client, form: &Params) -> Result<JobEdit, Fault> {
-    let mut edit = JobEdit::new();
-    if let Some(typed) = form.get("priority") {
-        let refusal = format!("{typed:?} is not a priority: give a whole number from -32768 to 32767");
-        edit = edit.priority(typed.trim().parse().map_err(|_| Fault::invalid(refusal))?);
-    }
-    if let Some(typed) = form.get("delay") {
-        let delay = evenkeel_duration::parse(typed).map_err(|fault| Fault::invalid(format!("{typed:?} {fault}")))?;
-        edit = edit.delay(delay);
-    }
-    if let Some(name) = form.get("queue") {
-        client.queue(name).get().await?.ok_or_else(|| Fault::no_queue(name))?;
-        edit = edit.queue(name);
-    }
+async fn edit(site: &Site, form: &Params) -> Result<JobEdit, Fault> {
+    let edit = JobEdit::from(&Edit::read(site, form, "queue").await?);
     Ok(form.get("payload").into_iter().fold(edit, JobEdit::payload_json))
 }

@@ -7,8 +7,8 @@ mod limits;
 pub(crate) use self::done::{Done, notice};
 use self::limits::Owner;
 use crate::{
+    bulk,
     fault::Fault,
-    filter::job_filter,
     page::Page,
     params::{Form, Params},
     site::Site,
@@ -30,12 +30,10 @@ pub(crate) async fn make(site: &Site, page: Page, params: &Params, form: &Form) 
             client.group(params.require("group")?).release(fields.require("name")?).await?;
             return Ok(Done::One("released"));
         }
-        (Page::Job, _) => return job::change(client, params.job_id("id")?, action, fields).await,
-        (Page::Jobs, _) => {
-            params.require("state")?;
-            let tally = site.bulk_changes.make(&job_filter(client, params)?, fields).await?;
-            return Ok(tally.map_or(Done::One("begun"), Done::Many));
-        }
+        (Page::Job, _) => return job::change(site, params.job_id("id")?, action, fields).await,
+        // A queue without settings is gone once its last job has left.
+        (Page::Queue, "move") => return bulk::make(site, page, params, fields).await.map(Done::gone),
+        (Page::Jobs | Page::Workers, _) => return bulk::make(site, page, params, fields).await,
         (Page::Queue, _) => Owner::in_queue(client, params.require("queue")?, None).await?,
         (Page::Group, _) => Owner::in_queue(client, params.require("queue")?, Some(params.require("group")?)).await?,
         (Page::Resource, _) => Owner::in_resource(client, params.require("resource")?, None).await?,

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use askama::Template;
 use axum::http::StatusCode;
-use evenkeel_core::JobState;
+use evenkeel_core::{JobFilter, JobState};
 
 use super::{job_table::table, question};
 use crate::{
@@ -10,7 +10,8 @@ use crate::{
     content::Content,
     fault::Fault,
     filter::job_filter,
-    parts::{Choice, Table},
+    page::Page,
+    parts::{Choice, Field, Input, Table},
     text,
     visit::Visit,
 };
@@ -41,28 +42,19 @@ struct JobsPage {
     refusal: Option<String>,
 }
 
-struct Field {
-    name: &'static str,
-    label: &'static str,
-    example: &'static str,
-    value: String,
-}
-
 struct Found {
     count: String,
     table: Table,
     /// What could be done to all of them.
-    offer: Option<Verb>,
+    offers: &'static [Verb],
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let params = visit.params;
-    let found = match params.get("ask") {
-        Some(action) if !visit.site.is_read_only => match question::read(visit, action).await {
-            Ok(question) => return Ok(question),
-            Err(fault) => Err(fault),
-        },
-        _ => find(visit).await,
+    let found = match question::read(Page::Jobs, visit).await {
+        Some(Ok(question)) => return Ok(question),
+        Some(Err(fault)) => Err(fault),
+        None => find(visit).await,
     };
     let found = match found {
         Err(fault) if fault.status == StatusCode::BAD_REQUEST => Err(text::sentence(&fault.message)),
@@ -75,7 +67,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         value: params.link("jobs", &[("state", word), ("after", ""), ("ask", "")]),
         is_chosen: word == state,
     });
-    let fields = FIELDS.map(|(name, label, example)| Field { name, label, example, value: params.text(name) });
+    let fields = FIELDS.map(|(name, label, example)| Field::new(params, name, label, Input::Line(example)));
     let refusal = visit.refusal.map(|refusal| refusal.message.clone());
     let page = JobsPage { fields, states: states.collect(), state, found, refusal };
     Ok(Content { status, ..Content::new("Jobs", &page)? })
@@ -86,18 +78,21 @@ async fn find(visit: &Visit<'_>) -> Result<Found, Fault> {
     let jobs = job_filter(&visit.site.client, params)?;
     let after = params.get("after").map(|_| params.job_id("after")).transpose()?;
     let page = jobs.list().after(after).limit(JOBS_ON_A_PAGE).time_limit(LIST_TIME).await?;
-    let counted = jobs.count().time_limit(COUNT_TIME).await?;
 
     // Only within one state, so that the list is of the jobs that would be changed.
-    let offer = match params.get("state").and_then(|state| state.parse::<JobState>().ok()) {
-        None | Some(JobState::Succeeded) => None,
-        Some(state) if state.is_finished() => Some(Verb::Retry),
-        Some(_) => Some(Verb::Cancel),
+    let offers: &[Verb] = match params.get("state").and_then(|state| state.parse::<JobState>().ok()) {
+        _ if visit.site.is_read_only || page.items().is_empty() => &[],
+        None | Some(JobState::Succeeded) => &[],
+        Some(state) if state.is_finished() => &[Verb::Retry],
+        Some(state) if state.is_waiting() => &[Verb::Edit, Verb::Cancel],
+        Some(_) => &[Verb::Cancel],
     };
     let next = page.cursor().map(|id| params.link("jobs", &[("after", &id.to_string())]));
-    Ok(Found {
-        count: if counted.is_exact() { "" } else { "At least " }.to_owned() + &text::plural(counted.get(), "job"),
-        table: table(&page, params.get("error")).more("Older jobs", next),
-        offer: offer.filter(|_| !visit.site.is_read_only && !page.items().is_empty()),
-    })
+    Ok(Found { count: count(&jobs).await?, table: table(&page, params.get("error")).more("Older jobs", next), offers })
+}
+
+/// `3 jobs`, or `At least 10,000 jobs` if counting takes too long.
+pub(super) async fn count(jobs: &JobFilter) -> Result<String, Fault> {
+    let counted = jobs.count().time_limit(COUNT_TIME).await?;
+    Ok(if counted.is_exact() { "" } else { "At least " }.to_owned() + &text::plural(counted.get(), "job"))
 }

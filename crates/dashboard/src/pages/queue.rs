@@ -3,10 +3,11 @@ use std::time::Duration;
 use askama::Template;
 use evenkeel_core::{HeldBack, JobState, QueueInfo};
 
-use super::{groups, queues};
+use super::{groups, question, queues};
 use crate::{
     content::Content,
     fault::Fault,
+    page::Page,
     params::link,
     parts::{Buttons, Cell, Chart, Choice, Facts, SettingForm, Table},
     visit::Visit,
@@ -21,6 +22,7 @@ const GROUPS_SHOWN: usize = 10;
 struct QueuePage<'a> {
     name: &'a str,
     badges: Vec<Cell>,
+    is_read_only: bool,
     buttons: Buttons,
     facts: Facts,
     held_back: Option<Facts>,
@@ -31,6 +33,9 @@ struct QueuePage<'a> {
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
+    if let Some(question) = question::read(Page::Queue, visit).await {
+        return question;
+    }
     let name = visit.params.require("queue")?;
     let handle = visit.site.client.queue(name);
     let queue = handle.get().await?.ok_or_else(|| Fault::no_queue(name))?;
@@ -45,6 +50,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
     let page = QueuePage {
         name,
         badges: queues::badges(&queue),
+        is_read_only: visit.site.is_read_only,
         buttons: Buttons::new(
             visit,
             &[

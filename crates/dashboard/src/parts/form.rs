@@ -4,8 +4,8 @@ use evenkeel_core::{
     limit_kinds::{About, Amount, Holder, Term, Unit},
 };
 
-use super::Cell;
-use crate::{text, visit::Visit};
+use super::{Cell, Field, Input};
+use crate::{params::Params, text, visit::Visit};
 
 /// A limit, rate or weight as it is now, with the means to set and clear it.
 #[derive(Template)]
@@ -78,9 +78,8 @@ impl HoldForms {
 #[derive(Template)]
 #[template(path = "parts/edit.html")]
 pub(crate) struct EditForm {
-    /// The name, label, example and value of each.
-    fields: [(&'static str, &'static str, &'static str, String); 3],
-    payload: String,
+    fields: [Field; 4],
+    payload: Field,
     error: Option<String>,
 }
 
@@ -88,10 +87,11 @@ impl EditForm {
     pub(crate) fn new(visit: &Visit<'_>, job: &JobInfo) -> Option<Self> {
         let error = visit.error(Some("edit"));
         let waits = job.state().is_waiting();
-        let fields = [("priority", "Priority", "10"), ("delay", "Starts in", "2h, or 0s"), ("queue", "Queue", "")];
+        let nothing = Params::default();
+        let typed = visit.row("edit").unwrap_or(&nothing);
         (error.is_some() || waits && !visit.site.is_read_only).then(|| Self {
-            fields: fields.map(|(name, label, example)| (name, label, example, visit.typed("edit", name))),
-            payload: visit.typed("edit", "payload"),
+            fields: Field::of_edit(typed, "queue"),
+            payload: Field::new(typed, "payload", "Payload, as JSON", Input::Lines),
             error,
         })
     }

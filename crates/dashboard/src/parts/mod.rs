@@ -2,6 +2,7 @@
 
 mod cell;
 mod chart;
+mod field;
 mod form;
 mod why;
 mod workflow;
@@ -9,6 +10,7 @@ mod workflow;
 use askama::Template;
 pub(crate) use cell::{Cell, Tone};
 pub(crate) use chart::Chart;
+pub(crate) use field::{Field, Input};
 pub(crate) use form::{Buttons, EditForm, HoldForms, SettingForm};
 pub(crate) use why::Why;
 pub(crate) use workflow::{SignalForm, Workflow};
