@@ -170,4 +170,6 @@ async fn a_waiting_job_is_edited() {
     let job = fixture.job(id).await;
     assert_eq!((job.priority(), job.state(), job.queue()), (7, JobState::Scheduled, "slow"));
     assert_eq!(job.payload::<Vec<u8>>().unwrap(), [1]);
+    edit("queue=new&create=yes").await.shows(200, "The job is changed");
+    assert_eq!(fixture.job(id).await.queue(), "new");
 }

@@ -79,11 +79,8 @@ impl Site {
     }
 
     pub(crate) async fn agree_without_waiting(&self, question: &Answer) -> Answer {
-        let form = question.shows(200, "Yes, ").body.split_once("<form").unwrap().1;
-        let after = |start: &str| form.split_once(start).unwrap().1.split('"').next().unwrap().replace("&#38;", "&");
-        let fields =
-            ["action", "asked", "jobs"].map(|name| format!("{name}={}", after(&format!("\"{name}\" value=\""))));
-        self.submit(&format!("/{}", after(" action=\"")), &fields.join("&")).await
+        let (address, form) = question.yes();
+        self.submit(&format!("/{address}"), &form).await
     }
 
     pub(crate) async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Answer {
@@ -118,6 +115,21 @@ impl Answer {
     pub(crate) fn lacks(&self, text: &str) -> &Self {
         assert!(!self.body.contains(text), "expected no {text:?}: {self:#?}");
         self
+    }
+
+    /// Where the question on this page sends its answer, and what that is.
+    pub(crate) fn yes(&self) -> (String, String) {
+        let form = self.shows(200, "Yes, ").body.split_once("<form").unwrap().1;
+        let attribute = |tag: &str, name: &str| {
+            let value = tag.split_once(&format!(" {name}=\""))?.1.split('"').next()?;
+            Some(
+                ['<', '>', '"', '\'', '&']
+                    .iter()
+                    .fold(value.to_owned(), |value, &c| value.replace(&format!("&#{};", u32::from(c)), &c.to_string())),
+            )
+        };
+        let field = |tag| Some(format!("{}={}", attribute(tag, "name")?, encode(&attribute(tag, "value")?)));
+        (attribute(form, "action").unwrap(), form.split('<').filter_map(field).collect::<Vec<_>>().join("&"))
     }
 
     /// The path of the first link whose address begins so.

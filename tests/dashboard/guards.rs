@@ -48,6 +48,33 @@ async fn read_only_shows_no_controls_and_refuses_changes() {
 }
 
 #[tokio::test]
+async fn an_edit_a_move_and_a_rescue_are_refused_from_another_origin_and_when_read_only() {
+    let fixture = Fixture::new().await;
+    fixture.client.queue("main").pause().await.unwrap();
+    let id = enqueue(&fixture, "acme").await;
+    let worker = fixture.node().builder().start().await.unwrap();
+    let site = Site::mounted(&fixture.client).await;
+    let read_only = Site::serve(Dashboard::new(fixture.client.clone()).read_only(true).server(LOOPBACK.into())).await;
+
+    let rescue = site.get("/workers").await.link("workers?ask=rescue");
+    for (question, offer) in [
+        ("/jobs?state=ready&ask=edit&filled=yes&priority=7", "Edit all…"),
+        ("/queue?queue=main&ask=move&filled=yes&kinds=work&to=new&create=yes", "Move kinds…"),
+        (rescue.as_str(), "Rescue…"),
+    ] {
+        let (address, form) = site.get(question).await.yes();
+        let path = format!("/{address}");
+        site.get(&path).await.shows(200, offer);
+        site.send("POST", &path, &[("Sec-Fetch-Site", "cross-site")], &form).await.shows(403, "own pages");
+        read_only.get(question).await.shows(200, "read-only").lacks(offer).lacks("Yes, ").lacks("Continue…");
+        read_only.submit(&path, &form).await.shows(403, "This dashboard is read-only");
+    }
+    let job = fixture.job(id).await;
+    assert_eq!((job.priority(), job.queue()), (0, "main"));
+    worker.shutdown().await.unwrap();
+}
+
+#[tokio::test]
 async fn an_address_beyond_loopback_needs_a_real_password() {
     let dashboard = Dashboard::new(Fixture::new().await.client);
     let refused = dashboard.clone().server(([0, 0, 0, 0], 0).into()).bind().await.unwrap_err();

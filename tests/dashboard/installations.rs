@@ -1,6 +1,6 @@
 use evenkeel::Client;
 use evenkeel_dashboard::Dashboard;
-use evenkeel_tests::Fixture;
+use evenkeel_tests::{Fixture, eventually};
 
 use crate::dashboard::common::{LOOPBACK, Site, enqueue};
 
@@ -30,4 +30,32 @@ async fn a_tenant_is_found_and_changed_in_any_installation_while_another_is_down
         .await
         .shows(200, r#"evenkeel_jobs{installation="eu",queue="main",state="ready"} 1"#)
         .shows(200, r#"evenkeel_installation_up{installation="down"} 0"#);
+}
+
+#[tokio::test]
+async fn a_question_and_its_answer_stay_in_their_installation() {
+    let (first, second) = (Fixture::new().await, Fixture::new().await);
+    let ids = [enqueue(&first, "acme").await, enqueue(&second, "acme").await];
+    let named = |name, fixture: &Fixture| {
+        Client::builder().url(&fixture.url).schema(fixture.client.schema()).name(name).build().unwrap()
+    };
+    let site =
+        Site::serve(Dashboard::new(named("us", &first)).also(named("eu", &second)).server(LOOPBACK.into())).await;
+
+    for question in [
+        "jobs?state=ready&ask=edit&filled=yes&priority=7",
+        "queue?queue=main&ask=move&filled=yes&kinds=work&to=new&create=yes",
+    ] {
+        let (address, form) = site.get(&format!("/eu/{question}")).await.yes();
+        assert_eq!(site.send("POST", &format!("/eu/{address}"), &[], &form).await.status, 303);
+        eventually("the end of the change", async || !site.get("/eu/workers").await.body.contains("under way")).await;
+    }
+    let (untouched, changed) = (first.job(ids[0]).await, second.job(ids[1]).await);
+    assert_eq!((untouched.priority(), untouched.queue(), changed.priority(), changed.queue()), (0, "main", 7, "new"));
+
+    let worker = second.node().builder().start().await.unwrap();
+    let rescue = site.get("/eu/workers").await.link("workers?ask=rescue");
+    let (address, form) = site.get(&format!("/eu{rescue}")).await.yes();
+    site.send("POST", &format!("/us/{address}"), &[], &form).await.shows(404, "There is no worker");
+    worker.shutdown().await.unwrap();
 }

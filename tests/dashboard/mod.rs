@@ -3,12 +3,15 @@
 mod actions;
 mod browser;
 mod common;
+mod edits;
 mod guards;
 mod installations;
 mod live;
 mod metrics;
+mod moves;
 mod pages;
 mod questions;
+mod rescues;
 mod resources;
 mod rollups;
 mod story;
