@@ -128,8 +128,8 @@ pub mod observe {
 
     pub use evenkeel_core::{
         DayUsage, DelayCause, Explanation, Failure, Figure, Finding, GroupInfo, GroupUsage, HeldBack, HeldGroup, Hold,
-        JobInfo, KeyInfo, LimitSource, Page, QueueInfo, Reason, ResourceInfo, Rollup, ScheduleInfo, Setting, Severity,
-        StepInfo, StepKind, Subscription, TierInfo, TierLimits, WorkerInfo, WorkflowInfo,
+        JobInfo, KeyInfo, LimitSource, MovedKind, Page, QueueInfo, Reason, ResourceInfo, Rollup, ScheduleInfo, Setting,
+        Severity, StepInfo, StepKind, Subscription, TierInfo, TierLimits, WorkerInfo, WorkflowInfo,
     };
 }
 

@@ -28,11 +28,13 @@ async fn a_kind_moves_after_a_question_until_the_move_is_ended() {
     site.agree(&question).await.shows(200, "Moved.");
     enqueue(&fixture, "acme").await;
 
-    let question = site.get(&format!("{MOVE}&kinds=work&to=main")).await;
+    let target = site.get("/queue?queue=slow").await;
+    let question = site.get(&target.shows(200, "Moved kinds").link("queue?queue=main")).await;
     site.agree(question.shows(200, "End the move of 1 kind?")).await.shows(200, "now stay in the queue");
     enqueue(&fixture, "acme").await;
     let expected = ["work in slow", "work in slow", "other in main", "work in slow", "work in main"];
     assert_eq!(places(&fixture).await, expected);
+    site.get("/queue?queue=slow").await.lacks("Moved kinds");
 }
 
 #[tokio::test]

@@ -20,8 +20,8 @@ pub use calls::{
         JobHandle, JobInfo, ListJobs, Preview, Previewed, Rescue, Waited,
     },
     observe::{
-        DayUsage, DelayCause, Explanation, GroupInfo, GroupUsage, HeldBack, KeyInfo, LimitSource, QueueInfo, Reason,
-        ResourceInfo, Rollup, Setting, TierInfo, TierLimits, UsageFilter, WorkerInfo,
+        DayUsage, DelayCause, Explanation, GroupInfo, GroupUsage, HeldBack, KeyInfo, LimitSource, MovedKind, QueueInfo,
+        Reason, ResourceInfo, Rollup, Setting, TierInfo, TierLimits, UsageFilter, WorkerInfo,
     },
     schedule::{
         ListSchedules, MissedTicks, Overlap, RemoveSchedule, Schedule, ScheduleHandle, ScheduleInfo, SetSchedule,

@@ -57,6 +57,7 @@ fn futures_of_a_client(client: Client, tx: &deadpool_postgres::Transaction<'_>) 
         Client::connect(""), Client::builder().connect(), client.migrate(), client.purge(), client.purge_lock_key(),
         client.subscribe::<Work>(), client.unsubscribe("", ""), client.subscriptions(), client.tier_of(""),
         queue.get(), queue.demand(), queue.tiers(), queue.longest_waiting_groups(1), queue.rollups(second, 1),
+        queue.moved_kinds(),
         queue.set_concurrency(1), queue.pause(), tier.set_concurrency(1), group.set_concurrency(1), group.get(),
         group.snooze(second), job.get(), job.explain(), job.wait::<String>(second), schedule.get(),
 

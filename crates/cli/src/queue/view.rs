@@ -1,4 +1,4 @@
-use evenkeel_core::{Figure, HeldBack, JobState, QueueInfo, with_limits};
+use evenkeel_core::{Figure, HeldBack, JobState, MovedKind, QueueInfo, with_limits};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -34,6 +34,8 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
     let Some(queue) = app.client.queue(name).get().await? else {
         return Err(unknown_queue(name, &queue_names(app).await?, IfNew::Refuse));
     };
+    let moved = app.client.queue(name).moved_kinds().await?;
+    let route = |moved: &MovedKind| format!("{} from {} to {}", moved.kind(), moved.old_queue(), moved.new_queue());
     let mut details = Details::default();
     details
         .add("Queue", queue.name())
@@ -47,10 +49,13 @@ pub(super) async fn show(app: &App, name: &str) -> Result {
         )
         .add("Live workers", queue.workers())
         .add_all("Unserved kinds", queue.unserved_kinds())
+        .add_all("Moved kinds", moved.iter().map(route))
         .add("Groups at limit", queue.groups_at_limit())
         .add_limits(queue.limits())
         .add_some("Throttled until", queue.throttled_until().map(text::time));
-    app.output.show(&to_json(&queue), details)
+    let mut value = to_json(&queue);
+    value["moved_kinds"] = json!(moved);
+    app.output.show(&value, details)
 }
 
 fn held_back(queue: &QueueInfo) -> impl Iterator<Item = (&'static str, Figure)> {

@@ -64,6 +64,8 @@ async fn a_queue_can_be_removed_once_its_kinds_have_moved() {
     cli.run("queue move main slow wrok --create").await.tells(2, r#"the kind "wrok""#);
     cli.run("queue move main slow work --create").await.exits(0);
     assert_eq!(cli.client.job(id).get().await.unwrap().unwrap().queue(), "slow");
+    cli.run("queue show main").await.says("Moved kinds work from main to slow");
+    assert_eq!(cli.json("queue show slow").await["moved_kinds"][0]["from_queue"], "main");
 
     cli.run("queue remove main").await.says("is removed");
     cli.run("queue show main").await.exits(3);

@@ -27,10 +27,8 @@ pub(super) async fn search(visit: &Visit<'_>) -> Option<Table> {
 
 async fn find(site: &Site, prefix: &str) -> Result<Option<Cell>, Fault> {
     let there = |page, field| format!("../{}/{}", site.path, link(page, &[(field, prefix)]));
-    for queue in site.queues().await?.iter() {
-        if !site.client.queue(queue.name()).spellings(prefix).await?.is_empty() {
-            return Ok(Some(Cell::text("Groups that begin so").link(there("groups", "prefix"))));
-        }
+    if !site.client.search_groups(None).spellings(prefix).await?.is_empty() {
+        return Ok(Some(Cell::text("Groups that begin so").link(there("groups", "prefix"))));
     }
     let has_history = site.client.jobs().group(prefix).count().up_to(1).await?.get() > 0;
     Ok(has_history.then(|| Cell::text("Finished jobs of exactly this key").link(there("jobs", "group"))))

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use askama::Template;
-use evenkeel_core::{HeldBack, JobState, QueueInfo};
+use evenkeel_core::{HeldBack, JobState, MovedKind, QueueInfo};
 
 use super::{groups, question, queues};
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
 
 /// The name of each, the minutes in a step, and the steps.
 const SPANS: [(&str, u64, u32); 3] = [("hour", 1, 60), ("day", 20, 72), ("week", 120, 84)];
+const MOVE_COLUMNS: &[&str] = &["Kind", "Enqueued in", "Goes to", "The move"];
 const GROUPS_SHOWN: usize = 10;
 
 #[derive(Template)]
@@ -30,6 +31,7 @@ struct QueuePage<'a> {
     charts: [Chart; 5],
     settings: Vec<SettingForm>,
     groups: Table,
+    moved_kinds: Option<Table>,
 }
 
 pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
@@ -70,6 +72,7 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         settings: SettingForm::all(visit, queue.limits()),
         groups: groups::table(name, &groups, "No group has a ready job.")
             .more("All groups", Some(link("groups", &[("queue", name)]))),
+        moved_kinds: moved_kinds(&handle.moved_kinds().await?, !visit.site.is_read_only),
     };
     Content::new(name, &page)
 }
@@ -78,6 +81,17 @@ fn held_back(queue: &QueueInfo) -> Option<Facts> {
     let causes = HeldBack::ALL.iter().map(|&cause| (cause, queue.held_back(cause))).filter(|(_, jobs)| jobs.get() > 0);
     let facts: Vec<_> = causes.map(|(cause, jobs)| (label(cause), Cell::figure(jobs))).collect();
     (!facts.is_empty()).then(|| Facts::new(facts))
+}
+
+fn moved_kinds(moves: &[MovedKind], offers_end: bool) -> Option<Table> {
+    let columns = if offers_end { MOVE_COLUMNS } else { &MOVE_COLUMNS[..MOVE_COLUMNS.len() - 1] };
+    let row = |moved: &MovedKind| {
+        let (kind, from) = (moved.kind(), moved.old_queue());
+        let end = link("queue", &[("queue", from), ("ask", "move"), ("filled", "yes"), ("kinds", kind), ("to", from)]);
+        let cells = [Cell::text(kind), Cell::text(from), Cell::queue(moved.new_queue()), Cell::text("End…").link(end)];
+        cells.into_iter().take(columns.len()).collect()
+    };
+    (!moves.is_empty()).then(|| Table::new(columns, moves.iter().map(row).collect(), ""))
 }
 
 fn label(cause: HeldBack) -> &'static str {
