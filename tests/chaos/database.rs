@@ -10,10 +10,10 @@ use evenkeel::Client;
 use evenkeel_tests::{monotonic, within_patience};
 use tokio_postgres::Row;
 
-use crate::chaos::history::{Hold, Start, StoredFailure, StoredJob};
+use crate::chaos::history::{Hold, Settlement, Start, StoredFailure, StoredJob};
 
-/// Handlers write to the first table. Triggers keep every start, and every arrival of a unique job, in the transaction
-/// that makes it.
+/// Handlers write to the first table. Triggers keep every arrival of a unique job, every settlement and its reading, and
+/// every start, in the transaction that makes it.
 const RECORDS: &str = "
     create table public.writes (job bigint, claim bigint);
 
@@ -26,6 +26,22 @@ const RECORDS: &str = "
         for each row when (new.options ? 'unique_key') execute function public.record_arrival();
     create trigger record_arrival after insert on evenkeel._scheduled
         for each row when (new.options ? 'unique_key') execute function public.record_arrival();
+
+    create table public.settlements (job bigint, claim bigint, cost int, made_at timestamptz, made_in xid);
+    create function public.record_settlement() returns trigger language plpgsql as $$ begin
+        insert into public.settlements
+        select r.id, r.claim, new.settled, clock_timestamp(), pg_current_xact_id()::xid from evenkeel._running r where r.id = new.job_id;
+        return null;
+    end $$;
+    create trigger record_settlement after update of settled on evenkeel._holding
+        for each row when (old.cost = new.cost) execute function public.record_settlement();
+
+    create table public.readings (made_in xid, read_at timestamptz);
+    create function public.record_reading() returns trigger language plpgsql as $$ begin
+        insert into public.readings values (old.xmin, clock_timestamp());
+        return null;
+    end $$;
+    create trigger record_reading after delete on evenkeel._settlement for each row execute function public.record_reading();
 
     create table public.starts (job bigint, claim bigint, queue text, group_key text, started_at timestamptz);
     create function public.record_start() returns trigger language plpgsql as $$ begin
@@ -85,6 +101,19 @@ pub(crate) async fn starts(client: &Client) -> Vec<Start> {
     rows.iter().map(start).collect()
 }
 
+pub(crate) async fn settlements(client: &Client) -> Vec<Settlement> {
+    let all = "
+        select job, claim, cost, min(read_at) from public.settlements join public.readings using (made_in)
+        group by job, claim, cost, made_at order by made_at";
+    let settlement = |row: &Row| Settlement {
+        job: row.get(0),
+        claim: row.get(1),
+        cost: row.get::<_, i32>(2).cast_unsigned(),
+        read_at: on_our_clock(row.get(3)),
+    };
+    query(client, all).await.iter().map(settlement).collect()
+}
+
 pub(crate) async fn stored_jobs(client: &Client) -> BTreeMap<i64, StoredJob> {
     let all = "
         select id, state::text, attempt, output::text::bigint, group_key || '/' || (options ->> 'sequence_key'), finished_at,
@@ -115,13 +144,15 @@ pub(crate) async fn stored_jobs(client: &Client) -> BTreeMap<i64, StoredJob> {
     }
 
     let failures = "
-        select job_id, claim, attempt, error like '%stopped renewing its lease%', failed_at
+        select job_id, claim, attempt, error like '%stopped renewing its lease%', failed_at,
+            (error like 'in a batch of %') is true
         from evenkeel._failure order by claim";
     for row in query(client, failures).await {
         let failure = StoredFailure {
             claim: row.get(1),
             attempt: row.get::<_, i32>(2).cast_unsigned(),
             is_rescue: row.get(3),
+            is_of_batch: row.get(5),
             at: on_our_clock(row.get(4)),
         };
         jobs.entry(row.get(0)).and_modify(|job: &mut StoredJob| job.failures.push(failure));

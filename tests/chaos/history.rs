@@ -27,6 +27,8 @@ pub(crate) struct History {
     pub(crate) faults: Vec<Inflicted>,
     /// In order of time.
     pub(crate) starts: Vec<Start>,
+    /// In the order in which they were made.
+    pub(crate) settlements: Vec<Settlement>,
     /// Each queue's and each resource's in order, and the first before any worker started.
     pub(crate) limit_changes: BTreeMap<&'static str, Vec<LimitChange>>,
     /// The operator's.
@@ -37,6 +39,8 @@ pub(crate) struct History {
     pub(crate) unique_enqueues: Vec<(i64, Duration)>,
     pub(crate) stored: BTreeMap<i64, StoredJob>,
     pub(crate) usage: Vec<DayUsage>,
+    /// The part of the usage's time that is of the kinds which run in batches.
+    pub(crate) batch_time: Duration,
     /// What the round waited for in vain, and when it gave up.
     pub(crate) standstills: Vec<(Duration, String)>,
 }
@@ -49,7 +53,7 @@ pub(crate) struct Process {
     pub(crate) beats: Vec<Duration>,
 }
 
-/// One handler, from its start until it had really stopped.
+/// One job in a handler, from its start until that had really stopped.
 #[derive(Debug, Clone)]
 pub(crate) struct Run {
     pub(crate) job: i64,
@@ -58,10 +62,19 @@ pub(crate) struct Run {
     pub(crate) queue: String,
     pub(crate) group: Option<String>,
     pub(crate) blocks: bool,
+    /// The first job of its call, if the handler takes batches.
+    pub(crate) batch: Option<i64>,
     pub(crate) process: usize,
     pub(crate) from: Duration,
     pub(crate) until: Duration,
     pub(crate) ending: Ending,
+}
+
+impl Run {
+    /// The job and the claim that name its call of the handler.
+    pub(crate) fn call(&self) -> (i64, i64) {
+        (self.batch.unwrap_or(self.job), self.claim)
+    }
 }
 
 /// A job that a claim committed as running, whether or not its handler ever ran.
@@ -71,6 +84,15 @@ pub(crate) struct Start {
     pub(crate) queue: String,
     pub(crate) group: Option<String>,
     pub(crate) at: Duration,
+}
+
+/// A true cost that the database has committed.
+pub(crate) struct Settlement {
+    pub(crate) job: i64,
+    pub(crate) claim: i64,
+    pub(crate) cost: u32,
+    /// When a holder of the resource's lock took it into account.
+    pub(crate) read_at: Duration,
 }
 
 pub(crate) struct Inflicted {
@@ -171,13 +193,15 @@ pub(crate) struct StoredFailure {
     pub(crate) claim: i64,
     pub(crate) attempt: u32,
     pub(crate) is_rescue: bool,
+    /// A call with several jobs has panicked or timed out.
+    pub(crate) is_of_batch: bool,
     pub(crate) at: Duration,
 }
 
 impl StoredJob {
-    /// Its failures under claims below this one that have used an attempt. The first two rescues use none.
+    /// Its failures under claims below this one that have used an attempt. The first two rescues use none, nor do those of a batch.
     pub(crate) fn attempts_used_before(&self, claim: i64) -> u32 {
-        let earlier = || self.failures.iter().filter(|failure| failure.claim < claim);
+        let earlier = || self.failures.iter().filter(|failure| failure.claim < claim && !failure.is_of_batch);
         let free =
             if self.runs_at_most_once { 0 } else { earlier().filter(|failure| failure.is_rescue).count().min(2) };
         (earlier().count() - free) as u32
@@ -220,6 +244,17 @@ impl History {
         sent[certain..].iter().map(|change| change.limits.terms(scope)).collect()
     }
 
+    /// The runs of each call of a handler.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = Vec<&Run>> {
+        let mut calls = BTreeMap::<_, Vec<_>>::new();
+        self.runs.iter().for_each(|run| calls.entry(run.call()).or_default().push(run));
+        calls.into_values()
+    }
+
+    pub(crate) fn was_rescued(&self, run: &Run) -> bool {
+        self.stored.get(&run.job).and_then(|job| job.failure(run.claim)).is_some_and(|failure| failure.is_rescue)
+    }
+
     pub(crate) fn sequence_of(&self, job: i64) -> Option<&String> {
         self.stored.get(&job)?.sequence.as_ref()
     }
@@ -234,7 +269,7 @@ impl History {
             match record {
                 Record::Beat => self.processes[process].beats.push(at),
                 Record::StepWorks { job, claim } => self.step_works.push((job, claim)),
-                Record::Started { job, claim, attempt, queue, group, blocks } => {
+                Record::Started { job, claim, attempt, queue, group, blocks, batch } => {
                     open.insert((job, claim), self.runs.len());
                     let ending = Ending::Vanished;
                     self.runs.push(Run {
@@ -244,6 +279,7 @@ impl History {
                         queue,
                         group,
                         blocks,
+                        batch,
                         process,
                         from: at,
                         until: at,

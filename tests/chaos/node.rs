@@ -9,12 +9,14 @@ use std::{
     time::Duration,
 };
 
-use evenkeel::{Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker};
+use evenkeel::{
+    Batched, Client, Context, MissedTicks, Outcome, Queue, Schedule, Shared, StopReason, Tier, Timing, Worker,
+};
 use evenkeel_tests::monotonic;
 use protocol::{
-    BEAT, BRANCHES, Booked, Branch, CAP, Common, DECLARED_SCHEDULE, Ending, Errand, GROUP_LIMIT, GROUP_RATE,
-    GROUP_SNOOZE, Harvest, LEASE, METERED, Metered, NodeSettings, Once, Plot, QUEUE_RATE, Rare, Record, Script, Share,
-    TICK_INTERVAL, TIERS, tick_job,
+    BATCH_SIZE, BEAT, BRANCHES, Booked, Branch, Bulk, CAP, CREDITS, Common, DECLARED_SCHEDULE, Ending, Errand,
+    GROUP_LIMIT, GROUP_RATE, GROUP_SNOOZE, Harvest, LEASE, METERED, Metered, MeteredBulk, NodeSettings, Once, Plot,
+    QUEUE_RATE, Rare, Record, Script, Share, TICK_INTERVAL, TIERS, tick_job,
 };
 use tokio::time::sleep;
 
@@ -43,6 +45,8 @@ async fn main() -> anyhow::Result<()> {
         .handler(metered)
         .handler(once)
         .handler(booked)
+        .handler(Batched::new(BATCH_SIZE, bulk).gather(BEAT))
+        .handler(Batched::new(BATCH_SIZE, metered_bulk))
         .schedule(schedule.missed_ticks(MissedTicks::All));
     if settings.shape.serves_rare {
         worker = worker.handler(rare);
@@ -90,8 +94,16 @@ async fn once(job: Once, ctx: Context, Shared(journal): Shared<Journal>) -> Outc
     perform(job.1, ctx, Journal::clone(&journal)).await
 }
 
+async fn bulk(jobs: Vec<Bulk>, ctx: Context, Shared(journal): Shared<Journal>) -> Vec<Outcome> {
+    perform_batch(jobs.iter().map(|job| job.1).collect(), ctx, Journal::clone(&journal)).await
+}
+
+async fn metered_bulk(jobs: Vec<MeteredBulk>, ctx: Context, Shared(journal): Shared<Journal>) -> Vec<Outcome> {
+    perform_batch(jobs.iter().map(|job| job.1).collect(), ctx, Journal::clone(&journal)).await
+}
+
 async fn booked(job: Booked, ctx: Context, Shared(journal): Shared<Journal>) -> Outcome {
-    let handler = Handler(Arc::new(Stay::begin(Journal::clone(&journal), ctx.clone(), false)));
+    let handler = Handler(Arc::new(Stay::begin(Journal::clone(&journal), ctx.clone(), false, None)));
     match book(&job, &ctx).await {
         Ok(()) => follow(job.script, ctx, handler).await,
         Err(error) => handler.end(Ending::Failed, Outcome::retry_after(RETRY_DELAY, error)),
@@ -151,8 +163,38 @@ async fn wait(time: Duration) {
 }
 
 async fn perform(script: Script, ctx: Context, journal: Journal) -> Outcome {
-    let handler = Handler(Arc::new(Stay::begin(journal, ctx.clone(), script.blocks)));
+    let handler = Handler(Arc::new(Stay::begin(journal, ctx.clone(), script.blocks, None)));
+    settle(&ctx).await;
     follow(script, ctx, handler).await
+}
+
+/// Takes as long as its longest script. Each job then has its own outcome, unless one panics.
+async fn perform_batch(scripts: Vec<Script>, ctx: Context, journal: Journal) -> Vec<Outcome> {
+    let begin =
+        |own: &Context| Handler(Arc::new(Stay::begin(journal.clone(), own.clone(), false, Some(ctx.id().into()))));
+    let handlers: Vec<_> = ctx.batch().iter().map(begin).collect();
+    settle(&ctx).await;
+    wait(scripts.iter().map(|script| script.takes).max().unwrap_or_default()).await;
+    if scripts.iter().zip(ctx.batch()).any(|(script, own)| is_to_panic(script.plot, own)) {
+        panic_in(&handlers);
+    }
+    scripts
+        .iter()
+        .zip(ctx.batch())
+        .zip(handlers)
+        .map(|((script, own), handler)| conclude(script.plot, own, handler))
+        .collect()
+}
+
+/// Settles once or twice, each time at a cost of 0 to 3 for each job.
+async fn settle(ctx: &Context) {
+    if ctx.uses().iter().any(|used| used.resource() == CREDITS) {
+        let id = i64::from(ctx.id());
+        for each in [id % 4, id / 4 % 4].into_iter().take(if id % 3 == 0 { 2 } else { 1 }) {
+            // A call that fails may have worked. The checker finds those in the database.
+            let _ = ctx.settle(CREDITS, each as u32 * ctx.batch().len() as u32).await;
+        }
+    }
 }
 
 async fn follow(script: Script, ctx: Context, handler: Handler) -> Outcome {
@@ -168,15 +210,28 @@ async fn follow(script: Script, ctx: Context, handler: Handler) -> Outcome {
     } else {
         wait(script.takes).await;
     }
+    if is_to_panic(script.plot, &ctx) {
+        panic_in(std::slice::from_ref(&handler));
+    }
+    conclude(script.plot, &ctx, handler)
+}
 
-    match script.plot {
+fn is_to_panic(plot: Plot, ctx: &Context) -> bool {
+    matches!(plot, Plot::PanicOnce) && ctx.attempt() == 1
+}
+
+fn panic_in(handlers: &[Handler]) -> ! {
+    for handler in handlers {
+        handler.0.ending.get_or_init(|| Ending::Panicked);
+    }
+    // Unlike `panic!`, this prints nothing.
+    std::panic::resume_unwind(Box::new("told to panic"))
+}
+
+fn conclude(plot: Plot, ctx: &Context, handler: Handler) -> Outcome {
+    match plot {
         Plot::FailTimes(times) if ctx.attempt() <= times => {
             handler.end(Ending::Failed, Outcome::retry_after(RETRY_DELAY, "told to fail"))
-        }
-        Plot::PanicOnce if ctx.attempt() == 1 => {
-            handler.0.ending.get_or_init(|| Ending::Panicked);
-            // Unlike `panic!`, this prints nothing.
-            std::panic::resume_unwind(Box::new("told to panic"))
         }
         Plot::GiveUp => handler.end(Ending::GaveUp, Outcome::give_up("told to give up")),
         Plot::SnoozeUntil(time) if monotonic() < time => handler.end(Ending::Snoozed, Outcome::snooze(RETRY_DELAY)),
@@ -212,7 +267,7 @@ struct Stay {
 }
 
 impl Stay {
-    fn begin(journal: Journal, ctx: Context, blocks: bool) -> Self {
+    fn begin(journal: Journal, ctx: Context, blocks: bool, batch: Option<i64>) -> Self {
         let (job, claim, group) = (ctx.id().into(), ctx.claim_token(), ctx.group().map(str::to_owned));
         journal.write(&Record::Started {
             job,
@@ -221,6 +276,7 @@ impl Stay {
             queue: ctx.queue().to_owned(),
             group,
             blocks,
+            batch,
         });
         Self { journal, ctx, ending: OnceLock::new() }
     }

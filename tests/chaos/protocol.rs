@@ -26,6 +26,10 @@ pub(crate) const GROUP_RATE: Rate = Rate::per_second(10);
 pub(crate) const TIERS: [(&str, usize, Rate, u32); 2] =
     [("pro", 4, Rate::per_second(40).with_burst(5), 3), ("trial", 1, Rate::new(1, Duration::from_secs(3)), 1)];
 
+pub(crate) const BATCH_SIZE: usize = 4;
+/// The resource whose costs handlers settle.
+pub(crate) const CREDITS: &str = "credits";
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct NodeSettings {
     pub(crate) url: String,
@@ -70,6 +74,16 @@ pub(crate) struct Metered(
     pub(crate) Script,
     #[job(sequence)] pub(crate) Option<String>,
 );
+
+/// Runs in batches, which gather.
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "bulk", queue = "chaos")]
+pub(crate) struct Bulk(#[job(group)] pub(crate) Option<String>, pub(crate) Script);
+
+/// Runs in batches, which the rates of its queue and its group cut.
+#[derive(Serialize, Deserialize, Job)]
+#[job(kind = "metered_bulk", queue = "metered")]
+pub(crate) struct MeteredBulk(#[job(group)] pub(crate) Option<String>, pub(crate) Script);
 
 #[derive(Serialize, Deserialize, Job)]
 #[job(kind = "once", queue = "chaos", at_most_once)]
@@ -132,9 +146,24 @@ pub(crate) enum Plot {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Record {
     Beat,
-    Started { job: i64, claim: i64, attempt: u32, queue: String, group: Option<String>, blocks: bool },
-    Ended { job: i64, claim: i64, ending: Ending },
-    StepWorks { job: i64, claim: i64 },
+    Started {
+        job: i64,
+        claim: i64,
+        attempt: u32,
+        queue: String,
+        group: Option<String>,
+        blocks: bool,
+        batch: Option<i64>,
+    },
+    Ended {
+        job: i64,
+        claim: i64,
+        ending: Ending,
+    },
+    StepWorks {
+        job: i64,
+        claim: i64,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

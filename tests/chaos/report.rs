@@ -36,6 +36,13 @@ impl Counts {
                 count("handlers that outlived a lease", if run.blocks { "blocking" } else { "frozen" }.to_owned());
             }
         }
+        for runs in history.calls().filter(|runs| runs[0].batch.is_some()) {
+            count("batches", format!("of {} in {}", runs.len(), runs[0].queue));
+            if runs.len() > 1 && history.was_rescued(runs[0]) {
+                count("rescued batches", format!("{:?}", runs[0].ending));
+            }
+        }
+        history.settlements.iter().for_each(|_| count("operations", "settlements".to_owned()));
         history.faults.iter().for_each(|inflicted| count("faults", format!("{:?}", inflicted.fault)));
         history.cancels.iter().for_each(|_| count("operations", "cancels".to_owned()));
         history.limit_changes.values().flatten().for_each(|_| count("operations", "limit changes".to_owned()));
@@ -96,7 +103,8 @@ fn events_around(history: &History, violation: &Violation) -> Vec<(Duration, Str
         let name = format!("job {} claim {} on process {}", run.job, run.claim, run.process);
         let (group, blocking) =
             (run.group.as_deref().unwrap_or("no group"), if run.blocks { ", blocking" } else { "" });
-        events.push((run.from, format!("{name} starts attempt {} ({group}{blocking})", run.attempt)));
+        let batch = run.batch.map(|first| format!(", in the batch of job {first}")).unwrap_or_default();
+        events.push((run.from, format!("{name} starts attempt {} ({group}{blocking}{batch})", run.attempt)));
         events.push((run.until, format!("{name} ends: {:?}", run.ending)));
     }
     for (id, job) in history.stored.iter().filter(|(id, _)| violation.jobs.contains(id)) {

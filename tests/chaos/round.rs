@@ -16,11 +16,11 @@ use tempfile::TempDir;
 use tokio::{task::spawn_blocking, time::sleep};
 
 use crate::chaos::{
-    database::{create_records, first_column, starts, stored_jobs, workers_and_sessions},
+    database::{create_records, first_column, settlements, starts, stored_jobs, workers_and_sessions},
     history::{History, Inflicted, LimitChange},
     host::Host,
     limits::Limits,
-    protocol::{Errand, METERED, Shape, Share},
+    protocol::{Bulk, Errand, METERED, MeteredBulk, Shape, Share},
     schedule::{Schedule, Step},
     workload::{Application, endless_job},
 };
@@ -34,7 +34,7 @@ const WORKERS: [Shape; 5] = [
     Shape { slots: 44, serves_rare: true, serves_trees: false, share: Some(Share { slots: 3, group_slots: 2 }) },
 ];
 /// Without jobs, these are empty once rates have refilled and snoozes have ended.
-const TRANSIENT_TABLES: [&str; 11] = [
+const TRANSIENT_TABLES: [&str; 12] = [
     "_completion",
     "_sequence",
     "_note",
@@ -46,6 +46,7 @@ const TRANSIENT_TABLES: [&str; 11] = [
     "_waiter",
     "_holding",
     "_recheck",
+    "_settlement",
 ];
 pub(super) const UNFINISHED: &str = "from evenkeel.jobs where state in ('scheduled', 'suspended', 'ready', 'running')";
 
@@ -70,6 +71,7 @@ pub(crate) async fn run(seed: u64) -> History {
     create_records(&application.producer).await;
     application.set_limit(None, Some(1)).await;
     application.prepare_tenants().await;
+    application.ration_batches().await;
     application.define_resources().await;
     application.set_schedules().await;
     let mut hosts = WORKERS.map(|worker| Host::start(&history, journals.path(), postgres.url(), worker));
@@ -84,6 +86,7 @@ pub(crate) async fn run(seed: u64) -> History {
         application.keep_enqueueing_for_tenants(rng.fork(), || is_stormy.get()),
         application.keep_changing_controls(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_uses(rng.fork(), || is_stormy.get()),
+        application.keep_enqueueing_batches(rng.fork(), || is_stormy.get()),
         application.keep_changing_resources(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_unrepeatable_jobs(rng.fork(), || is_stormy.get()),
         application.keep_enqueueing_duplicates(rng.fork(), || is_stormy.get()),
@@ -99,7 +102,10 @@ pub(crate) async fn run(seed: u64) -> History {
 
     let (stored, starts) = (stored_jobs(&application.client).await, starts(&application.client).await);
     let usage = application.client.usage().days().await.unwrap();
-    let mut history = History { stored, starts, usage, ..history.into_inner().unwrap() };
+    let of_batches = usage.iter().filter(|day| [Bulk::KIND.name(), MeteredBulk::KIND.name()].contains(&day.kind()));
+    let batch_time = of_batches.map(|day| day.slot_time()).sum();
+    let settlements = settlements(&application.client).await;
+    let mut history = History { stored, starts, settlements, usage, batch_time, ..history.into_inner().unwrap() };
     for process in 0..history.processes.len() {
         history.read_journal(process, &fs::read_to_string(journals.path().join(process.to_string())).unwrap());
     }

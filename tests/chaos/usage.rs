@@ -20,11 +20,14 @@ pub(super) fn judge(history: &History) {
     assert!(unmatched_starts.values().all(|&starts| starts >= 0), "an attempt was counted twice: {unmatched_starts:?}");
 
     let time_of = |counts: &dyn Fn(&Run) -> bool| -> Duration {
-        history.runs.iter().filter(|run| counts(run)).map(|run| run.until - run.from).sum()
+        let of_call = |runs: Vec<&Run>| {
+            runs.iter().filter(|run| counts(run)).map(|run| run.until - run.from).sum::<Duration>() / runs.len() as u32
+        };
+        history.calls().map(of_call).sum()
     };
     let used: Duration = history.usage.iter().map(DayUsage::slot_time).sum();
     let reported = time_of(&|run| was_reported(history, run));
-    let unrescued = time_of(&|run| run.ending != Ending::Vanished && !was_rescued(history, run));
+    let unrescued = time_of(&|run| run.ending != Ending::Vanished && !history.was_rescued(run));
     println!("usage: {used:?}, for {unrescued:?} of handlers that ended and were not rescued");
     assert!(used >= reported, "the usage is {used:?}, and the runs whose results are stored took {reported:?}");
 }
@@ -35,8 +38,4 @@ fn was_reported(history: &History, run: &Run) -> bool {
         (job.output == Some(run.claim) && job.writes.is_none())
             || job.failure(run.claim).is_some_and(|it| !it.is_rescue)
     })
-}
-
-fn was_rescued(history: &History, run: &Run) -> bool {
-    history.stored.get(&run.job).and_then(|job| job.failure(run.claim)).is_some_and(|failure| failure.is_rescue)
 }

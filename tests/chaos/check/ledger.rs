@@ -82,7 +82,7 @@ impl Ledger<'_> {
         for pair in self.runs.windows(2) {
             let [run, next] = [&pair[0], &pair[1]];
             let has_reason =
-                self.was_rescued(run)
+                self.history.was_rescued(run)
                     || match run.ending {
                         Ending::Failed | Ending::Panicked | Ending::TimedOut | Ending::LeaseLost => true,
                         Ending::Snoozed | Ending::SnoozedGroup => true,
@@ -98,7 +98,7 @@ impl Ledger<'_> {
         }
         for run in self.runs.iter().filter(|run| run.ending == Ending::Succeeded) {
             let what = format!("succeeded under claim {}, which was neither stored nor rescued", run.claim);
-            require(self.is_stored_success(run) != self.was_rescued(run), Promise::NothingLost, &what);
+            require(self.is_stored_success(run) != self.history.was_rescued(run), Promise::NothingLost, &what);
         }
     }
 
@@ -161,10 +161,6 @@ impl Ledger<'_> {
     /// A job that runs at most once fails by any ending but success.
     fn may_fail(&self, run: &Run) -> bool {
         is_failure(run.ending) || (self.stored.runs_at_most_once && run.ending != Ending::Succeeded)
-    }
-
-    fn was_rescued(&self, run: &Run) -> bool {
-        self.stored.failure(run.claim).is_some_and(|failure| failure.is_rescue)
     }
 
     fn has_own_failure(&self, run: &Run) -> bool {

@@ -1,5 +1,6 @@
 //! Holds a history against the promises. Nothing here depends on how fast the machine was.
 
+mod batches;
 mod excuse;
 mod ledger;
 mod once;
@@ -28,6 +29,9 @@ pub(crate) enum Promise {
     SnoozeHolds,
     OneAtATime,
     InOrder,
+    BatchOfOneFlow,
+    WithinBatchSize,
+    TimeCountsOnce,
     ClaimsAreKept,
     OneHolder,
     DuplicateIsCovered,
@@ -56,6 +60,7 @@ pub(crate) fn check(history: &History) -> Vec<Violation> {
     let mut violations = overlap::check(history);
     violations.extend(pace::check(history));
     violations.extend(order::check(history));
+    violations.extend(batches::check(history));
     violations.extend(once::check(history));
     violations.extend(ledger::check(history));
     violations.extend(history.standstills.iter().map(|(at, what)| Violation {

@@ -1,6 +1,9 @@
-//! The promises about what runs at the same time.
+//! The promises about what runs at the same time. A batch is one call, whatever the number of its jobs.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use super::{Promise, Violation, excused_from};
 use crate::chaos::{
@@ -38,12 +41,9 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             (Promise::WithinQueueSlots, share.map(|share| share.slots), of_queue),
             (Promise::WithinGroupSlots, share.map(|share| share.group_slots), of_group),
         ] {
-            if let Some(slots) = slots.filter(|&slots| runs.len() > slots) {
-                violate(
-                    promise,
-                    format!("process {} runs {} handlers in {slots} slots", run.process, runs.len()),
-                    &runs,
-                );
+            let calls = runs.iter().map(|run| run.call()).collect::<HashSet<_>>().len();
+            if let Some(slots) = slots.filter(|&slots| calls > slots) {
+                violate(promise, format!("process {} runs {calls} handlers in {slots} slots", run.process), &runs);
             }
         }
         if counts_until <= at {
@@ -71,12 +71,12 @@ pub(super) fn check(history: &History) -> Vec<Violation> {
             let is_resource = bound.owner != run.queue;
             let mut peers: Vec<_> = counted().filter(|peer| cost_of(peer).is_some()).collect();
             // A claim takes its token before it locks a resource, so only its time tells its order among other queues'.
-            peers.sort_by_key(|peer| (claimed_at.get(&(peer.job, peer.claim)).filter(|_| is_resource), peer.claim));
+            peers.sort_by_key(|peer| (claimed_at.get(&peer.call()).filter(|_| is_resource), peer.claim, peer.call()));
             // Each was claimed while those before it held their places, so its own limit must cover them too.
             let mut held = 0;
-            for peer in &peers {
-                held += cost_of(peer).unwrap_or(0);
-                let limit = highest_limit(history, peer, &bound);
+            for call in peers.chunk_by(|one, next| one.call() == next.call()) {
+                held += call.iter().filter_map(|peer| cost_of(peer)).max().unwrap_or(0);
+                let limit = highest_limit(history, call[0], &bound);
                 if held > limit {
                     let promise = match bound.scope {
                         _ if is_resource => Promise::WithinKeyLimit,

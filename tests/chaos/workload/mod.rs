@@ -1,5 +1,6 @@
 //! What the application does meanwhile: it enqueues, cancels and changes limits.
 
+mod batches;
 mod features;
 mod operator;
 mod resources;
@@ -16,7 +17,7 @@ use crate::chaos::{
     database::{first_column, last_claim},
     history::{Cancel, History},
     limits::{Change, Scope},
-    protocol::{Common, LEASE, MAX_ATTEMPTS, Plot, Rare, Script},
+    protocol::{Bulk, Common, LEASE, MAX_ATTEMPTS, Plot, Rare, Script},
 };
 
 /// Workers race for the slots of these groups, whose jobs are short.
@@ -25,7 +26,7 @@ const HOT_GROUPS: [&str; 4] = ["hot-0", "hot-1", "hot-2", "hot-3"];
 const CROWD: &str = "crowd-";
 /// Enough to make a claim take several passes.
 const CROWD_GROUPS: usize = 44;
-/// Begins the keys of groups with one job of two leases, at which the long faults are aimed.
+/// Begins the keys of groups with one job or one batch of two leases, at which the long faults are aimed.
 pub(crate) const BAIT: &str = "bait-";
 const TICK: Duration = Duration::from_millis(50);
 
@@ -51,7 +52,7 @@ impl Application<'_> {
             self.enqueue((0..rng.usize(1..8)).map(|_| short_job(&mut rng)).collect()).await;
             self.enqueue(crowd.by_ref().take(1).map(|group| long_job(&mut rng, group)).collect()).await;
             if rng.u8(..3) == 0 {
-                self.enqueue(vec![bait_job(&mut rng)]).await;
+                self.enqueue(bait_jobs(&mut rng)).await;
             }
             sleep(TICK).await;
         }
@@ -113,9 +114,15 @@ pub(crate) fn endless_job() -> NewJob {
     NewJob::new(&Common(None, script)).max_attempts(MAX_ATTEMPTS)
 }
 
-fn bait_job(rng: &mut Rng) -> NewJob {
+fn bait_jobs(rng: &mut Rng) -> Vec<NewJob> {
     let script = Script { takes: LEASE * 2, blocks: false, plot: Plot::Succeed };
-    NewJob::new(&Common(Some(format!("{BAIT}{}", rng.u32(..))), script)).max_attempts(MAX_ATTEMPTS)
+    let group = Some(format!("{BAIT}{}", rng.u32(..)));
+    let (job, jobs) = if rng.u8(..3) == 0 {
+        (NewJob::new(&Bulk(group, script)), 2)
+    } else {
+        (NewJob::new(&Common(group, script)), 1)
+    };
+    vec![job.max_attempts(MAX_ATTEMPTS); jobs]
 }
 
 /// About half of these outlast a lease.

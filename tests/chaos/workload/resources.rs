@@ -9,15 +9,15 @@ use super::{Application, TICK, millis, scripted_job};
 use crate::chaos::{
     history::Snooze,
     limits::{Change, Scope},
-    protocol::{Common, Errand, LEASE, Metered, Script},
+    protocol::{CREDITS, Common, Errand, LEASE, Metered, Script},
 };
 
 /// Each of its keys is wanted once, by a job of each of two queues, whose claims race for it.
 const HOST: &str = "host";
-const POOL: &str = "pool";
-const TOKENS: &str = "tokens";
-pub(super) const RESOURCES: [&str; 3] = [HOST, POOL, TOKENS];
-const KEYS: [&str; 2] = ["east", "west"];
+pub(super) const POOL: &str = "pool";
+pub(super) const TOKENS: &str = "tokens";
+pub(super) const RESOURCES: [&str; 4] = [HOST, POOL, TOKENS, CREDITS];
+pub(super) const KEYS: [&str; 2] = ["east", "west"];
 const USERS: [&str; 3] = ["user-0", "user-1", "user-2"];
 
 impl Application<'_> {
@@ -25,6 +25,9 @@ impl Application<'_> {
         self.change(HOST, Change::Concurrency(Scope::Groups, Some(1))).await;
         self.change(POOL, Change::Concurrency(Scope::Groups, Some(4))).await;
         self.change(TOKENS, Change::Rate(Scope::Groups, Some(Rate::per_second(20).with_burst(6)))).await;
+        // These stay as they are, since a settlement is worth more or less under another rate.
+        self.change(CREDITS, Change::Concurrency(Scope::Groups, Some(4))).await;
+        self.change(CREDITS, Change::Rate(Scope::Groups, Some(Rate::per_second(30).with_burst(8)))).await;
     }
 
     pub(crate) async fn keep_enqueueing_uses(&self, mut rng: Rng, goes_on: impl Fn() -> bool) {
@@ -89,7 +92,7 @@ impl Application<'_> {
     }
 }
 
-/// It may use both keys of the pool, and tokens.
+/// It may use both keys of the pool, tokens and credits.
 fn costly_job(rng: &mut Rng) -> NewJob {
     let group = rng.choice(USERS).filter(|_| rng.u8(..4) > 0).map(str::to_owned);
     // The long ones are there to be caught by faults.
@@ -107,5 +110,5 @@ fn costly_job(rng: &mut Rng) -> NewJob {
             job = job.uses(Use::new(resource).with_key(rng.choice(KEYS).unwrap()).with_cost(rng.u32(1..=2)));
         }
     }
-    job
+    if rng.u8(..4) == 0 { job.uses(Use::new(CREDITS).with_cost(rng.u32(1..=2))) } else { job }
 }

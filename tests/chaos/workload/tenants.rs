@@ -14,7 +14,7 @@ use crate::chaos::{
     protocol::{LEASE, MAX_ATTEMPTS, METERED, Metered, Plot, Script},
 };
 
-const TENANTS: [&str; 5] = ["tenant-0", "tenant-1", "tenant-2", "tenant-3", "tenant-4"];
+pub(super) const TENANTS: [&str; 5] = ["tenant-0", "tenant-1", "tenant-2", "tenant-3", "tenant-4"];
 /// Its handlers snooze it, and so does the operator. Under its limit of 1, no claim in flight can miss a handler's snooze.
 const POLITE: &str = "polite";
 /// These sleep nearly all the time.

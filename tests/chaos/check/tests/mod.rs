@@ -1,5 +1,6 @@
 //! The checker, on made-up histories. Times are in milliseconds.
 
+mod batches;
 mod controls;
 mod once;
 mod resources;
@@ -47,12 +48,26 @@ impl History {
             Ending::Succeeded => {
                 (stored.state, stored.output, stored.finished_at) = ("succeeded".to_owned(), Some(claim), Some(until));
             }
-            Ending::Failed => stored.failures.push(StoredFailure { claim, attempt, is_rescue: false, at: until }),
+            Ending::Failed => {
+                stored.failures.push(StoredFailure { claim, attempt, is_rescue: false, is_of_batch: false, at: until })
+            }
             _ => {}
         }
         let (queue, group) = (METERED.to_owned(), Some("acme".to_owned()));
         self.starts.push(Start { job, claim, queue: queue.clone(), group: group.clone(), at: from });
-        self.runs.push(Run { job, claim, attempt, queue, group, blocks: false, process, from, until, ending });
+        self.runs.push(Run {
+            job,
+            claim,
+            attempt,
+            queue,
+            group,
+            blocks: false,
+            batch: None,
+            process,
+            from,
+            until,
+            ending,
+        });
         self
     }
 
@@ -63,7 +78,7 @@ impl History {
     /// Of the latest run.
     fn rescue(mut self, at: u64) -> Self {
         let Run { job, claim, attempt, .. } = *self.runs.last().unwrap();
-        let failure = StoredFailure { claim, attempt, is_rescue: true, at: ms(at) };
+        let failure = StoredFailure { claim, attempt, is_rescue: true, is_of_batch: false, at: ms(at) };
         self.stored.get_mut(&job).unwrap().failures.push(failure);
         self
     }

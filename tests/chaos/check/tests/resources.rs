@@ -1,7 +1,10 @@
 use evenkeel::Rate;
 
 use super::*;
-use crate::chaos::history::{Snooze, Use};
+use crate::chaos::{
+    history::{Settlement, Snooze, Use},
+    protocol::CREDITS,
+};
 
 const POOL: &str = "pool";
 
@@ -57,6 +60,37 @@ fn a_keys_rate_counts_costs_across_queues() {
     first().using("east", 3, 210..211).breaks([]);
     first().using("east", 3, 209..211).breaks([WithinRate]);
     first().using("west", 3, 20..21).breaks([]);
+}
+
+/// Under a burst of 4, job 1 takes 3 at 10 and settles at each of these costs and times. Job 2 comes at 20.
+fn after_settlements(settled: &[(u32, u64)], next_cost: u32) -> History {
+    let mut history = History::with_limit(9).success(1, 0, 10..30).success(2, 1, 20..40);
+    history.note_change(CREDITS, ms(0), 0, Change::Rate(Scope::Groups, Some(Rate::per_second(1).with_burst(4))));
+    history.settlements =
+        settled.iter().map(|&(cost, at)| Settlement { job: 1, claim: 1, cost, read_at: ms(at) }).collect();
+    let credits = |cost| Use { resource: CREDITS.to_owned(), key: "east".to_owned(), cost };
+    history.store(1, |job| job.uses.push(credits(3))).store(2, |job| job.uses.push(credits(next_cost)))
+}
+
+#[test]
+fn a_lower_cost_gives_back_the_difference_once() {
+    after_settlements(&[(1, 15)], 3).breaks([]);
+    after_settlements(&[(1, 15)], 4).breaks([WithinRate]);
+    after_settlements(&[(1, 15), (1, 16)], 4).breaks([WithinRate]);
+    after_settlements(&[(1, 25)], 3).breaks([WithinRate]);
+}
+
+#[test]
+fn a_higher_cost_binds_later_starts_and_the_last_one_counts() {
+    after_settlements(&[(9, 15)], 1).breaks([WithinRate]);
+    after_settlements(&[(9, 25)], 1).breaks([]);
+    after_settlements(&[(9, 15), (3, 16)], 1).breaks([]);
+}
+
+#[test]
+fn a_key_saves_up_no_more_than_its_burst_by_a_settlement() {
+    after_settlements(&[(0, 15)], 4).breaks([]);
+    after_settlements(&[(0, 15)], 5).breaks([WithinRate]);
 }
 
 #[test]
