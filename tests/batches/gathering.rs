@@ -88,11 +88,16 @@ async fn jobs_that_a_rate_cuts_from_a_gathered_batch_are_not_forgotten() {
     acme.set_rate(Rate::per_hour(1).with_burst(2)).await.unwrap();
     let _worker = scene.start(scene.plain(4).gather(HOUR)).await;
     gathers(&scene, scene.add(0..3).await[0]).await;
+    all_sleep(&scene).await;
     scene.add(3..4).await;
     scene.succeeded(2).await;
 
     acme.clear_rate().await.unwrap();
-    scene.add(4..6).await;
+    // For a job that arrives alone, a claim does not read the lane from its start, and so cannot come upon the others by chance.
+    for number in 4..6 {
+        all_sleep(&scene).await;
+        scene.add(number..number + 1).await;
+    }
     scene.succeeded(6).await;
     assert_eq!(scene.calls().iter().map(Vec::len).collect::<Vec<_>>(), [2, 4]);
 }

@@ -124,9 +124,12 @@ async fn a_transaction_counts_its_own_jobs_and_holds_up_no_other_producer() {
     let fixture = Fixture::new().await;
     queue(&fixture).set_max_waiting(2).await.unwrap();
     let mut connection = fixture.connection().await;
-    let open = connection.transaction().await.unwrap();
+    let mut open = connection.transaction().await.unwrap();
     let job = Work::of("acme", Act::Nothing);
     fixture.client.enqueue_many([job.clone(), job.clone()]).on(&open).await.unwrap();
+    let nested = open.transaction().await.unwrap();
+    assert_eq!(fixture.client.enqueue(&job).on(&nested).await.unwrap_err().kind(), ErrorKind::OverQuota);
+    nested.rollback().await.unwrap();
     assert_eq!(room(&fixture, "acme").await, 2);
     assert_eq!(fixture.client.enqueue(&job).on(&open).await.unwrap_err().kind(), ErrorKind::OverQuota);
     open.rollback().await.unwrap();
