@@ -6,7 +6,7 @@ use evenkeel::{ErrorKind, JobEdit, JobId, JobState, NewJob, Outcome};
 use evenkeel_tests::{Act, Fixture, Step, Work, assert_says};
 use evenkeel_tests::{
     HOUR,
-    scene::{add, ids, queue, take, unpolled},
+    scene::{add, ids, is_awaited, jobs, queue, take, unpolled},
 };
 
 pub(super) async fn sequence(fixture: &Fixture, key: &str, jobs: usize) -> Vec<JobId> {
@@ -100,6 +100,24 @@ async fn a_sequence_changes_queue_whole_or_not_at_all() {
     assert!(edit(&fixture, jobs[1], to_slow()).await);
     assert!(take(&queue(&fixture), 9).await.is_empty());
     assert_eq!(one_by_one(&fixture, "slow").await, jobs);
+}
+
+#[tokio::test]
+async fn a_sequence_stays_if_its_first_job_starts_just_before_the_move_locks_it() {
+    let fixture = Fixture::new().await;
+    let second = sequence(&fixture, "s", 2).await[1];
+    let mut connection = fixture.connection().await;
+    let open = connection.transaction().await.unwrap();
+    // This lets the move see that no job runs, and stops it at its first lock.
+    open.batch_execute(&fixture.sql("lock evenkeel._scheduled in exclusive mode")).await.unwrap();
+    let start = async {
+        is_awaited(&fixture, &open).await;
+        jobs(queue(&fixture).fetch(1).on(&open).await.unwrap());
+        open.commit().await.unwrap();
+    };
+    let (moved, ()) =
+        tokio::join!(async { fixture.client.job(second).edit(JobEdit::new().queue("slow")).await }, start);
+    assert_says(moved.unwrap_err(), "running or locked");
 }
 
 #[tokio::test]

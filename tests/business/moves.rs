@@ -6,7 +6,7 @@ use evenkeel::{JobId, JobState, NewJob, Outcome, Queue, Schedule, Timing, observ
 use evenkeel_tests::{Act, Fixture, Other, QUEUE, Step, Work, assert_says, eventually};
 use evenkeel_tests::{
     HOUR,
-    scene::{add, assert_empty, ids, queue, take},
+    scene::{add, assert_empty, ids, is_awaited, queue, take},
 };
 
 use super::edits::{one_by_one, sequence};
@@ -99,6 +99,24 @@ async fn a_job_whose_enqueue_commits_after_the_move_keeps_its_sequence_in_order(
     fixture.purge().await;
     comes_next(&fixture, late).await;
     comes_next(&fixture, last).await;
+}
+
+#[tokio::test]
+async fn two_opposite_moves_at_once_make_no_circle() {
+    let fixture = Fixture::new().await;
+    sequence(&fixture, "s", 1).await;
+    step_in_new_queue(&fixture).await;
+    let mut connection = fixture.connection().await;
+    let open = connection.transaction().await.unwrap();
+    open.batch_execute(&fixture.sql("select evenkeel.move_kinds('{step}', 'main', 'new')")).await.unwrap();
+    let mut back = std::pin::pin!(fixture.execute("select evenkeel.move_kinds('{step}', 'new', 'main')"));
+    tokio::select! {
+        () = &mut back => panic!("the second move did not wait for the first"),
+        () = is_awaited(&fixture, &open) => open.commit().await.unwrap(),
+    }
+    back.await;
+    let moves = "select string_agg(from_queue || ' to ' || to_queue, ', ') from evenkeel.kind_moves";
+    assert_eq!(fixture.value::<String>(moves).await, "new to main");
 }
 
 #[tokio::test]
