@@ -14,7 +14,8 @@ use crate::contestant::Contestant;
 #[derive(Debug, Parser)]
 #[command(name = "scripts/bench", bin_name = "scripts/bench")]
 pub(crate) struct Options {
-    /// Workloads, or the families main, size, controls, fair, resources, spread, wide, many-workers and footprint [default: all]
+    /// Workloads, or the families main, size, controls, fair, resources, spread, wide, workflow, many-workers,
+    /// installations and footprint [default: all]
     pub(crate) workloads: Vec<String>,
     /// Figures are medians of this many rounds
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use evenkeel_bench::now;
 
-use super::{operate::time_status, shared::TIME_LIMIT};
+use super::{operate::time_command, shared::TIME_LIMIT};
 use crate::{bout::Bout, figure::Figure, stats::milliseconds, workload::Turn};
 
 const SLOTS: usize = 64;
@@ -30,6 +30,7 @@ pub(super) fn one_job_each(turn: &Turn, kinds: usize, queues: usize) -> Result<V
         Figure::new("ms to the first job of a tenth as many", milliseconds(tenth.first_start)),
         Figure::new("jobs left when the time was up", all.left as f64),
         Figure::new("ms for status", milliseconds(all.status)),
+        Figure::new("ms for group list", milliseconds(all.group_list)),
     ])
 }
 
@@ -53,6 +54,7 @@ pub(super) fn idle(turn: &Turn) -> Result<Vec<Figure>> {
 /// One job of each kind. The starts are timed from the launch of the worker.
 struct Drain {
     status: Duration,
+    group_list: Duration,
     first_start: Duration,
     last_start: Duration,
     left: usize,
@@ -61,12 +63,18 @@ struct Drain {
 impl Drain {
     fn measure(turn: &Turn, kinds: usize, queues: usize) -> Result<Self> {
         let mut bout = with_jobs(turn, kinds, kinds, queues)?;
-        let status = time_status(&bout)?;
+        let (status, group_list) = (time_command(&bout, &["status"])?, time_command(&bout, &["group", "list"])?);
         let launched = now();
         bout.subject("serve", &[SLOTS, kinds, queues])?;
         let starts = bout.starts(0..kinds, kinds, LONGEST_DRAIN)?;
         let (first, last) = starts.first().zip(starts.last()).context("no job started")?;
-        Ok(Self { status, first_start: *first - launched, last_start: *last - launched, left: kinds - starts.len() })
+        Ok(Self {
+            status,
+            group_list,
+            first_start: *first - launched,
+            last_start: *last - launched,
+            left: kinds - starts.len(),
+        })
     }
 }
 

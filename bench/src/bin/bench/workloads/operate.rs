@@ -46,7 +46,7 @@ pub(super) fn run(turn: &Turn) -> Result<Vec<Figure>> {
         figures.push(Figure::new("jobs/s without the dashboard", rate(turn, &mut bout)?));
         figures.push(Figure::new("jobs/s with the groups page open", rate_while_watched(turn, &mut bout)?));
 
-        figures.push(Figure::new("ms for status", milliseconds(time_status(&bout)?)));
+        figures.push(Figure::new("ms for status", milliseconds(time_command(&bout, &["status"])?)));
         for (label, path) in PAGES {
             // A server that has just started has no reading to share, and no connection.
             let (_server, addr) = serve(&bout)?;
@@ -58,9 +58,9 @@ pub(super) fn run(turn: &Turn) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-pub(super) fn time_status(bout: &Bout) -> Result<Duration> {
+pub(super) fn time_command(bout: &Bout, words: &[&str]) -> Result<Duration> {
     let began = Instant::now();
-    ensure!(evenkeel(bout)?.arg("status").output()?.status.success(), "`evenkeel status` failed");
+    ensure!(evenkeel(bout)?.args(words).output()?.status.success(), "`evenkeel {}` failed", words.join(" "));
     Ok(began.elapsed())
 }
 
