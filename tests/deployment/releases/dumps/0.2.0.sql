@@ -1,5 +1,5 @@
 -- Released: 001.sql 28b161c0f94c269971579934e5d6280f51ca45be1ecfd3591bc0cc615e6ddd7d
--- Released: 002.sql 0e6515f2440b03b20681129edf633cd5f37544d55fb93714249f27451db45a85
+-- Released: 002.sql db1077ad5fbbdce8f102c5c106c57ba183498758d33c2f1a3db3ed0390a307b6
 --
 -- PostgreSQL database dump
 --
@@ -204,6 +204,17 @@ CREATE TYPE evenkeel._news AS ENUM (
     'left_sequence',
     'changed_tier',
     'joined_sequence'
+);
+
+
+--
+-- Name: _queue_streams; Type: TYPE; Schema: evenkeel; Owner: -
+--
+
+CREATE TYPE evenkeel._queue_streams AS (
+	queue_name text,
+	every bytea[],
+	open bytea[]
 );
 
 
@@ -2710,7 +2721,7 @@ begin
         perform "evenkeel"._begin_suspensions(decided.suspended_ids);
     end if;
     if decided.ids is not null then
-        perform "evenkeel"._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, decided_at => now);
+        perform "evenkeel"._end_running(decided.ids, decided.claims, decided.states, decided.outputs, null, null, now, are_freed => true);
     end if;
     return decided.jobs;
 end $$;
@@ -3470,14 +3481,13 @@ end $$;
 
 
 --
--- Name: _end_running(bigint[], bigint[], text[], text[], double precision[], integer[], timestamp with time zone); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _end_running(bigint[], bigint[], text[], text[], double precision[], integer[], timestamp with time zone, boolean); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._end_running(ids bigint[], claims bigint[], states text[], outputs text[], seconds double precision[], sharers integer[], decided_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS integer
+CREATE FUNCTION evenkeel._end_running(ids bigint[], claims bigint[], states text[], outputs text[], seconds double precision[], sharers integer[], now timestamp with time zone, are_freed boolean) RETURNS integer
     LANGUAGE plpgsql
     AS $$
 declare
-    now timestamptz := coalesce(decided_at, clock_timestamp());
     moved int;
     followed bigint[];
     departures "evenkeel"._departure[];
@@ -3501,14 +3511,14 @@ begin
     ), metered as (
         insert into "evenkeel"._usage_entry
         select now, j.queue, j.kind, array_agg(j.group_key), array_agg(greatest(j.ran, 0) / coalesce(sharers[width_bucket(j.id, ids)], 1))
-        from ended j where decided_at is null group by j.queue, j.kind
+        from ended j where not are_freed group by j.queue, j.kind
     )
     select count(*), array_agg(j.id) filter (where j.state <> 'succeeded' or j.options ?| '{sequence_key,unique_key,deadline,deleted,parent,awaited}'),
         array_agg((j.id, j.queue_id, j.kinds_hash, j.queue, j.group_key, j.options ? 'uses', j.started_at, j.expected, j.ran)::"evenkeel"._departure)
             filter (where j.options ? 'uses' or (not j.is_rider and "evenkeel"._needs_receipt(j.started_at, j.expected, j.ran)))
     into moved, followed, departures from ended j;
 
-    if departures is not null and decided_at is null then
+    if departures is not null and not are_freed then
         perform "evenkeel"._free_places(departures);
     end if;
     if followed is not null then
@@ -3642,8 +3652,8 @@ begin
         limit 1;
         if found then
             raise sqlstate 'EK001' using message = format(
-                'the group %s may have %s jobs waiting in the queue %s, and has no room for %s more',
-                to_json(over.group_key), over.max_waiting, to_json(q.name), over.jobs);
+                'the group %s may have %s jobs waiting in the queue %s, and this call would give it more',
+                to_json(over.group_key), over.max_waiting, to_json(q.name));
         end if;
     end loop;
 end $$;
@@ -4016,7 +4026,7 @@ CREATE FUNCTION evenkeel._explain_group(queue text, group_key text) RETURNS TABL
 #variable_conflict use_variable
 declare
     q "evenkeel"._queue := "evenkeel"._queue_row(queue);
-    streams record := "evenkeel"._streams_in_use(q.name);
+    streams "evenkeel"._queue_streams := "evenkeel"._streams_in_use(q.name);
     later record;
     standing record;
     ready int;
@@ -4425,7 +4435,7 @@ CREATE FUNCTION evenkeel._finish_attempts(ids bigint[], claims bigint[], endings
     SET enable_memoize TO 'off'
     AS $$
 declare
-    recorded int := "evenkeel"._end_running(ids, claims, endings, details, seconds, sharers);
+    recorded int := "evenkeel"._end_running(ids, claims, endings, details, seconds, sharers, clock_timestamp(), are_freed => false);
     now timestamptz;
     departures "evenkeel"._departure[];
 begin
@@ -5151,10 +5161,10 @@ CREATE FUNCTION evenkeel._grant_length(unused integer) RETURNS interval
 
 
 --
--- Name: _group_infos(text, text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _group_infos(evenkeel._queue_streams, text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._group_infos(queue text, group_keys text[]) RETURNS SETOF evenkeel._group_info
+CREATE FUNCTION evenkeel._group_infos(streams evenkeel._queue_streams, group_keys text[]) RETURNS SETOF evenkeel._group_info
     LANGUAGE plpgsql STABLE STRICT
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -5170,8 +5180,8 @@ CREATE FUNCTION evenkeel._group_infos(queue text, group_keys text[]) RETURNS SET
 declare
     cap constant int := 1000;
     now timestamptz := clock_timestamp();
+    queue text := streams.queue_name;
     q "evenkeel"._queue := "evenkeel"._queue_row(queue);
-    streams record := "evenkeel"._streams_in_use(queue);
     by_group jsonb := "evenkeel"._streams_by_group(streams.every, cardinality(group_keys));
     open_by_group jsonb := case when streams.open = streams.every then by_group else "evenkeel"._streams_by_group(streams.open, cardinality(group_keys)) end;
     outlook record := "evenkeel"._forecast_queue(q, now);
@@ -5233,10 +5243,10 @@ end $$;
 
 
 --
--- Name: _group_keys(text, text, text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _group_keys(evenkeel._queue_streams, text, text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._group_keys(queue text, prefix text, after text, most integer) RETURNS text[]
+CREATE FUNCTION evenkeel._group_keys(streams evenkeel._queue_streams, prefix text, after text, most integer) RETURNS text[]
     LANGUAGE plpgsql STABLE
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -5250,15 +5260,15 @@ CREATE FUNCTION evenkeel._group_keys(queue text, prefix text, after text, most i
     AS $$
 #variable_conflict use_variable
 declare
+    queue text := streams.queue_name;
     queue_id int := ("evenkeel"._queue_row(queue)).id;
-    streams bytea[] := ("evenkeel"._streams_in_use(queue)).every;
     -- No key lies between a key and that key followed by chr(1). Jobs without a group are left out.
     first text := greatest(prefix collate "C", coalesce(after, '') || chr(1));
 begin
     return array(
         select g.key
         from (
-            select unnest(s.group_keys) collate "C" from "evenkeel"._list_ready_groups(streams, first, most) s
+            select unnest(s.group_keys) collate "C" from "evenkeel"._list_ready_groups(streams.every, first, most) s
             union (
                 select distinct r.group_key from "evenkeel"._running r
                 where r.group_key >= first and r.queue_id = queue_id order by 1 limit most
@@ -5278,6 +5288,20 @@ begin
         ) g(key)
         where starts_with(g.key, prefix) order by g.key limit most);
 end $$;
+
+
+--
+-- Name: _group_page(evenkeel._queue_streams, text, text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+--
+
+CREATE FUNCTION evenkeel._group_page(streams evenkeel._queue_streams, prefix text, after text, most integer) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+    select json_build_object(
+        'items', array(select g from "evenkeel"._group_infos(streams, nullif(page.keys[:most], '{}')) g),
+        'cursor', case when cardinality(page.keys) > most then page.keys[most] end)
+    from "evenkeel"._group_keys(streams, prefix, after, most + 1) page(keys)
+$$;
 
 
 --
@@ -6620,10 +6644,10 @@ end $$;
 
 
 --
--- Name: _list_key_spellings(text, text[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _list_key_spellings(evenkeel._queue_streams, text[], text[]); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._list_key_spellings(queue text, lower_case text[], upper_case text[]) RETURNS text[]
+CREATE FUNCTION evenkeel._list_key_spellings(streams evenkeel._queue_streams, lower_case text[], upper_case text[]) RETURNS text[]
     LANGUAGE plpgsql STABLE
     AS $$
 declare
@@ -6633,7 +6657,7 @@ begin
     for place in 1 .. cardinality(lower_case) loop
         beginnings := array(
             select longer.text from unnest(beginnings) b(text), lateral (select b.text || lower_case[place] union select b.text || upper_case[place]) longer(text)
-            where "evenkeel"._group_keys(queue, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
+            where "evenkeel"._group_keys(streams, longer.text, null, 1) <> '{}' order by longer.text collate "C" desc limit most);
         exit when beginnings = '{}';
     end loop;
     return beginnings;
@@ -7059,10 +7083,10 @@ end $$;
 
 
 --
--- Name: _longest_waiting(text, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
+-- Name: _longest_waiting(evenkeel._queue_streams, integer); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._longest_waiting(queue text, most integer) RETURNS text[]
+CREATE FUNCTION evenkeel._longest_waiting(streams evenkeel._queue_streams, most integer) RETURNS text[]
     LANGUAGE plpgsql STABLE
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -7075,18 +7099,16 @@ CREATE FUNCTION evenkeel._longest_waiting(queue text, most integer) RETURNS text
     SET enable_memoize TO 'off'
     AS $$
 #variable_conflict use_variable
-declare
-    streams bytea[] := ("evenkeel"._streams_in_use(queue)).every;
 begin
     return array(
         select j.group_key
         from (
             select j.group_key, j.run_at
-            from unnest(streams) s(stream), "evenkeel"._list_ready_groups(array[s.stream], chr(1), 2000) swept, lateral (
+            from unnest(streams.every) s(stream), "evenkeel"._list_ready_groups(array[s.stream], chr(1), 2000) swept, lateral (
                 select j.group_key, j.run_at from "evenkeel"._ready j where j.ctid = any(swept.heads) offset 0
             ) j
             union all
-            select * from "evenkeel"._oldest_ready_jobs(queue, 10000) j where j.group_key <> ''
+            select * from "evenkeel"._oldest_ready_jobs(streams.queue_name, 10000) j where j.group_key <> ''
         ) j
         group by j.group_key order by min(j.run_at), j.group_key limit most);
 end $$;
@@ -8632,12 +8654,15 @@ CREATE FUNCTION evenkeel._read_final_states(ids bigint[], claims bigint[], endin
     AS $$
 begin
     return (
-        select json_object_agg(e.id, coalesce(j.state, 'cancelled'))
-        from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
-            select j.state from "evenkeel"._job_row(e.id) j where e.ending <> 'succeeded' limit 1
-        ) j on true
-        where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
-            select f.claim from "evenkeel"._failure f where f.job_id = e.id order by f.claim desc limit 1))));
+        select json_object_agg(c.claim, c.states) from (
+            select e.claim, json_object_agg(e.id, coalesce(j.state, 'cancelled')) as states
+            from unnest(ids, claims, endings) e(id, claim, ending) left join lateral (
+                select j.state from "evenkeel"._job_row(e.id) j where e.ending <> 'succeeded' limit 1
+            ) j on true
+            where e.ending <> 'succeeded' and (j.state is null or j.state = 'cancelled' or (j.state = 'dead' and e.claim = (
+                select f.claim from "evenkeel"._failure f where f.job_id = e.id order by f.claim desc limit 1)))
+            group by e.claim
+        ) c);
 end $$;
 
 
@@ -10188,8 +10213,10 @@ declare
     next_era_seconds float8;
     errands record;
 begin
-    commit;
-    set transaction isolation level read committed;
+    if current_setting('transaction_isolation') <> 'read committed' then
+        commit;
+        set transaction isolation level read committed;
+    end if;
 
     rescued := 0;
     -- A call that an outage held up comes from a worker whose own lease has run out, and must not rescue.
@@ -10202,7 +10229,9 @@ begin
             select expired.id from "evenkeel"._worker expired
             where not expired.dead and expired.expires_at < clock_timestamp()
             for no key update skip locked));
-        commit and chain;
+        if found then
+            commit and chain;
+        end if;
 
         dead_ids := array(select w.id from "evenkeel"._worker w where w.dead);
         if cardinality(dead_ids) > 0 then
@@ -11083,7 +11112,7 @@ end $$;
 -- Name: _streams_in_use(text); Type: FUNCTION; Schema: evenkeel; Owner: -
 --
 
-CREATE FUNCTION evenkeel._streams_in_use(queue text, OUT every bytea[], OUT open bytea[]) RETURNS record
+CREATE FUNCTION evenkeel._streams_in_use(queue text) RETURNS evenkeel._queue_streams
     LANGUAGE sql STABLE
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -11095,7 +11124,7 @@ CREATE FUNCTION evenkeel._streams_in_use(queue text, OUT every bytea[], OUT open
     SET enable_mergejoin TO 'off'
     SET enable_memoize TO 'off'
     AS $_$
-    select array_agg(s.stream), array_agg(s.stream) filter (where s.stream = "evenkeel"._stream(s.queue, s.kind))
+    select $1, array_agg(s.stream), array_agg(s.stream) filter (where s.stream = "evenkeel"._stream(s.queue, s.kind))
     from "evenkeel"._ready_streams() s where s.queue = $1
 $_$;
 
@@ -12571,7 +12600,18 @@ end $$;
 
 CREATE FUNCTION evenkeel.groups(queue text, prefix text DEFAULT ''::text, after text DEFAULT NULL::text, page_size integer DEFAULT 100) RETURNS SETOF evenkeel._group_info
     LANGUAGE plpgsql STABLE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET lock_timeout TO '10s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET enable_hashjoin TO 'off'
+    SET enable_mergejoin TO 'off'
+    SET enable_memoize TO 'off'
     AS $$
+declare
+    streams "evenkeel"._queue_streams;
 begin
     if queue is null then
         raise invalid_parameter_value using message = 'cannot list groups: the queue is null';
@@ -12579,8 +12619,9 @@ begin
         raise invalid_parameter_value using message = format(
             'a page holds 1 to 1000 groups, not %s', coalesce(page_size::text, 'null'));
     end if;
+    streams := "evenkeel"._streams_in_use(queue collate "default");
     return query select * from "evenkeel"._group_infos(
-        queue, nullif("evenkeel"._group_keys(queue collate "default", coalesce(prefix, ''), after, page_size), '{}'));
+        streams, nullif("evenkeel"._group_keys(streams, coalesce(prefix, '') collate "default", after, page_size), '{}'));
 end $$;
 
 
@@ -14119,8 +14160,8 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.04098071, 1, '2027-01-03 06:24:32.713749+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 27.80012556910515, 0.027600251, 1, '2027-01-02 06:24:42.848788+00', NULL, false);
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.047753494, 1, '2027-01-03 09:54:07.016363+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 36.19708263874054, 0.044394165, 1, '2027-01-02 09:54:17.148901+00', NULL, false);
 
 
 --
@@ -14128,8 +14169,9 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 06:24:32.652737+00', '2027-01-02 07:24:32.652737+00', '2027-01-02 07:24:32.652737+00'),
-	(1, '', 3, '2027-01-02 06:24:32.841869+00', '2027-01-02 06:24:32.845202+00', '2027-01-02 06:24:32.845202+00');
+	(1, 'throttled', 1, '2027-01-02 09:54:06.948402+00', '2027-01-02 10:54:06.948402+00', '2027-01-02 10:54:06.948402+00'),
+	(1, 'birch', 1, '2027-01-02 09:54:07.145679+00', '2027-01-02 09:54:07.148179+00', '2027-01-02 09:54:07.148179+00'),
+	(1, '', 3, '2027-01-02 09:54:07.147481+00', '2027-01-02 09:54:07.150814+00', '2027-01-02 09:54:07.150814+00');
 
 
 --
@@ -14137,7 +14179,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 06:24:32.682854+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.094634,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 09:54:06.983621+00', '{"name":"main","scheduled":0,"ready":0,"running":6,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0,"demand":0,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14145,7 +14187,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798871072804210, NULL);
+	(10, 1798883647114024, NULL);
 
 
 --
@@ -14153,7 +14195,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 06:24:32.862823+00', '');
+	(14, '2125-07-27 09:54:07.171965+00', '');
 
 
 --
@@ -14161,18 +14203,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 06:24:32.784498+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 06:24:32.784498+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 09:54:07.095328+00');
 
 
 --
@@ -14180,7 +14222,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(3599497102636906, '2027-01-02 06:24:32.784498+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
+	(3409000725397530, '2027-01-02 09:54:07.095328+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
 
 
 --
@@ -14212,9 +14254,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(2, 1798871072607056, '2027-01-02 06:24:32.686509+00', 1, 'no such account', NULL),
-	(3, 1798871072607056, '2027-01-02 06:24:32.721746+00', 1, 'timed out', NULL),
-	(6, 1798871072607056, '2027-01-02 06:24:32.721746+00', 1, 'no such account', NULL);
+	(3, 1798883646912064, '2027-01-02 09:54:07.006169+00', 1, 'timed out', NULL),
+	(2, 1798883646912064, '2027-01-02 09:54:07.023182+00', 1, 'no such account', NULL),
+	(6, 1798883646912064, '2027-01-02 09:54:07.023182+00', 1, 'no such account', NULL);
 
 
 --
@@ -14222,10 +14264,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.661616+00', 1, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.686509+00', 2, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	('2027-01-02 06:24:32.635166+00', '2027-01-02 06:24:32.721746+00', 6, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.559788+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 06:24:32.88704+00', 22, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:06.959399+00', 1, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:07.023182+00', 2, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:07.023182+00', 6, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 09:54:07.194042+00', 22, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14290,9 +14332,8 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('759', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,t)"}', NULL),
-	('768', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,8,t)"}', NULL),
-	('791', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('768', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,f)"}', NULL),
+	('789', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
 	('794', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
@@ -14301,8 +14342,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 06:24:32.392563+00'),
-	(2, 2, '2027-01-02 06:24:32.392563+00');
+	(1, 1, '2027-01-02 09:54:06.679644+00'),
+	(2, 2, '2027-01-02 09:54:06.679644+00');
 
 
 --
@@ -14335,17 +14376,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798871072607056, '50'),
-	(2, 1798871072607056, '50'),
-	(6, 1798871072607056, '50'),
-	(3, 1798871072607056, '50'),
-	(4, 1798871072607056, '50'),
-	(5, 1798871072607056, '50'),
-	(9, 1798871072804210, '50'),
-	(10, 1798871072804210, '100'),
-	(27, 1798871072941582, '1798871072941582'),
-	(28, 1798871072941583, '1798871072941583'),
-	(29, 1798871072967637, '1798871072967637');
+	(1, 1798883646912064, '50'),
+	(3, 1798883646912064, '50'),
+	(6, 1798883646912064, '50'),
+	(5, 1798883646912064, '50'),
+	(4, 1798883646912064, '50'),
+	(2, 1798883646912064, '50'),
+	(9, 1798883647114024, '50'),
+	(10, 1798883647114024, '100'),
+	(27, 1798883647247166, '1798883647247166'),
+	(28, 1798883647250057, '1798883647250057'),
+	(29, 1798883647362678, '1798883647362678');
 
 
 --
@@ -14363,21 +14404,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 06:24:32.702137+00', '2027-01-02 06:24:32.702137+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 06:24:32.559788+00', '2027-01-02 06:24:32.721746+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 06:24:32.731083+00', '2027-01-02 06:24:32.731083+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T06:24:32.862823+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 06:24:32.862823+00', '2027-01-02 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 06:24:32.896081+00', '2027-01-02 06:24:32.896081+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:07.023182+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 09:54:07.034243+00', '2027-01-02 09:54:07.034243+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 09:54:07.034243+00', '2027-01-02 09:54:07.034243+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T09:54:07.171965+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 09:54:07.204336+00', '2027-01-02 09:54:07.204336+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14391,7 +14432,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 06:24:00+00', 6, 1, 3, 0.452268, 0.075378, 0);
+	('main', '2027-01-02 09:54:00+00', 6, 1, 3, 0.470682, 0.078447, 0);
 
 
 --
@@ -14399,7 +14440,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 21, '', NULL, '2027-01-02 06:24:32.821334+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 26, '', NULL, '2027-01-02 09:54:07.132315+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14408,12 +14449,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 20, 9, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 20, 10, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.027600251, NULL),
-	(1798871072804210, '2027-01-02 06:24:32.821334+00', 3599497102636906, 1, NULL, 1, 1, 11, '2027-01-02 06:24:32.768038+00', '2027-01-02 06:24:32.768038+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.027600251, NULL),
-	(1798871072941582, '2027-01-02 06:24:32.920606+00', NULL, NULL, '2027-01-03 06:24:32.920606+00', 3, 20, 27, '2027-01-02 06:24:32.899917+00', '2027-01-02 06:24:32.899917+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798871072941583, '2027-01-02 06:24:32.94581+00', NULL, NULL, '2027-01-02 06:27:32.94581+00', 3, 20, 28, '2027-01-02 06:24:32.929915+00', '2027-01-02 06:24:32.929915+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798871072967637, '2027-01-02 06:24:32.973684+00', NULL, NULL, '2027-01-02 06:27:32.973684+00', 3, 20, 29, '2027-01-02 06:24:32.955189+00', '2027-01-02 06:24:32.955189+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 20, 9, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 20, 10, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.044394165, NULL),
+	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 1, 11, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.044394165, NULL),
+	(1798883647247166, '2027-01-02 09:54:07.229591+00', NULL, NULL, '2027-01-03 09:54:07.229591+00', 3, 20, 27, '2027-01-02 09:54:07.208007+00', '2027-01-02 09:54:07.208007+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798883647250057, '2027-01-02 09:54:07.25612+00', NULL, NULL, '2027-01-02 09:57:07.25612+00', 3, 20, 28, '2027-01-02 09:54:07.238662+00', '2027-01-02 09:54:07.238662+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798883647362678, '2027-01-02 09:54:07.281611+00', NULL, NULL, '2027-01-02 09:57:07.281611+00', 3, 20, 29, '2027-01-02 09:54:07.26614+00', '2027-01-02 09:54:07.26614+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14421,9 +14462,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 06:24:32.553223+00', '2027-01-02 06:32:32.553223+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 06:24:32.558381+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{3599497102636906}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 06:24:32.583544+00', '2027-01-03 06:24:32.583544+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 09:54:06.846606+00', '2027-01-02 10:02:06.846606+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 09:54:06.854077+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{3409000725397530}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 09:54:06.881767+00', '2027-01-03 09:54:06.881767+00', NULL, NULL, NULL);
 
 
 --
@@ -14431,10 +14472,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2027-01-02 06:24:32.559788+00', '2027-01-03 06:24:32.721746+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2027-01-02 06:24:32.559788+00', '2027-01-03 06:24:32.721746+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(13, '2027-01-02 06:24:32.862823+00', '2027-01-03 06:24:32.862823+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 06:24:32.862823+00', '2027-01-03 06:24:32.862823+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 09:54:06.855956+00', '2027-01-03 09:54:07.006169+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 09:54:06.855956+00', '2027-01-03 09:54:07.023182+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 09:54:07.171965+00', '2027-01-03 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 09:54:07.171965+00', '2027-01-03 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14465,7 +14506,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 06:24:32.713749+00');
+	(1, 'snoozed', '2027-01-03 09:54:07.016363+00');
 
 
 --
@@ -14496,9 +14537,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 06:24:32.867178+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 06:24:32.867752+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 06:24:32.867813+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 09:54:07.176094+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 09:54:07.176598+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 09:54:07.176637+00');
 
 
 --
@@ -14506,9 +14547,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.00340166, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.131959003, '2027-01-02', '', 'main', 'task'),
-	(1, 0.040980713, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.00494504, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.184739815, '2027-01-02', '', 'main', 'task'),
+	(1, 0.047753496, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14528,14 +14569,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(3599497102636906, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 06:24:32.782793+00', '2027-01-02 06:25:02.782774+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 10440, "token": 8850766310086262855, "device": 31}');
+	(3409000725397530, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 09:54:07.093482+00', '2027-01-02 09:54:37.09343+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 15961, "token": 4885689968584602358, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798871073080049, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798883647362678, true);
 
 
 --
