@@ -310,6 +310,7 @@ create type evenkeel._turn as (
 
 -- The streams that hold a queue's ready jobs: all of them, and those that claims read.
 create type evenkeel._queue_streams as (queue_name text, every bytea[], open bytea[]);
+drop function if exists evenkeel._group_infos, evenkeel._group_keys, evenkeel._longest_waiting;
 
 -- A job that leaves _running.
 create type evenkeel._departure as (
