@@ -1,5 +1,5 @@
 -- Released: 001.sql 28b161c0f94c269971579934e5d6280f51ca45be1ecfd3591bc0cc615e6ddd7d
--- Released: 002.sql db1077ad5fbbdce8f102c5c106c57ba183498758d33c2f1a3db3ed0390a307b6
+-- Released: 002.sql 4af34f4dbc0bdf017b1ed590f860f67d49cb2e7cd28734386a3a02e184e6c5d9
 --
 -- PostgreSQL database dump
 --
@@ -14160,8 +14160,8 @@ CREATE VIEW evenkeel.workers AS
 --
 
 INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kind, priority, floor, is_lone, vtime, mean, weight, wake_at, charged_until, is_quiet) VALUES
-	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.047753494, 1, '2027-01-03 09:54:07.016363+00', NULL, true),
-	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 36.19708263874054, 0.044394165, 1, '2027-01-02 09:54:17.148901+00', NULL, false);
+	(4294967296, 1, 'snoozed', true, 0, '\xa054f8fbb3f33aca736e6f6f7a6564', 'task', 0, 5, true, 14, 0.044453885, 1, '2027-01-03 10:12:33.360847+00', NULL, true),
+	(4294967296, 1, '', false, 0, NULL, 'charge', 0, 10, false, 34.971935242414474, 0.04194387, 1, '2027-01-02 10:12:43.513782+00', NULL, false);
 
 
 --
@@ -14169,9 +14169,7 @@ INSERT INTO evenkeel._account (book, pool, group_key, has_jobs, since, lane, kin
 --
 
 INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at, check_at) VALUES
-	(1, 'throttled', 1, '2027-01-02 09:54:06.948402+00', '2027-01-02 10:54:06.948402+00', '2027-01-02 10:54:06.948402+00'),
-	(1, 'birch', 1, '2027-01-02 09:54:07.145679+00', '2027-01-02 09:54:07.148179+00', '2027-01-02 09:54:07.148179+00'),
-	(1, '', 3, '2027-01-02 09:54:07.147481+00', '2027-01-02 09:54:07.150814+00', '2027-01-02 09:54:07.150814+00');
+	(1, 'throttled', 1, '2027-01-02 10:12:33.280726+00', '2027-01-02 11:12:33.280726+00', '2027-01-02 11:12:33.280726+00');
 
 
 --
@@ -14179,7 +14177,7 @@ INSERT INTO evenkeel._bucket (queue_id, group_key, spent, spent_at, refilled_at,
 --
 
 INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
-	('main', '2027-01-02 09:54:06.983621+00', '{"name":"main","scheduled":0,"ready":0,"running":6,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0,"demand":0,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
+	('main', '2027-01-02 10:12:33.311456+00', '{"name":"main","scheduled":0,"ready":6,"running":0,"succeeded":0,"dead":0,"cancelled":0,"oldest_wait_seconds":0.122667,"demand":6,"groups_at_limit":0,"lower_bounds":[],"is_paused":false,"throttled_until":null,"workers":1,"unserved_kinds":[],"concurrency":40,"concurrency_source":"queue","declared_concurrency":50,"rate":{"burst": 90, "claims": 900, "period_seconds": 1},"rate_source":"queue","declared_rate":{"burst": 100, "claims": 1000, "period_seconds": 1},"group_concurrency":3,"group_concurrency_source":"queue","declared_group_concurrency":2,"group_rate":{"burst": 40, "claims": 400, "period_seconds": 1},"group_rate_source":"queue","declared_group_rate":{"burst": 50, "claims": 500, "period_seconds": 1},"last_died_at":null,"suspended":0,"held_back":{},"max_waiting":null,"max_waiting_source":"default","declared_max_waiting":null}');
 
 
 --
@@ -14187,7 +14185,7 @@ INSERT INTO evenkeel._census (queue, taken_at, figures) VALUES
 --
 
 INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
-	(10, 1798883647114024, NULL);
+	(10, 1798884753462601, NULL);
 
 
 --
@@ -14195,7 +14193,7 @@ INSERT INTO evenkeel._completion (job_id, claim, output) VALUES
 --
 
 INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
-	(14, '2125-07-27 09:54:07.171965+00', '');
+	(14, '2125-07-27 10:12:33.54229+00', '');
 
 
 --
@@ -14203,18 +14201,18 @@ INSERT INTO evenkeel._deadline (job_id, check_at, group_key) VALUES
 --
 
 INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since) VALUES
-	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 09:54:07.095328+00'),
-	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 09:54:07.095328+00');
+	('main', 'groups', '', 'concurrency', '2', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'groups', '', 'rate', '{"burst": 50.0, "claims": 500, "period_seconds": 1.0}', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'kind', 'charge', '', '{"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'kind', 'task', '', '{"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'queue', '', 'concurrency', '50', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'queue', '', 'rate', '{"burst": 100.0, "claims": 1000, "period_seconds": 1.0}', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'retention', '', 'cancelled', '300.0', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'retention', '', 'dead', '7776000.0', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'retention', '', 'succeeded', '604800.0', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'tier', 'pro', 'concurrency', '5', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'tier', 'pro', 'rate', '{"burst": 80.0, "claims": 800, "period_seconds": 1.0}', 'old', '2027-01-02 10:12:33.437801+00'),
+	('main', 'tier', 'pro', 'weight', '3', 'old', '2027-01-02 10:12:33.437801+00');
 
 
 --
@@ -14222,7 +14220,7 @@ INSERT INTO evenkeel._declared (queue, scope, name, field, value, worker, since)
 --
 
 INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscriptions) VALUES
-	(3409000725397530, '2027-01-02 09:54:07.095328+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
+	(310462537475096, '2027-01-02 10:12:33.437801+00', '[{"cron": null, "kind": "task", "name": "declared", "queue": "main", "options": null, "overlap": "allow", "payload": "\"daily\"", "every_ms": 86400000, "priority": null, "group_key": "", "time_zone": null, "missed_ticks": "latest", "delay_seconds": null}]', '[{"name": "charge", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "charge", "names": null, "queue": "main", "at_most_once": true, "max_attempts": 1, "on_dead_kind": null, "hold_sequence": false, "on_dead_queue": null, "on_dead_priority": null}}, {"name": "task", "field": "", "queue": "main", "scope": "kind", "value": {"kind": "task", "names": null, "queue": "main", "at_most_once": false, "max_attempts": 20, "on_dead_kind": "cleanup", "hold_sequence": true, "on_dead_queue": "aftermath", "on_dead_priority": 0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "queue", "value": 50}, {"name": "", "field": "rate", "queue": "main", "scope": "queue", "value": {"burst": 100.0, "claims": 1000, "period_seconds": 1.0}}, {"name": "", "field": "concurrency", "queue": "main", "scope": "groups", "value": 2}, {"name": "", "field": "rate", "queue": "main", "scope": "groups", "value": {"burst": 50.0, "claims": 500, "period_seconds": 1.0}}, {"name": "pro", "field": "concurrency", "queue": "main", "scope": "tier", "value": 5}, {"name": "pro", "field": "rate", "queue": "main", "scope": "tier", "value": {"burst": 80.0, "claims": 800, "period_seconds": 1.0}}, {"name": "pro", "field": "weight", "queue": "main", "scope": "tier", "value": 3}, {"name": "", "field": "cancelled", "queue": "main", "scope": "retention", "value": 300.0}, {"name": "", "field": "dead", "queue": "main", "scope": "retention", "value": 7776000.0}, {"name": "", "field": "succeeded", "queue": "main", "scope": "retention", "value": 604800.0}]', '[]');
 
 
 --
@@ -14254,9 +14252,9 @@ INSERT INTO evenkeel._declarer (worker_id, since, schedules, settings, subscript
 --
 
 INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_hash) VALUES
-	(3, 1798883646912064, '2027-01-02 09:54:07.006169+00', 1, 'timed out', NULL),
-	(2, 1798883646912064, '2027-01-02 09:54:07.023182+00', 1, 'no such account', NULL),
-	(6, 1798883646912064, '2027-01-02 09:54:07.023182+00', 1, 'no such account', NULL);
+	(2, 1798884753214485, '2027-01-02 10:12:33.339824+00', 1, 'no such account', NULL),
+	(3, 1798884753214485, '2027-01-02 10:12:33.339824+00', 1, 'timed out', NULL),
+	(6, 1798884753214485, '2027-01-02 10:12:33.339824+00', 1, 'no such account', NULL);
 
 
 --
@@ -14264,10 +14262,10 @@ INSERT INTO evenkeel._failure (job_id, claim, failed_at, attempt, error, error_h
 --
 
 INSERT INTO evenkeel._finished (started_at, finished_at, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, state, output, kept_finished_at) VALUES
-	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:06.959399+00', 1, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
-	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:07.023182+00', 2, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
-	('2027-01-02 09:54:06.934403+00', '2027-01-02 09:54:07.023182+00', 6, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:06.855956+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
-	(NULL, '2027-01-02 09:54:07.194042+00', 22, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
+	('2027-01-02 10:12:33.247435+00', '2027-01-02 10:12:33.31308+00', 1, '2027-01-02 10:12:33.159485+00', '2027-01-02 10:12:33.159485+00', 1, 0, 0, 'main', 'task', 'throttled', NULL, '"succeeded"', 'succeeded', '"it''s \"über\" \\ 🎉"', NULL),
+	('2027-01-02 10:12:33.247435+00', '2027-01-02 10:12:33.339824+00', 2, '2027-01-02 10:12:33.159485+00', '2027-01-02 10:12:33.159485+00', 1, 0, 0, 'main', 'task', '', NULL, '"dead"', 'dead', NULL, NULL),
+	('2027-01-02 10:12:33.247435+00', '2027-01-02 10:12:33.339824+00', 6, '2027-01-02 10:12:33.159485+00', '2027-01-02 10:12:33.159485+00', 1, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"holds its sequence"', 'dead', NULL, NULL),
+	(NULL, '2027-01-02 10:12:33.559574+00', 22, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', NULL, '"cancelled"', 'cancelled', NULL, NULL);
 
 
 --
@@ -14332,9 +14330,9 @@ INSERT INTO evenkeel._limit (queue_id, scope, name, declared, concurrency, rate,
 --
 
 INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
-	('768', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,f)"}', NULL),
-	('789', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
-	('794', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
+	('764', 1, 'aftermath', '{"(\"\\\\xdde5aa78d81db4cd\",cleanup,\"\",0,7,f)"}', NULL),
+	('793', 6, 'main', '{"(\"\\\\xa054f8fbb3f33aca6269726368\",task,birch,0,18,t)","(\"\\\\xa054f8fbb3f33aca61636d65\",task,acme,7,12,f)","(\"\\\\xa054f8fbb3f33aca7468726f74746c6564\",task,throttled,0,20,t)","(\"\\\\xa054f8fbb3f33aca706175736564\",task,paused,0,19,t)","(\"\\\\xa054f8fbb3f33aca\",task,\"\",0,14,f)","(\"\\\\xa054f8fbb3f33aca73746f70706564\",task,stopped,0,21,t)"}', NULL),
+	('796', 1, 'mail', '{"(\"\\\\x2ccb097049ab362c\",welcome,\"\",0,26,t)"}', NULL);
 
 
 --
@@ -14342,8 +14340,8 @@ INSERT INTO evenkeel._mail (xid, entries, queue, arrivals, receipts) VALUES
 --
 
 INSERT INTO evenkeel._migration (version, compatible_from, applied_at) VALUES
-	(1, 1, '2027-01-02 09:54:06.679644+00'),
-	(2, 2, '2027-01-02 09:54:06.679644+00');
+	(1, 1, '2027-01-02 10:12:32.97292+00'),
+	(2, 2, '2027-01-02 10:12:32.97292+00');
 
 
 --
@@ -14376,17 +14374,17 @@ INSERT INTO evenkeel._pooled_kind (queue_id, kind, pool) VALUES
 --
 
 INSERT INTO evenkeel._progress (job_id, claim, progress) VALUES
-	(1, 1798883646912064, '50'),
-	(3, 1798883646912064, '50'),
-	(6, 1798883646912064, '50'),
-	(5, 1798883646912064, '50'),
-	(4, 1798883646912064, '50'),
-	(2, 1798883646912064, '50'),
-	(9, 1798883647114024, '50'),
-	(10, 1798883647114024, '100'),
-	(27, 1798883647247166, '1798883647247166'),
-	(28, 1798883647250057, '1798883647250057'),
-	(29, 1798883647362678, '1798883647362678');
+	(1, 1798884753214485, '50'),
+	(2, 1798884753214485, '50'),
+	(4, 1798884753214485, '50'),
+	(6, 1798884753214485, '50'),
+	(3, 1798884753214485, '50'),
+	(5, 1798884753214485, '50'),
+	(9, 1798884753462601, '50'),
+	(10, 1798884753462601, '100'),
+	(27, 1798884753595802, '1798884753595802'),
+	(28, 1798884753615107, '1798884753615107'),
+	(29, 1798884753728547, '1798884753728547');
 
 
 --
@@ -14404,21 +14402,21 @@ INSERT INTO evenkeel._queue (id, name, paused, concurrency, rate, tiers, tier_co
 --
 
 INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 09:54:06.855956+00', '2027-01-02 09:54:07.023182+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
-	('\xdde5aa78d81db4cd', 7, '2027-01-02 09:54:07.034243+00', '2027-01-02 09:54:07.034243+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
-	('\xdde5aa78d81db4cd', 8, '2027-01-02 09:54:07.034243+00', '2027-01-02 09:54:07.034243+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
-	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
-	('\xa054f8fbb3f33aca', 14, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T09:54:07.171965+00:00"}', '"with a deadline"'),
-	('\xa054f8fbb3f33aca', 15, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
-	('\xa054f8fbb3f33ac8', 16, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
-	('\xa054f8fbb3f33ac8', 17, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
-	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
-	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
-	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
-	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
-	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
-	('\xa054f8fbb3f33aca', 24, '2027-01-02 09:54:07.171965+00', '2027-01-02 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
-	('\x2ccb097049ab362c', 26, '2027-01-02 09:54:07.204336+00', '2027-01-02 09:54:07.204336+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
+	('\xdde5aa78d81db4cd', 7, '2027-01-02 10:12:33.354428+00', '2027-01-02 10:12:33.354428+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 2, "error": "no such account"}}', '"dead"'),
+	('\xdde5aa78d81db4cd', 8, '2027-01-02 10:12:33.354428+00', '2027-01-02 10:12:33.354428+00', 0, 0, 0, 'aftermath', 'cleanup', '', '{"dead_job": {"id": 6, "error": "no such account"}}', '"holds its sequence"'),
+	('\xa054f8fbb3f33aca736e6f6f7a6564', 5, '2027-01-02 10:12:33.159485+00', '2027-01-02 10:12:33.366325+00', 0, 0, 0, 'main', 'task', 'snoozed', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed its group"'),
+	('\xa054f8fbb3f33aca61636d65', 12, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 7, 'main', 'task', 'acme', '{"timeout_ms": 60000, "max_attempts": 3}', '"ready"'),
+	('\xa054f8fbb3f33aca', 14, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', '{"deadline": "2125-07-27T10:12:33.54229+00:00"}', '"with a deadline"'),
+	('\xa054f8fbb3f33aca', 15, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "steps"}', '"first"'),
+	('\xa054f8fbb3f33ac8', 16, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 9, 'main', 'task', '', '{"sequence_key": "steps"}', '"second"'),
+	('\xa054f8fbb3f33ac8', 17, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', '{"sequence_key": "held"}', '"held up"'),
+	('\xa054f8fbb3f33aca6269726368', 18, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'birch', NULL, '"at its limit"'),
+	('\xa054f8fbb3f33aca706175736564', 19, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'paused', NULL, '"parked"'),
+	('\xa054f8fbb3f33aca7468726f74746c6564', 20, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'throttled', NULL, '"throttled"'),
+	('\xa054f8fbb3f33aca73746f70706564', 21, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'stopped', NULL, '"stopped"'),
+	('\xa054f8fbb3f33aca61636d65', 23, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'acme', '{"unique_key": "a", "unique_until": "finished"}', '"unique"'),
+	('\xa054f8fbb3f33aca', 24, '2027-01-02 10:12:33.54229+00', '2027-01-02 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "b", "unique_for_ms": 86400000}', '"once a day"'),
+	('\x2ccb097049ab362c', 26, '2027-01-02 10:12:33.570405+00', '2027-01-02 10:12:33.570405+00', 0, 0, 0, 'mail', 'welcome', '', NULL, '"published"');
 
 
 --
@@ -14432,7 +14430,7 @@ INSERT INTO evenkeel._ready (lane, id, created_at, run_at, attempt, rescues, pri
 --
 
 INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_seconds, longest_wait_seconds, backlog_change) VALUES
-	('main', '2027-01-02 09:54:00+00', 6, 1, 3, 0.470682, 0.078447, 0);
+	('main', '2027-01-02 10:12:00+00', 9, 1, 3, 0.7181609999999999, 0.08795, 0);
 
 
 --
@@ -14440,7 +14438,7 @@ INSERT INTO evenkeel._rollup (queue, minute, started, succeeded, failed, waited_
 --
 
 INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, next_key, horizon, rivals_since, behind_since, has_siblings, seconds_used, wants_until) VALUES
-	(4294967296, 1426921776636024294, 2, 1, false, 26, '', NULL, '2027-01-02 09:54:07.132315+00', NULL, false, 0, NULL),
+	(4294967296, 1426921776636024294, 2, 1, false, 25, '', NULL, '2027-01-02 10:12:33.474731+00', NULL, false, 0, NULL),
 	(12884901888, 979974244851230194, 1, 1, false, 0, '', NULL, NULL, NULL, false, 0, NULL);
 
 
@@ -14449,12 +14447,12 @@ INSERT INTO evenkeel._round (book, kinds_hash, kinds, pool, is_partial, vtime, n
 --
 
 INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expires_at, queue_id, attempts_allowed, id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload, cancelling, capped, completion_barred, era, kinds_hash, expected, batch) VALUES
-	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 20, 9, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
-	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 20, 10, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.044394165, NULL),
-	(1798883647114024, '2027-01-02 09:54:07.132315+00', 3409000725397530, 1, NULL, 1, 1, 11, '2027-01-02 09:54:07.074596+00', '2027-01-02 09:54:07.074596+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.044394165, NULL),
-	(1798883647247166, '2027-01-02 09:54:07.229591+00', NULL, NULL, '2027-01-03 09:54:07.229591+00', 3, 20, 27, '2027-01-02 09:54:07.208007+00', '2027-01-02 09:54:07.208007+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798883647250057, '2027-01-02 09:54:07.25612+00', NULL, NULL, '2027-01-02 09:57:07.25612+00', 3, 20, 28, '2027-01-02 09:54:07.238662+00', '2027-01-02 09:54:07.238662+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
-	(1798883647362678, '2027-01-02 09:54:07.281611+00', NULL, NULL, '2027-01-02 09:57:07.281611+00', 3, 20, 29, '2027-01-02 09:54:07.26614+00', '2027-01-02 09:54:07.26614+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
+	(1798884753462601, '2027-01-02 10:12:33.474731+00', 310462537475096, 1, NULL, 1, 20, 9, '2027-01-02 10:12:33.411244+00', '2027-01-02 10:12:33.411244+00', 1, 0, 0, 'main', 'task', 'birch', NULL, '"lost"', false, true, NULL, 0, 1426921776636024294, NULL, NULL),
+	(1798884753462601, '2027-01-02 10:12:33.474731+00', 310462537475096, 1, NULL, 1, 20, 10, '2027-01-02 10:12:33.411244+00', '2027-01-02 10:12:33.411244+00', 1, 0, 0, 'main', 'task', '', NULL, '"completed"', false, true, NULL, 0, 1426921776636024294, 0.04194387, NULL),
+	(1798884753462601, '2027-01-02 10:12:33.474731+00', 310462537475096, 1, NULL, 1, 1, 11, '2027-01-02 10:12:33.411244+00', '2027-01-02 10:12:33.411244+00', 1, 0, 0, 'main', 'charge', '', NULL, '"at most once"', false, true, NULL, 0, 1426921776636024294, 0.04194387, NULL),
+	(1798884753595802, '2027-01-02 10:12:33.59433+00', NULL, NULL, '2027-01-03 10:12:33.59433+00', 3, 20, 27, '2027-01-02 10:12:33.574557+00', '2027-01-02 10:12:33.574557+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"fetched"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798884753615107, '2027-01-02 10:12:33.621805+00', NULL, NULL, '2027-01-02 10:15:33.621805+00', 3, 20, 28, '2027-01-02 10:12:33.603602+00', '2027-01-02 10:12:33.603602+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"lapsed"', false, false, NULL, 0, 979974244851230194, NULL, NULL),
+	(1798884753728547, '2027-01-02 10:12:33.650226+00', NULL, NULL, '2027-01-02 10:15:33.650226+00', 3, 20, 29, '2027-01-02 10:12:33.63257+00', '2027-01-02 10:12:33.63257+00', 1, 0, 0, 'pulled', 'pulled', '', NULL, '"stopping"', true, false, NULL, 0, 979974244851230194, NULL, NULL);
 
 
 --
@@ -14462,9 +14460,9 @@ INSERT INTO evenkeel._running (claim, started_at, worker_id, call_number, expire
 --
 
 INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, time_zone, every_ms, missed_ticks, overlap, queue, kind, priority, delay_seconds, options, payload, settled_until, due_at, last_tick, last_job_id, error) VALUES
-	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 09:54:06.846606+00', '2027-01-02 10:02:06.846606+00', NULL, NULL, NULL),
-	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 09:54:06.854077+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
-	('', 'declared', true, '{3409000725397530}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 09:54:06.881767+00', '2027-01-03 09:54:06.881767+00', NULL, NULL, NULL);
+	('', 'often', false, NULL, NULL, NULL, 480000, 'latest', 'skip', 'main', 'task', 0, NULL, NULL, '"tick"', '2027-01-02 10:12:33.151631+00', '2027-01-02 10:20:33.151631+00', NULL, NULL, NULL),
+	('acme', 'yearly', false, NULL, '0 9 1 1 *', 'Europe/Berlin', NULL, 'all', 'allow', 'main', 'task', 2, NULL, NULL, '"new year"', '2027-01-02 10:12:33.157829+00', '2028-01-01 08:00:00+00', NULL, NULL, NULL),
+	('', 'declared', true, '{310462537475096}', NULL, NULL, 86400000, 'latest', 'allow', 'main', 'task', 0, NULL, NULL, '"daily"', '2027-01-02 10:12:33.187233+00', '2027-01-03 10:12:33.187233+00', NULL, NULL, NULL);
 
 
 --
@@ -14472,10 +14470,10 @@ INSERT INTO evenkeel._schedule (group_key, name, declared, declared_by, cron, ti
 --
 
 INSERT INTO evenkeel._scheduled (id, created_at, run_at, attempt, rescues, priority, queue, kind, group_key, options, payload) VALUES
-	(3, '2027-01-02 09:54:06.855956+00', '2027-01-03 09:54:07.006169+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
-	(4, '2027-01-02 09:54:06.855956+00', '2027-01-03 09:54:07.023182+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
-	(13, '2027-01-02 09:54:07.171965+00', '2027-01-03 09:54:07.171965+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
-	(25, '2027-01-02 09:54:07.171965+00', '2027-01-03 09:54:07.171965+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
+	(3, '2027-01-02 10:12:33.159485+00', '2027-01-03 10:12:33.339824+00', 1, 0, 0, 'main', 'task', '', NULL, '"retried"'),
+	(4, '2027-01-02 10:12:33.159485+00', '2027-01-03 10:12:33.339824+00', 0, 0, 0, 'main', 'task', '', '{"snoozes": 1, "delay_cause": "snooze"}', '"snoozed"'),
+	(13, '2027-01-02 10:12:33.54229+00', '2027-01-03 10:12:33.54229+00', 0, 0, 0, 'main', 'task', 'acme', NULL, '"scheduled"'),
+	(25, '2027-01-02 10:12:33.54229+00', '2027-01-03 10:12:33.54229+00', 0, 0, 0, 'main', 'task', '', '{"unique_key": "c", "debounce_ms": 86400000, "max_wait_ms": 172800000}', '"debounced"');
 
 
 --
@@ -14506,7 +14504,7 @@ INSERT INTO evenkeel._sequence (sequence, waiting, job_id) VALUES
 --
 
 INSERT INTO evenkeel._snooze (queue_id, group_key, until) VALUES
-	(1, 'snoozed', '2027-01-03 09:54:07.016363+00');
+	(1, 'snoozed', '2027-01-03 10:12:33.360847+00');
 
 
 --
@@ -14537,9 +14535,9 @@ INSERT INTO evenkeel._tier_member (group_key, tier) VALUES
 --
 
 INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
-	('\x7461736b000062', 24, 'time', '2027-01-03 09:54:07.176094+00'),
-	('\x7461736b000063', 25, 'started', '2027-01-03 09:54:07.176598+00'),
-	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 09:54:07.176637+00');
+	('\x7461736b000062', 24, 'time', '2027-01-03 10:12:33.54516+00'),
+	('\x7461736b000063', 25, 'started', '2027-01-03 10:12:33.545568+00'),
+	('\x7461736b0061636d650061', 23, 'finished', '2027-01-03 10:12:33.545609+00');
 
 
 --
@@ -14547,9 +14545,9 @@ INSERT INTO evenkeel._unique (key, job_id, held_until, check_at) VALUES
 --
 
 INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind) VALUES
-	(1, 0.00494504, '2027-01-02', 'throttled', 'main', 'task'),
-	(4, 0.184739815, '2027-01-02', '', 'main', 'task'),
-	(1, 0.047753496, '2027-01-02', 'snoozed', 'main', 'task');
+	(1, 0.020064363, '2027-01-02', 'throttled', 'main', 'task'),
+	(4, 0.167775485, '2027-01-02', '', 'main', 'task'),
+	(1, 0.044453887, '2027-01-02', 'snoozed', 'main', 'task');
 
 
 --
@@ -14569,14 +14567,14 @@ INSERT INTO evenkeel._usage (attempts, slot_seconds, day, group_key, queue, kind
 --
 
 INSERT INTO evenkeel._worker (id, name, slots, queue_ids, kinds, streams, stream_queue_ids, at_most_once_kinds, lease, started_at, expires_at, dead, abandoned_call, is_draining, lock_file) VALUES
-	(3409000725397530, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 09:54:07.093482+00', '2027-01-02 09:54:37.09343+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 15961, "token": 4885689968584602358, "device": 31}');
+	(310462537475096, 'old', 3, '{1}', '{task,charge}', '{"\\xa054f8fbb3f33aca","\\xc67e47438d3136b6"}', '{1,1}', '{charge}', '00:00:30', '2027-01-02 10:12:33.435767+00', '2027-01-02 10:13:03.435701+00', false, 0, false, '{"boot": "fe80b719-be74-4474-b6dd-7d7f91ae1ab1", "inode": 16838, "token": 9745567107486035619, "device": 31}');
 
 
 --
 -- Name: _claim_token; Type: SEQUENCE SET; Schema: evenkeel; Owner: -
 --
 
-SELECT pg_catalog.setval('evenkeel._claim_token', 1798883647362678, true);
+SELECT pg_catalog.setval('evenkeel._claim_token', 1798884753728547, true);
 
 
 --
