@@ -58,7 +58,7 @@ impl Destination {
     /// A name that nothing uses is probably mistyped, and jobs would wait there for ever.
     pub(crate) async fn read(site: &Site, typed: &str, may_be_new: bool) -> Result<Self, Fault> {
         let name = typed.trim_matches(' ');
-        let queue = site.client.queue(name).get().await?;
+        let queue = site.client.queue(name).outline().await?;
         if queue.is_none() && !may_be_new {
             let queues = site.queues().await?;
             let known: Vec<_> = queues.iter().take(QUEUES_NAMED).map(|queue| format!("{:?}", queue.name())).collect();
@@ -68,6 +68,6 @@ impl Destination {
             let unknown = Fault::no_queue(name).message;
             return Err(Fault::not_found(format!("{unknown}.{known} If you mean it, tick `Accept a new queue`")));
         }
-        Ok(Self { name: name.to_owned(), is_served: queue.is_some_and(|queue| queue.workers() > 0) })
+        Ok(Self { name: name.to_owned(), is_served: queue.is_some_and(|queue| queue.workers > 0) })
     }
 }
