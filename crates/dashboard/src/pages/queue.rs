@@ -84,14 +84,12 @@ fn held_back(queue: &QueueInfo) -> Option<Facts> {
 }
 
 fn moved_kinds(moves: &[MovedKind], offers_end: bool) -> Option<Table> {
-    let columns = if offers_end { MOVE_COLUMNS } else { &MOVE_COLUMNS[..MOVE_COLUMNS.len() - 1] };
     let row = |moved: &MovedKind| {
         let (kind, from) = (moved.kind(), moved.old_queue());
         let end = link("queue", &[("queue", from), ("ask", "move"), ("filled", "yes"), ("kinds", kind), ("to", from)]);
-        let cells = [Cell::text(kind), Cell::text(from), Cell::queue(moved.new_queue()), Cell::text("End…").link(end)];
-        cells.into_iter().take(columns.len()).collect()
+        vec![Cell::text(kind), Cell::text(from), Cell::queue(moved.new_queue()), Cell::text("End…").link(end)]
     };
-    (!moves.is_empty()).then(|| Table::new(columns, moves.iter().map(row).collect(), ""))
+    (!moves.is_empty()).then(|| Table::new(MOVE_COLUMNS, moves.iter().map(row).collect(), "").with_offers(offers_end))
 }
 
 fn label(cause: HeldBack) -> &'static str {

@@ -26,15 +26,14 @@ pub(super) async fn read(visit: &Visit<'_>) -> Result<Content, Fault> {
         return question;
     }
     let workers = visit.site.client.workers().after(visit.params.get("after").map(str::to_owned)).await?;
-    let table = table(workers.items(), !visit.site.is_read_only)
+    let table = table(workers.items())
+        .with_offers(!visit.site.is_read_only)
         .more("Next page", workers.cursor().map(|cursor| link("workers", &[("after", &cursor)])));
     Content::new("Workers", &WorkersPage { table, refusal: visit.refusal.map(|refusal| refusal.message.clone()) })
 }
 
-pub(super) fn table(workers: &[WorkerInfo], offers_rescue: bool) -> Table {
-    let columns = if offers_rescue { COLUMNS } else { &COLUMNS[..COLUMNS.len() - 1] };
-    let rows = workers.iter().map(|worker| row(worker).into_iter().take(columns.len()).collect());
-    Table::new(columns, rows.collect(), "No worker is running.")
+pub(super) fn table(workers: &[WorkerInfo]) -> Table {
+    Table::new(COLUMNS, workers.iter().map(row).collect(), "No worker is running.")
 }
 
 fn row(worker: &WorkerInfo) -> Vec<Cell> {

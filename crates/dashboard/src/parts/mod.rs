@@ -34,6 +34,15 @@ impl Table {
     pub(crate) fn more(self, label: &'static str, link: Option<String>) -> Self {
         Self { more: link.map(|link| (label, link)), ..self }
     }
+
+    /// Drops the last column, which offers a change of each row, unless that is wanted.
+    pub(crate) fn with_offers(mut self, are_wanted: bool) -> Self {
+        if !are_wanted && let [kept @ .., _] = self.columns {
+            self.columns = kept;
+            self.rows.iter_mut().for_each(|row| row.truncate(kept.len()));
+        }
+        self
+    }
 }
 
 /// Values with their labels.

@@ -24,7 +24,7 @@ pub(super) async fn ask(visit: &Visit<'_>) -> Result<Content, Fault> {
         name: text::visible(worker.name()),
         running: text::plural(worker.running().into(), "running job"),
         answer: answer.with("worker", id.to_string()),
-        worker: workers::table(std::slice::from_ref(worker), false),
+        worker: workers::table(std::slice::from_ref(worker)).with_offers(false),
     };
     Content::new("Is this worker dead?", &page)
 }
