@@ -36,7 +36,10 @@ async fn ready_and_scheduled_jobs_of_every_kind_count_and_running_ones_do_not() 
 
     let error = one_more(&fixture, "acme").await.unwrap_err();
     assert_eq!(error.sqlstate(), Some("EK001"));
-    assert_says(error, r#"the group "acme" may have 5 jobs waiting in the queue "main", and this call would give it"#);
+    assert_says(
+        error,
+        r#"the group "acme" may have 5 jobs waiting in the queue "main", and this call would give it more"#,
+    );
     take(&queue(&fixture), 1).await;
     assert_eq!((room(&fixture, "acme").await, room(&fixture, "birch").await), (1, 5));
     fixture.client.enqueue_many(vec![Work(None, Act::Nothing); 6]).await.unwrap();
